@@ -1,0 +1,4 @@
+alias(
+    name = "tuner",
+    actual = "//tuner/cli:tuner",
+)

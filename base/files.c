@@ -1,0 +1,142 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_read(const char *path, size_t limit, text *content, error *err) {
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0 && (errno == ENOENT || errno == ENOTDIR)) {
+        return error_set(err, ERROR_NOT_FOUND, "%s: no such file", path);
+    }
+    if (descriptor < 0) {
+        return error_set_errno(err, "cannot read %s", path);
+    }
+
+    bool ok = true;
+    for (size_t total = 0; ok;) {
+        char chunk[16384];
+        ssize_t size = read(descriptor, chunk, sizeof chunk);
+        if (size == 0) {
+            break;
+        }
+        if (size < 0) {
+            ok = errno == EINTR || error_set_errno(err, "cannot read %s", path);
+            continue;
+        }
+        total += (size_t)size;
+        text_append_bytes(content, chunk, (size_t)size);
+        ok = total <= limit || error_set(err, ERROR_LIMIT, "%s is larger than the limit of %zu bytes", path, limit);
+    }
+    close(descriptor);
+    return ok && text_check(content, err);
+}
+
+bool file_write_all(int descriptor, const void *bytes, size_t size) {
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(descriptor, (const char *)bytes + done, size - done);
+        if (written < 0 && errno != EINTR) {
+            return false;
+        }
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return true;
+}
+
+/* For what cannot be renamed over without harm: a device, a pipe. */
+static bool write_in_place(const char *path, const void *bytes, size_t size, error *err) {
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    bool ok = (descriptor >= 0 && file_write_all(descriptor, bytes, size)) ||
+              error_set_errno(err, "cannot write %s", path);
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    return ok;
+}
+
+static bool write_and_rename(const char *temporary, const char *path, const void *bytes, size_t size, error *err) {
+    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    if (descriptor < 0) {
+        return error_set_errno(err, "cannot write %s", path);
+    }
+
+    bool ok = file_write_all(descriptor, bytes, size) && fsync(descriptor) == 0 && rename(temporary, path) == 0;
+    if (!ok) {
+        error_set_errno(err, "cannot write %s", path);
+        unlink(temporary);
+    }
+    close(descriptor);
+    return ok;
+}
+
+bool file_replace(const char *path, const void *bytes, size_t size, error *err) {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        return write_in_place(path, bytes, size, err);
+    }
+
+    /* Through a symbolic link, it is the target that is replaced. */
+    char *resolved = realpath(path, NULL);
+    const char *target = resolved ? resolved : path;
+    text temporary = {0};
+    text_printf(&temporary, "%s.%d.tmp", target, (int)gettid());
+
+    bool ok = text_check(&temporary, err) && write_and_rename(text_string(&temporary), target, bytes, size, err);
+    text_free(&temporary);
+    free(resolved);
+    return ok;
+}
+
+bool folder_exists(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool folder_create(const char *path, error *err) {
+    char *partial = strdup(path);
+    if (!partial) {
+        return error_out_of_memory(err);
+    }
+
+    bool ok = true;
+    for (size_t end = 1; ok && path[end - 1]; end++) {
+        if (path[end] == '/' || path[end] == '\0') {
+            partial[end] = '\0';
+            ok = folder_exists(partial) || mkdir(partial, 0777) == 0 || (errno == EEXIST && folder_exists(partial)) ||
+                 error_set_errno(err, "cannot create the folder %s", partial);
+            partial[end] = path[end];
+        }
+    }
+    free(partial);
+    return ok;
+}
+
+static bool user_folder(const char *variable, const char *under_home, text *path, error *err) {
+    const char *base = getenv(variable);
+    const char *home = getenv("HOME");
+    if (base && base[0] == '/') {
+        text_printf(path, "%s/tuner", base);
+    } else if (home && home[0]) {
+        text_printf(path, "%s/%s/tuner", home, under_home);
+    } else {
+        return error_set(err, ERROR_UNAVAILABLE, "neither %s nor HOME is set", variable);
+    }
+    return text_check(path, err);
+}
+
+bool folder_for_data(text *path, error *err) {
+    return user_folder("XDG_DATA_HOME", ".local/share", path, err);
+}
+
+bool folder_for_cache(text *path, error *err) {
+    const char *chosen = getenv("TUNER_CACHE");
+    if (!chosen || !chosen[0]) {
+        return user_folder("XDG_CACHE_HOME", ".cache", path, err);
+    }
+    text_append(path, chosen);
+    return text_check(path, err);
+}

@@ -1,0 +1,25 @@
+/* Whole files and the folders that hold them. */
+#ifndef BASE_FILES_H
+#define BASE_FILES_H
+
+#include "base/text.h"
+
+/* Appends the file to `content`. A missing file is ERROR_NOT_FOUND, and one over `limit` bytes ERROR_LIMIT. */
+bool file_read(const char *path, size_t limit, text *content, error *err);
+
+/* Replaces the file in one step: a reader, or a crash, finds the old content or the new, never a part. */
+bool file_replace(const char *path, const void *bytes, size_t size, error *err);
+
+/* Writes all the bytes, through short writes and signals. On failure, errno says why. */
+bool file_write_all(int descriptor, const void *bytes, size_t size);
+
+bool folder_exists(const char *path);
+
+/* Makes the folder and its missing parents. */
+bool folder_create(const char *path, error *err);
+
+/* Appends the user's folder for tuner: $XDG_DATA_HOME/tuner, or $TUNER_CACHE, else $XDG_CACHE_HOME/tuner. */
+bool folder_for_data(text *path, error *err);
+bool folder_for_cache(text *path, error *err);
+
+#endif

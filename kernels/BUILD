@@ -1,0 +1,43 @@
+load("//tools/rules:c.bzl", "c_library")
+
+package(default_visibility = [":runners"])
+
+# Who may know what a kernel is.
+package_group(
+    name = "readers",
+    includes = [":runners"],
+    packages = [
+        "//api/...",
+        "//db/...",
+    ],
+)
+
+# Who may also compile and run one.
+package_group(
+    name = "runners",
+    packages = [
+        "//tests/...",
+        "//tools/...",
+        "//tuner/...",
+    ],
+)
+
+[
+    c_library(
+        name = name,
+        srcs = glob([name + "/*.c"]),
+        hdrs = glob([name + "/*.h"]),
+        visibility = [":readers"],
+        deps = deps,
+    )
+    for name, deps in {
+        "expr": ["//base"],
+        "manifest": [
+            ":model",
+            "//templates:builtin_files",
+        ],
+        "model": [":expr"],
+        "plan": [":model"],
+        "space": [":model"],
+    }.items()
+]

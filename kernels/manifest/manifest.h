@@ -1,0 +1,21 @@
+/* Turns a manifest into a family; docs/manifest.md defines the format. Errors name the file, the line and the cause. */
+#ifndef KERNELS_MANIFEST_MANIFEST_H
+#define KERNELS_MANIFEST_MANIFEST_H
+
+#include "base/embedded.h"
+#include "kernels/model/family.h"
+
+/* From a manifest on disk, with its sources beside it. */
+family *manifest_load(const char *path, error *err);
+
+/* The same, with `files` in place of the disk. */
+family *manifest_load_embedded(const embedded_file *files, const char *path, error *err);
+
+/*
+ * From `family->revision`, which is {"manifest": {...}, "sources": {"path": "digest", ...}}. The result answers
+ * lookups and gives the same plans and fingerprints, but has no source text to compile. A manifest with no `steps`
+ * needs no sources, buffers or reference.
+ */
+family *manifest_load_revision(const char *revision, error *err);
+
+#endif

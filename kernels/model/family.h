@@ -1,0 +1,170 @@
+/* A kernel with its tunables: what a manifest says, checked and parsed. It never changes once loaded. */
+#ifndef KERNELS_MODEL_FAMILY_H
+#define KERNELS_MODEL_FAMILY_H
+
+#include "base/digest.h"
+#include "kernels/expr/expr.h"
+#include "kernels/model/element.h"
+
+enum {
+    FAMILY_MAX_NAME = 63,
+    FAMILY_MAX_DIMENSIONS = 16,
+    FAMILY_MAX_PARAMETERS = 64,
+    FAMILY_MAX_SCALARS = 16,
+    FAMILY_MAX_VALUES = 65535,
+    FAMILY_MAX_BUFFERS = 64,
+    FAMILY_MAX_CASES = 32,
+};
+
+/* Where a family's expressions find their names. */
+enum {
+    SLOT_COMPUTE_CAPABILITY,
+    SLOT_SM_COUNT,
+    SLOT_SHARED_MEMORY_LIMIT,
+    SLOT_FIRST_DIMENSION = 8, /* A named choice is bound as its string. */
+    SLOT_FIRST_PARAMETER = SLOT_FIRST_DIMENSION + FAMILY_MAX_DIMENSIONS,
+    SLOT_FIRST_SCALAR = SLOT_FIRST_PARAMETER + FAMILY_MAX_PARAMETERS,
+};
+
+/* One value per dimension, in the manifest's order; a named choice is its position. Unused entries are 0. */
+typedef struct {
+    int64_t values[FAMILY_MAX_DIMENSIONS];
+} shape;
+
+/* One position per parameter, in its list of values. Unused entries are 0. */
+typedef struct {
+    uint16_t index[FAMILY_MAX_PARAMETERS];
+} config;
+
+typedef struct {
+    const char *name;
+    const char **choices; /* NULL for an integer. */
+    size_t choice_count;
+    int64_t min;
+    int64_t max;
+    bool exact; /* Set for every named choice too. */
+    bool has_default;
+    int64_t default_value;
+} dimension;
+
+typedef struct {
+    const char *name;
+    const value *values; /* Distinct, of one kind, never lists, in the manifest's order. */
+    size_t value_count;
+} parameter;
+
+typedef struct {
+    const char *source;
+    const expr *condition;
+} constraint;
+
+typedef struct {
+    const char *name;
+    const expr *value;
+} macro;
+
+typedef enum { ROLE_INPUT, ROLE_OUTPUT, ROLE_INOUT, ROLE_SCRATCH, ROLE_CHECK, ROLE_RESIDUAL, ROLE_COUNT } buffer_role;
+extern const char *const buffer_role_names[ROLE_COUNT];
+
+typedef enum { FILL_DEFAULT, FILL_CONSTANT, FILL_UNIFORM, FILL_NORMAL, FILL_INTEGERS } fill_kind;
+
+typedef struct {
+    fill_kind kind;
+    double a; /* The constant, the low end or the mean. */
+    double b; /* The high end or the deviation. */
+} fill;
+
+typedef struct {
+    const char *name;
+    buffer_role role;
+    const expr *type;
+    const expr **extents;
+    size_t extent_count;
+    fill fill;
+    int alignment; /* 0 for the element's size. */
+    bool zeroed;
+} buffer;
+
+typedef struct {
+    double relative;
+    double absolute;
+    int scale_buffer; /* What `relative` is relative to, or -1 for the expected element. */
+} tolerance;
+
+/* Steps before evaluation; see step.h. */
+typedef struct {
+    const struct step *items;
+    size_t count;
+} step_list;
+
+typedef struct {
+    const char *name;
+    const expr *condition; /* NULL for always. */
+    fill *fills;           /* One per buffer. */
+    step_list steps;
+    tolerance tolerance;
+} input_case;
+
+typedef struct {
+    const char *name; /* As the #include spells it. */
+    const char *content;
+} header;
+
+/* A CUDA file, with all the local files that it includes. */
+typedef struct source {
+    const char *path;    /* As the manifest spells it. */
+    const char *content; /* NULL in a family that came from a revision. */
+    const header *headers;
+    size_t header_count;
+    digest digest; /* Of the content and the headers. */
+    const struct source *next;
+} source;
+
+typedef struct {
+    arena arena;
+    const char *name;
+    const char *description;
+
+    /* The manifest and its sources' digests as compact JSON: all that lookups need. See manifest.h. */
+    const char *revision;
+    digest revision_id;
+
+    dimension dimensions[FAMILY_MAX_DIMENSIONS];
+    size_t dimension_count;
+    shape *shapes;
+    size_t shape_count;
+
+    parameter parameters[FAMILY_MAX_PARAMETERS];
+    size_t parameter_count;
+    constraint *constraints;
+    size_t constraint_count;
+    config default_config;
+    value scalars[FAMILY_MAX_SCALARS];
+    size_t scalar_count;
+
+    const source *sources;
+    const char **options;
+    size_t option_count;
+    macro *macros;
+    size_t macro_count;
+    buffer *buffers;
+    size_t buffer_count;
+    step_list steps; /* Empty in a family that only carries another tuner's results. */
+
+    step_list reference;
+    step_list checker;
+    input_case *cases; /* At least one. */
+    size_t case_count;
+
+    const expr *work_bytes; /* Either may be NULL. */
+    const expr *work_flops;
+} family;
+
+void family_free(family *family);
+
+/* The position of what has this name, or -1. */
+int family_find_dimension(const family *family, const char *name);
+int family_find_parameter(const family *family, const char *name);
+int family_find_buffer(const family *family, const char *name);
+
+#endif

@@ -1,0 +1,27 @@
+/* What one winner is sought for: a family, at one shape, on one model of GPU. With a configuration, it is a variant. */
+#ifndef KERNELS_MODEL_PROBLEM_H
+#define KERNELS_MODEL_PROBLEM_H
+
+#include "kernels/model/family.h"
+#include "kernels/model/gpu.h"
+
+typedef struct {
+    const family *family;
+    shape shape;
+    gpu_model gpu;
+} problem;
+
+/* Gives every name of the family's expressions its value. */
+void problem_bind(const problem *problem, const config *config, bindings *bindings);
+
+/* Whether every constraint holds; one that cannot be evaluated does not. `why` then names it. */
+bool problem_allows(const problem *problem, const config *config, error *why);
+
+/* The bytes moved and the operations done by one run; 0 where the manifest does not say. */
+typedef struct {
+    double bytes;
+    double flops;
+} work;
+work problem_work(const problem *problem);
+
+#endif

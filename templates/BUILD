@@ -1,0 +1,7 @@
+load("//tools/rules:c.bzl", "embedded_files")
+
+embedded_files(
+    name = "builtin_files",
+    srcs = glob(["*/*"]),
+    visibility = ["//kernels:__pkg__"],
+)
