@@ -1,0 +1,27 @@
+/* A run: one sitting of the tuner, with one revision of a family, on one card. Every result belongs to a run. */
+#ifndef DB_STORE_RUNS_H
+#define DB_STORE_RUNS_H
+
+#include "db/store/store.h"
+#include "kernels/model/trial.h"
+
+/* Plain data. It borrows the store and the family. */
+typedef struct {
+    store *store;
+    const family *family;
+    int64_t id;
+    int64_t family_id;
+    int64_t gpu_id;
+} run;
+
+/* Makes this the family's current revision, and `environment` the newest of its GPU model. */
+bool run_begin(store *store, const family *family, const environment *environment, const char *strategy, uint64_t seed,
+               run *result, error *err);
+
+/* A run that is never finished, because it was killed, keeps its results all the same. */
+bool run_finish(const run *run, error *err);
+
+/* The most that the run's GPU model was measured to reach. */
+bool run_set_roofline(const run *run, double gb_per_s, double tflop_per_s, error *err);
+
+#endif

@@ -1,0 +1,21 @@
+/* Every variant that was tried, and how it ended. */
+#ifndef DB_STORE_TRIALS_H
+#define DB_STORE_TRIALS_H
+
+#include "db/store/runs.h"
+#include "kernels/model/problem.h"
+
+/* A trial that failed also bars its configuration from answers at its shape, until a later one passes there. */
+bool trials_add(const run *run, const trial *trial, error *err);
+
+/* Returning false, with an error, ends the visit. A visitor may read the store, but not write to it. */
+typedef bool trial_visitor(const trial *trial, void *context, error *err);
+
+/*
+ * Oldest first, from every revision: the caller compares `trial->variant`. Configurations that the family no longer
+ * lists are left out. `environment` is a fingerprint, or NULL for any.
+ */
+bool trials_visit(store *store, const problem *problem, l2_state l2, const digest *environment, trial_visitor *visitor,
+                  void *context, error *err);
+
+#endif

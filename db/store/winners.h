@@ -1,0 +1,55 @@
+/* The winner of each problem and state of L2, and the history of decisions that led to it. */
+#ifndef DB_STORE_WINNERS_H
+#define DB_STORE_WINNERS_H
+
+#include "db/store/runs.h"
+#include "kernels/model/problem.h"
+
+typedef struct {
+    int64_t decision_id; /* The latest decision about this problem, or 0. Set even when `exists` is not. */
+    bool exists;         /* False when there is no winner, or the family no longer lists its configuration. */
+
+    gpu_model gpu;
+    shape shape;
+    config config;
+    timing timing;
+    digest variant;
+    digest environment;
+    char card_uuid[48];
+    bool verified; /* False for another tuner's result. */
+    bool pinned;
+} winner;
+
+bool winners_get(store *store, const problem *problem, l2_state l2, winner *result, error *err);
+
+/* Returning false, with an error, ends the visit. A visitor may read the store, but not write to it. */
+typedef bool winner_visitor(const winner *winner, void *context, error *err);
+
+/* The family's winners at every shape, on every GPU model. */
+bool winners_visit(store *store, const family *family, l2_state l2, winner_visitor *visitor, void *context, error *err);
+
+typedef enum {
+    DECISION_WON,     /* The trial is the new winner. */
+    DECISION_RETIMED, /* The incumbent stays, with the trial's time and fingerprints. */
+    DECISION_FAILED,  /* The trial is the incumbent's, which now fails, and nothing takes its place. */
+    DECISION_PINNED,  /* The trial is the winner until it is unpinned. */
+    DECISION_UNPINNED,
+    DECISION_KIND_COUNT,
+} decision_kind;
+extern const char *const decision_kind_names[DECISION_KIND_COUNT]; /* "won", "retimed", ... */
+
+typedef struct {
+    decision_kind kind;
+    const trial *trial;     /* It is not added to the trials. */
+    int64_t replaces;       /* The `decision_id` that winners_get gave. */
+    double default_time_us; /* Of the default configuration in the same run, or 0. */
+    const json_t *profile;  /* An object with hardware counters and times per step, or NULL. */
+} decision;
+
+/*
+ * Adds to the history and moves the winner, unless a pin holds it. If another process has decided since `replaces`,
+ * the two results compete as in an import.
+ */
+bool winners_decide(const run *run, const decision *decision, error *err);
+
+#endif
