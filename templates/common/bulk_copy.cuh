@@ -1,7 +1,7 @@
 /* Barriers in shared memory, and the bulk copies that complete on them. Needs compute capability 9.0. */
 #pragma once
 
-#include "memory.cuh"
+#include "types.cuh"
 
 __device__ inline u32 shared_address(const void *pointer) {
     return static_cast<u32>(__cvta_generic_to_shared(pointer));
@@ -22,13 +22,12 @@ class Barrier {
     }
 
     /* Arrives, and holds the phase open until the copy has landed. The addresses and the size are multiples of 16. */
-    template <Cache CACHE>
     __device__ void arrive_with_copy(void *shared_target, const void *global_source, u32 bytes) {
         asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes)
                      : "memory");
-        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
-                     " [%0], [%1], %2, [%3], %4;" ::"r"(shared_address(shared_target)),
-                     "l"(global_source), "r"(bytes), "r"(shared_address(this)), "l"(cache_policy<CACHE>())
+        asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+                     :
+                     : "r"(shared_address(shared_target)), "l"(global_source), "r"(bytes), "r"(shared_address(this))
                      : "memory");
     }
 

@@ -4,7 +4,7 @@
 #include "memory.cuh"
 
 /* Elements from `n` on read as zero. Away from the end, all the loads are in flight together. */
-template <int STRIDE, Cache CACHE, int COUNT>
+template <int STRIDE, Cache CACHE = Cache::normal, int COUNT>
 __device__ inline void load_quads(float4 (&quads)[COUNT], const float *x, i64 first, i64 n) {
     if (first + (COUNT - 1) * STRIDE + 4 <= n) {
 #pragma unroll
@@ -24,14 +24,14 @@ __device__ inline void load_quads(float4 (&quads)[COUNT], const float *x, i64 fi
 }
 
 /* Elements from `n` on are dropped. */
-template <int STRIDE, Cache CACHE, int COUNT>
+template <int STRIDE, int COUNT>
 __device__ inline void store_quads(const float4 (&quads)[COUNT], float *y, i64 first, i64 n) {
     if (first + (COUNT - 1) * STRIDE + 4 <= n) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++) {
             const uint4 words = {__float_as_uint(quads[i].x), __float_as_uint(quads[i].y), __float_as_uint(quads[i].z),
                                  __float_as_uint(quads[i].w)};
-            store_vector<CACHE>(y + first + i * STRIDE, words);
+            store_vector<Cache::normal>(y + first + i * STRIDE, words);
         }
         return;
     }

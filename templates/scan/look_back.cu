@@ -31,8 +31,8 @@ __device__ Prefix scan_across_warps(float segment_total) {
     return {__shfl_sync(ALL_LANES, segments.before, warp_index()), segments.total};
 }
 
-template <int WARPS, int ROWS, Order ORDER, Cache LOADS, Cache STORES>
-__global__ void __launch_bounds__(WARPS *WARP)
+template <int WARPS, int ROWS, Order ORDER>
+__global__ void __launch_bounds__(32 * WARPS)
     scan_look_back(const float *x, float *y, i64 n, int tile_count, Mailbox *totals, u32 *counter) {
     __shared__ double warp_sums[WARPS];
     const Schedule<ORDER> schedule = {tile_count, counter};
@@ -46,13 +46,13 @@ __global__ void __launch_bounds__(WARPS *WARP)
             run = totals[tile].current_run();
 
         float4 rows[ROWS];
-        load_quads<ROW, LOADS>(rows, x, start + lane_index() * 4, n);
+        load_quads<ROW>(rows, x, start + lane_index() * 4, n);
         const Prefix within_tile = scan_across_warps<WARPS>(scan_segment(rows));
         if (threadIdx.x == 0)
             totals[tile].post(within_tile.total, run);
 
         carry += block_sum(collect<WARPS * WARP, 2>(totals, carried + threadIdx.x, tile, run), warp_sums);
         carried = tile;
-        store_segment<STORES>(rows, static_cast<float>(carry + within_tile.before), y, start, n);
+        store_segment(rows, static_cast<float>(carry + within_tile.before), y, start, n);
     }
 }

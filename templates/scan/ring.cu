@@ -44,11 +44,16 @@ struct Ring {
         __syncthreads();
     }
 
-    /* One thread starts each tile's copy as soon as there is room for it. */
-    template <Cache LOADS, Order ORDER>
+    /* One thread starts each tile's copy once there is room for it. More copies in flight than memory needs would only
+     * delay the oldest, whose total the whole grid is waiting for. */
+    template <int IN_FLIGHT, Order ORDER>
     __device__ void load(const float *x, i64 n, const Schedule<ORDER> &schedule) {
+        static_assert(IN_FLIGHT <= STAGES, "every copy needs a stage");
+
         for (int turn = 0;; turn++) {
             Stage &stage = stages[turn % STAGES];
+            if (turn >= IN_FLIGHT)
+                stages[(turn - IN_FLIGHT) % STAGES].loaded.wait((turn - IN_FLIGHT) / STAGES);
             if (turn >= STAGES)
                 stage.emptied.wait(turn / STAGES - 1);
 
@@ -58,16 +63,20 @@ struct Ring {
                 return stage.loaded.arrive();
 
             const i64 start = static_cast<i64>(tile) * TILE;
-            const int count = static_cast<int>(min(n - start, static_cast<i64>(TILE)));
-            const int bulk_count = count / 4 * 4;
-            for (int i = bulk_count; i < count; i++)
-                reinterpret_cast<float *>(stage.quads)[i] = x[start + i];
-
-            if (bulk_count > 0)
-                stage.loaded.template arrive_with_copy<LOADS>(stage.quads, x + start, bulk_count * sizeof(float));
-            else
-                stage.loaded.arrive();
+            start_copy(stage, x + start, static_cast<int>(min(n - start, static_cast<i64>(TILE))));
         }
+    }
+
+    /* A bulk copy moves whole quads, so up to three floats at the end of the input go by hand. */
+    __device__ static void start_copy(Stage &stage, const float *source, int count) {
+        const int bulk_count = count / 4 * 4;
+        for (int i = bulk_count; i < count; i++)
+            reinterpret_cast<float *>(stage.quads)[i] = source[i];
+
+        if (bulk_count > 0)
+            stage.loaded.arrive_with_copy(stage.quads, source, bulk_count * sizeof(float));
+        else
+            stage.loaded.arrive();
     }
 
     /* Lane i gets the total of segment i. */
@@ -127,7 +136,6 @@ struct Ring {
     }
 
     /* Each scanner takes its segment into registers, which frees the stage before the stores begin. */
-    template <Cache STORES>
     __device__ void scan(int segment, float *y, i64 n, int tile_count) {
         for (int turn = 0;; turn++) {
             Stage &stage = stages[turn % STAGES];
@@ -142,7 +150,7 @@ struct Ring {
             stage.emptied.arrive();
 
             scan_segment(rows);
-            store_segment<STORES>(rows, before, y, static_cast<i64>(tile) * TILE + segment * ROWS * ROW, n);
+            store_segment(rows, before, y, static_cast<i64>(tile) * TILE + segment * ROWS * ROW, n);
         }
     }
 
@@ -153,7 +161,7 @@ struct Ring {
     }
 };
 
-template <int WARPS, int ROWS, int STAGES, Order ORDER, Cache LOADS, Cache STORES>
+template <int WARPS, int ROWS, int STAGES, int IN_FLIGHT, Order ORDER>
 __global__ void __launch_bounds__((FIRST_SCANNER + WARPS) * WARP)
     scan_ring(const float *x, float *y, i64 n, int tile_count, Mailbox *totals, u32 *counter) {
     using BlockRing = Ring<WARPS, ROWS, STAGES>;
@@ -164,11 +172,11 @@ __global__ void __launch_bounds__((FIRST_SCANNER + WARPS) * WARP)
     ring.initialize();
 
     if (warp_index() >= FIRST_SCANNER)
-        ring.template scan<STORES>(warp_index() - FIRST_SCANNER, y, n, tile_count);
+        ring.scan(warp_index() - FIRST_SCANNER, y, n, tile_count);
     else if (warp_index() == CARRIER)
         ring.carry(totals, tile_count);
     else if (warp_index() == ADDER)
         ring.add(totals, tile_count);
     else if (lane_index() == 0)
-        ring.template load<LOADS>(x, n, Schedule<ORDER>{tile_count, counter});
+        ring.template load<IN_FLIGHT>(x, n, Schedule<ORDER>{tile_count, counter});
 }

@@ -28,10 +28,10 @@ __device__ inline float scan_segment(float4 (&rows)[ROWS]) {
 }
 
 /* Stores a scanned segment that begins at index `start`, given the sum of all that precedes it. */
-template <Cache STORES, int ROWS>
+template <int ROWS>
 __device__ inline void store_segment(float4 (&rows)[ROWS], float before, float *y, i64 start, i64 n) {
 #pragma unroll
     for (float4 &quad : rows)
         add_to_quad(quad, before);
-    store_quads<ROW, STORES>(rows, y, start + lane_index() * 4, n);
+    store_quads<ROW>(rows, y, start + lane_index() * 4, n);
 }
