@@ -4,7 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { UNITS_PER_BLOCK = 256 };
+enum {
+    UNITS_PER_BLOCK = 256
+};
 
 struct arena_block {
     struct arena_block *older;

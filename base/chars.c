@@ -6,7 +6,9 @@
 #include <string.h>
 #include <sys/param.h>
 
-enum { LONGEST_SUGGESTED = 63 };
+enum {
+    LONGEST_SUGGESTED = 63
+};
 
 bool string_equal(const char *a, const char *b) {
     return strcmp(a, b) == 0;

@@ -50,8 +50,8 @@ bool file_write_all(int descriptor, const void *bytes, size_t size) {
 /* For what cannot be renamed over without harm: a device, a pipe. */
 static bool write_in_place(const char *path, const void *bytes, size_t size, error *err) {
     int descriptor = open(path, O_WRONLY | O_CLOEXEC);
-    bool ok = (descriptor >= 0 && file_write_all(descriptor, bytes, size)) ||
-              error_set_errno(err, "cannot write %s", path);
+    bool ok =
+        (descriptor >= 0 && file_write_all(descriptor, bytes, size)) || error_set_errno(err, "cannot write %s", path);
     if (descriptor >= 0) {
         close(descriptor);
     }

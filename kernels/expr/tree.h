@@ -5,7 +5,7 @@
 #include "kernels/expr/expr.h"
 
 typedef enum {
-    EXPR_CONSTANT, /* Whatever uses no slot is folded into one, lists too, unless evaluating it fails. */
+    EXPR_CONSTANT, /* Whatever uses no slot is folded into one, short lists too, unless that fails. */
     EXPR_SLOT,
     EXPR_LIST,          /* [operands...] */
     EXPR_COMPREHENSION, /* [operands[0] for slot in operands[1] if operands[2]] */
@@ -68,5 +68,8 @@ struct expr {
 };
 
 expr *expr_node(expr_kind kind, const expr *const *operands, size_t operand_count, arena *arena, error *err);
+
+/* The node's value as a constant, if it uses no slot and is cheap to evaluate; else the node. NULL stays NULL. */
+const expr *expr_fold(const expr *node, arena *arena, error *err);
 
 #endif

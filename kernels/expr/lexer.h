@@ -1,0 +1,27 @@
+/* Cuts an expression into Python's tokens. */
+#ifndef KERNELS_EXPR_LEXER_H
+#define KERNELS_EXPR_LEXER_H
+
+#include "base/arena.h"
+#include "kernels/expr/value.h"
+
+typedef enum {
+    TOKEN_END,
+    TOKEN_LITERAL,
+    TOKEN_WORD,
+    TOKEN_SYMBOL
+} token_kind;
+
+typedef struct {
+    token_kind kind;
+    const char *start;
+    int length;
+    value literal;
+} token;
+
+/* The first token at or after `at`. A string literal is copied to the arena. */
+bool token_read(const char *at, arena *arena, token *result, error *err);
+
+bool token_is(const token *token, const char *spelling);
+
+#endif

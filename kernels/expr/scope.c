@@ -1,0 +1,50 @@
+#include <string.h>
+
+#include "kernels/expr/tree.h"
+
+static bool add(const scope **names, const char *name, const expr *meaning, size_t new_locals, arena *arena,
+                error *err) {
+    scope *inner = arena_new(arena, scope, 1, err);
+    if (!inner) {
+        return false;
+    }
+    *inner = (scope){name, meaning, (*names ? (*names)->local_count : 0) + new_locals, *names};
+    *names = inner;
+    return true;
+}
+
+static const expr *slot_node(size_t slot, arena *arena, error *err) {
+    expr *node = expr_node(EXPR_SLOT, NULL, 0, arena, err);
+    if (node) {
+        node->slot = slot;
+        node->uses = slot_range(slot, 1);
+    }
+    return node;
+}
+
+bool scope_add_slot(const scope **names, const char *name, size_t slot, arena *arena, error *err) {
+    const expr *meaning = slot_node(slot, arena, err);
+    return meaning && add(names, name, meaning, 0, arena, err);
+}
+
+bool scope_add_local(const scope **names, const char *name, size_t *slot, arena *arena, error *err) {
+    *slot = EXPR_FIRST_LOCAL + (*names ? (*names)->local_count : 0);
+    if (*slot >= EXPR_SLOT_COUNT) {
+        return error_set(err, ERROR_LIMIT, "loops are nested more than %d deep", EXPR_SLOT_COUNT - EXPR_FIRST_LOCAL);
+    }
+    const expr *meaning = slot_node(*slot, arena, err);
+    return meaning && add(names, name, meaning, 1, arena, err);
+}
+
+bool scope_add_definition(const scope **names, const char *name, const expr *meaning, arena *arena, error *err) {
+    return add(names, name, meaning, 0, arena, err);
+}
+
+const expr *scope_find(const scope *names, const char *name, size_t length) {
+    for (; names; names = names->outer) {
+        if (strncmp(names->name, name, length) == 0 && names->name[length] == '\0') {
+            return names->meaning;
+        }
+    }
+    return NULL;
+}
