@@ -14,6 +14,7 @@ enum {
     FAMILY_MAX_VALUES = 65535,
     FAMILY_MAX_BUFFERS = 64,
     FAMILY_MAX_CASES = 32,
+    FAMILY_MAX_STEP_IDS = 64,
 };
 
 /* Where a family's expressions find their names. */
@@ -63,10 +64,24 @@ typedef struct {
     const expr *value;
 } macro;
 
-typedef enum { ROLE_INPUT, ROLE_OUTPUT, ROLE_INOUT, ROLE_SCRATCH, ROLE_CHECK, ROLE_RESIDUAL, ROLE_COUNT } buffer_role;
+typedef enum {
+    ROLE_INPUT,
+    ROLE_OUTPUT,
+    ROLE_INOUT,
+    ROLE_SCRATCH,
+    ROLE_CHECK,
+    ROLE_RESIDUAL,
+    ROLE_COUNT
+} buffer_role;
 extern const char *const buffer_role_names[ROLE_COUNT];
 
-typedef enum { FILL_DEFAULT, FILL_CONSTANT, FILL_UNIFORM, FILL_NORMAL, FILL_INTEGERS } fill_kind;
+typedef enum {
+    FILL_DEFAULT,
+    FILL_CONSTANT,
+    FILL_UNIFORM,
+    FILL_NORMAL,
+    FILL_INTEGERS
+} fill_kind;
 
 typedef struct {
     fill_kind kind;
@@ -106,7 +121,7 @@ typedef struct {
 } input_case;
 
 typedef struct {
-    const char *name; /* As the #include spells it. */
+    const char *name; /* Its path from the manifest's folder. Every #include of it is rewritten to say so. */
     const char *content;
 } header;
 

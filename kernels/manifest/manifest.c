@@ -1,0 +1,181 @@
+#include "kernels/manifest/manifest.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "kernels/manifest/reader.h"
+
+enum {
+    MANIFEST_FORMAT = 1,
+    MANIFEST_MAX_BYTES = 1 << 20
+};
+
+#define MANIFEST_KEYS                                                                                                  \
+    "$schema format name description source include options macros shape parameters scalars define constraints "       \
+    "default buffers steps reference checker tolerance cases work shapes"
+
+static bool read_identity(reader *reader) {
+    const json_t *root = reader->root;
+    int64_t format = 0;
+    if (!json_is_object(root)) {
+        return reader_fail(reader, root, "a manifest must be an object");
+    }
+    if (!reader_require(reader, root, "a manifest", "format") || !reader_integer(reader, root, "format", &format)) {
+        return false;
+    }
+    if (format != MANIFEST_FORMAT) {
+        return reader_fail(reader, reader_place(reader, root, "format"),
+                           "this tuner reads manifests of format %d, not %lld", MANIFEST_FORMAT, (long long)format);
+    }
+
+    family *family = reader->family;
+    family->description = "";
+    return reader_object(reader, root, "a manifest", MANIFEST_KEYS) &&
+           reader_require(reader, root, "a manifest", "name") && reader_string(reader, root, "name", &family->name) &&
+           reader_new_name(reader, reader_place(reader, root, "name"), family->name, NULL) &&
+           reader_string(reader, root, "description", &family->description);
+}
+
+static bool read_options(reader *reader) {
+    static const char *const refused[][2] = {
+        {"-I", "list the folder under \"include\", so that a change to its files is noticed"},
+        {"--include-path", "list the folder under \"include\", so that a change to its files is noticed"},
+        {"-include", "use #include, so that a change to the file is noticed"},
+        {"--pre-include", "use #include, so that a change to the file is noticed"},
+        {"-arch", "a kernel is compiled for the GPU that it is tuned on"},
+        {"--gpu-architecture", "a kernel is compiled for the GPU that it is tuned on"},
+    };
+
+    family *family = reader->family;
+    source_finder *finder = &reader->finder;
+    if (!reader_strings(reader, reader->root, "options", &family->options, &family->option_count) ||
+        !reader_strings(reader, reader->root, "include", &finder->include_folders, &finder->include_folder_count)) {
+        return false;
+    }
+
+    for (size_t i = 0; i < family->option_count; i++) {
+        for (size_t j = 0; j < COUNT_OF(refused); j++) {
+            if (string_starts_with(family->options[i], refused[j][0])) {
+                return reader_fail(reader, reader_place(reader, reader->root, "options"),
+                                   "the option %s is refused: %s", family->options[i], refused[j][1]);
+            }
+        }
+    }
+    return true;
+}
+
+static bool name_the_gpu(reader *reader) {
+    const scope **names = &reader->names;
+    return scope_add_slot(names, "compute_capability", SLOT_COMPUTE_CAPABILITY, reader->arena, reader->err) &&
+           scope_add_slot(names, "sm_count", SLOT_SM_COUNT, reader->arena, reader->err) &&
+           scope_add_slot(names, "shared_memory_limit", SLOT_SHARED_MEMORY_LIMIT, reader->arena, reader->err);
+}
+
+static bool read_work(const reader *reader) {
+    family *family = reader->family;
+    const json_t *node = json_object_get(reader->root, "work");
+    return !node || (reader_object(reader, node, "\"work\"", "bytes flops") &&
+                     reader_expr(reader, node, "bytes", reader->names, &family->work_bytes) &&
+                     reader_expr(reader, node, "flops", reader->names, &family->work_flops) &&
+                     reader_forbid_parameters(reader, node, "work", family->work_bytes) &&
+                     reader_forbid_parameters(reader, node, "work", family->work_flops));
+}
+
+/* With fractions as they were typed (1e-6, not 9.9999999999999995e-7), unless that would change one. */
+static char *dump_readably(const json_t *node) {
+    char *rounded = json_dumps(node, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    json_t *again = rounded ? json_loads(rounded, 0, NULL) : NULL;
+    bool same = json_equal(node, again);
+    json_decref(again);
+    if (same) {
+        return rounded;
+    }
+    free(rounded);
+    return json_dumps(node, JSON_COMPACT);
+}
+
+static bool write_revision(const reader *reader) {
+    family *family = reader->family;
+    json_t *revision = json_pack("{sOs{}}", "manifest", reader->root, "sources");
+    bool ok = revision != NULL;
+    for (const source *source = family->sources; ok && source; source = source->next) {
+        ok = json_object_set_new(json_object_get(revision, "sources"), source->path, json_string(source->digest.hex)) ==
+             0;
+    }
+
+    char *dumped = ok ? dump_readably(revision) : NULL;
+    ok = dumped ? (family->revision = arena_string(reader->arena, dumped, reader->err)) != NULL
+                : error_out_of_memory(reader->err);
+    if (ok) {
+        family->revision_id = digest_of(dumped, strlen(dumped));
+    }
+    free(dumped);
+    json_decref(revision);
+    return ok;
+}
+
+static family *read_family(const document *document, json_t *root, const char *path, source_finder finder, error *err) {
+    family *result = calloc(1, sizeof *result);
+    if (!result) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+
+    const char *slash = strrchr(path, '/');
+    finder.family = result;
+    finder.folder = arena_copy(&result->arena, path, slash ? (size_t)(slash + 1 - path) : 0, err);
+    reader reader = {result, &result->arena, document, path, root, finder, NULL, err};
+
+    if (!(finder.folder && read_identity(&reader) && read_options(&reader) && name_the_gpu(&reader) &&
+          read_dimensions(&reader) && read_parameters(&reader) && read_buffers(&reader) &&
+          read_steps(&reader, root, "steps", false, &result->steps) && read_verification(&reader) &&
+          read_work(&reader) && write_revision(&reader))) {
+        family_free(result);
+        return NULL;
+    }
+    return result;
+}
+
+static family *parse(const char *path, const char *content, size_t size, const embedded_file *files, error *err) {
+    document *document = document_parse(path, content, size, err);
+    family *result =
+        document ? read_family(document, document_root(document), path, (source_finder){.files = files}, err) : NULL;
+    document_free(document);
+    return result;
+}
+
+family *manifest_load(const char *path, error *err) {
+    text content = {0};
+    bool ok = file_read(path, MANIFEST_MAX_BYTES, &content, err);
+    family *result = ok ? parse(path, text_string(&content), content.length, NULL, err) : NULL;
+    text_free(&content);
+    return result;
+}
+
+family *manifest_load_embedded(const embedded_file *files, const char *path, error *err) {
+    const embedded_file *file = embedded_find(files, path);
+    if (!file) {
+        error_set(err, ERROR_NOT_FOUND, "%s: no such file", path);
+        return NULL;
+    }
+    return parse(path, file->data, file->size, files, err);
+}
+
+family *manifest_load_revision(const char *revision, error *err) {
+    document *document = document_parse("revision", revision, strlen(revision), err);
+    if (!document) {
+        return NULL;
+    }
+
+    json_t *root = json_object_get(document_root(document), "manifest");
+    const json_t *digests = json_object_get(document_root(document), "sources");
+    family *result = NULL;
+    if (root && json_is_object(digests)) {
+        result = read_family(document, root, "revision", (source_finder){.digests = digests}, err);
+    } else {
+        error_set(err, ERROR_INVALID, "a family's revision needs \"manifest\" and \"sources\"");
+    }
+    document_free(document);
+    return result;
+}

@@ -1,0 +1,139 @@
+/* The key `buffers`, and fills. */
+#include <math.h>
+#include <string.h>
+
+#include "kernels/manifest/reader.h"
+
+enum {
+    MAX_ALIGNMENT = 256
+};
+
+static const struct {
+    const char *name;
+    fill plain;
+} fills[] = {
+    {"zeros", {FILL_CONSTANT, 0, 0}}, {"constant", {FILL_CONSTANT, 0, 0}},   {"uniform", {FILL_UNIFORM, 0, 1}},
+    {"normal", {FILL_NORMAL, 0, 1}},  {"integers", {FILL_INTEGERS, 0, 100}},
+};
+
+static bool read_fill_numbers(const json_t *numbers, fill *fill) {
+    if (fill->kind == FILL_CONSTANT) {
+        fill->a = json_number_value(numbers);
+        return json_is_number(numbers);
+    }
+
+    const json_t *first = json_array_get(numbers, 0);
+    const json_t *second = json_array_get(numbers, 1);
+    fill->a = json_number_value(first);
+    fill->b = json_number_value(second);
+    bool whole = fill->a == floor(fill->a) && fill->b == floor(fill->b);
+    return json_array_size(numbers) == 2 && json_is_number(first) && json_is_number(second) &&
+           (fill->kind == FILL_NORMAL ? fill->b >= 0 : fill->a <= fill->b) && (fill->kind != FILL_INTEGERS || whole);
+}
+
+bool read_fill(const reader *reader, const json_t *object, const char *key, fill *result) {
+    json_t *node = json_object_get(object, key);
+    if (!node) {
+        return true;
+    }
+
+    const char *name =
+        json_object_size(node) == 1 ? json_object_iter_key(json_object_iter(node)) : json_string_value(node);
+    for (size_t i = 0; name && i < COUNT_OF(fills); i++) {
+        if (string_equal(name, fills[i].name)) {
+            *result = fills[i].plain;
+            if (json_is_string(node) || read_fill_numbers(json_object_get(node, name), result)) {
+                return true;
+            }
+        }
+    }
+    return reader_fail(reader, reader_place(reader, object, key),
+                       "a fill is \"normal\", \"uniform\", \"integers\", \"zeros\", {\"normal\": [mean, deviation]}, "
+                       "{\"uniform\": [low, high]}, {\"integers\": [low, high]} or {\"constant\": value}");
+}
+
+static bool read_role(const reader *reader, const json_t *node, buffer *buffer) {
+    const char *role = "";
+    if (!reader_string(reader, node, "role", &role)) {
+        return false;
+    }
+    int found = string_index(role, buffer_role_names, ROLE_COUNT);
+    if (found < 0) {
+        return reader_fail(reader, node, "the role of %s must be input, output, inout, scratch, check or residual",
+                           buffer->name);
+    }
+
+    buffer->role = (buffer_role)found;
+    if (json_object_get(node, "fill") && buffer->role != ROLE_INPUT && buffer->role != ROLE_INOUT) {
+        return reader_fail(reader, node, "%s has a fill, which only the roles input and inout take", buffer->name);
+    }
+    return !buffer->zeroed || buffer->role == ROLE_SCRATCH ||
+           reader_fail(reader, node, "%s is zeroed, which only scratch can be", buffer->name);
+}
+
+/* A bare word is a type's name, unless it is a name of the family's, such as the dimension `dtype`. */
+static bool read_type(const reader *reader, const json_t *node, buffer *buffer) {
+    const char *word = json_string_value(json_object_get(node, "type"));
+    if (!word || !string_is_identifier(word) || scope_find(reader->names, word, strlen(word))) {
+        return reader_expr(reader, node, "type", reader->names, &buffer->type);
+    }
+
+    element_type type = ELEMENT_U8;
+    if (!element_parse(word, &type, reader->err)) {
+        return reader_locate(reader, reader_place(reader, node, "type"));
+    }
+    return (buffer->type = expr_constant(value_string(element_name(type)), reader->arena, reader->err)) != NULL;
+}
+
+static bool read_size(const reader *reader, const json_t *node, buffer *buffer) {
+    expr_list extents = {0};
+    int64_t alignment = 0;
+    if (!read_type(reader, node, buffer) || !reader_exprs(reader, node, "count", reader->names, &extents) ||
+        !reader_integer(reader, node, "alignment", &alignment)) {
+        return false;
+    }
+    if (alignment < 0 || alignment > MAX_ALIGNMENT || (alignment & (alignment - 1))) {
+        return reader_fail(reader, node, "the alignment of %s must be a power of two up to %d", buffer->name,
+                           MAX_ALIGNMENT);
+    }
+    buffer->alignment = (int)alignment;
+    buffer->extents = extents.items;
+    buffer->extent_count = extents.count;
+    if (buffer->role == ROLE_SCRATCH) {
+        return true;
+    }
+
+    bool ok = reader_forbid_parameters(reader, node, "the type of a buffer other than scratch", buffer->type);
+    for (size_t i = 0; ok && i < extents.count; i++) {
+        ok = reader_forbid_parameters(reader, node, "the count of a buffer other than scratch", extents.items[i]);
+    }
+    return ok;
+}
+
+static bool read_buffer(const reader *reader, const char *name, const json_t *node, buffer *buffer) {
+    return reader_object(reader, node, "a buffer", "type count role fill alignment zeroed") &&
+           (buffer->name = reader_new_name(reader, node, name, NULL)) && reader_require(reader, node, name, "type") &&
+           reader_require(reader, node, name, "count") && reader_require(reader, node, name, "role") &&
+           reader_flag(reader, node, "zeroed", &buffer->zeroed) && read_role(reader, node, buffer) &&
+           read_size(reader, node, buffer) && read_fill(reader, node, "fill", &buffer->fill);
+}
+
+bool read_buffers(reader *reader) {
+    family *family = reader->family;
+    json_t *buffers = NULL;
+    if (!reader_member(reader, reader->root, "buffers", JSON_OBJECT, &buffers)) {
+        return false;
+    }
+    if (json_object_size(buffers) > FAMILY_MAX_BUFFERS) {
+        return reader_fail(reader, buffers, "a family has at most %d buffers", FAMILY_MAX_BUFFERS);
+    }
+
+    family->buffers = arena_new(reader->arena, buffer, json_object_size(buffers), reader->err);
+    bool ok = family->buffers != NULL;
+    const char *name = NULL;
+    json_t *node = NULL;
+    json_object_foreach(buffers, name, node) {
+        ok = ok && read_buffer(reader, name, node, &family->buffers[family->buffer_count++]);
+    }
+    return ok;
+}

@@ -1,0 +1,207 @@
+/* The keys `parameters`, `default`, `scalars`, `define`, `constraints` and `macros`. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/manifest/reader.h"
+#include "kernels/model/config.h"
+
+/* A string value is pasted into source code, where it must stay one name or type. */
+static bool is_safe_string(const char *string) {
+    const char *at = string;
+    while (*at && (string_word_length(at) > 0 || strchr(" :.+-<>,", *at))) {
+        at++;
+    }
+    return *at == '\0' && at > string && at - string <= FAMILY_MAX_NAME;
+}
+
+static bool listed_values(const reader *reader, const json_t *node, const char *name, value *list) {
+    value *items = arena_new(reader->arena, value, json_array_size(node), reader->err);
+    *list = (value){.kind = VALUE_LIST, .count = (uint32_t)json_array_size(node), .items = items};
+
+    bool ok = items != NULL;
+    for (size_t i = 0; ok && i < list->count; i++) {
+        ok = value_from_json(json_array_get(node, i), &items[i]) ||
+             reader_fail(reader, node, "a value of %s must be a number, a truth value or a string", name);
+        if (ok && items[i].kind == VALUE_STRING) {
+            ok = (items[i].string = arena_string(reader->arena, items[i].string, reader->err)) != NULL;
+        }
+    }
+    return ok;
+}
+
+static bool computed_values(const reader *reader, const json_t *node, const char *name, value *list) {
+    const expr *formula = reader_parse(reader, node, name, NULL);
+    if (!formula) {
+        return false;
+    }
+    bindings none = {0};
+    if (!expr_evaluate(formula, &none, reader->arena, list, reader->err)) {
+        error_prefix(reader->err, "%s", name);
+        return reader_locate(reader, node);
+    }
+    return list->kind == VALUE_LIST || reader_fail(reader, node, "the values of %s must be a list", name);
+}
+
+static int compare_values(const void *a, const void *b) {
+    return value_compare(*(const value *)a, *(const value *)b);
+}
+
+static bool check_distinct(const reader *reader, const json_t *node, const parameter *parameter) {
+    value *sorted = calloc(parameter->value_count, sizeof *sorted);
+    if (!sorted) {
+        return error_out_of_memory(reader->err);
+    }
+    memcpy(sorted, parameter->values, parameter->value_count * sizeof *sorted);
+    qsort(sorted, parameter->value_count, sizeof *sorted, compare_values);
+
+    bool ok = true;
+    for (size_t i = 1; ok && i < parameter->value_count; i++) {
+        if (value_equal(sorted[i - 1], sorted[i])) {
+            text repeated = {0};
+            value_format(sorted[i], &repeated);
+            ok = reader_fail(reader, node, "%s lists %s twice", parameter->name, text_string(&repeated));
+            text_free(&repeated);
+        }
+    }
+    free(sorted);
+    return ok;
+}
+
+/* Copies the list into the parameter, with integers among fractions made fractions: [0.5, 1, 2]. */
+static bool keep_values(const reader *reader, const json_t *node, value list, parameter *parameter) {
+    if (list.count == 0 || list.count > FAMILY_MAX_VALUES) {
+        return reader_fail(reader, node, "%s must have 1 to %d values", parameter->name, FAMILY_MAX_VALUES);
+    }
+    value *values = arena_new(reader->arena, value, list.count, reader->err);
+    if (!values) {
+        return false;
+    }
+
+    bool fractions = false;
+    for (uint32_t i = 0; i < list.count; i++) {
+        fractions |= list.items[i].kind == VALUE_FLOAT;
+    }
+    for (uint32_t i = 0; i < list.count; i++) {
+        values[i] =
+            fractions && list.items[i].kind == VALUE_INT ? value_float(value_real(list.items[i])) : list.items[i];
+        if (values[i].kind != values[0].kind || values[i].kind == VALUE_LIST) {
+            return reader_fail(reader, node, "the values of %s must be all numbers, all truth values or all strings",
+                               parameter->name);
+        }
+        if (values[i].kind == VALUE_STRING && !is_safe_string(values[i].string)) {
+            return reader_fail(reader, node,
+                               "the value \"%s\" of %s must be 1 to %d letters, digits, spaces and _:.+-<>,",
+                               values[i].string, parameter->name, FAMILY_MAX_NAME);
+        }
+    }
+
+    parameter->values = values;
+    parameter->value_count = list.count;
+    return check_distinct(reader, node, parameter);
+}
+
+static bool read_parameter(reader *reader, const char *name, const json_t *node, const json_t *place) {
+    family *family = reader->family;
+    if (family->parameter_count == FAMILY_MAX_PARAMETERS) {
+        return reader_fail(reader, place, "a family has at most %d parameters", FAMILY_MAX_PARAMETERS);
+    }
+    if (!json_is_array(node) && !json_is_string(node)) {
+        return reader_fail(reader, place, "the values of %s must be a list, such as [64, 128]", name);
+    }
+
+    size_t slot = SLOT_FIRST_PARAMETER + family->parameter_count;
+    parameter *parameter = &family->parameters[family->parameter_count++];
+    value list;
+    return (parameter->name = reader_new_name(reader, node, name, reader->names)) &&
+           (json_is_array(node) ? listed_values : computed_values)(reader, node, name, &list) &&
+           keep_values(reader, node, list, parameter) &&
+           scope_add_slot(&reader->names, parameter->name, slot, reader->arena, reader->err);
+}
+
+static bool read_scalar(reader *reader, const char *given, const json_t *node, const json_t *place) {
+    family *family = reader->family;
+    if (family->scalar_count == FAMILY_MAX_SCALARS) {
+        return reader_fail(reader, place, "a family has at most %d scalars", FAMILY_MAX_SCALARS);
+    }
+
+    size_t slot = SLOT_FIRST_SCALAR + family->scalar_count;
+    value *scalar = &family->scalars[family->scalar_count++];
+    if (!value_from_json(node, scalar) || !value_is_number(*scalar)) {
+        return reader_fail(reader, place, "the scalar %s must be a number or a truth value", given);
+    }
+    const char *name = reader_new_name(reader, place, given, reader->names);
+    return name && scope_add_slot(&reader->names, name, slot, reader->arena, reader->err);
+}
+
+static bool read_each(reader *state, const char *key,
+                      bool (*read)(reader *, const char *, const json_t *, const json_t *)) {
+    json_t *object = NULL;
+    bool ok = reader_member(state, state->root, key, JSON_OBJECT, &object);
+
+    const char *name = NULL;
+    json_t *node = NULL;
+    json_object_foreach(object, name, node) {
+        ok = ok && read(state, name, node, reader_place(state, object, name));
+    }
+    return ok;
+}
+
+static bool read_default(const reader *reader) {
+    json_t *node = NULL;
+    config chosen = {0};
+    if (!reader_member(reader, reader->root, "default", JSON_OBJECT, &node)) {
+        return false;
+    }
+    if (node && !config_from_json(reader->family, node, &chosen, reader->err)) {
+        return reader_locate(reader, reader_place(reader, node, reader->err->field));
+    }
+    reader->family->default_config = chosen;
+    return true;
+}
+
+static bool read_constraints(const reader *reader) {
+    family *family = reader->family;
+    const char **sources = NULL;
+    if (!reader_strings(reader, reader->root, "constraints", &sources, &family->constraint_count)) {
+        return false;
+    }
+
+    family->constraints = arena_new(reader->arena, constraint, family->constraint_count, reader->err);
+    bool ok = family->constraints != NULL;
+    for (size_t i = 0; ok && i < family->constraint_count; i++) {
+        const json_t *node = json_array_get(json_object_get(reader->root, "constraints"), i);
+        const expr *condition = reader_parse(reader, node, "constraint", reader->names);
+        family->constraints[i] = (constraint){sources[i], condition};
+        ok = condition && reader_forbid_scalars(reader, node, "a constraint", condition);
+    }
+    return ok;
+}
+
+static bool read_macros(const reader *reader) {
+    family *family = reader->family;
+    const json_t *node = json_object_get(reader->root, "macros");
+    const char **names = NULL;
+    if (json_is_boolean(node)) {
+        family->macro_count = json_is_true(node) ? family->parameter_count : 0;
+    } else if (!reader_strings(reader, reader->root, "macros", &names, &family->macro_count)) {
+        return false;
+    }
+
+    family->macros = arena_new(reader->arena, macro, family->macro_count, reader->err);
+    bool ok = family->macros != NULL;
+    for (size_t i = 0; ok && i < family->macro_count; i++) {
+        const char *name = names ? names[i] : family->parameters[i].name;
+        const expr *meaning = scope_find(reader->names, name, strlen(name));
+        family->macros[i] = (macro){name, meaning};
+        ok = meaning ? reader_forbid_scalars(reader, node, "a macro", meaning)
+                     : reader_fail(reader, node, "the macro \"%s\" is no parameter, dimension or definition", name);
+    }
+    return ok;
+}
+
+bool read_parameters(reader *reader) {
+    return read_each(reader, "parameters", read_parameter) && read_default(reader) &&
+           read_each(reader, "scalars", read_scalar) &&
+           reader_definitions(reader, reader->root, "define", &reader->names) && read_constraints(reader) &&
+           read_macros(reader);
+}

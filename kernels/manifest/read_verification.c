@@ -1,0 +1,115 @@
+/* The keys `reference`, `checker`, `tolerance` and `cases`. */
+#include <string.h>
+
+#include "kernels/manifest/reader.h"
+
+static bool read_bound(const reader *reader, const json_t *node, const char *key, double *result) {
+    const json_t *member = json_object_get(node, key);
+    *result = json_number_value(member);
+    return !member || (json_is_number(member) && *result >= 0) ||
+           reader_fail(reader, node, "the %s tolerance must be a number, 0 or more", key);
+}
+
+static bool read_tolerance(const reader *reader, const json_t *object, tolerance *result) {
+    json_t *node = NULL;
+    if (!reader_member(reader, object, "tolerance", JSON_OBJECT, &node) || !node) {
+        return !json_object_get(object, "tolerance");
+    }
+
+    const char *scale = NULL;
+    if (!reader_object(reader, node, "a tolerance", "relative absolute of") ||
+        !read_bound(reader, node, "relative", &result->relative) ||
+        !read_bound(reader, node, "absolute", &result->absolute) || !reader_string(reader, node, "of", &scale)) {
+        return false;
+    }
+
+    result->scale_buffer = scale ? reader_find_buffer(reader, node, scale) : -1;
+    if (result->scale_buffer < 0) {
+        return !scale;
+    }
+    return reader->family->buffers[result->scale_buffer].role == ROLE_CHECK ||
+           reader_fail(reader, node, "\"of\" must name a buffer with the role check");
+}
+
+static bool read_case_fills(const reader *reader, const json_t *node, input_case *input) {
+    json_t *fills = NULL;
+    if (!reader_member(reader, node, "fill", JSON_OBJECT, &fills)) {
+        return false;
+    }
+
+    const char *name = NULL;
+    json_t *member = NULL;
+    json_object_foreach(fills, name, member) {
+        int found = reader_find_buffer(reader, fills, name);
+        if (found < 0 || !read_fill(reader, fills, name, &input->fills[found])) {
+            return false;
+        }
+        buffer_role role = reader->family->buffers[found].role;
+        if (role != ROLE_INPUT && role != ROLE_INOUT) {
+            return reader_fail(reader, fills, "%s has a fill, which only the roles input and inout take", name);
+        }
+    }
+    return true;
+}
+
+static bool read_case(reader *reader, const json_t *node, input_case *input) {
+    return reader_object(reader, node, "a case", "name if fill steps tolerance") &&
+           reader_require(reader, node, "a case", "name") && reader_string(reader, node, "name", &input->name) &&
+           reader_expr(reader, node, "if", reader->names, &input->condition) &&
+           reader_forbid_parameters(reader, node, "a case", input->condition) && read_case_fills(reader, node, input) &&
+           read_steps(reader, node, "steps", true, &input->steps) && read_tolerance(reader, node, &input->tolerance);
+}
+
+static bool read_cases(reader *reader, tolerance common) {
+    family *family = reader->family;
+    json_t *list = NULL;
+    if (!reader_member(reader, reader->root, "cases", JSON_ARRAY, &list)) {
+        return false;
+    }
+    family->case_count = list ? json_array_size(list) : 1;
+    if (family->case_count == 0 || family->case_count > FAMILY_MAX_CASES) {
+        return reader_fail(reader, list, "a family has 1 to %d cases", FAMILY_MAX_CASES);
+    }
+
+    family->cases = arena_new(reader->arena, input_case, family->case_count, reader->err);
+    bool ok = family->cases != NULL;
+    for (size_t i = 0; ok && i < family->case_count; i++) {
+        input_case *input = &family->cases[i];
+        *input = (input_case){.name = "default", .tolerance = common};
+        ok = (input->fills = arena_new(reader->arena, fill, family->buffer_count, reader->err)) != NULL;
+        for (size_t j = 0; ok && j < family->buffer_count; j++) {
+            input->fills[j] = family->buffers[j].fill;
+        }
+        ok = ok && (!list || read_case(reader, json_array_get(list, i), input));
+    }
+    return ok;
+}
+
+/* A check that looks at nothing would let every variant pass. */
+static bool check_something_is_checked(const reader *reader) {
+    const family *family = reader->family;
+    bool has_role[ROLE_COUNT] = {false};
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        has_role[family->buffers[i].role] = true;
+    }
+
+    if (family->reference.count == 0 && family->checker.count == 0) {
+        return reader_fail(reader, reader->root, "nothing unverified can win: add a \"reference\" or a \"checker\"");
+    }
+    if (!has_role[ROLE_OUTPUT] && !has_role[ROLE_INOUT]) {
+        return reader_fail(reader, reader_place(reader, reader->root, "buffers"),
+                           "no buffer has the role output or inout");
+    }
+    return has_role[ROLE_RESIDUAL] == (family->checker.count > 0) ||
+           reader_fail(reader, reader_place(reader, reader->root, "checker"),
+                       "a checker and a buffer with the role residual need each other");
+}
+
+bool read_verification(reader *reader) {
+    family *family = reader->family;
+    tolerance common = {.scale_buffer = -1};
+    return read_steps(reader, reader->root, "reference", true, &family->reference) &&
+           read_steps(reader, reader->root, "checker", true, &family->checker) &&
+           read_tolerance(reader, reader->root, &common) && read_cases(reader, common) &&
+           (family->steps.count == 0 || check_something_is_checked(reader));
+}

@@ -1,0 +1,12 @@
+/* Lists such as "batch=640, n = 512", in which people type shapes and configurations. */
+#ifndef KERNELS_MODEL_ASSIGNMENTS_H
+#define KERNELS_MODEL_ASSIGNMENTS_H
+
+#include "base/error.h"
+
+typedef bool assignment_handler(void *context, const char *name, const char *typed, error *err);
+
+/* Hands over each name and value without the spaces around it. Commas between <> or () belong to the value. */
+bool assignments_parse(const char *typed, assignment_handler *handle, void *context, error *err);
+
+#endif

@@ -1,0 +1,52 @@
+#include "kernels/model/problem.h"
+
+#include "kernels/model/config.h"
+#include "kernels/model/shape.h"
+
+void problem_bind(const problem *problem, const config *config, bindings *bindings) {
+    const family *family = problem->family;
+    value *slots = bindings->slots;
+
+    slots[SLOT_COMPUTE_CAPABILITY] = value_int(problem->gpu.compute_capability);
+    slots[SLOT_SM_COUNT] = value_int(problem->gpu.sm_count);
+    slots[SLOT_SHARED_MEMORY_LIMIT] = value_int(problem->gpu.shared_memory_limit);
+
+    for (size_t i = 0; i < family->dimension_count; i++) {
+        slots[SLOT_FIRST_DIMENSION + i] = shape_value(family, &problem->shape, i);
+    }
+    for (size_t i = 0; i < family->parameter_count; i++) {
+        slots[SLOT_FIRST_PARAMETER + i] = config_value(family, config, i);
+    }
+    for (size_t i = 0; i < family->scalar_count; i++) {
+        slots[SLOT_FIRST_SCALAR + i] = family->scalars[i];
+    }
+}
+
+bool problem_allows(const problem *problem, const config *config, error *why) {
+    bindings bindings;
+    problem_bind(problem, config, &bindings);
+
+    for (size_t i = 0; i < problem->family->constraint_count; i++) {
+        const constraint *constraint = &problem->family->constraints[i];
+        bool holds = false;
+        if (!expr_truth(constraint->condition, &bindings, &holds, why)) {
+            return error_prefix(why, "the constraint \"%s\" cannot be evaluated", constraint->source);
+        }
+        if (!holds) {
+            return error_set(why, ERROR_INVALID, "the constraint \"%s\" does not hold", constraint->source);
+        }
+    }
+    return true;
+}
+
+static double amount(const expr *formula, bindings *bindings) {
+    double result = 0;
+    error ignored; /* A rate is a courtesy: without it, the time still stands. */
+    return formula && expr_real(formula, bindings, &result, &ignored) ? result : 0;
+}
+
+work problem_work(const problem *problem) {
+    bindings bindings;
+    problem_bind(problem, &problem->family->default_config, &bindings);
+    return (work){amount(problem->family->work_bytes, &bindings), amount(problem->family->work_flops, &bindings)};
+}
