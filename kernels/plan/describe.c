@@ -1,0 +1,100 @@
+#include "kernels/plan/describe.h"
+
+#include <inttypes.h>
+
+void plan_describe_buffer(const plan *plan, size_t index, text *out) {
+    const buffer *given = &plan->family->buffers[index];
+    const plan_buffer *sized = &plan->buffers[index];
+    text_printf(out, "%s: %s[%zu] %s%s", given->name, element_name(sized->type), sized->count,
+                buffer_role_names[given->role], given->zeroed ? " zeroed" : "");
+}
+
+static void describe_numbers(const char *label, const int64_t *numbers, size_t count, text *out) {
+    text_printf(out, " %s=", label);
+    for (size_t i = 0; i < count; i++) {
+        text_printf(out, "%s%" PRId64, i > 0 ? "x" : "", numbers[i]);
+    }
+}
+
+static void describe_extents(const char *label, const int64_t extents[3], text *out) {
+    size_t count = 3;
+    while (count > 1 && extents[count - 1] == 1) {
+        count--;
+    }
+    describe_numbers(label, extents, count, out);
+}
+
+static void describe_pointer(const plan *plan, plan_pointer pointer, text *out) {
+    text_append(out, plan->family->buffers[pointer.buffer].name);
+    if (pointer.offset_bytes > 0) {
+        text_printf(out, "+%zu", pointer.offset_bytes / element_size(plan->buffers[pointer.buffer].type));
+    }
+}
+
+static void describe_argument(const plan *plan, const plan_argument *argument, text *out) {
+    const plan_tensor *tensor = argument->tensor;
+    switch (argument->kind) {
+    case ARGUMENT_POINTER:
+        describe_pointer(plan, argument->pointer, out);
+        break;
+    case ARGUMENT_SCALAR:
+        text_printf(out, "%s ", element_name(argument->type));
+        value_format(argument->scalar, out);
+        break;
+    case ARGUMENT_BOOL:
+        value_format(argument->scalar, out);
+        break;
+    case ARGUMENT_TENSOR_MAP:
+        text_append(out, "tensor_map[");
+        describe_pointer(plan, argument->pointer, out);
+        describe_numbers("extents", tensor->extents, tensor->rank, out);
+        describe_numbers("strides", tensor->strides, tensor->rank - 1, out);
+        describe_numbers("box", tensor->box, tensor->rank, out);
+        text_printf(out, " swizzle=%" PRId64 "]", tensor->swizzle_bytes);
+        break;
+    }
+}
+
+static void describe_launch(const plan *plan, const plan_launch *launch, text *out) {
+    text_printf(out, "%s(", plan->kernels.items[launch->kernel].name);
+    for (size_t i = 0; i < launch->argument_count; i++) {
+        text_append(out, i > 0 ? ", " : "");
+        describe_argument(plan, &launch->arguments[i], out);
+    }
+    text_append(out, ")");
+
+    describe_extents("grid", launch->grid, out);
+    describe_extents("block", launch->block, out);
+    if (launch->cluster[0] > 1 || launch->cluster[1] > 1 || launch->cluster[2] > 1) {
+        describe_extents("cluster", launch->cluster, out);
+    }
+    if (launch->shared_bytes > 0) {
+        describe_numbers("shared", &launch->shared_bytes, 1, out);
+    }
+    text_printf(out, "%s%s%s%s", launch->cooperative ? " cooperative" : "", launch->persistent ? " persistent" : "",
+                launch->early ? " early" : "", launch->urgent ? " urgent" : "");
+}
+
+void plan_describe_step(const plan *plan, size_t index, text *out) {
+    const plan_step *step = &plan->steps.items[index];
+    if (step->kind == STEP_LAUNCH) {
+        describe_launch(plan, &step->launch, out);
+    } else {
+        text_append(out, step->kind == STEP_MEMSET ? "memset(" : "copy(");
+        if (step->kind == STEP_MEMSET) {
+            text_printf(out, "%d", step->byte);
+        } else {
+            describe_pointer(plan, step->from, out);
+        }
+        text_append(out, " to ");
+        describe_pointer(plan, step->to, out);
+        text_printf(out, ") bytes=%zu", step->bytes);
+    }
+
+    if (step->lane > 0) {
+        text_printf(out, " lane=%d", step->lane);
+    }
+    for (size_t i = 0; i < step->wait_count; i++) {
+        text_printf(out, "%s%zu", i == 0 ? " after=" : ",", step->waits[i] + 1);
+    }
+}

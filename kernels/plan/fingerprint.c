@@ -1,0 +1,74 @@
+#include "kernels/plan/fingerprint.h"
+
+#include "base/chars.h"
+#include "kernels/model/config.h"
+#include "kernels/plan/describe.h"
+#include "kernels/plan/verification.h"
+
+static void describe_plan(const plan *plan, text *out) {
+    text_append(out, "plan\n");
+    for (size_t i = 0; i < plan->option_count && plan->kernels.count > 0; i++) {
+        text_printf(out, "option %s\n", plan->options[i]);
+    }
+    for (size_t i = 0; i < plan->kernels.count; i++) {
+        text_printf(out, "source %s\n", plan->kernels.items[i].source->digest.hex);
+    }
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        plan_describe_step(plan, i, out);
+        text_append(out, "\n");
+    }
+}
+
+static void describe_case(const family *family, const input_case *input, text *out) {
+    const tolerance *tolerance = &input->tolerance;
+    text_printf(out, "case %s %s of %s\n", string_from_double(tolerance->absolute).text,
+                string_from_double(tolerance->relative).text,
+                tolerance->scale_buffer < 0 ? "" : family->buffers[tolerance->scale_buffer].name);
+
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        const fill *fill = &input->fills[i];
+        if (fill->kind != FILL_DEFAULT) {
+            text_printf(out, "fill %s %d %s %s\n", family->buffers[i].name, (int)fill->kind,
+                        string_from_double(fill->a).text, string_from_double(fill->b).text);
+        }
+    }
+}
+
+static bool describe_variant(const problem *problem, const config *config, text *out, error *err) {
+    const family *family = problem->family;
+    verification checks = {0};
+    plan *variant = plan_build(problem, config, &family->steps, err);
+    bool ok = variant && verification_build(problem, &checks, err);
+
+    if (ok) {
+        for (size_t i = 0; i < family->buffer_count; i++) {
+            plan_describe_buffer(variant, i, out);
+            text_append(out, "\n");
+        }
+        describe_plan(variant, out);
+        for (size_t i = 0; i < checks.plan_count; i++) {
+            describe_plan(checks.plans[i], out);
+        }
+        for (size_t i = 0; i < checks.case_count; i++) {
+            describe_case(family, checks.cases[i], out);
+        }
+    }
+    verification_free(&checks);
+    plan_free(variant);
+    return ok;
+}
+
+bool variant_fingerprint(const problem *problem, const config *config, digest *result, error *err) {
+    text description = {0};
+    bool ok = true;
+    if (problem->family->steps.count > 0) {
+        ok = describe_variant(problem, config, &description, err);
+    } else {
+        config_format(problem->family, config, &description); /* Another tuner's results come with nothing more. */
+    }
+
+    ok = ok && text_check(&description, err);
+    *result = digest_of(text_string(&description), description.length);
+    text_free(&description);
+    return ok;
+}

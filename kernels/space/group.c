@@ -1,0 +1,233 @@
+#include "kernels/space/group.h"
+
+#include <stdlib.h>
+
+enum {
+    MAX_LISTED = 1 << 23,
+    MAX_VERDICTS = 1 << 16,
+
+    /* Effort counts values tried; evaluating a clause is dearer. Listing gives up after about a second. */
+    EVALUATION_EFFORT = 8,
+    LISTING_EFFORT = 1 << 27,
+    SAMPLING_EFFORT = 1 << 14,
+    SAMPLING_RESTARTS = 256,
+};
+
+enum {
+    VERDICT_UNKNOWN,
+    VERDICT_HOLDS,
+    VERDICT_FAILS
+};
+
+typedef struct walk {
+    const group *group;
+    const constraint *last_constraint; /* Later ones are ignored. NULL for none. */
+    rng *rng;                          /* Picks where each parameter's values start, if not NULL. */
+    bool (*found)(struct walk *);      /* Says whether to go on. NULL stops at the first. */
+    void *context;
+    int64_t effort;
+    config config;
+    bindings bindings;
+    error failure; /* Of the latest clause that could not be evaluated. */
+    const constraint *failed_constraint;
+} walk;
+
+typedef enum {
+    WALK_FINISHED,
+    WALK_STOPPED,
+    WALK_TIRED
+} walk_end;
+
+static size_t value_count(const group *group, size_t parameter) {
+    return group->problem->family->parameters[parameter].value_count;
+}
+
+static size_t first_member(parameter_set set) {
+    return (size_t)__builtin_ctzll(set);
+}
+
+static bool clause_holds(walk *walk, const clause *clause) {
+    size_t key = 0;
+    for (parameter_set rest = clause->verdicts ? clause->parameters : 0; rest; rest &= rest - 1) {
+        key = key * value_count(walk->group, first_member(rest)) + walk->config.index[first_member(rest)];
+    }
+    if (clause->verdicts && clause->verdicts[key] == VERDICT_HOLDS) {
+        return true;
+    }
+    if (clause->verdicts && clause->verdicts[key] == VERDICT_FAILS && !walk->last_constraint) {
+        return false;
+    }
+
+    bool holds = false;
+    walk->effort -= EVALUATION_EFFORT;
+    if (!expr_truth(clause->condition, &walk->bindings, &holds, &walk->failure)) {
+        walk->failed_constraint = clause->constraint;
+        walk->effort -= walk->failure.code == ERROR_LIMIT ? EXPR_MAX_COST : 0;
+    }
+    if (clause->verdicts) {
+        clause->verdicts[key] = holds ? VERDICT_HOLDS : VERDICT_FAILS;
+    }
+    return holds;
+}
+
+/* Goes on from `depth` chosen parameters; the clauses before `next_clause` are known to hold. */
+static walk_end descend(walk *walk, size_t depth, size_t next_clause) {
+    const group *group = walk->group;
+    for (; next_clause < group->clauses.count && group->clauses.items[next_clause].depth == depth; next_clause++) {
+        const clause *clause = &group->clauses.items[next_clause];
+        bool ignored = walk->last_constraint && clause->constraint > walk->last_constraint;
+        if (!ignored && !clause_holds(walk, clause)) {
+            return WALK_FINISHED;
+        }
+    }
+    if (depth == group->width) {
+        return walk->found && walk->found(walk) ? WALK_FINISHED : WALK_STOPPED;
+    }
+
+    size_t chosen = group->order[depth];
+    const parameter *parameter = &group->problem->family->parameters[chosen];
+    size_t index = walk->rng ? rng_below(walk->rng, parameter->value_count) : 0;
+    walk_end end = WALK_FINISHED;
+    for (size_t tried = 0; end == WALK_FINISHED && tried < parameter->value_count; tried++) {
+        walk->config.index[chosen] = (uint16_t)index;
+        walk->bindings.slots[SLOT_FIRST_PARAMETER + chosen] = parameter->values[index];
+        end = --walk->effort < 0 ? WALK_TIRED : descend(walk, depth + 1, next_clause);
+        index = index + 1 < parameter->value_count ? index + 1 : 0;
+    }
+    return end;
+}
+
+static walk_end walk_run(walk *walk) {
+    problem_bind(walk->group->problem, &walk->config, &walk->bindings);
+    return descend(walk, 0, 0);
+}
+
+/* The parameter that brings clauses closest to being asked. */
+static size_t choose_next(parameter_set remaining, const clause *clauses, size_t clause_count) {
+    double scores[FAMILY_MAX_PARAMETERS] = {0};
+    for (size_t i = 0; i < clause_count; i++) {
+        parameter_set open = clauses[i].parameters & remaining;
+        double weight = (open == clauses[i].parameters ? 1.0 : 2.0) / (1 + __builtin_popcountll(open));
+        for (; open; open &= open - 1) {
+            scores[first_member(open)] += weight * weight * weight;
+        }
+    }
+
+    size_t best = first_member(remaining);
+    for (; remaining; remaining &= remaining - 1) {
+        best = scores[first_member(remaining)] > scores[best] ? first_member(remaining) : best;
+    }
+    return best;
+}
+
+static bool add_clause(group *group, clause added, error *err) {
+    size_t combinations = 1;
+    for (parameter_set rest = added.parameters; rest && combinations <= MAX_VERDICTS; rest &= rest - 1) {
+        combinations *= value_count(group, first_member(rest));
+    }
+    added.depth = group->width;
+    if (!array_push(&group->clauses, added, err)) {
+        return false;
+    }
+    group->clauses.items[group->clauses.count - 1].verdicts =
+        combinations <= MAX_VERDICTS ? calloc(combinations, 1) : NULL;
+    return true;
+}
+
+static bool arrange(group *group, parameter_set members, const clause *clauses, size_t clause_count, error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && members == 0 && i < clause_count; i++) {
+        ok = clauses[i].parameters != 0 || add_clause(group, clauses[i], err);
+    }
+
+    for (parameter_set remaining = members; ok && remaining;) {
+        size_t next = choose_next(remaining, clauses, clause_count);
+        group->order[group->width++] = next;
+        for (size_t i = 0; ok && i < clause_count; i++) {
+            ok = (clauses[i].parameters & remaining) != (parameter_set)1 << next || add_clause(group, clauses[i], err);
+        }
+        remaining &= ~((parameter_set)1 << next);
+    }
+    return ok;
+}
+
+static bool keep_code(walk *walk) {
+    group *group = walk->context;
+    uint64_t code = 0;
+    for (size_t i = 0; i < group->width; i++) {
+        if (__builtin_mul_overflow(code, value_count(group, group->order[i]), &code) ||
+            __builtin_add_overflow(code, walk->config.index[group->order[i]], &code)) {
+            return false;
+        }
+    }
+    return group->codes.count < MAX_LISTED && array_push(&group->codes, code, &walk->failure);
+}
+
+/* Blames the first constraint that leaves nothing of what those before it allow. */
+static bool explain_emptiness(const group *group, error *err) {
+    const family *family = group->problem->family;
+    const constraint *culprit = family->constraints;
+    for (;; culprit++) {
+        walk attempt = {.group = group, .last_constraint = culprit, .effort = LISTING_EFFORT};
+        if (culprit + 1 < family->constraints + family->constraint_count && walk_run(&attempt) != WALK_FINISHED) {
+            continue;
+        }
+
+        attempt.effort = LISTING_EFFORT;
+        walk_run(&attempt);
+        bool broken = attempt.failed_constraint == culprit;
+        return error_set(err, ERROR_INVALID, "no configuration is legal: the constraint \"%s\" %s%s", culprit->source,
+                         broken ? "cannot be evaluated: " : "leaves none", broken ? attempt.failure.message : "");
+    }
+}
+
+bool group_build(group *group, const problem *problem, parameter_set members, const clause *clauses,
+                 size_t clause_count, error *err) {
+    group->problem = problem;
+    if (!arrange(group, members, clauses, clause_count, err)) {
+        return false;
+    }
+
+    walk listing = {.group = group, .found = keep_code, .context = group, .effort = LISTING_EFFORT};
+    if (walk_run(&listing) == WALK_FINISHED) {
+        return group->codes.count > 0 || explain_emptiness(group, err);
+    }
+
+    free(group->codes.items);
+    group->codes.items = NULL;
+    group->codes.count = 0;
+    return true;
+}
+
+void group_free(group *group) {
+    for (size_t i = 0; i < group->clauses.count; i++) {
+        free(group->clauses.items[i].verdicts);
+    }
+    free(group->clauses.items);
+    free(group->codes.items);
+}
+
+void group_at(const group *group, uint64_t position, config *result) {
+    uint64_t code = group->codes.items[position];
+    for (size_t i = group->width; i-- > 0;) {
+        size_t base = value_count(group, group->order[i]);
+        result->index[group->order[i]] = (uint16_t)(code % base);
+        code /= base;
+    }
+}
+
+bool group_sample(const group *group, rng *rng, config *result) {
+    if (group->codes.count > 0) {
+        group_at(group, rng_below(rng, group->codes.count), result);
+        return true;
+    }
+
+    for (int restart = 0; restart < SAMPLING_RESTARTS; restart++) {
+        walk attempt = {.group = group, .rng = rng, .effort = SAMPLING_EFFORT, .config = *result};
+        if (walk_run(&attempt) == WALK_STOPPED) {
+            *result = attempt.config;
+            return true;
+        }
+    }
+    return false;
+}

@@ -1,0 +1,39 @@
+/* Parameters that constraints tie together, and the backtracking search for their legal combinations. */
+#ifndef KERNELS_SPACE_GROUP_H
+#define KERNELS_SPACE_GROUP_H
+
+#include "base/array.h"
+#include "base/rng.h"
+#include "kernels/model/problem.h"
+
+typedef uint64_t parameter_set;
+
+/* One side of a constraint's `and`. Apart, the sides prune sooner. */
+typedef struct {
+    const expr *condition;
+    const constraint *constraint;
+    parameter_set parameters; /* Those with more than one value. */
+    size_t depth;             /* How many of its group's parameters are chosen when it can be asked. */
+    uint8_t *verdicts;        /* What it said for each combination of its parameters, if those are few. */
+} clause;
+
+typedef struct {
+    const problem *problem;
+    size_t order[FAMILY_MAX_PARAMETERS]; /* The parameters, as the search chooses them. */
+    size_t width;
+    ARRAY(clause) clauses; /* By depth. */
+
+    /* The legal combinations, as numbers whose digits are value positions. There are none if there are too many. */
+    ARRAY(uint64_t) codes;
+} group;
+
+/* Takes the clauses about `members`, and lists the combinations. Fails, naming a constraint, when there is none. */
+bool group_build(group *group, const problem *problem, parameter_set members, const clause *clauses,
+                 size_t clause_count, error *err);
+void group_free(group *group);
+
+/* Each sets only the group's own parameters. */
+void group_at(const group *group, uint64_t position, config *result);
+bool group_sample(const group *group, rng *rng, config *result);
+
+#endif

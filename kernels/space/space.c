@@ -1,0 +1,195 @@
+#include "kernels/space/space.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/expr/tree.h"
+#include "kernels/space/group.h"
+
+enum {
+    MAX_CLAUSES = 4096
+};
+
+typedef ARRAY(clause) clause_list;
+
+struct space {
+    const parameter *parameters;
+    size_t parameter_count;
+    uint64_t size; /* 0 unless indexed. */
+
+    /* A space is either a sorted list, or the product of a problem's groups. */
+    config *listed;
+    problem problem;
+    group groups[FAMILY_MAX_PARAMETERS + 1];
+    size_t group_count;
+};
+
+static bool add_clauses(const expr *condition, const constraint *whole, parameter_set varying, clause_list *clauses,
+                        error *err) {
+    if (clauses->count >= MAX_CLAUSES) {
+        return error_set(err, ERROR_LIMIT, "the constraints have more than %d parts", MAX_CLAUSES);
+    }
+    if (condition->kind == EXPR_AND) {
+        return add_clauses(condition->operands[0], whole, varying, clauses, err) &&
+               add_clauses(condition->operands[1], whole, varying, clauses, err);
+    }
+    parameter_set used = (parameter_set)(condition->uses >> SLOT_FIRST_PARAMETER) & varying;
+    return array_push(clauses, ((clause){.condition = condition, .constraint = whole, .parameters = used}), err);
+}
+
+/* All that clauses tie, directly or not, to the first of `remaining`. */
+static parameter_set next_group(parameter_set remaining, const clause_list *clauses) {
+    parameter_set members = remaining & -remaining;
+    for (parameter_set before = 0; before != members;) {
+        before = members;
+        for (size_t i = 0; i < clauses->count; i++) {
+            members |= clauses->items[i].parameters & members ? clauses->items[i].parameters : 0;
+        }
+    }
+    return members;
+}
+
+static bool build_groups(space *space, error *err) {
+    const family *family = space->problem.family;
+    parameter_set remaining = 0;
+    for (size_t i = 0; i < family->parameter_count; i++) {
+        remaining |= (parameter_set)(family->parameters[i].value_count > 1) << i;
+    }
+
+    clause_list clauses = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < family->constraint_count; i++) {
+        ok = add_clauses(family->constraints[i].condition, &family->constraints[i], remaining, &clauses, err);
+    }
+
+    /* The first group has no parameters: it asks the clauses that are about the shape and the GPU alone. */
+    space->size = 1;
+    parameter_set members = 0;
+    do {
+        group *group = &space->groups[space->group_count++];
+        ok = ok && group_build(group, &space->problem, members, clauses.items, clauses.count, err);
+        if (__builtin_mul_overflow(space->size, group->codes.count, &space->size)) {
+            space->size = 0;
+        }
+        remaining &= ~members;
+        members = next_group(remaining, &clauses);
+    } while (ok && members);
+
+    free(clauses.items);
+    return ok;
+}
+
+static space *space_new(const parameter *parameters, size_t parameter_count, error *err) {
+    space *result = calloc(1, sizeof *result);
+    if (!result) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+    result->parameters = parameters;
+    result->parameter_count = parameter_count;
+    return result;
+}
+
+space *space_build(const problem *problem, error *err) {
+    space *result = space_new(problem->family->parameters, problem->family->parameter_count, err);
+    if (!result) {
+        return NULL;
+    }
+    result->problem = *problem;
+    if (!build_groups(result, err)) {
+        space_free(result);
+        return NULL;
+    }
+    return result;
+}
+
+static int compare_configs(const void *a, const void *b) {
+    return memcmp(a, b, sizeof(config));
+}
+
+space *space_from_list(const parameter *parameters, size_t parameter_count, const config *configs, size_t count,
+                       error *err) {
+    if (count == 0) {
+        error_set(err, ERROR_INVALID, "the space has no configuration");
+        return NULL;
+    }
+    space *result = space_new(parameters, parameter_count, err);
+    if (!result || !(result->listed = calloc(count, sizeof(config)))) {
+        space_free(result);
+        error_out_of_memory(err);
+        return NULL;
+    }
+
+    memcpy(result->listed, configs, count * sizeof(config));
+    qsort(result->listed, count, sizeof(config), compare_configs);
+    for (size_t i = 0; i < count; i++) {
+        if (i == 0 || compare_configs(&result->listed[result->size - 1], &result->listed[i]) != 0) {
+            result->listed[result->size++] = result->listed[i];
+        }
+    }
+    return result;
+}
+
+void space_free(space *space) {
+    if (space) {
+        for (size_t i = 0; i < space->group_count; i++) {
+            group_free(&space->groups[i]);
+        }
+        free(space->listed);
+        free(space);
+    }
+}
+
+size_t space_parameter_count(const space *space) {
+    return space->parameter_count;
+}
+
+const parameter *space_parameter(const space *space, size_t index) {
+    return &space->parameters[index];
+}
+
+bool space_is_indexed(const space *space) {
+    return space->size > 0;
+}
+
+uint64_t space_size(const space *space) {
+    return space->size;
+}
+
+config space_at(const space *space, uint64_t position) {
+    if (space->listed) {
+        return space->listed[position];
+    }
+
+    config result = {0};
+    for (size_t i = space->group_count; i-- > 0;) {
+        const group *group = &space->groups[i];
+        group_at(group, position % group->codes.count, &result);
+        position /= group->codes.count;
+    }
+    return result;
+}
+
+bool space_contains(const space *space, const config *config) {
+    if (space->listed) {
+        return bsearch(config, space->listed, space->size, sizeof *config, compare_configs) != NULL;
+    }
+
+    for (size_t i = 0; i < space->parameter_count; i++) {
+        if (config->index[i] >= space->parameters[i].value_count) {
+            return false;
+        }
+    }
+    error why;
+    return problem_allows(&space->problem, config, &why);
+}
+
+bool space_sample(const space *space, rng *rng, config *result) {
+    *result = space->listed ? space->listed[rng_below(rng, space->size)] : (config){0};
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < space->group_count; i++) {
+        ok = group_sample(&space->groups[i], rng, result);
+    }
+    return ok;
+}
