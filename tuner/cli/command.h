@@ -35,6 +35,9 @@ typedef struct {
     bool (*run)(const arguments *arguments, error *err);
 } command;
 
+/* Parses the words after the command's name, and runs it or prints its help. */
+bool command_run(const command *command, int word_count, char **words, error *err);
+
 /* Operands are found under the name NULL. Asking past the last value gives NULL. */
 size_t argument_count(const arguments *arguments, const char *name);
 const char *argument_at(const arguments *arguments, const char *name, size_t index);

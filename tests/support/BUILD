@@ -1,0 +1,21 @@
+load("//tools/rules:c.bzl", "c_library")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//tests:__subpackages__"],
+)
+
+c_library(
+    name = "testing",
+    srcs = ["testing.c"],
+    hdrs = ["testing.h"],
+    deps = ["//base"],
+)
+
+c_library(
+    name = "process",
+    srcs = ["process.c"],
+    hdrs = ["process.h"],
+    data = ["//tuner/cli:tuner"],
+    deps = [":testing"],
+)

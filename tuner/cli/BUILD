@@ -1,0 +1,27 @@
+load("//tools/rules:c.bzl", "c_binary", "c_library")
+
+package(default_visibility = ["//:__subpackages__"])
+
+c_library(
+    name = "command",
+    srcs = ["command.c"],
+    hdrs = ["command.h"],
+    deps = ["//base"],
+)
+
+c_binary(
+    name = "tuner",
+    srcs = glob(
+        [
+            "*.c",
+            "*.h",
+        ],
+        exclude = ["command.*"],
+    ),
+    deps = [
+        ":command",
+        "//kernels:manifest",
+        "//kernels:plan",
+        "//kernels:space",
+    ],
+)

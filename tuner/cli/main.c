@@ -1,0 +1,88 @@
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/chars.h"
+#include "base/version.h"
+#include "tuner/cli/command.h"
+
+enum {
+    EXIT_DONE,
+    EXIT_FAILED,
+    EXIT_USAGE
+};
+
+/* In the order of the help. Each is defined in the file of its name. */
+/* clang-format off */
+#define FOR_EACH_COMMAND(X) \
+    X(list) \
+    X(space) \
+    X(render)
+/* clang-format on */
+
+#define DECLARE(name) extern const command name##_command;
+#define ADDRESS(name) &name##_command,
+FOR_EACH_COMMAND(DECLARE)
+static const command *const commands[] = {FOR_EACH_COMMAND(ADDRESS)};
+
+static void print_overview(FILE *stream) {
+    fputs("usage: tuner COMMAND [ARGUMENT]...\n\n", stream);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    }
+    fputs("\n`tuner COMMAND --help` lists a command's options.\n", stream);
+}
+
+static const command *find_command(const char *name) {
+    suggestion guess = {.wrong = name};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (string_equal(commands[i]->name, name)) {
+            return commands[i];
+        }
+        suggestion_offer(&guess, commands[i]->name);
+    }
+    fprintf(stderr, "tuner: there is no command \"%s\"%s\n", name,
+            guess.hint[0] ? guess.hint : "; `tuner --help` lists them");
+    return NULL;
+}
+
+static int run(const char *name, int word_count, char **words) {
+    const command *chosen = find_command(name);
+    if (!chosen) {
+        return EXIT_USAGE;
+    }
+
+    error err = {0};
+    if (command_run(chosen, word_count, words, &err) &&
+        ((fflush(stdout) == 0 && !ferror(stdout)) || error_set_errno(&err, "cannot write to standard output"))) {
+        return EXIT_DONE;
+    }
+
+    fflush(stdout);
+    fprintf(stderr, "tuner %s: %s\n", name, err.message);
+    if (err.code != ERROR_USAGE) {
+        return EXIT_FAILED;
+    }
+    fprintf(stderr, "`tuner %s --help` lists its options.\n", name);
+    return EXIT_USAGE;
+}
+
+int main(int argc, char **argv) {
+    signal(SIGXFSZ, SIG_IGN); /* A quota is then an error to report, like a full disk. */
+
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_USAGE;
+    }
+    if (string_equal(argv[1], "--version")) {
+        puts("tuner " TUNER_VERSION);
+        return EXIT_DONE;
+    }
+    if (string_equal(argv[1], "help") && argc > 2) {
+        return run(argv[2], 2, (char *[]){argv[2], "--help", NULL});
+    }
+    if (string_equal(argv[1], "help") || string_equal(argv[1], "--help") || string_equal(argv[1], "-h")) {
+        print_overview(stdout);
+        return EXIT_DONE;
+    }
+    return run(argv[1], argc - 1, argv + 1);
+}
