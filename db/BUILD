@@ -1,4 +1,4 @@
-load("//tools/rules:c.bzl", "c_library")
+load("//tools/rules:c.bzl", "c_library", "embedded_files")
 
 package(default_visibility = [
     "//api:__subpackages__",
@@ -7,12 +7,18 @@ package(default_visibility = [
     "//tuner:__subpackages__",
 ])
 
+embedded_files(
+    name = "migration_files",
+    srcs = glob(["store/migrations/*.sql"]),
+)
+
 c_library(
     name = "store",
     srcs = glob(["store/*.c"]),
     hdrs = glob(["store/*.h"]),
     linkopts = ["-lsqlite3"],
     deps = [
+        ":migration_files",
         "//kernels:manifest",
         "//kernels:plan",
     ],

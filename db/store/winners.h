@@ -5,29 +5,6 @@
 #include "db/store/runs.h"
 #include "kernels/model/problem.h"
 
-typedef struct {
-    int64_t decision_id; /* The latest decision about this problem, or 0. Set even when `exists` is not. */
-    bool exists;         /* False when there is no winner, or the family no longer lists its configuration. */
-
-    gpu_model gpu;
-    shape shape;
-    config config;
-    timing timing;
-    digest variant;
-    digest environment;
-    char card_uuid[48];
-    bool verified; /* False for another tuner's result. */
-    bool pinned;
-} winner;
-
-bool winners_get(store *store, const problem *problem, l2_state l2, winner *result, error *err);
-
-/* Returning false, with an error, ends the visit. A visitor may read the store, but not write to it. */
-typedef bool winner_visitor(const winner *winner, void *context, error *err);
-
-/* The family's winners at every shape, on every GPU model. */
-bool winners_visit(store *store, const family *family, l2_state l2, winner_visitor *visitor, void *context, error *err);
-
 typedef enum {
     DECISION_WON,     /* The trial is the new winner. */
     DECISION_RETIMED, /* The incumbent stays, with the trial's time and fingerprints. */
@@ -37,6 +14,36 @@ typedef enum {
     DECISION_KIND_COUNT,
 } decision_kind;
 extern const char *const decision_kind_names[DECISION_KIND_COUNT]; /* "won", "retimed", ... */
+
+typedef struct {
+    int64_t decision_id; /* The latest decision about this problem, or 0. Set even when `exists` is not. */
+    bool exists;         /* False when there is no winner, or the family no longer lists its configuration. */
+
+    decision_kind kind;
+    int64_t decided_at; /* See timestamp.h. */
+    gpu_model gpu;
+    shape shape;
+    config config;
+    timing timing;
+    digest variant;
+    digest environment;
+    digest revision;         /* Of the family, when it was measured. */
+    bool newest_environment; /* None has been reported for its GPU model since. */
+    char card_uuid[48];
+    bool verified; /* False for another tuner's result. */
+    bool pinned;
+} winner;
+
+bool winners_get(store *store, const problem *problem, l2_state l2, winner *result, error *err);
+
+/* Whether `family`, which may be a later revision, would run the very variant that was measured. */
+bool winner_variant_holds(const winner *winner, const family *family);
+
+/* Returning false, with an error, ends the visit. A visitor may read the store, but not write to it. */
+typedef bool winner_visitor(const winner *winner, void *context, error *err);
+
+/* The family's winners at every shape, on every GPU model. */
+bool winners_visit(store *store, const family *family, l2_state l2, winner_visitor *visitor, void *context, error *err);
 
 typedef struct {
     decision_kind kind;
@@ -51,5 +58,8 @@ typedef struct {
  * the two results compete as in an import.
  */
 bool winners_decide(const run *run, const decision *decision, error *err);
+
+/* Puts a decision of the history in force if it beats the one that is; see challenge.h. `family` is the current revision. */
+bool winners_challenge(store *store, const family *family, int64_t decision_id, bool *adopted, error *err);
 
 #endif

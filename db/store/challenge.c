@@ -1,0 +1,36 @@
+#include "db/store/challenge.h"
+
+#include "kernels/model/config.h"
+
+static int credit(const winner *winner, const family *family) {
+    bool verified = winner->verified && winner_variant_holds(winner, family);
+    return 2 * verified + winner->newest_environment;
+}
+
+bool challenge_succeeds(const winner *challenger, const winner *incumbent, const family *family) {
+    if (incumbent->decision_id == 0) {
+        return true;
+    }
+
+    bool same_variant = digest_equal(&challenger->variant, &incumbent->variant) &&
+                        config_equal(&challenger->config, &incumbent->config);
+    bool later = challenger->decided_at > incumbent->decided_at;
+    if (!incumbent->exists) {
+        return challenger->exists && (later || !same_variant);
+    }
+    if (incumbent->pinned) {
+        return false;
+    }
+
+    int lead = credit(challenger, family) - credit(incumbent, family);
+    if (!challenger->exists) {
+        return challenger->kind == DECISION_FAILED && same_variant && later && lead >= 0;
+    }
+    if (lead != 0) {
+        return lead > 0;
+    }
+    if (same_variant && (later ? challenger->kind != DECISION_WON : incumbent->kind != DECISION_WON)) {
+        return later;
+    }
+    return challenger->timing.time_us < incumbent->timing.time_us;
+}

@@ -1,0 +1,88 @@
+#include "db/store/entities.h"
+
+#include "base/chars.h"
+#include "db/store/keys.h"
+#include "kernels/manifest/manifest.h"
+
+bool entities_put_revision(store *store, const family *family, int64_t adopted_at, int64_t *family_id, error *err) {
+    value name = value_string(family->name);
+    return sql_run(store, SQL("INSERT INTO families (name) VALUES (?) ON CONFLICT DO NOTHING", name), err) &&
+           sql_integer(store, SQL("SELECT id FROM families WHERE name = ?", name), family_id, err) &&
+           sql_run(store,
+                   SQL("INSERT INTO revisions (family_id, digest, content, adopted_at) VALUES (?1, ?2, ?3, ?4) "
+                       "ON CONFLICT (digest) DO UPDATE SET adopted_at = ?4 WHERE adopted_at < ?4",
+                       value_int(*family_id), value_string(family->revision_id.hex), value_string(family->revision),
+                       value_int(adopted_at)),
+                   err);
+}
+
+bool entities_put_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err) {
+    value name = value_string(gpu->name);
+    value sm_count = value_int(gpu->sm_count);
+    return sql_run(store,
+                   SQL("INSERT INTO gpus (name, sm_count, compute_capability, shared_memory_limit) "
+                       "VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                       name, sm_count, value_int(gpu->compute_capability), value_int(gpu->shared_memory_limit)),
+                   err) &&
+           sql_integer(store, SQL("SELECT id FROM gpus WHERE name = ? AND sm_count = ?", name, sm_count), gpu_id, err);
+}
+
+bool entities_put_environment(store *store, int64_t gpu_id, const digest *environment, int64_t since, error *err) {
+    return sql_run(store,
+                   SQL("UPDATE gpus SET environment = ?2, environment_since = ?3 WHERE id = ?1 AND environment_since < ?3",
+                       value_int(gpu_id), value_string(environment->hex), value_int(since)),
+                   err);
+}
+
+bool entities_put_problem(store *store, int64_t family_id, int64_t gpu_id, const char *shape_key, int64_t *problem_id,
+                          error *err) {
+    sql find = SQL("SELECT id FROM problems WHERE family_id = ? AND gpu_id = ? AND shape = ?", value_int(family_id),
+                   value_int(gpu_id), value_string(shape_key));
+    sql add = {"INSERT INTO problems (family_id, gpu_id, shape) VALUES (?, ?, ?) RETURNING id", find.arguments,
+               find.argument_count};
+    return sql_integer(store, find, problem_id, err) && (*problem_id != 0 || sql_integer(store, add, problem_id, err));
+}
+
+bool entities_find_problem(store *store, const problem *problem, int64_t *problem_id, error *err) {
+    text shape = {0};
+    key_of_shape(problem->family, &problem->shape, &shape);
+    bool ok = text_check(&shape, err) &&
+              sql_integer(store,
+                          SQL("SELECT id FROM problems WHERE family_id = (SELECT id FROM families WHERE name = ?) "
+                              "AND gpu_id = (SELECT id FROM gpus WHERE name = ? AND sm_count = ?) AND shape = ?",
+                              value_string(problem->family->name), value_string(problem->gpu.name),
+                              value_int(problem->gpu.sm_count), value_string(shape.data)),
+                          problem_id, err);
+    text_free(&shape);
+    return ok;
+}
+
+bool entities_load_family(store *store, const char *name, family **result, error *err) {
+    *result = NULL;
+    bool ok = true;
+    rows rows = sql_rows(store, SQL("SELECT content FROM current_revisions WHERE family = ?", value_string(name)), err);
+    if (rows_next(&rows)) {
+        *result = manifest_load_revision(row_string(&rows, 0), err);
+        ok = *result || error_prefix(err, "%s: the stored manifest of %s", store_path(store), name);
+    }
+    return rows_close(&rows) && ok;
+}
+
+gpu_model row_gpu(const rows *rows, int first_column) {
+    gpu_model gpu = {
+        .sm_count = row_int(rows, first_column + 1),
+        .compute_capability = row_int(rows, first_column + 2),
+        .shared_memory_limit = row_int(rows, first_column + 3),
+    };
+    string_copy(gpu.name, sizeof gpu.name, row_string(rows, first_column));
+    return gpu;
+}
+
+timing row_timing(const rows *rows, int first_column) {
+    return (timing){
+        .time_us = row_real(rows, first_column),
+        .spread_us = row_real(rows, first_column + 1),
+        .samples = row_int(rows, first_column + 2),
+        .disturbed = row_int(rows, first_column + 3) != 0,
+    };
+}

@@ -1,0 +1,32 @@
+/* The rows that results refer to: families and their revisions, GPU models, and problems. */
+#ifndef DB_STORE_ENTITIES_H
+#define DB_STORE_ENTITIES_H
+
+#include "db/store/sql.h"
+#include "kernels/model/problem.h"
+#include "kernels/model/trial.h"
+
+/* The `put` functions add what is missing. They, and they alone here, need a writing transaction. */
+
+/* The revision becomes the current one unless another was adopted later. */
+bool entities_put_revision(store *store, const family *family, int64_t adopted_at, int64_t *family_id, error *err);
+bool entities_put_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err);
+
+/* It becomes the model's newest unless another was reported later. */
+bool entities_put_environment(store *store, int64_t gpu_id, const digest *environment, int64_t since, error *err);
+bool entities_put_problem(store *store, int64_t family_id, int64_t gpu_id, const char *shape_key, int64_t *problem_id,
+                          error *err);
+
+/* *problem_id is 0 when nothing is stored about it. */
+bool entities_find_problem(store *store, const problem *problem, int64_t *problem_id, error *err);
+
+/* From the current revision. *result is NULL when the database has no family of this name. */
+bool entities_load_family(store *store, const char *name, family **result, error *err);
+
+/* From four columns: name, sm_count, compute_capability, shared_memory_limit. */
+gpu_model row_gpu(const rows *rows, int first_column);
+
+/* From four columns: time_us, spread_us, samples, disturbed. */
+timing row_timing(const rows *rows, int first_column);
+
+#endif

@@ -1,0 +1,13 @@
+/* Recognises a database as ours, and brings it to the current schema by running migrations/NNN.sql in order. */
+#ifndef DB_STORE_SCHEMA_H
+#define DB_STORE_SCHEMA_H
+
+#include "db/store/store.h"
+
+/* 0 for an empty file. Fails, having written nothing, on another program's database or a newer version's. */
+bool schema_read_version(store *store, int *version, error *err);
+
+/* Does nothing when the schema is current. Many processes may call it at once. */
+bool schema_migrate(store *store, error *err);
+
+#endif
