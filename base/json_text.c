@@ -52,6 +52,15 @@ void text_append_json_string(text *text, const char *string) {
     text_append(text, "\"");
 }
 
+void text_append_json_strings(text *text, const char *const *strings, size_t count) {
+    text_append(text, "[");
+    for (size_t i = 0; i < count; i++) {
+        text_append(text, i > 0 ? "," : "");
+        text_append_json_string(text, strings[i]);
+    }
+    text_append(text, "]");
+}
+
 void text_append_json_integer(text *text, int64_t integer) {
     char digits[20];
     size_t start = sizeof digits;

@@ -15,6 +15,7 @@ void text_take_json(text *text, json_t *node);
 
 /* With quotes. A byte that is not UTF-8 becomes U+FFFD. */
 void text_append_json_string(text *text, const char *string);
+void text_append_json_strings(text *text, const char *const *strings, size_t count);
 void text_append_json_integer(text *text, int64_t integer);
 
 #endif

@@ -23,3 +23,35 @@ c_library(
         "//kernels:plan",
     ],
 )
+
+c_library(
+    name = "lookup",
+    srcs = glob(["lookup/*.c"]),
+    hdrs = glob(["lookup/*.h"]),
+    deps = [":store"],
+)
+
+embedded_files(
+    name = "header_parts",
+    srcs = [
+        "header/arithmetic.h",
+        "lookup/rule.h",
+    ],
+)
+
+c_library(
+    name = "header",
+    srcs = glob(["header/*.c"]),
+    hdrs = glob(["header/*.h"]),
+    deps = [
+        ":header_parts",
+        ":lookup",
+    ],
+)
+
+c_library(
+    name = "exchange",
+    srcs = glob(["exchange/*.c"]),
+    hdrs = glob(["exchange/*.h"]),
+    deps = [":header"],
+)

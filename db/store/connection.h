@@ -8,7 +8,9 @@
 #include "db/store/store.h"
 
 /* Long enough to wait out the import of a million trials. */
-enum { STORE_WAIT_MS = 120 * 1000 };
+enum {
+    STORE_WAIT_MS = 120 * 1000
+};
 
 typedef struct {
     const char *source; /* A string literal, so its address identifies it. */

@@ -2,7 +2,6 @@
 
 #include "base/chars.h"
 #include "db/store/keys.h"
-#include "kernels/manifest/manifest.h"
 
 bool entities_put_revision(store *store, const family *family, int64_t adopted_at, int64_t *family_id, error *err) {
     value name = value_string(family->name);
@@ -16,22 +15,29 @@ bool entities_put_revision(store *store, const family *family, int64_t adopted_a
                    err);
 }
 
+bool entities_find_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err) {
+    return sql_integer(
+        store,
+        SQL("SELECT id FROM gpus WHERE name = ? AND sm_count = ?", value_string(gpu->name), value_int(gpu->sm_count)),
+        gpu_id, err);
+}
+
 bool entities_put_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err) {
-    value name = value_string(gpu->name);
-    value sm_count = value_int(gpu->sm_count);
     return sql_run(store,
                    SQL("INSERT INTO gpus (name, sm_count, compute_capability, shared_memory_limit) "
                        "VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                       name, sm_count, value_int(gpu->compute_capability), value_int(gpu->shared_memory_limit)),
+                       value_string(gpu->name), value_int(gpu->sm_count), value_int(gpu->compute_capability),
+                       value_int(gpu->shared_memory_limit)),
                    err) &&
-           sql_integer(store, SQL("SELECT id FROM gpus WHERE name = ? AND sm_count = ?", name, sm_count), gpu_id, err);
+           entities_find_gpu(store, gpu, gpu_id, err);
 }
 
 bool entities_put_environment(store *store, int64_t gpu_id, const digest *environment, int64_t since, error *err) {
-    return sql_run(store,
-                   SQL("UPDATE gpus SET environment = ?2, environment_since = ?3 WHERE id = ?1 AND environment_since < ?3",
-                       value_int(gpu_id), value_string(environment->hex), value_int(since)),
-                   err);
+    return sql_run(
+        store,
+        SQL("UPDATE gpus SET environment = ?2, environment_since = ?3 WHERE id = ?1 AND environment_since < ?3",
+            value_int(gpu_id), value_string(environment->hex), value_int(since)),
+        err);
 }
 
 bool entities_put_problem(store *store, int64_t family_id, int64_t gpu_id, const char *shape_key, int64_t *problem_id,
@@ -55,17 +61,6 @@ bool entities_find_problem(store *store, const problem *problem, int64_t *proble
                           problem_id, err);
     text_free(&shape);
     return ok;
-}
-
-bool entities_load_family(store *store, const char *name, family **result, error *err) {
-    *result = NULL;
-    bool ok = true;
-    rows rows = sql_rows(store, SQL("SELECT content FROM current_revisions WHERE family = ?", value_string(name)), err);
-    if (rows_next(&rows)) {
-        *result = manifest_load_revision(row_string(&rows, 0), err);
-        ok = *result || error_prefix(err, "%s: the stored manifest of %s", store_path(store), name);
-    }
-    return rows_close(&rows) && ok;
 }
 
 gpu_model row_gpu(const rows *rows, int first_column) {

@@ -17,11 +17,9 @@ bool entities_put_environment(store *store, int64_t gpu_id, const digest *enviro
 bool entities_put_problem(store *store, int64_t family_id, int64_t gpu_id, const char *shape_key, int64_t *problem_id,
                           error *err);
 
-/* *problem_id is 0 when nothing is stored about it. */
+/* The id is 0 when nothing is stored about it. */
+bool entities_find_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err);
 bool entities_find_problem(store *store, const problem *problem, int64_t *problem_id, error *err);
-
-/* From the current revision. *result is NULL when the database has no family of this name. */
-bool entities_load_family(store *store, const char *name, family **result, error *err);
 
 /* From four columns: name, sm_count, compute_capability, shared_memory_limit. */
 gpu_model row_gpu(const rows *rows, int first_column);

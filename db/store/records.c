@@ -28,21 +28,24 @@ static bool subject_of(const run *run, const trial *trial, subject *result, erro
 bool records_add_run(run *run, const run_record *record, error *err) {
     const environment *environment = &record->environment;
     const char *method = record->fingerprint.hex[0] ? timing_method_names[environment->method] : "";
-    return sql_integer(
-        run->store,
-        SQL("INSERT INTO runs (uid, revision_id, gpu_id, environment, nvrtc, driver, method, card_uuid, sm_clock_mhz, "
-            "memory_clock_mhz, power_limit_w, strategy, seed, started_at, finished_at) "
-            "VALUES (?, (SELECT id FROM revisions WHERE digest = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, nullif(?, 0)) "
-            "ON CONFLICT (uid) DO UPDATE SET finished_at = coalesce(finished_at, excluded.finished_at) "
-            "WHERE revision_id = excluded.revision_id AND gpu_id = excluded.gpu_id RETURNING id",
-            value_string(record->uid.hex), value_string(run->family->revision_id.hex), value_int(run->gpu_id),
-            value_string(record->fingerprint.hex), value_string(environment->nvrtc), value_string(environment->driver),
-            value_string(method), value_string(environment->uuid), value_int(environment->sm_clock_mhz),
-            value_int(environment->memory_clock_mhz), value_int(environment->power_limit_w),
-            value_string(record->strategy), value_int((int64_t)record->seed), value_int(record->started_at),
-            value_int(record->finished_at)),
-        &run->id, err) &&
-           (run->id != 0 || error_set(err, ERROR_INVALID, "run %s is stored with another revision or GPU", record->uid.hex));
+    return sql_integer(run->store,
+                       SQL("INSERT INTO runs (uid, revision_id, gpu_id, environment, nvrtc, driver, method, card_uuid, "
+                           "sm_clock_mhz, "
+                           "memory_clock_mhz, power_limit_w, strategy, seed, started_at, finished_at) "
+                           "VALUES (?, (SELECT id FROM revisions WHERE digest = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+                           "?, nullif(?, 0)) "
+                           "ON CONFLICT (uid) DO UPDATE SET finished_at = coalesce(finished_at, excluded.finished_at) "
+                           "WHERE revision_id = excluded.revision_id AND gpu_id = excluded.gpu_id RETURNING id",
+                           value_string(record->uid.hex), value_string(run->family->revision_id.hex),
+                           value_int(run->gpu_id), value_string(record->fingerprint.hex),
+                           value_string(environment->nvrtc), value_string(environment->driver), value_string(method),
+                           value_string(environment->uuid), value_int(environment->sm_clock_mhz),
+                           value_int(environment->memory_clock_mhz), value_int(environment->power_limit_w),
+                           value_string(record->strategy), value_int((int64_t)record->seed),
+                           value_int(record->started_at), value_int(record->finished_at)),
+                       &run->id, err) &&
+           (run->id != 0 ||
+            error_set(err, ERROR_INVALID, "run %s is stored with another revision or GPU", record->uid.hex));
 }
 
 /* With `only_known`, a configuration that has no verdict gets none: most trials pass, and need no row. */
@@ -69,19 +72,20 @@ bool records_add_verdict(const run *run, const trial *trial, int64_t at, error *
 bool records_add_trial(const run *run, const trial *trial, int64_t sequence, int64_t at, bool *added, error *err) {
     subject subject = {0};
     int64_t id = 0;
-    bool ok = subject_of(run, trial, &subject, err) &&
-              sql_integer(run->store,
-                          SQL("INSERT INTO trials (run_id, sequence, problem_id, l2, config, variant, outcome, time_us, "
-                              "spread_us, samples, disturbed, registers, spill_bytes, detail, at) "
-                              "SELECT ?1, ?2, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? "
-                              "WHERE NOT EXISTS (SELECT 1 FROM trials WHERE run_id = ?1 AND sequence = ?2) RETURNING id",
-                              value_int(run->id), value_int(sequence), value_int(subject.problem_id),
-                              value_string(l2_state_names[trial->l2]), value_string(subject.config.data),
-                              value_string(trial->variant.hex), value_string(outcome_names[trial->outcome]),
-                              TIMING_VALUES(trial->timing), value_int(trial->registers), value_int(trial->spill_bytes),
-                              value_string(trial->detail), value_int(at)),
-                          &id, err) &&
-              put_verdict(run, &subject, trial, at, trial->outcome == OUTCOME_OK, err);
+    bool ok =
+        subject_of(run, trial, &subject, err) &&
+        sql_integer(run->store,
+                    SQL("INSERT INTO trials (run_id, sequence, problem_id, l2, config, variant, outcome, time_us, "
+                        "spread_us, samples, disturbed, registers, spill_bytes, detail, at) "
+                        "SELECT ?1, ?2, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? "
+                        "WHERE NOT EXISTS (SELECT 1 FROM trials WHERE run_id = ?1 AND sequence = ?2) RETURNING id",
+                        value_int(run->id), value_int(sequence), value_int(subject.problem_id),
+                        value_string(l2_state_names[trial->l2]), value_string(subject.config.data),
+                        value_string(trial->variant.hex), value_string(outcome_names[trial->outcome]),
+                        TIMING_VALUES(trial->timing), value_int(trial->registers), value_int(trial->spill_bytes),
+                        value_string(trial->detail), value_int(at)),
+                    &id, err) &&
+        put_verdict(run, &subject, trial, at, trial->outcome == OUTCOME_OK, err);
     *added = id != 0;
     text_free(&subject.config);
     return ok;
@@ -97,18 +101,18 @@ bool records_add_decision(const run *run, const decision_record *record, int64_t
 
     subject subject = {0};
     bool ok = text_check(&profile, err) && subject_of(run, trial, &subject, err) &&
-              sql_integer(run->store,
-                          SQL("INSERT INTO decisions (run_id, problem_id, l2, kind, config, variant, time_us, spread_us, "
-                              "samples, disturbed, default_time_us, verified, pinned, adopted, profile, at) "
-                              "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-                              "ON CONFLICT DO NOTHING RETURNING id",
-                              value_int(run->id), value_int(subject.problem_id), value_string(l2_state_names[trial->l2]),
-                              value_string(decision_kind_names[decision->kind]), value_string(subject.config.data),
-                              value_string(trial->variant.hex), TIMING_VALUES(trial->timing),
-                              value_float(decision->default_time_us), value_bool(record->verified),
-                              value_bool(record->pinned), value_bool(record->adopted), value_string(profile.data),
-                              value_int(record->at)),
-                          decision_id, err);
+              sql_integer(
+                  run->store,
+                  SQL("INSERT INTO decisions (run_id, problem_id, l2, kind, config, variant, time_us, spread_us, "
+                      "samples, disturbed, default_time_us, verified, pinned, adopted, profile, at) "
+                      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+                      "ON CONFLICT DO NOTHING RETURNING id",
+                      value_int(run->id), value_int(subject.problem_id), value_string(l2_state_names[trial->l2]),
+                      value_string(decision_kind_names[decision->kind]), value_string(subject.config.data),
+                      value_string(trial->variant.hex), TIMING_VALUES(trial->timing),
+                      value_float(decision->default_time_us), value_bool(record->verified), value_bool(record->pinned),
+                      value_bool(record->adopted), value_string(profile.data), value_int(record->at)),
+                  decision_id, err);
     text_free(&subject.config);
     text_free(&profile);
     return ok;

@@ -26,7 +26,8 @@ static bool adopt_environment(run *run, const run_record *record, error *err) {
            sql_integer(run->store,
                        SQL("SELECT iif(environment = ?, environment_since, max(environment_since + 1, ?)) FROM gpus "
                            "WHERE id = ?",
-                           value_string(record->fingerprint.hex), value_int(record->started_at), value_int(run->gpu_id)),
+                           value_string(record->fingerprint.hex), value_int(record->started_at),
+                           value_int(run->gpu_id)),
                        &since, err) &&
            entities_put_environment(run->store, run->gpu_id, &record->fingerprint, since, err);
 }

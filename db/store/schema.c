@@ -6,7 +6,9 @@
 #include "db/store/connection.h"
 #include "db/store/sql.h"
 
-enum { APPLICATION_ID = 0x54554E52 }; /* "TUNR" */
+enum {
+    APPLICATION_ID = 0x54554E52
+}; /* "TUNR" */
 
 /* Sorted by name: entry N takes a database from version N to N + 1. One that was released never changes. */
 extern const embedded_file migration_files[];
@@ -39,13 +41,16 @@ bool schema_read_version(store *store, int *version, error *err) {
                          store_path(store));
     }
     return *version <= current_version() ||
-           error_set(err, ERROR_INVALID, "%s was written by a newer tuner (schema %d; this one knows %d); upgrade tuner",
-                     store_path(store), *version, current_version());
+           error_set(err, ERROR_INVALID,
+                     "%s was written by a newer tuner (schema %d; this one knows %d); upgrade tuner", store_path(store),
+                     *version, current_version());
 }
 
 /* SQLite does not wait for the lock that changes the journal mode, so processes that create one file take turns. */
 static bool enter_wal_mode(store *store, error *err) {
-    enum { PAUSE_MS = 5 };
+    enum {
+        PAUSE_MS = 5
+    };
     for (int waited_ms = 0;; waited_ms += PAUSE_MS) {
         int status = sqlite3_exec(store->database, "PRAGMA journal_mode = WAL", NULL, NULL, NULL);
         if (status != SQLITE_BUSY || waited_ms >= STORE_WAIT_MS) {

@@ -101,6 +101,16 @@ json_t *sql_list(store *store, sql query, error *err) {
     return NULL;
 }
 
+json_t *sql_one(store *store, sql query, const char *noun, error *err) {
+    json_t *list = sql_list(store, query, err);
+    json_t *row = json_incref(json_array_get(list, 0));
+    if (list && !row) {
+        error_set(err, ERROR_NOT_FOUND, "there is no such %s", noun);
+    }
+    json_decref(list);
+    return row;
+}
+
 int64_t row_integer(const rows *rows, int column) {
     return sqlite3_column_int64(rows->statement, column);
 }

@@ -25,6 +25,9 @@ bool sql_integer(store *store, sql query, int64_t *result, error *err);
 /* An array with row_json of every row. */
 json_t *sql_list(store *store, sql query, error *err);
 
+/* row_json of the first row. With none, ERROR_NOT_FOUND says that there is no such `noun`. */
+json_t *sql_one(store *store, sql query, const char *noun, error *err);
+
 /*
  *     rows rows = sql_rows(store, query, err);
  *     while (ok && rows_next(&rows)) { ... }

@@ -66,8 +66,8 @@ static bool open_for_reading(store *store, error *err) {
     const char *path = store_path(store);
     int version = 0;
     bool missing = access(path, F_OK) != 0 && errno == ENOENT;
-    if (!missing &&
-        !(location_check_local(path, err) && connect_to(store, path, 0, err) && schema_read_version(store, &version, err))) {
+    if (!missing && !(location_check_local(path, err) && connect_to(store, path, 0, err) &&
+                      schema_read_version(store, &version, err))) {
         return false;
     }
 
@@ -132,6 +132,10 @@ bool store_end(store *store, bool ok, error *err) {
     /* This fails only where SQLite has already rolled back, as it does on a full disk. */
     sqlite3_exec(store->database, nested ? "ROLLBACK TO nested; RELEASE nested" : "ROLLBACK", NULL, NULL, NULL);
     return false;
+}
+
+bool store_change_count(store *store, int64_t *count, error *err) {
+    return sql_integer(store, SQL_PLAIN("PRAGMA data_version"), count, err);
 }
 
 static bool copy_pages(store *source, const char *path, error *err) {

@@ -2,6 +2,8 @@
 #ifndef DB_STORE_STORE_H
 #define DB_STORE_STORE_H
 
+#include <stdint.h>
+
 #include "base/text.h"
 
 typedef struct store store;
@@ -30,6 +32,9 @@ bool store_exists(const store *store);
  */
 bool store_begin(store *store, store_mode mode, error *err);
 bool store_end(store *store, bool ok, error *err);
+
+/* A number that differs from the last call's if another connection has written in between. */
+bool store_change_count(store *store, int64_t *count, error *err);
 
 /* Writes a consistent copy to a new file, while others go on reading and writing. */
 bool store_backup(store *store, const char *path, error *err);

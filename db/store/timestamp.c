@@ -6,7 +6,9 @@
 
 #include "base/chars.h"
 
-enum { MICROSECONDS = 1000000 };
+enum {
+    MICROSECONDS = 1000000
+};
 #define WHOLE_SECONDS "%Y-%m-%dT%H:%M:%S"
 
 int64_t timestamp_now(void) {

@@ -41,13 +41,14 @@ bool trials_visit(store *store, const problem *problem, l2_state l2, const diges
         return false;
     }
 
-    rows rows = sql_rows(store,
-                         SQL("SELECT config, variant, outcome, time_us, spread_us, samples, disturbed, registers, "
-                             "spill_bytes, detail FROM trials JOIN runs ON runs.id = run_id "
-                             "WHERE problem_id = ?1 AND l2 = ?2 AND (?3 IS NULL OR environment = ?3) ORDER BY trials.id",
-                             value_int(problem_id), value_string(l2_state_names[l2]),
-                             value_string(environment ? environment->hex : NULL)),
-                         err);
+    rows rows =
+        sql_rows(store,
+                 SQL("SELECT config, variant, outcome, time_us, spread_us, samples, disturbed, registers, "
+                     "spill_bytes, detail FROM trials JOIN runs ON runs.id = run_id "
+                     "WHERE problem_id = ?1 AND l2 = ?2 AND (?3 IS NULL OR environment = ?3) ORDER BY trials.id",
+                     value_int(problem_id), value_string(l2_state_names[l2]),
+                     value_string(environment ? environment->hex : NULL)),
+                 err);
     trial trial = {.shape = problem->shape, .l2 = l2};
     bool ok = true;
     while (ok && rows_next(&rows)) {

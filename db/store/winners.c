@@ -16,7 +16,7 @@ const char *const decision_kind_names[DECISION_KIND_COUNT] = {"won", "retimed", 
 #define SELECT_WINNER                                                                                                  \
     "SELECT id, kind, at, gpu, sm_count, compute_capability, shared_memory_limit, shape, config, time_us, spread_us, " \
     "samples, disturbed, variant, environment, revision, environment IN ('', newest_environment), card_uuid, "         \
-    "verified, pinned FROM decision_details "
+    "verified, pinned, default_time_us FROM decision_details "
 
 static winner read_winner(const rows *rows, const family *family) {
     int kind = string_index(row_string(rows, 1), decision_kind_names, DECISION_KIND_COUNT);
@@ -32,6 +32,7 @@ static winner read_winner(const rows *rows, const family *family) {
         .newest_environment = row_int(rows, 16) != 0,
         .verified = row_int(rows, 18) != 0,
         .pinned = row_int(rows, 19) != 0,
+        .default_time_us = row_real(rows, 20),
     };
     string_copy(result.card_uuid, sizeof result.card_uuid, row_string(rows, 17));
     result.exists = key_to_shape(family, row_string(rows, 7), &result.shape) &&
@@ -63,6 +64,15 @@ bool winners_get(store *store, const problem *problem, l2_state l2, winner *resu
                 problem->family, result, err);
 }
 
+json_t *winners_load_profile(store *store, int64_t decision_id, error *err) {
+    json_t *row =
+        sql_one(store, SQL("SELECT profile AS 'profile:json' FROM decisions WHERE id = ?", value_int(decision_id)),
+                "decision", err);
+    json_t *profile = json_incref(json_object_get(row, "profile"));
+    json_decref(row);
+    return profile;
+}
+
 bool winner_variant_holds(const winner *winner, const family *family) {
     /* Another tuner's result has no fingerprint to lose. */
     if (!winner->variant.hex[0] || digest_equal(&winner->revision, &family->revision_id)) {
@@ -76,7 +86,8 @@ bool winner_variant_holds(const winner *winner, const family *family) {
            digest_equal(&variant, &winner->variant);
 }
 
-bool winners_visit(store *store, const family *family, l2_state l2, winner_visitor *visitor, void *context, error *err) {
+bool winners_visit(store *store, const family *family, l2_state l2, winner_visitor *visitor, void *context,
+                   error *err) {
     rows rows = sql_rows(store,
                          SQL(SELECT_WINNER "WHERE id IN (SELECT decision_id FROM families "
                                            "JOIN problems ON family_id = families.id "
@@ -122,8 +133,8 @@ static bool decide(const run *run, const decision *decision, error *err) {
 
     bool about_pin = decision->kind == DECISION_PINNED || decision->kind == DECISION_UNPINNED;
     bool held = incumbent.exists && incumbent.pinned && !about_pin;
-    bool keeps_pin = held && decision->kind != DECISION_FAILED &&
-                     config_equal(&incumbent.config, &decision->trial->config);
+    bool keeps_pin =
+        held && decision->kind != DECISION_FAILED && config_equal(&incumbent.config, &decision->trial->config);
     decision_record record = {
         .decision = *decision,
         .verified = decision->trial->outcome == OUTCOME_OK,

@@ -25,6 +25,7 @@ typedef struct {
     shape shape;
     config config;
     timing timing;
+    double default_time_us; /* 0 when unknown. */
     digest variant;
     digest environment;
     digest revision;         /* Of the family, when it was measured. */
@@ -35,6 +36,9 @@ typedef struct {
 } winner;
 
 bool winners_get(store *store, const problem *problem, l2_state l2, winner *result, error *err);
+
+/* What the decision was recorded with: a new reference to an object, or to JSON's null. */
+json_t *winners_load_profile(store *store, int64_t decision_id, error *err);
 
 /* Whether `family`, which may be a later revision, would run the very variant that was measured. */
 bool winner_variant_holds(const winner *winner, const family *family);
@@ -59,7 +63,8 @@ typedef struct {
  */
 bool winners_decide(const run *run, const decision *decision, error *err);
 
-/* Puts a decision of the history in force if it beats the one that is; see challenge.h. `family` is the current revision. */
+/* Puts a decision of the history in force if it beats the one that is; see challenge.h. `family` is the current
+ * revision. */
 bool winners_challenge(store *store, const family *family, int64_t decision_id, bool *adopted, error *err);
 
 #endif

@@ -24,7 +24,7 @@ FROM families JOIN revisions ON revisions.id =
 
 CREATE TABLE gpus (
     id INTEGER PRIMARY KEY,
-    name TEXT NOT NULL,
+    name TEXT NOT NULL COLLATE NOCASE,
     sm_count INTEGER NOT NULL,
     compute_capability INTEGER NOT NULL,
     shared_memory_limit INTEGER NOT NULL,
@@ -139,7 +139,7 @@ JOIN revisions ON revisions.id = runs.revision_id;
 -- Queries that found no exact answer.
 CREATE TABLE misses (
     family TEXT NOT NULL,
-    gpu TEXT NOT NULL,
+    gpu TEXT NOT NULL COLLATE NOCASE,
     sm_count INTEGER NOT NULL,
     shape TEXT NOT NULL,
     l2 TEXT NOT NULL,
@@ -154,6 +154,7 @@ CREATE TABLE jobs (
     state TEXT NOT NULL,
     attempts INTEGER NOT NULL DEFAULT 0,
     device INTEGER,
+    progress TEXT NOT NULL DEFAULT '',
     log TEXT NOT NULL DEFAULT '',
     result TEXT, -- A JSON document.
     created_at INTEGER NOT NULL,

@@ -1,0 +1,28 @@
+#include <stdlib.h>
+
+#include "db/exchange/export.h"
+#include "db/header/header.h"
+
+bool export_write_header(const export_selection *selection, FILE *out, error *err) {
+    size_t count = selection->families.count;
+    standings **families = calloc(count + 1, sizeof *families);
+    if (!families) {
+        return error_out_of_memory(err);
+    }
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        families[i] = standings_load(selection->store, selection->families.names[i], &selection->gpus, err);
+        ok = families[i] != NULL;
+    }
+
+    text header = {0};
+    ok = ok && header_append((const standings *const *)families, count, selection->request->l2, &header, err) &&
+         export_put(&header, out, err);
+    text_free(&header);
+    for (size_t i = 0; i < count; i++) {
+        standings_free(families[i]);
+    }
+    free(families);
+    return ok;
+}

@@ -1,0 +1,151 @@
+#include "db/exchange/import.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/chars.h"
+#include "db/exchange/import_records.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
+typedef struct {
+    FILE *in;
+    text line;
+    int64_t line_number;
+} reader;
+
+/* *more is false at the end of the file. */
+static bool read_line(reader *reader, bool *more, error *err) {
+    text_truncate(&reader->line, 0);
+    reader->line_number++;
+
+    char chunk[512];
+    size_t size = 0;
+    int byte = 0;
+    while (reader->line.length <= LINES_MAX_BYTES && (byte = getc_unlocked(reader->in)) != EOF && byte != '\n') {
+        chunk[size++] = (char)byte;
+        if (size == sizeof chunk) {
+            text_append_bytes(&reader->line, chunk, size);
+            size = 0;
+        }
+    }
+    text_append_bytes(&reader->line, chunk, size);
+    *more = byte != EOF || reader->line.length > 0;
+
+    if (ferror(reader->in)) {
+        return error_set_errno(err, "cannot read it");
+    }
+    return text_check(&reader->line, err) &&
+           (reader->line.length <= LINES_MAX_BYTES ||
+            error_set(err, ERROR_LIMIT, "the line is longer than the limit of %d bytes", LINES_MAX_BYTES));
+}
+
+/* *record is NULL at the end of the file. */
+static bool read_record(reader *reader, json_t **record, error *err) {
+    *record = NULL;
+    for (bool more = true; read_line(reader, &more, err);) {
+        const char *start = text_string(&reader->line);
+        const char *end = start + reader->line.length;
+        if (string_starts_with(start, "\x1F\x8B") || string_starts_with(start, "\xFF\xFE") ||
+            string_starts_with(start, "\xFE\xFF")) {
+            return error_set(err, ERROR_INVALID, "it is %s; an export is plain UTF-8",
+                             start[0] == '\x1F' ? "compressed with gzip" : "in UTF-16");
+        }
+
+        start += string_starts_with(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+        start += strspn(start, " \t\r");
+        if (start < end) {
+            json_error_t why;
+            *record = json_loadb(start, (size_t)(end - start), JSON_REJECT_DUPLICATES, &why);
+            return *record || error_set(err, ERROR_INVALID, "the line is not one JSON object: %s", why.text);
+        }
+        if (!more) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_of_type(const json_t *record, const char *type) {
+    const char *found = json_string_value(json_object_get(record, "type"));
+    return found && string_equal(found, type);
+}
+
+static bool check_opening(const json_t *record, error *err) {
+    json_int_t format = json_integer_value(json_object_get(record, "format"));
+    if (!is_of_type(record, "tuner") || format < 1) {
+        return error_set(err, ERROR_INVALID,
+                         "this is not what `tuner export --format jsonl` writes, which opens with "
+                         "{\"type\":\"tuner\",\"format\":1}");
+    }
+    return format <= LINES_FORMAT ||
+           error_set(err, ERROR_INVALID, "a newer tuner wrote this (format %lld; this one knows %d); upgrade tuner",
+                     format, LINES_FORMAT);
+}
+
+static bool check_end(const json_t *record, int64_t count, error *err) {
+    json_int_t stated = json_integer_value(json_object_get(record, "records"));
+    return stated == count ||
+           error_set(err, ERROR_INVALID, "the export was written with %lld records, but has %" PRId64, stated, count);
+}
+
+/* Exports may follow one another, as `cat` joins them. */
+static bool read_exports(reader *reader, importer *importer, error *err) {
+    enum {
+        OUTSIDE = -1
+    };
+    int64_t count = OUTSIDE;
+    bool any = false;
+    json_t *record = NULL;
+    bool ok = true;
+    while (ok && (ok = read_record(reader, &record, err)) && record) {
+        if (count == OUTSIDE) {
+            ok = check_opening(record, err);
+            count = 0;
+        } else if (is_of_type(record, "end")) {
+            ok = check_end(record, count, err);
+            count = OUTSIDE;
+            any = true;
+        } else {
+            ok = importer_take(importer, record, err);
+            count++;
+        }
+        json_decref(record);
+    }
+
+    if (ok && count != OUTSIDE) {
+        return error_set(err, ERROR_INVALID, "the export is cut short: its \"end\" record is missing");
+    }
+    return ok && (any || check_opening(NULL, err));
+}
+
+static bool finish_reading(reader *reader, const char *name, bool ok, error *err) {
+    text_free(&reader->line);
+    return ok || error_prefix(err, "%s:%" PRId64, name, reader->line_number);
+}
+
+bool import_recognise(FILE *in, const char *name, error *err) {
+    reader reader = {.in = in};
+    json_t *record = NULL;
+    bool ok = read_record(&reader, &record, err) && check_opening(record, err);
+    json_decref(record);
+    return finish_reading(&reader, name, ok, err);
+}
+
+bool import_read(store *store, FILE *in, const char *name, import_summary *summary, error *err) {
+    if (!store_begin(store, STORE_WRITE, err)) {
+        return false;
+    }
+    reader reader = {.in = in};
+    importer *importer = importer_create(store, summary, err);
+    bool ok = importer && read_exports(&reader, importer, err);
+    importer_free(importer);
+    return store_end(store, finish_reading(&reader, name, ok, err), err);
+}
+
+json_t *import_summary_json(const import_summary *summary) {
+    return json_pack("{s:I, s:I, s:I, s:I, s:I}", "winners_adopted", (json_int_t)summary->winners_adopted,
+                     "winners_rejected", (json_int_t)summary->winners_rejected, "decisions",
+                     (json_int_t)summary->decisions, "trials", (json_int_t)summary->trials, "reports",
+                     (json_int_t)summary->reports);
+}

@@ -1,0 +1,38 @@
+/* Asks the lookup rule on a person's behalf, and words its answer. The command line and REST both come through here. */
+#ifndef DB_LOOKUP_ANSWER_H
+#define DB_LOOKUP_ANSWER_H
+
+#include "db/lookup/standings.h"
+
+typedef struct {
+    tuner_gpu gpu; /* The name may be abbreviated. With neither name nor capability, the only stored model is meant. */
+    shape shape;
+    l2_state l2;
+} query;
+
+/* It borrows from the standings and from the query. */
+typedef struct {
+    const ranking *ranking;
+    tuner_match match;
+    tuner_gpu gpu; /* With its whole name and its zeros filled in. The name is NULL if none was given. */
+    bool gpu_is_stored;
+    shape shape;
+    l2_state l2;
+    size_t choice;
+    const standing *source; /* NULL for the default. */
+    double distance;
+} answer;
+
+extern const char *const match_names[TUNER_MATCH_DEFAULT + 1]; /* "none", "exact", "nearest_shape", ... */
+
+/* No legal configuration is ERROR_NOT_FOUND; the result then still says what was asked. */
+bool answer_find(const standings *standings, const query *query, answer *result, error *err);
+
+/* The object that docs/lookup.md describes. */
+void answer_append_json(const answer *answer, text *out);
+
+/* Sets the member of the query that `name` stands for: gpu, cc, sm_count, shared_memory_limit or l2. */
+bool query_has_field(const char *name);
+bool query_set_field(query *query, const char *name, const char *typed, error *err);
+
+#endif

@@ -1,0 +1,29 @@
+/* The stored GPU models, and which of them a person means. */
+#ifndef DB_LOOKUP_GPUS_H
+#define DB_LOOKUP_GPUS_H
+
+#include "base/array.h"
+#include "db/store/store.h"
+#include "kernels/model/gpu.h"
+
+/* Sorted by name, then SM count. Release with free(list.items). */
+typedef ARRAY(gpu_model) gpu_list;
+
+bool gpus_load(store *store, gpu_list *result, error *err);
+
+/*
+ * A whole name, or whole words of just one model's name, in any letter case. A name that starts with a brand is never
+ * abbreviated. `sm_count` may be 0. *found is NULL when no model fits; two that fit are an error which lists them.
+ */
+bool gpus_find(const gpu_list *gpus, const char *typed, int sm_count, const gpu_model **found, error *err);
+
+/* Keeps the models that these names mean; all of them when there are no names. One that means none is an error. */
+bool gpus_keep(gpu_list *gpus, const char *const *names, size_t name_count, error *err);
+
+/* The position of the model with this name and SM count, or -1. */
+int gpus_position(const gpu_list *gpus, const char *name, int sm_count);
+
+/* Appends `"NVIDIA H200" (132 SMs), ...`, or "none". */
+void gpus_describe(const gpu_list *gpus, text *out);
+
+#endif

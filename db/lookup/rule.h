@@ -1,0 +1,304 @@
+/* The lookup rule. tuner compiles this very text, and copies it into the headers it exports. C99, C++11 and CUDA. */
+#ifndef TUNER_RULE_1
+#define TUNER_RULE_1
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Only the name is required; a zero is filled in from the stored model of that name. */
+typedef struct {
+    const char *name;       /* The whole name, as the driver gives it. */
+    int compute_capability; /* 90 for 9.0. */
+    int sm_count;
+    int shared_memory_limit; /* Bytes per block. */
+} tuner_gpu;
+
+typedef enum {
+    TUNER_MATCH_NONE,
+    TUNER_MATCH_EXACT,
+    TUNER_MATCH_NEAREST_SHAPE,
+    TUNER_MATCH_SIMILAR_GPU,
+    TUNER_MATCH_DEFAULT
+} tuner_match;
+
+/* Sorted rows, each a shape's dimensions and then the number of a configuration. */
+typedef struct {
+    const int64_t *cells;
+    size_t count;
+} tuner_rows;
+
+typedef struct {
+    tuner_gpu gpu;
+    tuner_rows winners;
+    tuner_rows failures;
+} tuner_model;
+
+/* All that is known about one family. */
+typedef struct {
+    size_t dimension_count;    /* At most 16. */
+    unsigned exact_dimensions; /* A bit for each one that a fallback never bridges. */
+    const tuner_model *models;
+    size_t model_count;
+    const tuner_gpu *typical; /* For cards that are not stored, by compute capability; the last is for any other. */
+    size_t typical_count;
+    int64_t default_choice;
+    int (*allows)(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice);
+    const void *context;
+} tuner_table;
+
+/* A question, and the best answer so far. */
+typedef struct {
+    const tuner_table *table;
+    const int64_t *shape;
+    tuner_gpu gpu;
+    const tuner_model *own; /* The stored model that was asked about, if any. */
+
+    int64_t choice;
+    const tuner_model *source;
+    const int64_t *row; /* Among the winners of `source`; NULL for the default. */
+    double distance;
+} tuner_search;
+
+static inline int tuner_lower_case(char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter;
+}
+
+static inline int tuner_same_name(const char *a, const char *b) {
+    while (*a && tuner_lower_case(*a) == tuner_lower_case(*b)) {
+        a++;
+        b++;
+    }
+    return !*a && !*b;
+}
+
+static inline void tuner_fill_in(tuner_gpu *gpu, const tuner_gpu *known) {
+    gpu->compute_capability = gpu->compute_capability ? gpu->compute_capability : known->compute_capability;
+    gpu->sm_count = gpu->sm_count ? gpu->sm_count : known->sm_count;
+    gpu->shared_memory_limit = gpu->shared_memory_limit ? gpu->shared_memory_limit : known->shared_memory_limit;
+}
+
+static inline int tuner_agree(int a, int b) {
+    return !a || !b || a == b;
+}
+
+/* Finds the stored model and completes the GPU. False when two models fit. */
+static inline int tuner_identify(tuner_search *search) {
+    const tuner_table *table = search->table;
+    tuner_gpu *gpu = &search->gpu;
+    const tuner_model *namesake = NULL;
+    for (size_t i = 0; gpu->name && i < table->model_count; i++) {
+        const tuner_model *model = &table->models[i];
+        if (!tuner_same_name(gpu->name, model->gpu.name)) {
+            continue;
+        }
+        namesake = model;
+        if (tuner_agree(gpu->sm_count, model->gpu.sm_count) &&
+            tuner_agree(gpu->compute_capability, model->gpu.compute_capability)) {
+            if (search->own) {
+                return 0;
+            }
+            search->own = model;
+        }
+    }
+    if (namesake) {
+        tuner_fill_in(gpu, search->own ? &search->own->gpu : &namesake->gpu);
+    }
+
+    size_t kind = 0;
+    while (kind + 1 < table->typical_count && table->typical[kind].compute_capability != gpu->compute_capability) {
+        kind++;
+    }
+    tuner_fill_in(gpu, &table->typical[kind]);
+    return 1;
+}
+
+/* How many of the rows hold less than `value` in `column`; with `or_equal`, no more than `value`. */
+static inline size_t tuner_rank(tuner_rows rows, size_t width, size_t column, int64_t value, int or_equal) {
+    size_t low = 0;
+    size_t high = rows.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        int64_t cell = rows.cells[middle * width + column];
+        if (cell < value || (or_equal && cell == value)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static inline tuner_rows tuner_slice(tuner_rows rows, size_t width, size_t first, size_t end) {
+    tuner_rows slice = {first < end ? rows.cells + first * width : NULL, end - first};
+    return slice;
+}
+
+/* Whether the configuration is legal for the question, and not on record as failing there. */
+static inline int tuner_usable(const tuner_search *search, int64_t choice) {
+    const tuner_table *table = search->table;
+    size_t width = table->dimension_count + 1;
+    tuner_rows failures = {NULL, 0};
+    if (search->own) {
+        failures = search->own->failures;
+    }
+    for (size_t column = 0; column < width && failures.count > 0; column++) {
+        int64_t value = column < table->dimension_count ? search->shape[column] : choice;
+        failures = tuner_slice(failures, width, tuner_rank(failures, width, column, value, 0),
+                               tuner_rank(failures, width, column, value, 1));
+    }
+    return failures.count == 0 && table->allows(table->context, &search->gpu, search->shape, choice);
+}
+
+/* The larger or the smaller of two extents, with 0 counted as 1. */
+static inline uint64_t tuner_extent(int64_t a, int64_t b, int larger) {
+    int64_t extent = (a > b) == (larger != 0) ? a : b;
+    return extent > 0 ? (uint64_t)extent : 1;
+}
+
+static inline double tuner_ratio(int64_t a, int64_t b) {
+    return (double)tuner_extent(a, b, 1) / (double)tuner_extent(a, b, 0);
+}
+
+/* Multiplies a number of `*length` 32-bit digits, the least significant first, which grows by two digits. */
+static inline void tuner_scale(uint32_t *digits, size_t *length, uint64_t factor) {
+    uint64_t carry = 0;
+    for (size_t i = 0; i < *length; i++) {
+        uint64_t low = digits[i] * (factor & 0xFFFFFFFFU) + (carry & 0xFFFFFFFFU);
+        carry = digits[i] * (factor >> 32) + (carry >> 32) + (low >> 32);
+        digits[i] = (uint32_t)low;
+    }
+    digits[(*length)++] = (uint32_t)carry;
+    digits[(*length)++] = (uint32_t)(carry >> 32);
+}
+
+/* Negative, zero or positive as `a` is nearer than `b`, as near, or farther. Exact, by cross-multiplying. */
+static inline int tuner_compare_distances(const tuner_search *search, const int64_t *a, const int64_t *b) {
+    uint32_t products[2][65];
+    size_t length = 1;
+    for (int side = 0; side < 2; side++) {
+        products[side][0] = 1;
+        length = 1;
+        for (size_t i = 0; i < search->table->dimension_count; i++) {
+            tuner_scale(products[side], &length, tuner_extent(a[i], search->shape[i], side == 0));
+            tuner_scale(products[side], &length, tuner_extent(b[i], search->shape[i], side == 1));
+        }
+    }
+    while (length > 1 && products[0][length - 1] == products[1][length - 1]) {
+        length--;
+    }
+    return (products[0][length - 1] > products[1][length - 1]) - (products[0][length - 1] < products[1][length - 1]);
+}
+
+static inline int tuner_is_asked_shape(const tuner_search *search, const int64_t *row) {
+    size_t same = 0;
+    while (same < search->table->dimension_count && row[same] == search->shape[same]) {
+        same++;
+    }
+    return same == search->table->dimension_count;
+}
+
+/* Far more than rounding can move a distance. Within it, doubles do not decide. */
+#define TUNER_DOUBT 1.000000001
+
+static inline void tuner_consider(tuner_search *search, const int64_t *row, double distance) {
+    if (search->row && distance * TUNER_DOUBT > search->distance) {
+        int order = tuner_compare_distances(search, row, search->row);
+        if (order > 0 || (order == 0 && (row > search->row || tuner_is_asked_shape(search, search->row)))) {
+            return;
+        }
+    }
+    if (tuner_usable(search, row[search->table->dimension_count])) {
+        search->row = row;
+        search->distance = distance;
+    }
+}
+
+/*
+ * `rows` agree in the dimensions before `column`, which account for `distance`. They are grouped by this one, and the
+ * groups are visited from the nearest outwards, until none can beat the best so far. The asked shape comes first.
+ */
+static inline void tuner_descend(tuner_search *search, tuner_rows rows, size_t column, double distance) {
+    size_t width = search->table->dimension_count + 1;
+    if (column + 1 == width) {
+        tuner_consider(search, rows.cells, distance);
+        return;
+    }
+
+    int64_t wanted = search->shape[column];
+    int exact = (search->table->exact_dimensions >> column & 1U) != 0;
+    size_t below = tuner_rank(rows, width, column, wanted, 0);
+    size_t above = below;
+    while (below > 0 || above < rows.count) {
+        int64_t lower = rows.cells[(below > 0 ? below - 1 : above) * width + column];
+        int64_t upper = rows.cells[(above < rows.count ? above : below - 1) * width + column];
+        int64_t value = tuner_ratio(upper, wanted) <= tuner_ratio(lower, wanted) ? upper : lower;
+        double reach = distance * tuner_ratio(value, wanted);
+        if ((exact && value != wanted) || (search->row && reach > search->distance * TUNER_DOUBT)) {
+            return;
+        }
+
+        size_t first = value < wanted ? tuner_rank(rows, width, column, value, 0) : above;
+        size_t end = value < wanted ? below : tuner_rank(rows, width, column, value, 1);
+        tuner_descend(search, tuner_slice(rows, width, first, end), column + 1, reach);
+        below = first < below ? first : below;
+        above = end > above ? end : above;
+    }
+}
+
+static inline int tuner_try_model(tuner_search *search, const tuner_model *model) {
+    if (model->winners.count > 0) {
+        tuner_descend(search, model->winners, 0, 1.0);
+    }
+    if (search->row) {
+        search->source = model;
+        search->choice = search->row[search->table->dimension_count];
+    }
+    return search->row != NULL;
+}
+
+/* The order in which other models are tried: the nearest SM count first, then as they are listed. */
+static inline int tuner_precedes(const tuner_search *search, const tuner_model *a, const tuner_model *b) {
+    int64_t a_gap = (int64_t)a->gpu.sm_count - search->gpu.sm_count;
+    int64_t b_gap = (int64_t)b->gpu.sm_count - search->gpu.sm_count;
+    a_gap = a_gap < 0 ? -a_gap : a_gap;
+    b_gap = b_gap < 0 ? -b_gap : b_gap;
+    return a_gap < b_gap || (a_gap == b_gap && a < b);
+}
+
+static inline const tuner_model *tuner_next_similar(const tuner_search *search, const tuner_model *previous) {
+    const tuner_model *next = NULL;
+    for (size_t i = 0; search->gpu.compute_capability && i < search->table->model_count; i++) {
+        const tuner_model *model = &search->table->models[i];
+        if (model != search->own && model->gpu.compute_capability == search->gpu.compute_capability &&
+            (!previous || tuner_precedes(search, previous, model)) && (!next || tuner_precedes(search, model, next))) {
+            next = model;
+        }
+    }
+    return next;
+}
+
+/* `gpu` may be NULL, for a card of which nothing is known. */
+static inline tuner_match tuner_find(const tuner_table *table, const tuner_gpu *gpu, const int64_t *shape,
+                                     tuner_search *search) {
+    tuner_search start = {table, shape, {NULL, 0, 0, 0}, NULL, table->default_choice, NULL, NULL, 1.0};
+    *search = start;
+    if (gpu) {
+        search->gpu = *gpu;
+    }
+    if (!tuner_identify(search)) {
+        return TUNER_MATCH_NONE;
+    }
+
+    if (search->own && tuner_try_model(search, search->own)) {
+        return tuner_is_asked_shape(search, search->row) ? TUNER_MATCH_EXACT : TUNER_MATCH_NEAREST_SHAPE;
+    }
+    for (const tuner_model *other = tuner_next_similar(search, NULL); other;
+         other = tuner_next_similar(search, other)) {
+        if (tuner_try_model(search, other)) {
+            return TUNER_MATCH_SIMILAR_GPU;
+        }
+    }
+    return tuner_usable(search, table->default_choice) ? TUNER_MATCH_DEFAULT : TUNER_MATCH_NONE;
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* How often queries found no exact answer: what a nightly run should tune next. */
+#ifndef DB_STORE_MISSES_H
+#define DB_STORE_MISSES_H
+
+#include "db/store/store.h"
+#include "kernels/model/trial.h"
+
+enum {
+    MISSES_MAX_ROWS = 10000,
+    MISSES_MAX_AGE_DAYS = 30
+};
+
+typedef struct {
+    const char *family;
+    const char *gpu;
+    int sm_count;          /* 0 for a model that is not stored. */
+    const char *shape_key; /* See keys.h. */
+    l2_state l2;
+    int64_t count;
+} miss;
+
+/* Adds to the counts, then drops what nobody has asked for lately, and the rarest beyond MISSES_MAX_ROWS. */
+bool misses_add(store *store, const miss *misses, size_t count, error *err);
+
+/*
+ * Those that still have no winner, the most frequent first, as {"family", "gpu", "sm_count", "shape", "l2", "count",
+ * "last_at"}. `family` may be NULL.
+ */
+json_t *misses_list(store *store, const char *family, int64_t limit, error *err);
+
+#endif
