@@ -1,0 +1,78 @@
+/* Turns a batch of Gaussian matrices into a mixture of the kinds that are hard for a QR factorisation. */
+
+namespace qr {
+
+/* The hardest come first, because a small batch does not get to the end. */
+enum class Kind {
+    banded,
+    scaled_rows,
+    common_vector,
+    repeated_columns,
+    tiny_columns,
+    zero_columns,
+    columns_to_1e_4,
+    triangular,
+    diagonal,
+    zero,
+    columns_to_1e_2,
+    columns_to_1e_1,
+    constant,
+    minute,
+    huge,
+    count
+};
+
+/* `row` is a row of Gaussian numbers. An element depends on no other but those that its kind leaves unchanged. */
+__device__ inline float element_of(Kind kind, const float *row, int i, int j, int n) {
+    constexpr float EPSILON = 0x1p-23f;
+    const int last_quarter = n - n / 4;
+    const float step = 1.0f / max(n - 1, 1);
+
+    switch (kind) {
+    case Kind::banded:
+        return abs(i - j) <= max(2, min(32, n / 32)) ? row[j] : 0;
+    case Kind::scaled_rows:
+        return row[j] * exp10f(-4 * i * step);
+    case Kind::common_vector:
+        return j == 0 ? row[0] : row[0] + 1e-4f * row[j];
+    case Kind::repeated_columns:
+        return j < last_quarter ? row[j] : row[j - last_quarter] + 1e-5f * row[j];
+    case Kind::tiny_columns:
+        return j < n / 2 ? row[j] : row[j] * 4 * EPSILON;
+    case Kind::zero_columns:
+        return j < last_quarter ? row[j] : 0;
+    case Kind::columns_to_1e_4:
+        return row[j] * exp10f(-4 * j * step);
+    case Kind::columns_to_1e_2:
+        return row[j] * exp10f(-2 * j * step);
+    case Kind::columns_to_1e_1:
+        return row[j] * exp10f(-1 * j * step);
+    case Kind::triangular:
+        return i <= j ? row[j] : 0;
+    case Kind::diagonal:
+        return i == j ? row[j] : 0;
+    case Kind::constant:
+        return 1;
+    case Kind::minute:
+        return row[j] * 1e-25f;
+    case Kind::huge:
+        return row[j] * 1e25f;
+    default:
+        return 0;
+    }
+}
+
+/* One block per row. The matrices take the kinds in turn, from number `first_kind` on. */
+__global__ void mix_kinds(float *a, int n, int first_kind) {
+    const int i = blockIdx.y;
+    const Kind kind = Kind((first_kind + blockIdx.x) % int(Kind::count));
+    float *row = a + (static_cast<long long>(blockIdx.x) * n + i) * n;
+
+    for (int j = threadIdx.x; j < n; j += blockDim.x) {
+        const float element = element_of(kind, row, i, j, n);
+        if (element != row[j])
+            row[j] = element;
+    }
+}
+
+} // namespace qr
