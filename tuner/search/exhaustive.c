@@ -3,15 +3,15 @@
 
 #include "tuner/search/strategy.h"
 
-static void *exhaustive_create(const space *space, error *err) {
-    if (!space_is_indexed(space)) {
+static void *exhaustive_create(search_state *state, error *err) {
+    if (!space_is_indexed(state->space)) {
         error_format(err, ERROR_LIMIT, "this space is too large to list; choose a strategy other than exhaustive");
         return NULL;
     }
 
     uint64_t *position = calloc(1, sizeof *position);
     if (!position) {
-        (void)error_out_of_memory(err);
+        error_out_of_memory(err);
     }
     return position;
 }

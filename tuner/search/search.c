@@ -6,7 +6,7 @@
 #include "tuner/search/strategy.h"
 
 /* The first is the default. */
-static const strategy *const strategies[] = {&random_strategy, &exhaustive_strategy};
+static const strategy *const strategies[] = {&guided_strategy, &local_strategy, &random_strategy, &exhaustive_strategy};
 
 struct search {
     const strategy *strategy;
@@ -45,13 +45,13 @@ search *search_create(const char *strategy, const space *space, uint64_t seed, e
 
     search *result = calloc(1, sizeof *result);
     if (!result) {
-        (void)error_out_of_memory(err);
+        error_out_of_memory(err);
         return NULL;
     }
 
     *result = (search){.strategy = found, .state = {.space = space, .rng = {seed}}};
     if (found->create) {
-        result->memory = found->create(space, err);
+        result->memory = found->create(&result->state, err);
         if (!result->memory) {
             free(result);
             return NULL;
@@ -69,7 +69,7 @@ void search_free(search *search) {
         search->strategy->destroy(search->memory);
     }
     for (size_t i = 0; i < search->state.priors.count; i++) {
-        history_free(&search->state.priors.items[i]);
+        history_free(&search->state.priors.items[i].results);
     }
     free(search->state.priors.items);
     history_free(&search->state.tried);
@@ -80,13 +80,13 @@ static bool check_time(double time, error *err) {
     return time > 0 || error_set(err, ERROR_INVALID, "the search was given a time of %g; it must be positive", time);
 }
 
-static bool collect_prior(const space *space, const observation *observations, size_t count, history *prior,
+static bool collect_prior(const space *space, const observation *observations, size_t count, history *results,
                           error *err) {
     for (size_t i = 0; i < count; i++) {
         if (!check_time(observations[i].time, err)) {
             return false;
         }
-        if (space_contains(space, &observations[i].config) && !history_put(prior, &observations[i], err)) {
+        if (space_contains(space, &observations[i].config) && !history_put(results, &observations[i], err)) {
             return false;
         }
     }
@@ -94,17 +94,17 @@ static bool collect_prior(const space *space, const observation *observations, s
 }
 
 bool search_add_prior(search *search, const observation *observations, size_t count, error *err) {
-    history prior = {0};
-    bool ok = collect_prior(search->state.space, observations, count, &prior, err);
+    history results = {0};
+    bool ok = collect_prior(search->state.space, observations, count, &results, err);
 
     const observation *winner = NULL;
-    if (ok && history_fastest(&prior, &winner, 1) == 1) {
-        if (array_push(&search->state.priors, prior, err)) {
+    if (ok && history_fastest(&results, &winner, 1) == 1) {
+        if (array_push(&search->state.priors, ((prior){results, *winner}), err)) {
             return true;
         }
         ok = false;
     }
-    history_free(&prior);
+    history_free(&results);
     return ok;
 }
 

@@ -4,11 +4,17 @@
 
 #include "tuner/search/history.h"
 
+/* What a related problem measured, as far as it lies in the space. */
+typedef struct {
+    history results;
+    observation winner;
+} prior;
+
 /* search.c keeps this up to date. A strategy only reads it, and draws from `rng`. */
 typedef struct {
     const space *space;
-    history tried;         /* Everything proposed, claimed or reported. All of it lies in the space. */
-    ARRAY(history) priors; /* One per related problem, the closest first. Each holds a success. */
+    history tried;       /* Everything proposed, claimed or reported. All of it lies in the space. */
+    ARRAY(prior) priors; /* The closest first. */
     rng rng;
 } search_state;
 
@@ -16,7 +22,7 @@ typedef struct strategy {
     const char *name;
 
     /* The strategy's own memory, which `propose` is handed. Both are NULL when it needs none. */
-    void *(*create)(const space *space, error *err);
+    void *(*create)(search_state *state, error *err);
     void (*destroy)(void *memory);
 
     /* A configuration of the space that is not in `state->tried`. An indexed space is known to have one left. */
@@ -24,9 +30,14 @@ typedef struct strategy {
 } strategy;
 
 extern const strategy exhaustive_strategy;
+extern const strategy guided_strategy;
+extern const strategy local_strategy;
 extern const strategy random_strategy;
 
-/* A uniform draw among the untried configurations: the random strategy, and the others' last resort. */
-bool random_untried(search_state *state, config *result, error *err);
+/* A uniform draw among the untried configurations. It fails only when sampling finds none. */
+bool untried_at_random(search_state *state, config *result, error *err);
+
+/* The winner of the closest related problem whose winner is untried, if there is one. */
+bool untried_prior_winner(const search_state *state, config *result);
 
 #endif

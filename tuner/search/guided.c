@@ -1,0 +1,169 @@
+/*
+ * Bayesian optimization, the default. It opens with the winners of related problems, or with a few configurations far
+ * apart. From then on it refits a model before each proposal, and seeks the configuration that the model expects most
+ * of: among random ones, around the fastest so far, and uphill from the best of those. It never lists the space, so a
+ * choice costs the same among 10^12 configurations as among 10^3.
+ */
+#include <stdlib.h>
+
+#include "tuner/search/model/contest.h"
+#include "tuner/search/model/encoding.h"
+#include "tuner/search/model/transfer.h"
+#include "tuner/search/neighbourhood.h"
+
+enum {
+    OPENING_TRIALS = 8,
+    OPENING_DRAWS = 16,  /* Each opening trial is the best of this many. */
+    OPENING_MEMORY = 64, /* It keeps its distance from this many trials before it. */
+    LEADERS = 4,         /* The model needs this many successes, and searches around the fastest this many. */
+    RANDOM_CANDIDATES = 64,
+    MAX_NEIGHBOURS = 96,
+    MAX_CLIMBS = 3,
+    EARLY_TRIALS = 64, /* Until then, the model has the most to learn, and learning is cheap. */
+};
+
+typedef struct {
+    neighbourhood *neighbourhood;
+    transfer transfer;
+    surrogate *model; /* Made at the first proposal, when the priors are known. */
+} guided;
+
+static void guided_destroy(void *memory) {
+    guided *guided = memory;
+    surrogate_free(guided->model);
+    transfer_free(&guided->transfer);
+    neighbourhood_free(guided->neighbourhood);
+    free(guided);
+}
+
+static void *guided_create(search_state *state, error *err) {
+    guided *result = calloc(1, sizeof *result);
+    if (!result) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+
+    result->neighbourhood = neighbourhood_create(state->space, &state->rng, err);
+    if (!result->neighbourhood) {
+        guided_destroy(result);
+        return NULL;
+    }
+    return result;
+}
+
+static bool create_model(guided *guided, const search_state *state, error *err) {
+    if (transfer_build(&guided->transfer, state, err)) {
+        guided->model = surrogate_create(state->space, guided->transfer.guide, err);
+    }
+    if (!guided->model) {
+        transfer_free(&guided->transfer);
+    }
+    return guided->model != NULL;
+}
+
+/* Uniform samples, and examples of each value in equal parts. Returns how many of the draws gave one. */
+static size_t draw_candidates(const guided *guided, search_state *state, config *candidates, size_t draws) {
+    size_t count = 0;
+    for (size_t i = 0; i < draws; i++) {
+        count += i % 2 ? neighbourhood_example(guided->neighbourhood, &state->rng, &candidates[count])
+                       : space_sample(state->space, &state->rng, &candidates[count]);
+    }
+    return count;
+}
+
+/* Each recent trial counts twice as much for every value that it shares with the candidate. */
+static double crowding(const search_state *state, const config *candidate) {
+    size_t count = state->tried.entries.count;
+    double sum = 1;
+    for (size_t i = count > OPENING_MEMORY ? count - OPENING_MEMORY : 0; i < count; i++) {
+        int shared = 0;
+        for (size_t p = 0; p < space_parameter_count(state->space); p++) {
+            shared += candidate->index[p] == state->tried.entries.items[i].config.index[p];
+        }
+        sum += ldexp(1, shared);
+    }
+    return sum;
+}
+
+static bool open_far_apart(const guided *guided, search_state *state, config *result) {
+    config candidates[OPENING_DRAWS];
+    size_t count = draw_candidates(guided, state, candidates, OPENING_DRAWS);
+
+    double least_cost = INFINITY;
+    for (size_t i = 0; i < count; i++) {
+        double cost = log(crowding(state, &candidates[i])) + (double)count_odd_sizes(state->space, &candidates[i]);
+        if (cost < least_cost && !history_find(&state->tried, &candidates[i])) {
+            least_cost = cost;
+            *result = candidates[i];
+        }
+    }
+    return isfinite(least_cost);
+}
+
+static bool open_with_favourite(const transfer *transfer, search_state *state, config *result) {
+    if (transfer->favourite_count == 0) {
+        return false;
+    }
+    *result = transfer->favourites[rng_below(&state->rng, transfer->favourite_count)]->config;
+    return !history_find(&state->tried, result);
+}
+
+static bool enter_neighbours(contest *contest, guided *guided, rng *rng, config origin) {
+    config neighbours[MAX_NEIGHBOURS];
+    size_t count = neighbourhood_list(guided->neighbourhood, &origin, rng, neighbours, MAX_NEIGHBOURS);
+    return contest_enter(contest, neighbours, count);
+}
+
+static void climb(contest *contest, guided *guided, rng *rng, bool lead_changed) {
+    for (size_t step = 0; lead_changed && step < MAX_CLIMBS; step++) {
+        lead_changed = enter_neighbours(contest, guided, rng, contest->leader);
+    }
+}
+
+static bool most_promising(guided *guided, search_state *state, const observation *const *leaders, config *result) {
+    contest contest = {.state = state, .model = guided->model};
+
+    config candidates[RANDOM_CANDIDATES + TRANSFER_MAX_FAVOURITES];
+    size_t count = draw_candidates(guided, state, candidates, RANDOM_CANDIDATES);
+    for (size_t i = 0; i < guided->transfer.favourite_count; i++) {
+        candidates[count++] = guided->transfer.favourites[i]->config;
+    }
+    climb(&contest, guided, &state->rng, contest_enter(&contest, candidates, count));
+
+    bool lead_changed = false;
+    for (size_t i = 0; i < LEADERS; i++) {
+        lead_changed |= enter_neighbours(&contest, guided, &state->rng, leaders[i]->config);
+    }
+    climb(&contest, guided, &state->rng, lead_changed);
+
+    *result = contest.leader;
+    return contest.has_leader;
+}
+
+static bool guided_propose(void *memory, search_state *state, config *result, error *err) {
+    guided *guided = memory;
+    if (!guided->model && !create_model(guided, state, err)) {
+        return false;
+    }
+    if (untried_prior_winner(state, result)) {
+        return true;
+    }
+
+    size_t trials = state->tried.entries.count;
+    const observation *leaders[LEADERS];
+    if (history_fastest(&state->tried, leaders, LEADERS) < LEADERS ||
+        (trials < OPENING_TRIALS && !guided->transfer.guide)) {
+        return open_with_favourite(&guided->transfer, state, result) || open_far_apart(guided, state, result) ||
+               untried_at_random(state, result, err);
+    }
+
+    return surrogate_fit(guided->model, &state->tried, trials < EARLY_TRIALS ? 2 : 1, err) &&
+           (most_promising(guided, state, leaders, result) || untried_at_random(state, result, err));
+}
+
+const strategy guided_strategy = {
+    .name = "guided",
+    .create = guided_create,
+    .destroy = guided_destroy,
+    .propose = guided_propose,
+};

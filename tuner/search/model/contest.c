@@ -1,0 +1,50 @@
+#include "tuner/search/model/contest.h"
+
+#include "tuner/search/model/encoding.h"
+
+/* Kernels have cliffs and lone peaks that a smooth model does not expect, so its deviations are too small. */
+static const double DEVIATION_FACTOR = 1.8;
+
+/* An odd size divides the promise by e at this trial. The penalty fades as evidence takes over. */
+static const double ODD_SIZE_TRIALS = 10;
+
+/* Over the fastest so far, whose merit is 1. */
+static double expected_improvement(prediction prediction) {
+    double deviation = DEVIATION_FACTOR * prediction.deviation;
+    double z = (prediction.mean - 1) / deviation;
+    return deviation * (z * erfc(-z / M_SQRT2) / 2 + exp(-z * z / 2) / sqrt(2 * M_PI));
+}
+
+static bool judge_batch(contest *contest, const config *batch, size_t count) {
+    prediction predictions[GAUSSIAN_BATCH];
+    surrogate_predict(contest->model, batch, count, predictions);
+
+    bool lead_changed = false;
+    double penalty = ODD_SIZE_TRIALS / (double)contest->state->tried.entries.count;
+    for (size_t i = 0; i < count; i++) {
+        double odd_sizes = (double)count_odd_sizes(contest->state->space, &batch[i]);
+        double promise = expected_improvement(predictions[i]) * exp(-penalty * odd_sizes);
+        if (promise > contest->leader_promise) {
+            contest->has_leader = lead_changed = true;
+            contest->leader = batch[i];
+            contest->leader_promise = promise;
+        }
+    }
+    return lead_changed;
+}
+
+bool contest_enter(contest *contest, const config *candidates, size_t count) {
+    bool lead_changed = false;
+    config batch[GAUSSIAN_BATCH];
+    size_t batch_size = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!history_find(&contest->state->tried, &candidates[i])) {
+            batch[batch_size++] = candidates[i];
+        }
+        if (batch_size == GAUSSIAN_BATCH || (batch_size > 0 && i + 1 == count)) {
+            lead_changed |= judge_batch(contest, batch, batch_size);
+            batch_size = 0;
+        }
+    }
+    return lead_changed;
+}

@@ -1,0 +1,21 @@
+/* Finds, among the candidates entered, the untried one from which the model expects the largest improvement. */
+#ifndef TUNER_SEARCH_MODEL_CONTEST_H
+#define TUNER_SEARCH_MODEL_CONTEST_H
+
+#include "tuner/search/model/surrogate.h"
+#include "tuner/search/strategy.h"
+
+/* Start from {.state = state, .model = model}, with the model fitted. */
+typedef struct {
+    const search_state *state;
+    const surrogate *model;
+
+    bool has_leader;
+    config leader;
+    double leader_promise;
+} contest;
+
+/* Says whether one of the candidates took the lead. */
+bool contest_enter(contest *contest, const config *candidates, size_t count);
+
+#endif
