@@ -23,5 +23,6 @@ c_binary(
         "//kernels:manifest",
         "//kernels:plan",
         "//kernels:space",
+        "//tuner/replay",
     ],
 )

@@ -16,7 +16,8 @@ enum {
 #define FOR_EACH_COMMAND(X) \
     X(list) \
     X(space) \
-    X(render)
+    X(render) \
+    X(replay)
 /* clang-format on */
 
 #define DECLARE(name) extern const command name##_command;

@@ -1,0 +1,75 @@
+#include "tuner/replay/replay.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+
+typedef struct {
+    ARRAY(observation) trials;
+    double best_time;
+    double choosing_s;
+} run;
+
+static bool add_priors(search *search, const replay_options *options, error *err) {
+    for (size_t i = 0; i < options->prior_count; i++) {
+        const history *prior = &options->priors[i];
+        if (!search_add_prior(search, prior->entries.items, prior->entries.count, err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool run_trials(search *search, const landscape *landscape, const replay_options *options, run *run,
+                       error *err) {
+    for (size_t i = 0; i < options->trials; i++) {
+        observation trial = {0};
+        double start_s = clock_now_s();
+        if (!search_propose(search, &trial.config, err)) {
+            return err->code == ERROR_NOT_FOUND;
+        }
+        run->choosing_s += clock_now_s() - start_s;
+
+        trial.time = landscape->time_of(landscape->context, &trial.config);
+        run->best_time = fmin(run->best_time, trial.time);
+        if (!array_push(&run->trials, trial, err)) {
+            return false;
+        }
+        if (i >= options->pending && !search_report(search, &run->trials.items[i - options->pending], err)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool replay(const landscape *landscape, const replay_options *options, replay_score *score, error *err) {
+    *score = (replay_score){.worst_fraction = 1};
+    double seeds = (double)options->seeds;
+    double mean_square = 0;
+
+    for (size_t i = 0; i < options->seeds; i++) {
+        run run = {.best_time = INFINITY};
+        search *search = search_create(options->strategy, landscape->space, options->first_seed + i, err);
+        bool ok = search && add_priors(search, options, err) && run_trials(search, landscape, options, &run, err);
+        search_free(search);
+        free(run.trials.items);
+        if (!ok) {
+            return false;
+        }
+
+        double fraction = landscape->best_time / run.best_time;
+        score->mean_fraction += fraction;
+        mean_square += fraction * fraction / seeds;
+        score->worst_fraction = fmin(score->worst_fraction, fraction);
+        score->optimum_found += run.best_time == landscape->best_time;
+        score->trials = run.trials.count;
+        score->choice_ms += 1e3 * run.choosing_s / (double)run.trials.count / seeds;
+    }
+
+    score->mean_fraction /= seeds;
+    if (options->seeds > 1) {
+        double variance = fmax(0, mean_square - score->mean_fraction * score->mean_fraction);
+        score->standard_error = sqrt(variance / (seeds - 1));
+    }
+    return true;
+}
