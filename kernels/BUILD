@@ -41,3 +41,24 @@ package_group(
         "space": [":model"],
     }.items()
 ]
+
+[
+    c_library(
+        name = name,
+        srcs = glob([name + "/*.c"]),
+        hdrs = glob([name + "/*.h"]),
+        linkopts = ["-ldl"],
+        deps = deps,
+    )
+    for name, deps in {
+        "compile": [
+            ":plan",
+            ":toolkit",
+        ],
+        "cuda": [":compile"],
+        "toolkit": [
+            "//base",
+            "@cuda//:headers",
+        ],
+    }.items()
+]

@@ -132,6 +132,16 @@ json_t *config_to_json(const family *family, const config *config) {
     return object;
 }
 
+bool config_blame(const family *family, const config *config, error *err) {
+    text spelt = {0};
+    config_format(family, config, &spelt);
+    if (spelt.length > 0) {
+        error_prefix(err, "with %s", spelt.data);
+    }
+    text_free(&spelt);
+    return false;
+}
+
 bool config_equal(const config *a, const config *b) {
     return memcmp(a, b, sizeof *a) == 0;
 }

@@ -12,6 +12,9 @@ bool config_from_json(const family *family, const json_t *object, config *result
 void config_format(const family *family, const config *config, text *out);
 json_t *config_to_json(const family *family, const config *config);
 
+/* Puts "with BLOCK=256: " before the message of an error that is already set. It is false. */
+bool config_blame(const family *family, const config *config, error *err);
+
 value config_value(const family *family, const config *config, size_t parameter_index);
 bool config_equal(const config *a, const config *b);
 

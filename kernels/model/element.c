@@ -1,5 +1,9 @@
 #include "kernels/model/element.h"
 
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
 #include "base/chars.h"
 
 static const char *const names[ELEMENT_TYPE_COUNT] = {"i8",  "u8",  "i16", "u16",  "i32", "u32",
@@ -30,4 +34,37 @@ bool element_is_float(element_type type) {
 
 bool element_is_signed(element_type type) {
     return names[type][0] != 'u';
+}
+
+int element_fraction_bits(element_type type) {
+    static const int bits[ELEMENT_TYPE_COUNT] = {
+        [ELEMENT_F16] = 10, [ELEMENT_BF16] = 7, [ELEMENT_F32] = 23, [ELEMENT_F64] = 52};
+    return bits[type];
+}
+
+/* Any IEEE 754 format. */
+static double decode_float(uint64_t bits, int width, int fraction_bits) {
+    int largest_exponent = (1 << (width - 1 - fraction_bits)) - 1;
+    int exponent = (int)(bits >> fraction_bits) & largest_exponent;
+    double fraction = ldexp((double)(bits & (((uint64_t)1 << fraction_bits) - 1)), -fraction_bits);
+    double sign = bits >> (width - 1) ? -1 : 1;
+
+    if (exponent == largest_exponent) {
+        return fraction > 0 ? NAN : sign * INFINITY;
+    }
+    return sign * ldexp(exponent > 0 ? 1 + fraction : 2 * fraction, exponent - largest_exponent / 2);
+}
+
+void element_format(element_type type, const void *bytes, text *out) {
+    uint64_t bits = 0;
+    int width = 8 * (int)element_size(type);
+    memcpy(&bits, bytes, element_size(type));
+
+    if (element_is_float(type)) {
+        text_printf(out, "%.*g", type == ELEMENT_F64 ? 17 : 9, decode_float(bits, width, element_fraction_bits(type)));
+    } else if (element_is_signed(type)) {
+        text_printf(out, "%" PRId64, (int64_t)(bits << (64 - width)) >> (64 - width));
+    } else {
+        text_printf(out, "%" PRIu64, bits);
+    }
 }

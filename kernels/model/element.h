@@ -2,7 +2,7 @@
 #ifndef KERNELS_MODEL_ELEMENT_H
 #define KERNELS_MODEL_ELEMENT_H
 
-#include "base/error.h"
+#include "base/text.h"
 
 typedef enum {
     ELEMENT_I8,
@@ -25,5 +25,11 @@ const char *element_name(element_type type);
 size_t element_size(element_type type);
 bool element_is_float(element_type type);
 bool element_is_signed(element_type type);
+
+/* The bits of a floating-point type's fraction; 0 for an integer. */
+int element_fraction_bits(element_type type);
+
+/* Appends the value of one element, with all the digits that tell it from its neighbours. */
+void element_format(element_type type, const void *bytes, text *out);
 
 #endif

@@ -169,6 +169,16 @@ json_t *shape_to_json(const family *family, const shape *shape) {
     return object;
 }
 
+bool shape_blame(const family *family, const shape *shape, error *err) {
+    text spelt = {0};
+    shape_format(family, shape, &spelt);
+    if (spelt.length > 0) {
+        error_prefix(err, "at %s", spelt.data);
+    }
+    text_free(&spelt);
+    return false;
+}
+
 bool shape_equal(const shape *a, const shape *b) {
     return memcmp(a, b, sizeof *a) == 0;
 }

@@ -21,6 +21,9 @@ bool shape_builder_finish(const shape_builder *builder, shape *result, error *er
 void shape_format(const family *family, const shape *shape, text *out);
 json_t *shape_to_json(const family *family, const shape *shape);
 
+/* Puts "at n=512: " before the message of an error that is already set. It is false. */
+bool shape_blame(const family *family, const shape *shape, error *err);
+
 value shape_value(const family *family, const shape *shape, size_t dimension_index);
 bool shape_equal(const shape *a, const shape *b);
 

@@ -1,0 +1,25 @@
+/* NVRTC behind a cache on disk, keyed by content. Any number of processes may share the cache. */
+#ifndef KERNELS_COMPILE_COMPILER_H
+#define KERNELS_COMPILE_COMPILER_H
+
+#include "kernels/compile/nvrtc.h"
+
+typedef struct {
+    nvrtc *nvrtc;
+    text cache_folder;
+} compiler;
+
+/* Close the result even on failure. */
+bool compiler_open(compiler *result, error *err);
+void compiler_close(compiler *compiler);
+
+bool compiler_key(const compiler *compiler, const plan_kernel *kernel, int compute_capability, digest *key, error *err);
+
+/* Looks in the cache only. */
+bool compiler_find(const compiler *compiler, const digest *key, binary *result);
+
+/* From the cache, else compiled and put there. */
+bool compiler_get(const compiler *compiler, const plan_kernel *kernel, int compute_capability, binary *result,
+                  error *err);
+
+#endif

@@ -1,0 +1,188 @@
+#include "kernels/compile/nvrtc.h"
+
+#include <dlfcn.h>
+#include <nvrtc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/chars.h"
+#include "kernels/toolkit/toolkit.h"
+
+/* clang-format off */
+#define NVRTC_FUNCTIONS(X) \
+    X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcGetCUBIN) \
+    X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLoweredName) X(nvrtcGetProgramLog) \
+    X(nvrtcGetProgramLogSize) X(nvrtcVersion)
+/* clang-format on */
+
+struct nvrtc {
+    NVRTC_FUNCTIONS(TOOLKIT_POINTER)
+    char version[32];
+    bool has_own_cache;
+    long long library_bytes; /* Tells apart the patch releases of one version. */
+    text include_folder;
+};
+
+typedef ARRAY(const char *) string_list;
+
+/* NVRTC opens its built-in headers by bare name, which fails when it was itself found off the linker's path. */
+static void preload_builtins(const nvrtc *api, text *library_path) {
+    const char *slash = strrchr(text_string(library_path), '/');
+    text_truncate(library_path, slash ? (size_t)(slash + 1 - library_path->data) : 0);
+    text_printf(library_path, "libnvrtc-builtins.so.%s", api->version);
+    dlopen(text_string(library_path), RTLD_NOW);
+}
+
+static bool load(nvrtc *api, error *err) {
+    void *library = toolkit_open((const char *[]){"libnvrtc.so.13", "libnvrtc.so.12", NULL}, err);
+    if (!(library NVRTC_FUNCTIONS(TOOLKIT_BIND))) {
+        return error_prefix(err, "NVRTC was not found (install the CUDA toolkit, or set CUDA_HOME)");
+    }
+
+    int major = 0;
+    int minor = 0;
+    api->nvrtcVersion(&major, &minor);
+    snprintf(api->version, sizeof api->version, "%d.%d", major, minor);
+    api->has_own_cache = 100 * major + minor >= 1209;
+
+    text path = {0};
+    struct stat status;
+    toolkit_library_path(library, &path);
+    api->library_bytes = stat(text_string(&path), &status) == 0 ? status.st_size : 0;
+    preload_builtins(api, &path);
+    text_free(&path);
+
+    toolkit_include_folder(library, &api->include_folder);
+    return text_check(&api->include_folder, err);
+}
+
+nvrtc *nvrtc_open(error *err) {
+    nvrtc *result = calloc(1, sizeof *result);
+    if (!(result ? load(result, err) : error_out_of_memory(err))) {
+        nvrtc_close(result);
+        return NULL;
+    }
+    return result;
+}
+
+void nvrtc_close(nvrtc *nvrtc) {
+    if (nvrtc) {
+        text_free(&nvrtc->include_folder);
+        free(nvrtc);
+    }
+}
+
+const char *nvrtc_version(const nvrtc *nvrtc) {
+    return nvrtc->version;
+}
+
+const char *nvrtc_include_folder(const nvrtc *nvrtc) {
+    return text_string(&nvrtc->include_folder);
+}
+
+void nvrtc_describe(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, text *out) {
+    text_printf(out, "nvrtc %s %lld\nheaders %d\nsm_%d\n%s %s\n%s\n", nvrtc->version, nvrtc->library_bytes,
+                nvrtc->include_folder.length > 0, compute_capability, kernel->source->path, kernel->source->digest.hex,
+                kernel->name);
+    for (size_t i = 0; i < kernel->option_count; i++) {
+        text_append_bytes(out, kernel->options[i], strlen(kernel->options[i]) + 1);
+    }
+}
+
+static bool add_option(string_list *options, arena *strings, const char *flag, const char *value, const char *suffix,
+                       error *err) {
+    text option = {0};
+    text_printf(&option, "%s%s%s", flag, value, suffix);
+    const char *kept = text_check(&option, err) ? arena_string(strings, option.data, err) : NULL;
+    text_free(&option);
+    return kept && array_push(options, kept, err);
+}
+
+static bool list_options(const nvrtc *api, const plan_kernel *kernel, int compute_capability, arena *strings,
+                         string_list *options, error *err) {
+    char capability[16];
+    snprintf(capability, sizeof capability, "%d", compute_capability);
+    const char *include = nvrtc_include_folder(api);
+
+    /* NVRTC's own cache would double ours, and start the driver in every worker. */
+    bool ok = add_option(options, strings, "-arch=sm_", capability, compute_capability >= 90 ? "a" : "", err) &&
+              array_push(options, "--no-source-include", err) &&
+              (!api->has_own_cache || array_push(options, "--no-cache", err)) &&
+              (!include[0] || (add_option(options, strings, "-I", include, "", err) &&
+                               add_option(options, strings, "-I", include, "/cccl", err)));
+    for (size_t i = 0; ok && i < kernel->option_count; i++) {
+        ok = array_push(options, kernel->options[i], err);
+    }
+    return ok;
+}
+
+static bool check(const nvrtc *api, nvrtcResult status, error *err) {
+    return status == NVRTC_SUCCESS ||
+           error_set(err, ERROR_SYSTEM, "NVRTC failed: %s", api->nvrtcGetErrorString(status));
+}
+
+static bool create_program(const nvrtc *api, const plan_kernel *kernel, arena *scratch, nvrtcProgram *program,
+                           error *err) {
+    const source *source = kernel->source;
+    if (!source->content) {
+        return error_set(err, ERROR_NOT_FOUND, "the text of %s is not at hand", source->path);
+    }
+
+    const char **contents = arena_new(scratch, const char *, source->header_count, err);
+    const char **names = arena_new(scratch, const char *, source->header_count, err);
+    for (size_t i = 0; contents && names && i < source->header_count; i++) {
+        contents[i] = source->headers[i].content;
+        names[i] = source->headers[i].name;
+    }
+    return contents && names &&
+           check(api,
+                 api->nvrtcCreateProgram(program, source->content, source->path, (int)source->header_count, contents,
+                                         names),
+                 err) &&
+           check(api, api->nvrtcAddNameExpression(*program, kernel->name), err);
+}
+
+static bool collect(const nvrtc *api, nvrtcProgram program, const plan_kernel *kernel, nvrtcResult status,
+                    arena *scratch, binary *result, error *err) {
+    size_t size = 0;
+    char *log = NULL;
+    if (!check(api, api->nvrtcGetProgramLogSize(program, &size), err) ||
+        !(log = arena_new(scratch, char, size + 1, err)) || !check(api, api->nvrtcGetProgramLog(program, log), err)) {
+        return false;
+    }
+    if (status == NVRTC_ERROR_INVALID_OPTION) {
+        return error_set(err, ERROR_INVALID, "NVRTC %s refuses the options: %.*s", api->version,
+                         (int)strcspn(log, "\n"), log);
+    }
+    if (status == NVRTC_ERROR_COMPILATION) {
+        return binary_pack(NULL, 0, "", log, result, err);
+    }
+
+    char *cubin = NULL;
+    const char *symbol = NULL;
+    return check(api, status, err) && check(api, api->nvrtcGetLoweredName(program, kernel->name, &symbol), err) &&
+           check(api, api->nvrtcGetCUBINSize(program, &size), err) && (cubin = arena_new(scratch, char, size, err)) &&
+           check(api, api->nvrtcGetCUBIN(program, cubin), err) && binary_pack(cubin, size, symbol, log, result, err);
+}
+
+bool nvrtc_compile(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, binary *result, error *err) {
+    arena scratch = {0};
+    string_list options = {0};
+    nvrtcProgram program = NULL;
+
+    bool ok = list_options(nvrtc, kernel, compute_capability, &scratch, &options, err) &&
+              create_program(nvrtc, kernel, &scratch, &program, err);
+    if (ok) {
+        nvrtcResult status = nvrtc->nvrtcCompileProgram(program, (int)options.count, options.items);
+        ok = collect(nvrtc, program, kernel, status, &scratch, result, err);
+    }
+
+    if (program) {
+        nvrtc->nvrtcDestroyProgram(&program);
+    }
+    free(options.items);
+    arena_free(&scratch);
+    return ok;
+}

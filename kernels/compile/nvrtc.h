@@ -1,0 +1,25 @@
+/* CUDA source to CUBIN, through NVRTC. It needs no GPU. */
+#ifndef KERNELS_COMPILE_NVRTC_H
+#define KERNELS_COMPILE_NVRTC_H
+
+#include "kernels/compile/binary.h"
+#include "kernels/plan/plan.h"
+
+typedef struct nvrtc nvrtc;
+
+nvrtc *nvrtc_open(error *err);
+void nvrtc_close(nvrtc *nvrtc);
+
+/* "13.0" */
+const char *nvrtc_version(const nvrtc *nvrtc);
+
+/* Of the toolkit's headers; empty when there are none. */
+const char *nvrtc_include_folder(const nvrtc *nvrtc);
+
+/* Appends all that the result of compiling depends on. */
+void nvrtc_describe(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, text *out);
+
+/* Source that does not compile is a result, not a failure. */
+bool nvrtc_compile(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, binary *result, error *err);
+
+#endif

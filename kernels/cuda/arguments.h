@@ -1,0 +1,24 @@
+/* A plan's arguments as the bytes that a kernel receives. */
+#ifndef KERNELS_CUDA_ARGUMENTS_H
+#define KERNELS_CUDA_ARGUMENTS_H
+
+#include "kernels/cuda/device.h"
+#include "kernels/plan/plan.h"
+
+/* Hosts and GPUs are little-endian, so a narrower integer is the start of `integer`. */
+typedef union {
+    CUdeviceptr pointer;
+    int64_t integer;
+    float f32;
+    double f64;
+    CUtensorMap tensor_map;
+} argument_storage;
+
+bool argument_encode(const device *device, const plan *plan, const plan_argument *argument, const CUdeviceptr *buffers,
+                     argument_storage *result, error *err);
+
+/* Fails with ERROR_INVALID unless the kernel has as many parameters as the launch has arguments, each of the same size.
+ */
+bool arguments_match(const device *device, CUfunction function, const plan_launch *launch, error *err);
+
+#endif

@@ -1,0 +1,35 @@
+#include "kernels/cuda/driver.h"
+
+bool cuda_open(cuda_driver *api, error *err) {
+    void *library = toolkit_open((const char *[]){"libcuda.so.1", NULL}, err);
+    if (!library) {
+        return error_set(err, ERROR_UNAVAILABLE, "no GPU was found: the NVIDIA driver (libcuda.so.1) is not installed");
+    }
+    if (!(library CUDA_FUNCTIONS(TOOLKIT_BIND))) {
+        return error_prefix(err, "the NVIDIA driver cannot be used");
+    }
+    if (!CUDA(api, err, cuInit, 0)) {
+        err->code = ERROR_UNAVAILABLE;
+        return error_prefix(err, "no GPU was found");
+    }
+    return true;
+}
+
+static bool is_refusal(CUresult status) {
+    return status == CUDA_ERROR_OUT_OF_MEMORY || status == CUDA_ERROR_INVALID_VALUE ||
+           status == CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES || status == CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE ||
+           status == CUDA_ERROR_INVALID_CLUSTER_SIZE;
+}
+
+bool cuda_check(const cuda_driver *api, CUresult status, const char *function, error *err) {
+    if (status == CUDA_SUCCESS) {
+        return true;
+    }
+
+    const char *name = NULL;
+    const char *meaning = NULL;
+    api->cuGetErrorName(status, &name);
+    api->cuGetErrorString(status, &meaning);
+    return error_set(err, is_refusal(status) ? ERROR_LIMIT : ERROR_DEVICE, "%s (%s in %s)",
+                     meaning ? meaning : "unknown error", name ? name : "no name", function);
+}

@@ -1,0 +1,189 @@
+#include "kernels/cuda/executable.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "kernels/cuda/function.h"
+#include "kernels/plan/limits.h"
+
+enum {
+    FIRST_WITH_EARLY_LAUNCH = 90
+};
+
+typedef struct {
+    launch_site site; /* Without its stream. */
+    CUevent done;     /* Only if another lane waits for the step. */
+} loaded_step;
+
+struct executable {
+    const device *device;
+    const plan *plan;
+    function *functions; /* One per kernel of the plan. */
+    loaded_step *steps;
+    CUstream lanes[STEP_MAX_LANES]; /* NULL for lane 0, which is the caller's, and for those unused. */
+    CUevent junction;               /* For forking and joining. */
+};
+
+static bool create_event(const executable *executable, CUevent *event, error *err) {
+    return *event || CUDA(&executable->device->cuda, err, cuEventCreate, event, CU_EVENT_DISABLE_TIMING);
+}
+
+static bool load_launch(executable *executable, const plan_launch *launch, bool follows_kernel, launch_site *site,
+                        error *err) {
+    const device *device = executable->device;
+    int lowest_priority = 0;
+    site->may_start_early = follows_kernel && device->environment.gpu.compute_capability >= FIRST_WITH_EARLY_LAUNCH;
+    return (function_admit(device, &executable->functions[launch->kernel], launch, &site->grid_width, err) &&
+            (!launch->urgent ||
+             CUDA(&device->cuda, err, cuCtxGetStreamPriorityRange, &lowest_priority, &site->priority))) ||
+           error_prefix(err, "%s", executable->plan->kernels.items[launch->kernel].name);
+}
+
+static bool load_steps(executable *executable, error *err) {
+    const plan *plan = executable->plan;
+    bool after_kernel[STEP_MAX_LANES] = {false};
+    bool ok = true;
+    for (size_t i = 0; ok && i < plan->steps.count; i++) {
+        const plan_step *step = &plan->steps.items[i];
+        CUstream *lane = &executable->lanes[step->lane];
+        if (step->lane > 0 && !*lane) {
+            ok = CUDA(&executable->device->cuda, err, cuStreamCreate, lane, CU_STREAM_NON_BLOCKING) &&
+                 create_event(executable, &executable->junction, err);
+        }
+
+        ok = ok && (!step->awaited || create_event(executable, &executable->steps[i].done, err)) &&
+             (step->kind != STEP_LAUNCH ||
+              load_launch(executable, &step->launch, after_kernel[step->lane], &executable->steps[i].site, err));
+        after_kernel[step->lane] = step->kind == STEP_LAUNCH;
+    }
+    return ok;
+}
+
+executable *executable_load(const device *device, const compiler *compiler, const plan *plan, error *err) {
+    executable *result = malloc(sizeof *result);
+    if (!result) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+    *result = (executable){
+        .device = device,
+        .plan = plan,
+        .functions = calloc(plan->kernels.count + 1, sizeof(function)),
+        .steps = calloc(plan->steps.count + 1, sizeof(loaded_step)),
+    };
+
+    bool ok = ((result->functions && result->steps) || error_out_of_memory(err)) &&
+              plan_check_limits(plan, &device->environment.gpu, err);
+    for (size_t i = 0; ok && i < plan->kernels.count; i++) {
+        const plan_kernel *kernel = &plan->kernels.items[i];
+        ok = function_load(device, compiler, kernel, &result->functions[i], err) ||
+             error_prefix(err, "%s", kernel->name);
+    }
+
+    if (!ok || !load_steps(result, err)) {
+        executable_free(result);
+        return NULL;
+    }
+    return result;
+}
+
+void executable_free(executable *executable) {
+    if (!executable) {
+        return;
+    }
+    const cuda_driver *cuda = &executable->device->cuda;
+
+    for (size_t i = 0; executable->steps && i < executable->plan->steps.count; i++) {
+        if (executable->steps[i].done) {
+            cuda->cuEventDestroy(executable->steps[i].done);
+        }
+    }
+    for (size_t i = 0; i < STEP_MAX_LANES; i++) {
+        if (executable->lanes[i]) {
+            cuda->cuStreamDestroy(executable->lanes[i]);
+        }
+    }
+    if (executable->junction) {
+        cuda->cuEventDestroy(executable->junction);
+    }
+    for (size_t i = 0; executable->functions && i < executable->plan->kernels.count; i++) {
+        function_unload(executable->device, &executable->functions[i]);
+    }
+
+    free(executable->functions);
+    free(executable->steps);
+    free(executable);
+}
+
+/* Makes what is queued on `follower` from now on wait for what is queued on `leader` so far. */
+static bool follow(const executable *executable, CUstream follower, CUstream leader, error *err) {
+    const cuda_driver *cuda = &executable->device->cuda;
+    return CUDA(cuda, err, cuEventRecord, executable->junction, leader) &&
+           CUDA(cuda, err, cuStreamWaitEvent, follower, executable->junction, 0);
+}
+
+static bool enqueue_operation(const executable *executable, size_t index, const CUdeviceptr *buffers, CUstream stream,
+                              error *err) {
+    const cuda_driver *cuda = &executable->device->cuda;
+    const plan *plan = executable->plan;
+    const plan_step *step = &plan->steps.items[index];
+    if (step->kind == STEP_LAUNCH) {
+        launch_site site = executable->steps[index].site;
+        site.stream = stream;
+        size_t kernel = step->launch.kernel;
+        return function_launch(executable->device, &executable->functions[kernel], plan, &step->launch, &site, buffers,
+                               err) ||
+               error_prefix(err, "%s", plan->kernels.items[kernel].name);
+    }
+
+    CUdeviceptr to = buffers[step->to.buffer] + step->to.offset_bytes;
+    if (step->kind == STEP_MEMSET) {
+        return CUDA(cuda, err, cuMemsetD8Async, to, step->byte, step->bytes, stream);
+    }
+    return CUDA(cuda, err, cuMemcpyDtoDAsync, to, buffers[step->from.buffer] + step->from.offset_bytes, step->bytes,
+                stream);
+}
+
+static bool enqueue_step(const executable *executable, size_t index, const CUdeviceptr *buffers, CUstream caller,
+                         error *err) {
+    const cuda_driver *cuda = &executable->device->cuda;
+    const plan_step *step = &executable->plan->steps.items[index];
+    CUstream stream = step->lane > 0 ? executable->lanes[step->lane] : caller;
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < step->wait_count; i++) {
+        ok = CUDA(cuda, err, cuStreamWaitEvent, stream, executable->steps[step->waits[i]].done, 0);
+    }
+    return ok && enqueue_operation(executable, index, buffers, stream, err) &&
+           (!step->awaited || CUDA(cuda, err, cuEventRecord, executable->steps[index].done, stream));
+}
+
+bool executable_enqueue(const executable *executable, const CUdeviceptr *buffers, CUstream stream, error *err) {
+    bool ok = true;
+    for (size_t lane = 1; ok && lane < STEP_MAX_LANES; lane++) {
+        ok = !executable->lanes[lane] || follow(executable, executable->lanes[lane], stream, err);
+    }
+    for (size_t i = 0; ok && i < executable->plan->steps.count; i++) {
+        ok = enqueue_step(executable, i, buffers, stream, err);
+    }
+    for (size_t lane = 1; ok && lane < STEP_MAX_LANES; lane++) {
+        ok = !executable->lanes[lane] || follow(executable, stream, executable->lanes[lane], err);
+    }
+    return ok;
+}
+
+int executable_registers(const executable *executable) {
+    int most = 0;
+    for (size_t i = 0; i < executable->plan->kernels.count; i++) {
+        most = MAX(most, executable->functions[i].registers);
+    }
+    return most;
+}
+
+int executable_local_bytes(const executable *executable) {
+    int most = 0;
+    for (size_t i = 0; i < executable->plan->kernels.count; i++) {
+        most = MAX(most, executable->functions[i].local_bytes);
+    }
+    return most;
+}

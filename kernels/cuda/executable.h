@@ -1,0 +1,21 @@
+/* A plan with its kernels loaded, ready to be queued on a stream, or captured from one. */
+#ifndef KERNELS_CUDA_EXECUTABLE_H
+#define KERNELS_CUDA_EXECUTABLE_H
+
+#include "kernels/compile/compiler.h"
+#include "kernels/cuda/device.h"
+
+typedef struct executable executable;
+
+/* The device and the plan must outlive it. A plan that this GPU cannot launch is ERROR_LIMIT. */
+executable *executable_load(const device *device, const compiler *compiler, const plan *plan, error *err);
+void executable_free(executable *executable);
+
+/* Other lanes fork from `stream` and join it again. `buffers` has the address of each of the family's buffers. */
+bool executable_enqueue(const executable *executable, const CUdeviceptr *buffers, CUstream stream, error *err);
+
+/* Per thread, the most of any kernel. */
+int executable_registers(const executable *executable);
+int executable_local_bytes(const executable *executable);
+
+#endif
