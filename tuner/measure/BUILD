@@ -1,0 +1,21 @@
+load("//tools/rules:c.bzl", "c_library", "embedded_files")
+
+package(default_visibility = ["//kernels:runners"])
+
+exports_files(["probes.cu"])
+
+embedded_files(
+    name = "probe_files",
+    srcs = ["probes.cu"],
+)
+
+c_library(
+    name = "measure",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    linkopts = ["-pthread"],
+    deps = [
+        ":probe_files",
+        "//kernels:cuda",
+    ],
+)

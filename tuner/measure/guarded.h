@@ -1,0 +1,22 @@
+/* Device arrays between two guard bands, which show a write just outside them. */
+#ifndef TUNER_MEASURE_GUARDED_H
+#define TUNER_MEASURE_GUARDED_H
+
+#include "tuner/measure/rig.h"
+
+enum {
+    GUARD_BYTES = 4096,
+    GUARD_PATTERN = 0xA5
+};
+
+/* The second band starts right after the last element. */
+bool guarded_allocate(const rig *rig, const plan_buffer *buffer, device_array *result, error *err);
+void guarded_free(const rig *rig, device_array *array);
+
+/* Lowers the words at `before` and `after` to the first changed byte of either band. */
+bool guarded_probe(const rig *rig, device_array array, CUdeviceptr before, CUdeviceptr after, error *err);
+
+/* Writes the bands again. */
+bool guarded_repair(const rig *rig, device_array array, error *err);
+
+#endif

@@ -1,0 +1,24 @@
+/* What NVML knows about a card and CUDA does not. Where there is no NVML, it knows nothing, and that is no error. */
+#ifndef TUNER_MEASURE_MONITOR_H
+#define TUNER_MEASURE_MONITOR_H
+
+#include "kernels/model/trial.h"
+
+/* The toolkit does not always have NVML's header. Each function gives 0 for success. */
+typedef struct {
+    void *card; /* NULL without NVML. */
+    int (*nvmlInit_v2)(void);
+    int (*nvmlSystemGetDriverVersion)(char *version, unsigned capacity);
+    int (*nvmlDeviceGetHandleByUUID)(const char *uuid, void **card);
+    int (*nvmlDeviceGetEnforcedPowerLimit)(void *card, unsigned *milliwatts);
+    int (*nvmlDeviceGetCurrentClocksThrottleReasons)(void *card, unsigned long long *reasons);
+    int (*nvmlDeviceGetComputeRunningProcesses_v3)(void *card, unsigned *count, void *processes);
+} monitor;
+
+/* Finds the environment's card, and fills in the driver's version and the power limit. */
+monitor monitor_open(environment *environment);
+
+/* Whether the card is slowed down by heat or its power supply, or computes for another process besides this one. */
+bool monitor_is_disturbed(const monitor *monitor);
+
+#endif

@@ -1,0 +1,20 @@
+/* Times CUDA graphs, whatever they hold: a variant's plan, or a peer in a benchmark. docs/measuring.md has the method.
+ */
+#ifndef TUNER_MEASURE_TIMER_H
+#define TUNER_MEASURE_TIMER_H
+
+#include "tuner/measure/rig.h"
+
+typedef struct {
+    CUgraphExec graph;
+    bool (*prepare)(void *context, error *err); /* Queues, before each sample, what is not to be timed. May be NULL. */
+    void *context;
+} timed_work;
+
+/* Samples until the median is settled, or plainly above `best_us`, which may be INFINITY. */
+bool timer_trial(const rig *rig, l2_state l2, const timed_work *work, double best_us, timing *result, error *err);
+
+/* Times all of them thoroughly, taking turns, so that a drift of the GPU's speed touches all alike. */
+bool timer_compare(const rig *rig, l2_state l2, const timed_work *works, size_t count, timing *results, error *err);
+
+#endif

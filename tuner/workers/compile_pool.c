@@ -1,0 +1,256 @@
+#include "tuner/workers/compile_pool.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/chars.h"
+#include "tuner/workers/compile_worker.h"
+#include "tuner/workers/worker.h"
+
+typedef struct pool_entry {
+    digest key;
+    compile_job job;
+    const char *request;
+    size_t request_size;
+    bool in_progress; /* Queued or running. */
+    struct pool_entry *next_queued;
+} entry;
+
+typedef struct {
+    worker process;
+    entry *running;
+} slot;
+
+struct compile_pool {
+    const compiler *compiler;
+    double limit_s;
+    arena arena;
+    void *entries; /* A tsearch tree, by key. */
+    entry *queue;
+    entry **queue_end;
+    size_t in_progress_count;
+    compile_totals totals;
+    size_t slot_count;
+    slot slots[];
+};
+
+size_t compile_pool_default_workers(void) {
+    cpu_set_t allowed;
+    int count = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+    return MIN((size_t)count, COMPILE_POOL_MAX_WORKERS);
+}
+
+compile_pool *compile_pool_create(const compiler *compiler, size_t workers, double limit_s, error *err) {
+    compile_pool *pool = calloc(1, sizeof *pool + workers * sizeof(slot));
+    if (!pool) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+    pool->compiler = compiler;
+    pool->limit_s = limit_s;
+    pool->queue_end = &pool->queue;
+    pool->slot_count = workers;
+    return pool;
+}
+
+static void leave_to_arena(void *node) {
+    (void)node;
+}
+
+void compile_pool_free(compile_pool *pool) {
+    if (pool) {
+        for (size_t i = 0; i < pool->slot_count; i++) {
+            worker_stop(&pool->slots[i].process);
+        }
+        tdestroy(pool->entries, leave_to_arena);
+        arena_free(&pool->arena);
+        free(pool);
+    }
+}
+
+static bool settle(compile_pool *pool, entry *entry, outcome outcome, const char *detail, error *err) {
+    char shortened[TRIAL_DETAIL_SIZE];
+    string_copy(shortened, sizeof shortened, detail);
+    entry->job = (compile_job){true, outcome, arena_string(&pool->arena, shortened, err)};
+    return entry->job.detail != NULL;
+}
+
+/* Leaves the job undone if the cache lacks it. */
+static bool settle_from_cache(compile_pool *pool, entry *entry, error *err) {
+    binary found;
+    if (!compiler_find(pool->compiler, &entry->key, &found)) {
+        return true;
+    }
+    bool compiled = found.cubin_size > 0;
+    bool ok = settle(pool, entry, compiled ? OUTCOME_OK : OUTCOME_COMPILE_ERROR, compiled ? "" : found.log, err);
+    binary_free(&found);
+    return ok;
+}
+
+static int compare_keys(const void *a, const void *b) {
+    return strcmp(((const entry *)a)->key.hex, ((const entry *)b)->key.hex);
+}
+
+static entry *add_entry(compile_pool *pool, const digest *key, const plan_kernel *kernel, int compute_capability,
+                        error *err) {
+    entry *added = arena_new(&pool->arena, entry, 1, err);
+    if (!added) {
+        return NULL;
+    }
+    added->key = *key;
+
+    text request = {0};
+    bool ok = compile_request_pack(kernel, compute_capability, &request, err) &&
+              (added->request = arena_copy(&pool->arena, request.data, request.length, err)) &&
+              (tsearch(added, &pool->entries, compare_keys) || error_out_of_memory(err)) &&
+              settle_from_cache(pool, added, err);
+    added->request_size = request.length;
+    pool->totals.cached += added->job.done;
+    text_free(&request);
+    return ok ? added : NULL;
+}
+
+static const compile_job *submit(compile_pool *pool, const plan_kernel *kernel, int compute_capability, error *err) {
+    entry wanted = {0};
+    if (!compiler_key(pool->compiler, kernel, compute_capability, &wanted.key, err)) {
+        return NULL;
+    }
+    entry **known = tfind(&wanted, &pool->entries, compare_keys);
+    entry *found = known ? *known : add_entry(pool, &wanted.key, kernel, compute_capability, err);
+
+    if (found && !found->job.done && !found->in_progress) {
+        found->in_progress = true;
+        found->next_queued = NULL;
+        *pool->queue_end = found;
+        pool->queue_end = &found->next_queued;
+        pool->in_progress_count++;
+    }
+    return found ? &found->job : NULL;
+}
+
+bool compile_pool_submit(compile_pool *pool, const plan *plan, int compute_capability, compile_batch *batch,
+                         error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < plan->kernels.count; i++) {
+        const compile_job *job = submit(pool, &plan->kernels.items[i], compute_capability, err);
+        ok = job && array_push(batch, job, err);
+    }
+    return ok;
+}
+
+static bool dispatch(compile_pool *pool, slot *slot, error *err) {
+    const entry *next = pool->queue;
+    if (!slot->process.pid || !channel_send(slot->process.channel, next->request, next->request_size)) {
+        worker_stop(&slot->process);
+        if (!worker_start(&slot->process, compile_worker_serve, (void *)pool->compiler, err)) {
+            return false;
+        }
+        channel_send(slot->process.channel, next->request, next->request_size); /* A death shows as its reply. */
+    }
+
+    worker_note_progress(&slot->process);
+    slot->running = pool->queue;
+    pool->queue = next->next_queued;
+    pool->queue_end = pool->queue ? pool->queue_end : &pool->queue;
+    return true;
+}
+
+static bool collect(compile_pool *pool, slot *slot, bool replied, error *err) {
+    double spent_s = worker_silence_s(&slot->process);
+    if (!replied && spent_s <= pool->limit_s) {
+        return true;
+    }
+
+    entry *finished = slot->running;
+    slot->running = NULL;
+    finished->in_progress = false;
+    pool->in_progress_count--;
+    pool->totals.busy_s += spent_s;
+    pool->totals.compiled++;
+
+    char detail[192];
+    error reply;
+    if (!replied) {
+        worker_stop(&slot->process);
+        snprintf(detail, sizeof detail, "it was still compiling after %g s (--compile-timeout)", pool->limit_s);
+        return settle(pool, finished, OUTCOME_TIMEOUT, detail, err);
+    }
+    if (channel_receive(slot->process.channel, &reply, sizeof reply) != sizeof reply) {
+        snprintf(detail, sizeof detail, "the compiler died with %s", worker_stop(&slot->process).text);
+        return settle(pool, finished, OUTCOME_COMPILE_ERROR, detail, err);
+    }
+    if (reply.code != ERROR_NONE) {
+        *err = reply;
+        return false;
+    }
+    return settle_from_cache(pool, finished, err) &&
+           (finished->job.done || error_set(err, ERROR_SYSTEM, "a binary vanished from the compile cache"));
+}
+
+static bool dispatch_all(compile_pool *pool, error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && pool->queue && i < pool->slot_count; i++) {
+        ok = pool->slots[i].running || dispatch(pool, &pool->slots[i], err);
+    }
+    return ok;
+}
+
+bool compile_pool_advance(compile_pool *pool, int also_await, error *err) {
+    if (!dispatch_all(pool, err)) {
+        return false;
+    }
+
+    struct pollfd watched[COMPILE_POOL_MAX_WORKERS + 1];
+    for (size_t i = 0; i < pool->slot_count; i++) {
+        watched[i] =
+            (struct pollfd){.fd = pool->slots[i].running ? pool->slots[i].process.channel : -1, .events = POLLIN};
+    }
+    watched[pool->slot_count] = (struct pollfd){.fd = also_await, .events = POLLIN};
+    if (poll(watched, pool->slot_count + 1, WORKER_POLL_MS) < 0) {
+        return true; /* A signal, which the caller will want to look at. */
+    }
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < pool->slot_count; i++) {
+        ok = !pool->slots[i].running || collect(pool, &pool->slots[i], watched[i].revents != 0, err);
+    }
+    return ok && dispatch_all(pool, err);
+}
+
+void compile_pool_drop_queue(compile_pool *pool) {
+    for (; pool->queue; pool->queue = pool->queue->next_queued) {
+        pool->queue->in_progress = false;
+        pool->in_progress_count--;
+    }
+    pool->queue_end = &pool->queue;
+}
+
+bool compile_pool_has_room(const compile_pool *pool) {
+    return pool->in_progress_count < pool->slot_count;
+}
+
+compile_totals compile_pool_totals(const compile_pool *pool) {
+    return pool->totals;
+}
+
+const compile_job *compile_batch_failure(const compile_batch *batch) {
+    for (size_t i = 0; i < batch->count; i++) {
+        if (batch->items[i]->done && batch->items[i]->outcome != OUTCOME_OK) {
+            return batch->items[i];
+        }
+    }
+    return NULL;
+}
+
+bool compile_batch_is_settled(const compile_batch *batch) {
+    size_t done = 0;
+    for (size_t i = 0; i < batch->count; i++) {
+        done += batch->items[i]->done;
+    }
+    return done == batch->count || compile_batch_failure(batch);
+}

@@ -1,0 +1,67 @@
+#include "tuner/workers/compile_worker.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "tuner/workers/worker.h"
+
+enum {
+    MAX_REQUEST_BYTES = 1 << 16,
+    NICENESS = 5
+};
+
+/* The kernel's name follows it, then its options, each with its NUL. */
+typedef struct {
+    const source *source;
+    int compute_capability;
+    size_t option_count;
+} request_head;
+
+bool compile_request_pack(const plan_kernel *kernel, int compute_capability, text *message, error *err) {
+    request_head head = {kernel->source, compute_capability, kernel->option_count};
+    text_append_bytes(message, &head, sizeof head);
+    text_append_bytes(message, kernel->name, strlen(kernel->name) + 1);
+    for (size_t i = 0; i < kernel->option_count; i++) {
+        text_append_bytes(message, kernel->options[i], strlen(kernel->options[i]) + 1);
+    }
+    return text_check(message, err) &&
+           (message->length <= MAX_REQUEST_BYTES ||
+            error_set(err, ERROR_LIMIT, "a kernel's name and options exceed %d bytes", MAX_REQUEST_BYTES));
+}
+
+static bool handle(const compiler *compiler, const char *message, error *err) {
+    request_head head;
+    memcpy(&head, message, sizeof head);
+    const char **options = calloc(head.option_count + 1, sizeof *options);
+    if (!options) {
+        return error_out_of_memory(err);
+    }
+
+    const char *string = message + sizeof head;
+    plan_kernel kernel = {head.source, string, options, head.option_count};
+    for (size_t i = 0; i < head.option_count; i++) {
+        string += strlen(string) + 1;
+        options[i] = string;
+    }
+
+    binary compiled = {0};
+    bool ok = compiler_get(compiler, &kernel, head.compute_capability, &compiled, err);
+    binary_free(&compiled);
+    free(options);
+    return ok;
+}
+
+void compile_worker_serve(int channel, void *context) {
+    /* The measuring worker must never wait for a processor. */
+    setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
+
+    char message[MAX_REQUEST_BYTES];
+    while (channel_receive(channel, message, sizeof message) > 0) {
+        error reply = {0};
+        if (handle(context, message, &reply)) {
+            reply.code = ERROR_NONE;
+        }
+        channel_send(channel, &reply, sizeof reply);
+    }
+}

@@ -1,0 +1,138 @@
+#include "tuner/workers/measure_worker.h"
+
+#include "base/chars.h"
+#include "kernels/cuda/executable.h"
+#include "kernels/model/shape.h"
+#include "tuner/measure/contender.h"
+#include "tuner/workers/worker.h"
+
+typedef struct {
+    const measure_setup *setup;
+    rig *rig;
+    workbench *bench; /* For the latest request's shape. */
+} station;
+
+/* A contender that says when it is its turn, so that a crash is laid at the right door. */
+typedef struct {
+    contender *contender;
+    measure_status *status;
+    int position;
+} entrant;
+
+static void note_progress(void *context) {
+    ((measure_status *)context)->progress++;
+}
+
+static bool set_up(station *station, const measure_request *request, error *err) {
+    const measure_setup *setup = station->setup;
+    if (!station->rig) {
+        if (!(station->rig = rig_open(setup->ordinal, setup->compiler, err))) {
+            return false;
+        }
+        station->rig->on_progress = note_progress;
+        station->rig->progress_context = setup->status;
+    }
+    if (request->kind == MEASURE_NOTHING ||
+        (station->bench && shape_equal(&station->bench->problem.shape, &request->shape))) {
+        return true;
+    }
+
+    workbench_free(station->bench);
+    station->bench = workbench_create(station->rig, setup->family, &request->shape, err);
+    return station->bench != NULL;
+}
+
+static void take_turn(const entrant *entrant) {
+    note_progress(entrant->status); /* First, or the time spent setting up would count against this variant. */
+    entrant->status->current = entrant->position;
+}
+
+static bool prepare_sample(void *context, error *err) {
+    const entrant *entrant = context;
+    take_turn(entrant);
+    timed_work own = contender_work(entrant->contender);
+    return own.prepare(own.context, err);
+}
+
+static bool time_all(const station *station, const measure_request *request, entrant *entrants, measure_result *result,
+                     error *err) {
+    timed_work works[MEASURE_MAX_CONFIGS];
+    timing timings[MEASURE_MAX_CONFIGS] = {{0}};
+    for (size_t i = 0; i < request->count; i++) {
+        works[i] = (timed_work){entrants[i].contender->graph, prepare_sample, &entrants[i]};
+    }
+
+    bool ok = request->kind == MEASURE_TRIAL
+                  ? timer_trial(station->rig, request->l2, works, request->best_us, timings, err)
+                  : timer_compare(station->rig, request->l2, works, request->count, timings, err);
+    for (size_t i = 0; i < request->count; i++) {
+        result->each[i].timing = timings[i];
+    }
+    return ok;
+}
+
+/* The check after the timing catches a variant that is right only on its first runs. */
+static bool run_all(const station *station, const measure_request *request, entrant *entrants, measure_result *result,
+                    verdict *verdict, error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && !verdict->wrong && i < request->count; i++) {
+        entrants[i] = (entrant){NULL, station->setup->status, (int)i};
+        take_turn(&entrants[i]);
+        contender *loaded = entrants[i].contender = contender_load(station->bench, &request->configs[i], err);
+        ok = loaded && contender_verify(loaded, verdict, err);
+        result->each[i].registers = loaded ? executable_registers(loaded->executable) : 0;
+        result->each[i].spill_bytes = loaded ? executable_local_bytes(loaded->executable) : 0;
+    }
+
+    ok = ok && (verdict->wrong || time_all(station, request, entrants, result, err));
+    for (size_t i = 0; ok && !verdict->wrong && i < request->count; i++) {
+        take_turn(&entrants[i]);
+        ok = contender_verify_case(entrants[i].contender, 0, verdict, err);
+    }
+    return ok;
+}
+
+static void measure(const station *station, const measure_request *request, measure_reply *reply) {
+    entrant entrants[MEASURE_MAX_CONFIGS] = {{0}};
+    measure_result *result = &reply->result;
+    verdict verdict = {0};
+    error err;
+
+    if (run_all(station, request, entrants, result, &verdict, &err)) {
+        result->outcome = verdict.wrong ? OUTCOME_WRONG : OUTCOME_OK;
+        reply->worn_out = verdict.trespassed;
+        string_copy(result->detail, sizeof result->detail, verdict.reason);
+    } else if (err.code == ERROR_LIMIT || err.code == ERROR_DEVICE) {
+        result->outcome = err.code == ERROR_LIMIT ? OUTCOME_OVER_LIMIT : OUTCOME_CRASHED;
+        reply->worn_out = err.code == ERROR_DEVICE;
+        string_copy(result->detail, sizeof result->detail, err.message);
+    } else {
+        reply->failure = err;
+    }
+    result->culprit = (size_t)station->setup->status->current;
+
+    for (size_t i = 0; !reply->worn_out && i < request->count; i++) {
+        contender_free(entrants[i].contender);
+    }
+}
+
+/* Nothing is freed at the end: the parent kills the process, and the driver then takes back all that it held. */
+void measure_worker_serve(int channel, void *context) {
+    station station = {.setup = context};
+    measure_request request;
+    while (channel_receive(channel, &request, sizeof request) == sizeof request) {
+        measure_reply reply = {0};
+        error err;
+        if (set_up(&station, &request, &err)) {
+            reply.environment = station.rig->device.environment;
+            reply.no_trace = station.rig->no_trace;
+        } else {
+            reply.failure = err;
+        }
+
+        if (reply.failure.code == ERROR_NONE && request.kind != MEASURE_NOTHING) {
+            measure(&station, &request, &reply);
+        }
+        channel_send(channel, &reply, sizeof reply);
+    }
+}

@@ -1,0 +1,35 @@
+/* The child's side of measurer.h. */
+#ifndef TUNER_WORKERS_MEASURE_WORKER_H
+#define TUNER_WORKERS_MEASURE_WORKER_H
+
+#include "tuner/workers/measurer.h"
+
+enum {
+    SETTING_UP = -1
+};
+
+/* In memory that both processes share, so that it outlives a crash. */
+typedef struct {
+    _Atomic unsigned progress; /* Counts what the GPU has finished. */
+    _Atomic int current;       /* The request's configuration that is running, or SETTING_UP. */
+} measure_status;
+
+typedef struct {
+    int ordinal;
+    const family *family;
+    const compiler *compiler;
+    measure_status *status;
+} measure_setup;
+
+typedef struct {
+    error failure; /* ERROR_NONE when there is a result. */
+    bool worn_out; /* The context is lost, or cannot be trusted. */
+    measure_result result;
+    environment environment;
+    error no_trace;
+} measure_reply;
+
+/* For worker_start, with a measure_setup as its context. */
+void measure_worker_serve(int channel, void *context);
+
+#endif

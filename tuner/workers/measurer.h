@@ -1,0 +1,68 @@
+/*
+ * The worker that owns a GPU's context, and verifies and times variants. An illegal access poisons a context for
+ * good and a hung kernel ends only with its process, so after either the worker is killed, and the next request starts
+ * a new one.
+ */
+#ifndef TUNER_WORKERS_MEASURER_H
+#define TUNER_WORKERS_MEASURER_H
+
+#include "kernels/compile/compiler.h"
+#include "kernels/model/trial.h"
+
+enum {
+    MEASURE_MAX_CONFIGS = 8
+};
+
+typedef struct measurer measurer;
+
+typedef enum {
+    MEASURE_NOTHING, /* Only opens the GPU. */
+    MEASURE_TRIAL,   /* One configuration, given up early when it is plainly slower than `best_us`. */
+    MEASURE_FINAL,   /* Several, timed thoroughly and by turns. */
+} measure_kind;
+
+typedef struct {
+    measure_kind kind;
+    shape shape;
+    l2_state l2;
+    config configs[MEASURE_MAX_CONFIGS];
+    size_t count;
+    double best_us;
+} measure_request;
+
+typedef struct {
+    outcome outcome;
+    size_t culprit; /* Unless the outcome is ok: the configuration that it is about. */
+    char detail[1024];
+
+    struct {
+        timing timing;
+        int registers;
+        int spill_bytes;
+    } each[MEASURE_MAX_CONFIGS];
+} measure_result;
+
+/* Opens the GPU. `limit_s` bounds one run of a variant with its checks. The family and the compiler must outlive it. */
+measurer *measurer_open(int ordinal, const family *family, const compiler *compiler, double limit_s, error *err);
+void measurer_close(measurer *measurer);
+
+const environment *measurer_environment(const measurer *measurer);
+
+/* Why CUDA events do the timing, or NULL when CUPTI does. */
+const char *measurer_tracing_problem(const measurer *measurer);
+
+/* Ends the worker, and with it the context, until the next request. */
+void measurer_rest(measurer *measurer);
+
+/* One request at a time. Its kernels, and those that verify it, should be in the cache. */
+bool measurer_submit(measurer *measurer, const measure_request *request, error *err);
+
+/* Readable when the result has come; -1 when none is awaited. */
+int measurer_channel(const measurer *measurer);
+
+/* Call it every WORKER_POLL_MS. What a variant does wrong is a result; anything else, such as a broken reference,
+ * fails. */
+bool measurer_poll(measurer *measurer, bool *done, measure_result *result, error *err);
+bool measurer_wait(measurer *measurer, measure_result *result, error *err);
+
+#endif
