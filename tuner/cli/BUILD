@@ -23,6 +23,7 @@ c_binary(
         "//kernels:manifest",
         "//kernels:plan",
         "//kernels:space",
+        "//tuner/tuning",
         "//tuner/replay",
     ],
 )

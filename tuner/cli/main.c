@@ -15,8 +15,11 @@ enum {
 /* clang-format off */
 #define FOR_EACH_COMMAND(X) \
     X(list) \
+    X(doctor) \
+    X(check) \
     X(space) \
     X(render) \
+    X(tune) \
     X(replay)
 /* clang-format on */
 

@@ -4,9 +4,11 @@
 
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/shape.h"
+#include "tuner/workers/compile_pool.h"
 
 enum {
-    DEFAULT_CAPABILITY = 90
+    DEFAULT_CAPABILITY = 90,
+    DEFAULT_COMPILE_LIMIT_S = 120
 };
 
 bool target_gpu(const char *architecture, gpu_model *result, error *err) {
@@ -46,4 +48,38 @@ family *target_open(const arguments *arguments, problem *result, error *err) {
         return NULL;
     }
     return opened;
+}
+
+static bool add_shape(shape_list *shapes, const shape *added, error *err) {
+    for (size_t i = 0; i < shapes->count; i++) {
+        if (shape_equal(&shapes->items[i], added)) {
+            return true;
+        }
+    }
+    return array_push(shapes, *added, err);
+}
+
+bool target_shapes(const arguments *arguments, const family *family, shape_list *result, error *err) {
+    size_t given = argument_count(arguments, "shape");
+    bool ok = true;
+    for (size_t i = 0; ok && i < given; i++) {
+        shape typed;
+        ok = shape_parse(family, argument_at(arguments, "shape", i), &typed, err) && add_shape(result, &typed, err);
+    }
+    for (size_t i = 0; ok && given == 0 && i < family->shape_count; i++) {
+        ok = add_shape(result, &family->shapes[i], err);
+    }
+    if (ok && result->count == 0 && family->dimension_count == 0) {
+        ok = add_shape(result, &(shape){{0}}, err);
+    }
+    return ok;
+}
+
+bool target_pool_options(const arguments *arguments, size_t *workers, double *limit_s, error *err) {
+    int64_t jobs = (int64_t)compile_pool_default_workers();
+    *limit_s = DEFAULT_COMPILE_LIMIT_S;
+    bool ok = argument_integer(arguments, "jobs", 1, COMPILE_POOL_MAX_WORKERS, &jobs, err) &&
+              argument_duration(arguments, "compile-timeout", limit_s, err);
+    *workers = (size_t)jobs;
+    return ok;
 }

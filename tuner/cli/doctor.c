@@ -1,0 +1,130 @@
+#include <stdio.h>
+
+#include "base/files.h"
+#include "base/table.h"
+#include "base/version.h"
+#include "db/store/store.h"
+#include "kernels/compile/nvrtc.h"
+#include "tuner/cli/command.h"
+#include "tuner/workers/devices.h"
+
+enum {
+    MAX_FINDINGS = MAX_DEVICES + 8
+};
+
+typedef struct {
+    const char *subject;
+    bool ok;
+    text detail;
+} finding;
+
+typedef struct {
+    finding findings[MAX_FINDINGS];
+    size_t count;
+} diagnosis;
+
+static text *note(diagnosis *diagnosis, const char *subject, bool ok) {
+    diagnosis->findings[diagnosis->count] = (finding){subject, ok, {0}};
+    return &diagnosis->findings[diagnosis->count++].detail;
+}
+
+static bool examine_gpus(diagnosis *diagnosis) {
+    device_list devices;
+    error problem;
+    if (!devices_list(&devices, &problem)) {
+        text_append(note(diagnosis, "gpu", false), problem.message);
+        return false;
+    }
+
+    text_append(note(diagnosis, "driver", true), devices.cards[0].driver);
+    for (size_t i = 0; i < devices.count; i++) {
+        const gpu_model *gpu = &devices.cards[i].gpu;
+        text_printf(note(diagnosis, "gpu", true),
+                    "%zu: %s, compute capability %d.%d, %d SMs, %d bytes of shared memory", i, gpu->name,
+                    gpu->compute_capability / 10, gpu->compute_capability % 10, gpu->sm_count,
+                    gpu->shared_memory_limit);
+    }
+
+    bool traced = devices.no_trace.code == ERROR_NONE;
+    text_printf(note(diagnosis, "cupti", traced), "%s%s",
+                traced ? "times trials" : "CUDA events will time trials: ", traced ? "" : devices.no_trace.message);
+    return true;
+}
+
+static bool examine_compiler(diagnosis *diagnosis) {
+    error problem;
+    nvrtc *found = nvrtc_open(&problem);
+    text_append(note(diagnosis, "nvrtc", found != NULL), found ? nvrtc_version(found) : problem.message);
+    if (!found) {
+        return false;
+    }
+
+    const char *headers = nvrtc_include_folder(found);
+    text_append(note(diagnosis, "headers", headers[0] != '\0'),
+                headers[0] ? headers : "the toolkit's were not found (set CUDA_HOME); built-in families need none");
+    nvrtc_close(found);
+    return true;
+}
+
+static void examine_storage(const char *database, diagnosis *diagnosis) {
+    error problem;
+    store *opened = store_open(database, STORE_READ, &problem);
+    text_printf(note(diagnosis, "database", opened != NULL), "%s%s", opened ? store_path(opened) : problem.message,
+                opened && !store_exists(opened) ? " (not created yet)" : "");
+    store_close(opened);
+
+    text cache = {0};
+    bool known = folder_for_cache(&cache, &problem);
+    text_append(note(diagnosis, "cache", known), known ? text_string(&cache) : problem.message);
+    text_free(&cache);
+}
+
+static bool print_json(const diagnosis *diagnosis, bool can_compile, bool can_tune, error *err) {
+    json_t *findings = json_array();
+    for (size_t i = 0; i < diagnosis->count; i++) {
+        const finding *found = &diagnosis->findings[i];
+        json_array_append_new(findings, json_pack("{ss sb so?}", "subject", found->subject, "ok", found->ok, "detail",
+                                                  json_string(text_string(&found->detail))));
+    }
+    return command_print_json(json_pack("{ss sb sb so}", "version", TUNER_VERSION, "can_compile", can_compile,
+                                        "can_tune", can_tune, "findings", findings),
+                              err);
+}
+
+static bool print_table(const diagnosis *diagnosis, bool can_compile, bool can_tune, error *err) {
+    table rows = table_begin("<tuner|<|<" TUNER_VERSION);
+    for (size_t i = 0; i < diagnosis->count; i++) {
+        text_append(table_cell(&rows), diagnosis->findings[i].subject);
+        text_append(table_cell(&rows), diagnosis->findings[i].ok ? "ok" : "no");
+        text_append(table_cell(&rows), text_string(&diagnosis->findings[i].detail));
+    }
+
+    text out = {0};
+    table_finish(&rows, &out);
+    printf("%s\nThis machine can %s%sserve and export results.\n", text_string(&out), can_tune ? "tune, " : "",
+           can_compile ? "check families, " : "");
+    bool ok = text_check(&out, err);
+    text_free(&out);
+    return ok;
+}
+
+static bool run(const arguments *arguments, error *err) {
+    diagnosis found = {0};
+    bool has_gpu = examine_gpus(&found);
+    bool can_compile = examine_compiler(&found);
+    examine_storage(argument_value(arguments, "db"), &found);
+
+    bool ok = (argument_given(arguments, "json") ? print_json : print_table)(&found, can_compile,
+                                                                             has_gpu && can_compile, err);
+    for (size_t i = 0; i < found.count; i++) {
+        text_free(&found.findings[i].detail);
+    }
+    return ok;
+}
+
+const command doctor_command = {
+    .name = "doctor",
+    .summary = "Show what this machine has, and what it lacks",
+    .options = (const option[]){OPTION_DB, OPTION_JSON, {0}},
+    .run = run,
+};

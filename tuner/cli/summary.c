@@ -1,0 +1,166 @@
+#include "tuner/cli/summary.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/table.h"
+#include "kernels/model/config.h"
+#include "kernels/model/shape.h"
+
+/* Above this many operations per byte, TFLOP/s says more than GB/s. */
+static const double compute_bound_intensity = 8;
+
+static work work_of(const summary *summary, const tuning_report *report) {
+    return problem_work(&(problem){summary->family, report->shape, summary->environment.gpu});
+}
+
+static void add_winner_cells(const summary *summary, const tuning_report *report, table *table) {
+    const timing *timing = &report->winner.timing;
+    text_printf(table_cell(table), "%.2f%s", timing->time_us, timing->disturbed ? "!" : "");
+    text_printf(table_cell(table), "%.2f", timing->spread_us);
+
+    text *gain = table_cell(table);
+    if (report->default_time_us > 0) {
+        text_printf(gain, "%.2fx", report->default_time_us / timing->time_us);
+    }
+
+    work done = work_of(summary, report);
+    text *rate = table_cell(table);
+    if (done.flops > compute_bound_intensity * done.bytes) {
+        text_printf(rate, "%.2f TFLOP/s", 1e-6 * done.flops / timing->time_us);
+    } else if (done.bytes > 0) {
+        text_printf(rate, "%.0f GB/s", 1e-3 * done.bytes / timing->time_us);
+    }
+}
+
+static void add_row(const summary *summary, const tuning_report *report, table *table) {
+    shape_format(summary->family, &report->shape, table_cell(table));
+    if (report->has_winner) {
+        add_winner_cells(summary, report, table);
+    } else {
+        for (int i = 0; i < 4; i++) {
+            text_append(table_cell(table), "-");
+        }
+    }
+
+    text *trials = table_cell(table);
+    for (size_t i = 0; i < OUTCOME_COUNT; i++) {
+        if (i == OUTCOME_OK || report->outcomes[i] > 0) {
+            text_printf(trials, "%s%zu %s", i > 0 ? ", " : "", report->outcomes[i], outcome_names[i]);
+        }
+    }
+
+    text *chosen = table_cell(table);
+    if (report->has_winner) {
+        config_format(summary->family, &report->winner.config, chosen);
+    }
+    text_append(chosen, !report->has_winner ? "none" : report->winner_is_new ? "" : " (kept)");
+}
+
+static void append_failure(const summary *summary, const tuning_report *report, text *out) {
+    const trial *failed = &report->first_failure;
+    if (failed->outcome == OUTCOME_OK) {
+        return;
+    }
+    text_append(out, "\nAt ");
+    shape_format(summary->family, &report->shape, out);
+    text_append(out, ", the first to fail was ");
+    config_format(summary->family, &failed->config, out);
+
+    /* A compiler's log is long. It is worth its room when there is nothing else to show. */
+    int length = (int)(report->has_winner ? strcspn(failed->detail, "\n") : strlen(failed->detail));
+    text_printf(out, "\n  %s: %.*s\n", outcome_names[failed->outcome], length, failed->detail);
+}
+
+static void append_totals(const summary *summary, text *out) {
+    tuning_report total = {0};
+    bool disturbed = false;
+    for (size_t i = 0; i < summary->count; i++) {
+        const tuning_report *report = &summary->reports[i];
+        total.new_trials += report->new_trials;
+        total.elapsed_s += report->elapsed_s;
+        total.measuring_s += report->measuring_s;
+        total.choosing_s += report->choosing_s;
+        total.compiling_s += report->compiling_s;
+        total.kernels_compiled += report->kernels_compiled;
+        total.kernels_cached += report->kernels_cached;
+        disturbed |= report->winner.timing.disturbed;
+    }
+
+    text_append(out, disturbed ? "\n! The GPU was throttled, or shared with another process.\n" : "");
+    text_printf(out,
+                "\n%zu new trials in %.1f s: %.1f s verifying and timing, %.1f s choosing, and in the compile pool "
+                "%.1f s for %zu kernels (%zu more were cached).\n",
+                total.new_trials, total.elapsed_s, total.measuring_s, total.choosing_s, total.compiling_s,
+                total.kernels_compiled, total.kernels_cached);
+}
+
+bool summary_print(const summary *summary, error *err) {
+    const environment *environment = &summary->environment;
+    text out = {0};
+    text_printf(&out, "%s on %s (%s L2, timed with %s)\n\n", summary->family->name, environment->gpu.name,
+                l2_state_names[summary->l2], environment->method == TIMING_CUPTI ? "CUPTI" : "CUDA events");
+
+    table rows = table_begin("<shape|>time us|>spread|>vs default|>rate|<trials|<winner");
+    for (size_t i = 0; i < summary->count; i++) {
+        add_row(summary, &summary->reports[i], &rows);
+    }
+    table_finish(&rows, &out);
+
+    for (size_t i = 0; i < summary->count; i++) {
+        append_failure(summary, &summary->reports[i], &out);
+    }
+    append_totals(summary, &out);
+
+    fputs(text_string(&out), stdout);
+    bool ok = text_check(&out, err);
+    text_free(&out);
+    return ok;
+}
+
+/* null where it is not known. */
+static json_t *positive(double number) {
+    return number > 0 ? json_real(number) : json_null();
+}
+
+static json_t *winner_to_json(const summary *summary, const tuning_report *report) {
+    const trial *won = &report->winner;
+    double time_us = won->timing.time_us;
+    work done = work_of(summary, report);
+    return json_pack("{so sb sf sf si sb so so so si si}", "config", config_to_json(summary->family, &won->config),
+                     "new", report->winner_is_new, "time_us", time_us, "spread_us", won->timing.spread_us, "samples",
+                     won->timing.samples, "disturbed", won->timing.disturbed, "gain_over_default",
+                     positive(report->default_time_us / time_us), "gb_per_s", positive(1e-3 * done.bytes / time_us),
+                     "tflop_per_s", positive(1e-6 * done.flops / time_us), "registers", won->registers, "spill_bytes",
+                     won->spill_bytes);
+}
+
+static json_t *report_to_json(const summary *summary, const tuning_report *report) {
+    json_t *outcomes = json_object();
+    for (size_t i = 0; i < OUTCOME_COUNT; i++) {
+        json_object_set_new(outcomes, outcome_names[i], json_integer((json_int_t)report->outcomes[i]));
+    }
+
+    const trial *failed = &report->first_failure;
+    json_t *failure = failed->outcome == OUTCOME_OK
+                          ? json_null()
+                          : json_pack("{so ss so?}", "config", config_to_json(summary->family, &failed->config),
+                                      "outcome", outcome_names[failed->outcome], "detail", json_string(failed->detail));
+
+    return json_pack("{so so so sI so sI sI s{sf sf sf sf}}", "shape", shape_to_json(summary->family, &report->shape),
+                     "winner", report->has_winner ? winner_to_json(summary, report) : json_null(), "outcomes", outcomes,
+                     "new_trials", (json_int_t)report->new_trials, "first_failure", failure, "kernels_compiled",
+                     (json_int_t)report->kernels_compiled, "kernels_cached", (json_int_t)report->kernels_cached,
+                     "seconds", "elapsed", report->elapsed_s, "measuring", report->measuring_s, "choosing",
+                     report->choosing_s, "compiling", report->compiling_s);
+}
+
+json_t *summary_to_json(const summary *summary) {
+    json_t *results = json_array();
+    for (size_t i = 0; i < summary->count; i++) {
+        json_array_append_new(results, report_to_json(summary, &summary->reports[i]));
+    }
+    return json_pack("{ss ss ss ss so}", "family", summary->family->name, "gpu", summary->environment.gpu.name, "l2",
+                     l2_state_names[summary->l2], "timing", timing_method_names[summary->environment.method], "results",
+                     results);
+}

@@ -1,0 +1,171 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "kernels/manifest/catalog.h"
+#include "kernels/model/shape.h"
+#include "tuner/cli/progress.h"
+#include "tuner/cli/summary.h"
+#include "tuner/cli/target.h"
+#include "tuner/workers/compile_pool.h"
+
+static const double default_budget_s = 60;
+static const double default_run_limit_s = 10;
+
+/* A signal handler can reach nothing but a static. */
+static volatile sig_atomic_t interrupted;
+
+static void interrupt(int number) {
+    interrupted = number;
+}
+
+/* The first signal ends the search. The second ends the process, which loses no finished trial either. */
+static void catch_interrupts(void) {
+    struct sigaction action = {.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static bool read_options(const arguments *arguments, tuning_options *options, tuning_budget *budget, error *err) {
+    int64_t trials = 0;
+    int64_t seed = 0;
+    int64_t device = 0;
+    *budget = (tuning_budget){.seconds = argument_given(arguments, "trials") ? INFINITY : default_budget_s};
+    *options = (tuning_options){
+        .database = argument_value(arguments, "db"),
+        .run_limit_s = default_run_limit_s,
+        .strategy = argument_value(arguments, "strategy"),
+        .l2 = argument_given(arguments, "warm") ? L2_WARM : L2_COLD,
+        .fresh = argument_given(arguments, "fresh"),
+        .stop = &interrupted,
+        .on_progress = progress_show,
+        .on_notice = progress_notice,
+    };
+
+    bool ok = argument_duration(arguments, "budget", &budget->seconds, err) &&
+              argument_integer(arguments, "trials", 1, INT64_MAX, &trials, err) &&
+              argument_integer(arguments, "seed", 0, INT64_MAX, &seed, err) &&
+              argument_integer(arguments, "device", 0, INT16_MAX, &device, err) &&
+              argument_duration(arguments, "timeout", &options->run_limit_s, err) &&
+              target_pool_options(arguments, &options->compile_workers, &options->compile_limit_s, err);
+    budget->trials = (uint64_t)trials;
+    options->seed = (uint64_t)seed;
+    options->device = (int)device;
+    return ok;
+}
+
+/* Each shape gets an equal share of the time that is left, so what one leaves unused goes to the rest. */
+static bool tune_shapes(tuning *session, const shape_list *shapes, tuning_budget budget, progress_display *display,
+                        tuning_report *reports, summary *results, error *err) {
+    double deadline_s = clock_now_s() + budget.seconds;
+    display->shape_count = shapes->count;
+
+    for (size_t i = 0; i < shapes->count && !interrupted; i++) {
+        budget.seconds = (deadline_s - clock_now_s()) / (double)(shapes->count - i);
+        display->shape_number = i + 1;
+        display->shape_budget_s = budget.seconds;
+        if (!tuning_run(session, &shapes->items[i], budget, &reports[i], err)) {
+            progress_clear(display);
+            return shape_blame(results->family, &shapes->items[i], err);
+        }
+        progress_conclude(display, results->family, &reports[i]);
+        results->count++;
+    }
+    return true;
+}
+
+static bool judge(const summary *results, error *err) {
+    if (interrupted) {
+        return error_set(err, ERROR_UNAVAILABLE,
+                         "interrupted; what was measured is kept, and the same command resumes");
+    }
+    for (size_t i = 0; i < results->count; i++) {
+        if (!results->reports[i].has_winner) {
+            error_set(err, ERROR_NOT_FOUND, "no configuration passed");
+            return shape_blame(results->family, &results->reports[i].shape, err);
+        }
+    }
+    return true;
+}
+
+static void suggest_alternatives(error *err) {
+    if (err->code == ERROR_UNAVAILABLE && !interrupted) {
+        error_set(err, ERROR_UNAVAILABLE,
+                  "%s\nTuning needs a GPU. Without one, `check` compiles a family, `space` and `render` show its "
+                  "variants, and `import`, `best`, `serve` and `export` work on results measured elsewhere.",
+                  err->message);
+    }
+}
+
+static bool tune(const arguments *arguments, const family *family, const shape_list *shapes, tuning_options options,
+                 tuning_budget budget, error *err) {
+    progress_display display = progress_begin();
+    options.context = &display;
+    catch_interrupts();
+
+    tuning *session = tuning_open(family, &options, err);
+    if (!session) {
+        suggest_alternatives(err);
+        return false;
+    }
+
+    tuning_report *reports = calloc(shapes->count, sizeof *reports);
+    summary results = {family, *tuning_environment(session), options.l2, reports, 0};
+    bool ok =
+        reports ? tune_shapes(session, shapes, budget, &display, reports, &results, err) : error_out_of_memory(err);
+    tuning_close(session);
+
+    if (results.count > 0) {
+        bool as_json = argument_given(arguments, "json");
+        ok &= as_json ? command_print_json(summary_to_json(&results), err) : summary_print(&results, err);
+    }
+    ok = ok && judge(&results, err);
+    free(reports);
+    return ok;
+}
+
+static bool run_tune(const arguments *arguments, error *err) {
+    tuning_options options;
+    tuning_budget budget;
+    if (!read_options(arguments, &options, &budget, err)) {
+        return false;
+    }
+
+    family *opened = catalog_open(argument_value(arguments, NULL), err);
+    shape_list shapes = {0};
+    bool ok = opened && target_shapes(arguments, opened, &shapes, err);
+    if (ok && shapes.count == 0) {
+        ok = error_set(err, ERROR_USAGE, "%s lists no \"shapes\", so give one with --shape", opened->name);
+    }
+    ok = ok && tune(arguments, opened, &shapes, options, budget, err);
+    free(shapes.items);
+    family_free(opened);
+    return ok;
+}
+
+static const option options[] = {
+    OPTION_SHAPES,
+    {.name = "budget", .value = "TIME", .help = "for all shapes together (default: 60s, or none with --trials)"},
+    {.name = "trials", .value = "N", .help = "stop at N results per shape, counting those of earlier runs"},
+    {.name = "strategy", .value = "NAME", .help = "how to search: model (the default), local, random or exhaustive"},
+    {.name = "seed", .value = "N", .help = "for the search (default: 0)"},
+    {.name = "device", .value = "I", .help = "the GPU's number (default: 0)"},
+    OPTION_JOBS,
+    {.name = "timeout", .value = "TIME", .help = "for one run of a variant (default: 10s)"},
+    OPTION_COMPILE_TIMEOUT,
+    {.name = "warm", .help = "do not flush L2 before each sample; such winners are kept apart"},
+    {.name = "fresh", .help = "measure again what the database already has"},
+    OPTION_DB,
+    OPTION_JSON,
+    {0},
+};
+
+const command tune_command = {
+    .name = "tune",
+    .operands = "FAMILY",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "Find the fastest correct configuration for each shape on this GPU",
+    .options = options,
+    .run = run_tune,
+};

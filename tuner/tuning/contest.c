@@ -1,0 +1,37 @@
+#include "tuner/tuning/contest.h"
+
+#include <stdlib.h>
+
+#include "base/chars.h"
+#include "db/store/trials.h"
+
+bool contest_record(contest *contest, const trial *trial, error *err) {
+    return trials_add(contest->run, trial, err) && ledger_put(&contest->ledger, trial, err);
+}
+
+bool contest_compile(const contest *contest, plan *const *plans, size_t count, const compile_job **failure,
+                     error *err) {
+    compile_batch batch = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = compile_pool_submit(contest->pool, plans[i], contest->problem.gpu.compute_capability, &batch, err);
+    }
+    while (ok && !compile_batch_is_settled(&batch)) {
+        ok = compile_pool_advance(contest->pool, -1, err);
+    }
+    *failure = compile_batch_failure(&batch);
+    free(batch.items);
+    return ok;
+}
+
+trial contest_new_trial(const contest *contest, const config *config, const digest *variant) {
+    return (trial){.shape = contest->problem.shape, .config = *config, .l2 = contest->options->l2, .variant = *variant};
+}
+
+void trial_take_result(trial *trial, const measure_result *result, size_t position) {
+    trial->outcome = result->outcome;
+    trial->timing = result->outcome == OUTCOME_OK ? result->each[position].timing : (timing){0};
+    trial->registers = result->each[position].registers;
+    trial->spill_bytes = result->each[position].spill_bytes;
+    string_copy(trial->detail, sizeof trial->detail, result->detail);
+}

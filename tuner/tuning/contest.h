@@ -1,0 +1,44 @@
+/* The tuning of one shape, as its stages share it. */
+#ifndef TUNER_TUNING_CONTEST_H
+#define TUNER_TUNING_CONTEST_H
+
+#include "tuner/search/search.h"
+#include "tuner/tuning/ledger.h"
+#include "tuner/tuning/tuning.h"
+#include "tuner/workers/compile_pool.h"
+#include "tuner/workers/measurer.h"
+
+typedef struct {
+    const tuning_options *options;
+    const run *run;
+    compile_pool *pool;
+    measurer *measurer;
+
+    problem problem;
+    tuning_budget budget;
+    double started_s;
+    space *space;
+    search *search;
+    winner incumbent;
+    ledger ledger;
+    tuning_report *report;
+} contest;
+
+/* The stages, in order. */
+bool contest_recall(contest *contest, error *err);
+bool contest_explore(contest *contest, error *err);
+bool contest_decide(contest *contest, error *err);
+
+/* Enters a finished trial in the database and the ledger. */
+bool contest_record(contest *contest, const trial *trial, error *err);
+
+/* Compiles what is missing of a plan, and waits for it. Gives the job that failed, or NULL. */
+bool contest_compile(const contest *contest, plan *const *plans, size_t count, const compile_job **failure, error *err);
+
+/* A trial of this configuration at the contest's shape, with no outcome yet. */
+trial contest_new_trial(const contest *contest, const config *config, const digest *variant);
+
+/* Copies what was measured of the request's configuration at `position`. */
+void trial_take_result(trial *trial, const measure_result *result, size_t position);
+
+#endif

@@ -1,0 +1,163 @@
+#include "tuner/tuning/tuning.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "kernels/plan/verification.h"
+#include "tuner/tuning/contest.h"
+#include "tuner/workers/devices.h"
+#include "tuner/workers/gpu_lock.h"
+#include "tuner/workers/worker.h"
+
+struct tuning {
+    const family *family;
+    tuning_options options;
+    compiler compiler;
+    compile_pool *pool;
+    measurer *measurer;
+    int lock;
+    store *store;
+    run run;
+};
+
+static void notify(const tuning *tuning, const char *notice, const char *detail) {
+    text message = {0};
+    text_printf(&message, "%s%s", notice, detail);
+    tuning->options.on_notice(tuning->options.context, text_string(&message));
+    text_free(&message);
+}
+
+static bool open_gpu(tuning *tuning, error *err) {
+    const tuning_options *options = &tuning->options;
+    if (!compiler_open(&tuning->compiler, err)) {
+        device_list devices;
+        error no_gpu;
+        *err = devices_list(&devices, &no_gpu) ? *err : no_gpu; /* The greater lack is the one to name. */
+        return false;
+    }
+
+    tuning->measurer = measurer_open(options->device, tuning->family, &tuning->compiler, options->run_limit_s, err);
+    const char *problem = tuning->measurer ? measurer_tracing_problem(tuning->measurer) : NULL;
+    if (problem) {
+        notify(tuning, "timing with CUDA events, which add some microseconds to every time: ", problem);
+    }
+    return tuning->measurer != NULL;
+}
+
+static bool await_turn(tuning *tuning, error *err) {
+    tuning->lock = gpu_lock_open(tuning_environment(tuning)->uuid, err);
+    if (tuning->lock < 0 || gpu_lock_try(tuning->lock)) {
+        return tuning->lock >= 0;
+    }
+
+    measurer_rest(tuning->measurer);
+    notify(tuning, "waiting for another run to finish with the ", tuning_environment(tuning)->gpu.name);
+    while (!gpu_lock_try(tuning->lock)) {
+        if (*tuning->options.stop) {
+            return error_set(err, ERROR_UNAVAILABLE, "interrupted while waiting for the GPU");
+        }
+        usleep(1000 * WORKER_POLL_MS);
+    }
+    return true;
+}
+
+tuning *tuning_open(const family *family, const tuning_options *options, error *err) {
+    tuning *result = malloc(sizeof *result);
+    if (!result) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+    *result = (tuning){.family = family, .options = *options, .lock = -1};
+
+    const char *strategy = search_strategy_name(options->strategy, err);
+    if (!strategy ||
+        !(family->steps.count > 0 || error_set(err, ERROR_INVALID, "%s has no \"steps\" to tune", family->name)) ||
+        !open_gpu(result, err) || !(result->store = store_open(options->database, STORE_WRITE, err)) ||
+        !await_turn(result, err) ||
+        !(result->pool =
+              compile_pool_create(&result->compiler, options->compile_workers, options->compile_limit_s, err)) ||
+        !run_begin(result->store, family, tuning_environment(result), strategy, options->seed, &result->run, err)) {
+        tuning_close(result);
+        return NULL;
+    }
+    return result;
+}
+
+void tuning_close(tuning *tuning) {
+    if (!tuning) {
+        return;
+    }
+    compile_pool_free(tuning->pool);
+    measurer_close(tuning->measurer);
+    if (tuning->lock >= 0) {
+        close(tuning->lock);
+    }
+
+    error ignored; /* Every result is already stored. */
+    if (tuning->run.store) {
+        run_finish(&tuning->run, &ignored);
+    }
+    store_close(tuning->store);
+    compiler_close(&tuning->compiler);
+    free(tuning);
+}
+
+const environment *tuning_environment(const tuning *tuning) {
+    return measurer_environment(tuning->measurer);
+}
+
+static bool compile_verification(const contest *contest, error *err) {
+    verification checks;
+    const compile_job *failure = NULL;
+    bool ok = verification_build(&contest->problem, &checks, err) &&
+              contest_compile(contest, checks.plans, checks.plan_count, &failure, err);
+    verification_free(&checks);
+    return ok && (!failure || error_set(err, ERROR_INVALID,
+                                        "the reference, the checker or a case does not compile:\n%s", failure->detail));
+}
+
+static void summarize(const contest *contest, compile_totals before) {
+    tuning_report *report = contest->report;
+    for (size_t i = 0; i < contest->ledger.entries.count; i++) {
+        const ledger_entry *entry = contest->ledger.entries.items[i];
+        report->outcomes[entry->outcome]++;
+        if (entry->outcome != OUTCOME_OK && report->first_failure.outcome == OUTCOME_OK) {
+            report->first_failure = contest_new_trial(contest, &entry->config, &entry->variant);
+            ledger_entry_copy(entry, &report->first_failure);
+        }
+    }
+
+    compile_totals after = compile_pool_totals(contest->pool);
+    report->compiling_s = after.busy_s - before.busy_s;
+    report->kernels_compiled = after.compiled - before.compiled;
+    report->kernels_cached = after.cached - before.cached;
+    report->elapsed_s = clock_now_s() - contest->started_s;
+}
+
+bool tuning_run(tuning *tuning, const shape *shape, tuning_budget budget, tuning_report *report, error *err) {
+    *report = (tuning_report){.shape = *shape};
+    compile_totals before = compile_pool_totals(tuning->pool);
+    contest contest = {
+        .options = &tuning->options,
+        .run = &tuning->run,
+        .pool = tuning->pool,
+        .measurer = tuning->measurer,
+        .problem = {tuning->family, *shape, tuning_environment(tuning)->gpu},
+        .budget = budget,
+        .started_s = clock_now_s(),
+        .report = report,
+    };
+
+    bool ok = (contest.space = space_build(&contest.problem, err)) &&
+              (contest.search = search_create(tuning->options.strategy, contest.space, tuning->options.seed, err)) &&
+              compile_verification(&contest, err) && contest_recall(&contest, err) && contest_explore(&contest, err) &&
+              contest_decide(&contest, err);
+    summarize(&contest, before);
+
+    ledger_free(&contest.ledger);
+    search_free(contest.search);
+    space_free(contest.space);
+    return ok;
+}
