@@ -55,3 +55,11 @@ c_library(
     hdrs = glob(["exchange/*.h"]),
     deps = [":header"],
 )
+
+filegroup(
+    name = "shipped",
+    srcs = glob(
+        ["shipped/*.jsonl"],
+        allow_empty = True,
+    ),
+)

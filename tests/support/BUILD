@@ -19,3 +19,22 @@ c_library(
     data = ["//tuner/cli:tuner"],
     deps = [":testing"],
 )
+
+c_library(
+    name = "gpu",
+    srcs = ["gpu.c"],
+    hdrs = ["gpu.h"],
+    data = ["//tests/driver:libtest_driver.so"],
+    deps = [":process"],
+)
+
+c_library(
+    name = "families",
+    srcs = ["families.c"],
+    hdrs = ["families.h"],
+    data = ["//tests/families:sources"],
+    deps = [
+        ":testing",
+        "//db:store",
+    ],
+)

@@ -1,0 +1,45 @@
+load("//tools/rules:c.bzl", "c_library")
+
+package(default_testonly = True)
+
+# Its kernels misbehave on purpose.
+UNSANITIZED = ["-fno-sanitize=all"]
+
+c_library(
+    name = "libraries",
+    srcs = glob(["*.c"]) + ["function.h"],
+    hdrs = ["machine.h"],
+    copts = UNSANITIZED + [
+        "-Wno-missing-prototypes",
+        "-Wno-unused-parameter",
+    ],
+    deps = ["@cuda//:headers"],
+    alwayslink = True,
+)
+
+cc_library(
+    name = "kernels",
+    srcs = [
+        "emulation.h",
+        "kernels.cc",
+    ],
+    copts = UNSANITIZED + [
+        "-std=c++17",
+        "-fno-strict-aliasing",
+        "-Wall",
+        "-Werror",
+    ],
+    textual_hdrs = [
+        "//tests/families:sources",
+        "//tuner/measure:probes.cu",
+    ],
+    deps = [":libraries"],
+    alwayslink = True,
+)
+
+cc_binary(
+    name = "libtest_driver.so",
+    linkshared = True,
+    visibility = ["//tests:__subpackages__"],
+    deps = [":kernels"],
+)

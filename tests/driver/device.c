@@ -1,0 +1,202 @@
+/* libcuda: the device, its memory and its modules. */
+#include <cuda.h>
+#include <dlfcn.h>
+#include <elf.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+
+#include "tests/driver/function.h"
+
+enum {
+    SHARED_LIMIT = 232448,
+    DEFAULT_SHARED_LIMIT = 49152,
+    MEMORY_BYTES = 1 << 28,
+    SM_COUNT = 2
+};
+
+static const char *gpu_name(void) {
+    return getenv("TEST_DRIVER_GPU") ? getenv("TEST_DRIVER_GPU") : "Test Driver GPU";
+}
+
+CUresult cuInit(unsigned Flags) {
+    return gpu_name()[0] ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+
+CUresult cuDriverGetVersion(int *driverVersion) {
+    *driverVersion = CUDA_VERSION;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorName(CUresult error, const char **pStr) {
+    *pStr = error == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS" : "CUDA_ERROR";
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetErrorString(CUresult error, const char **pStr) {
+    *pStr = error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory" : "the test driver says no";
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetCount(int *count) {
+    *count = 1;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal) {
+    *device = ordinal;
+    return ordinal == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
+    snprintf(name, (size_t)len, "%s", gpu_name());
+    return CUDA_SUCCESS;
+}
+
+/* Each test program has a card of its own, so that they do not wait for each other. */
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev) {
+    unsigned char bytes[sizeof uuid->bytes] = {0};
+    const char *cache = getenv("TUNER_CACHE");
+    for (size_t i = 0; cache && cache[i]; i++) {
+        bytes[i % sizeof bytes] = (unsigned char)(31 * bytes[i % sizeof bytes] + cache[i]);
+    }
+    memcpy(uuid->bytes, bytes, sizeof bytes);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) {
+    static const int values[CU_DEVICE_ATTRIBUTE_MAX] = {
+        [CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = 9,
+        [CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT] = SM_COUNT,
+        [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = SHARED_LIMIT,
+        [CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE] = 1024,
+    };
+    *pi = values[attrib];
+    return CUDA_SUCCESS;
+}
+
+/* The log stays locked while the process lives, so the next context can tell whether it is alone. */
+CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
+    const char *path = getenv("TEST_DRIVER_LOG");
+    int log = path ? open(path, O_WRONLY | O_CREAT | O_APPEND, 0600) : -1;
+    if (log >= 0) {
+        dprintf(log, "%s\n", flock(log, LOCK_EX | LOCK_NB) == 0 ? "alone" : "overlapping");
+    }
+    static char context;
+    *pctx = (CUcontext)&context;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetCurrent(CUcontext ctx) {
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority) {
+    *leastPriority = 0;
+    *greatestPriority = -5;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
+    void *memory = NULL;
+    if (bytesize > MEMORY_BYTES || posix_memalign(&memory, 256, bytesize) != 0) {
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    }
+    *dptr = (CUdeviceptr)memset(memory, 0xCD, bytesize);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuMemFree(CUdeviceptr dptr) {
+    free((void *)dptr);
+    return CUDA_SUCCESS;
+}
+
+struct CUmod_st {
+    char *image;
+    size_t size;
+    struct CUfunc_st functions[16];
+    size_t function_count;
+};
+
+CUresult cuModuleLoadData(CUmodule *module, const void *image) {
+    const Elf64_Ehdr *header = image;
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0 || header->e_machine != EM_CUDA) {
+        return CUDA_ERROR_INVALID_IMAGE;
+    }
+    *module = calloc(1, sizeof **module);
+    (*module)->size = header->e_shoff;
+    (*module)->image = memcpy(malloc(header->e_shoff), image, header->e_shoff);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule hmod) {
+    free(hmod->image);
+    free(hmod);
+    return CUDA_SUCCESS;
+}
+
+/* Host and device mangle names alike, so the CUBIN's symbol is also the host build's. */
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name) {
+    const char *symbol = memmem(hmod->image, hmod->size, name, strlen(name) + 1);
+    const host_kernel *kernel = host_kernel_at(dlsym(dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD), name));
+    if (!symbol || !kernel) {
+        return CUDA_ERROR_NOT_FOUND;
+    }
+
+    Dl_info found;
+    dladdr(kernel->address, &found);
+    *hfunc = &hmod->functions[hmod->function_count++];
+    **hfunc = (struct CUfunc_st){kernel, found.dli_sname, DEFAULT_SHARED_LIMIT - kernel->static_shared_bytes};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfunc) {
+    const int values[CU_FUNC_ATTRIBUTE_MAX] = {
+        [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024,
+        [CU_FUNC_ATTRIBUTE_NUM_REGS] = 16,
+        [CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = hfunc->kernel->static_shared_bytes,
+        [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = hfunc->dynamic_shared_limit,
+    };
+    *pi = values[attrib];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction hfunc, CUfunction_attribute attrib, int value) {
+    if (attrib != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
+        value + hfunc->kernel->static_shared_bytes > SHARED_LIMIT) {
+        return CUDA_ERROR_INVALID_VALUE;
+    }
+    hfunc->dynamic_shared_limit = value;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetParamInfo(CUfunction func, size_t paramIndex, size_t *paramOffset, size_t *paramSize) {
+    *paramOffset = 0;
+    *paramSize = paramIndex < MAX_PARAMETERS ? func->kernel->parameter_sizes[paramIndex] : 0;
+    return *paramSize > 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *numBlocks, CUfunction func, int blockSize,
+                                                     size_t dynamicSMemSize) {
+    *numBlocks = 2048 / blockSize;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuOccupancyMaxActiveClusters(int *numClusters, CUfunction func, const CUlaunchConfig *config) {
+    *numClusters = SM_COUNT;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuTensorMapEncodeTiled(CUtensorMap *tensorMap, CUtensorMapDataType tensorDataType, cuuint32_t tensorRank,
+                                void *globalAddress, const cuuint64_t *globalDim, const cuuint64_t *globalStrides,
+                                const cuuint32_t *boxDim, const cuuint32_t *elementStrides,
+                                CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                CUtensorMapL2promotion l2Promotion, CUtensorMapFloatOOBfill oobFill) {
+    return CUDA_ERROR_NOT_SUPPORTED;
+}

@@ -1,0 +1,77 @@
+// Host builds of every kernel that the test driver can run.
+#include <utility>
+
+#include "tests/driver/emulation.h"
+#include "tests/driver/machine.h"
+
+#include "tests/families/faults.cu"
+#include "tests/families/plumbing.cu"
+#include "tuner/measure/probes.cu"
+
+template <typename... Parameters, size_t... Position>
+static void call(void (*kernel)(Parameters...), void **arguments, std::index_sequence<Position...>) {
+    kernel(*static_cast<Parameters *>(arguments[Position])...);
+}
+
+template <auto Kernel, typename... Parameters>
+static void run(const unsigned grid[3], const unsigned block[3], void **arguments) {
+    gridDim = {grid[0], 1, 1};
+    blockDim = {block[0], 1, 1};
+    for (blockIdx.x = 0; blockIdx.x < gridDim.x; blockIdx.x++) {
+        for (threadIdx.x = 0; threadIdx.x < blockDim.x; threadIdx.x++) {
+            call(Kernel, arguments, std::index_sequence_for<Parameters...>());
+        }
+    }
+}
+
+template <auto Kernel, typename... Parameters>
+static host_kernel describe(void (*)(Parameters...), int static_shared_bytes) {
+    return {reinterpret_cast<const void *>(Kernel),
+            run<Kernel, Parameters...>,
+            {sizeof(Parameters)...},
+            static_shared_bytes};
+}
+
+template <auto Kernel>
+static host_kernel host(int static_shared_bytes = 0) {
+    return describe<Kernel>(Kernel, static_shared_bytes);
+}
+
+float dynamic_shared[1 << 16];
+
+static const host_kernel kernels[] = {
+    host<tuner_fill_uniform>(),
+    host<tuner_fill_integers>(),
+    host<tuner_fill_normal>(),
+    host<tuner_complement>(),
+    host<tuner_find_difference>(),
+    host<tuner_find_other_byte>(),
+    host<tuner_find_error>(),
+    host<tuner_find_excess>(),
+    host<tuner_flush_l2>(),
+    host<tuner_pause>(),
+    host<negate<float>>(),
+    host<negate<int>>(),
+    host<negate<half>>(),
+    host<negate_reference<float>>(),
+    host<negate_reference<int>>(),
+    host<negate_reference<half>>(),
+    host<negation_residual>(),
+    host<double_in_place>(),
+    host<through_shared>(16),
+    host<a::b::k<half, 2>>(),
+    host<mark_ends<int>>(),
+    host<mark_ends<long long>>(),
+    host<add<1>>(),
+    host<add<2>>(),
+    host<scale_of>(),
+};
+
+const host_kernel *host_kernel_at(const void *address) {
+    for (const host_kernel &kernel : kernels) {
+        if (kernel.address == address) {
+            return &kernel;
+        }
+    }
+    return nullptr;
+}

@@ -1,0 +1,48 @@
+/*
+ * The test driver: stand-ins for libcuda, CUPTI and NVML in one library. It takes real CUBINs, but runs host builds of
+ * the same sources, on a clock that only the kernels advance. Its times mean nothing outside the tests.
+ *
+ * Variables that steer it:
+ *   TEST_DRIVER_GPU        the device's name; empty for no device
+ *   TEST_DRIVER_VERSION    what NVML calls the driver
+ *   TEST_DRIVER_NO_CUPTI   CUPTI refuses
+ *   TEST_DRIVER_THROTTLED  NVML reports throttling this many times
+ *   TEST_DRIVER_LOG        a file that gets a line for each context
+ */
+#ifndef TESTS_DRIVER_MACHINE_H
+#define TESTS_DRIVER_MACHINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum {
+    MAX_PARAMETERS = 8
+};
+
+typedef struct {
+    const void *address;
+    void (*run)(const unsigned grid[3], const unsigned block[3], void **arguments);
+    size_t parameter_sizes[MAX_PARAMETERS]; /* Ends at the first 0. */
+    int static_shared_bytes;
+} host_kernel;
+
+/* NULL when the driver was not built with this kernel. */
+const host_kernel *host_kernel_at(const void *address);
+
+/* Advances the clock. From a second on, it also really waits, so that a hang is one. */
+void machine_spend_ns(uint64_t duration_ns);
+uint64_t machine_now_ns(void);
+
+/* For CUPTI's records. `name` is NULL for a memset or a copy. */
+void machine_note_activity(const char *name, uint64_t start_ns, bool in_graph);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,38 @@
+/* NVML. */
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    HARDWARE_THERMAL = 0x40
+};
+
+int nvmlInit_v2(void) {
+    return 0;
+}
+
+int nvmlSystemGetDriverVersion(char *version, unsigned capacity) {
+    snprintf(version, capacity, "%s", getenv("TEST_DRIVER_VERSION") ? getenv("TEST_DRIVER_VERSION") : "1.0-test");
+    return 0;
+}
+
+int nvmlDeviceGetHandleByUUID(const char *uuid, const void **card) {
+    *card = "card";
+    return 0;
+}
+
+int nvmlDeviceGetEnforcedPowerLimit(void *card, unsigned *milliwatts) {
+    *milliwatts = 100000;
+    return 0;
+}
+
+int nvmlDeviceGetCurrentClocksThrottleReasons(void *card, unsigned long long *reasons) {
+    static long asked;
+    const char *times = getenv("TEST_DRIVER_THROTTLED");
+    *reasons = times && asked++ < strtol(times, NULL, 10) ? HARDWARE_THERMAL : 0;
+    return 0;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(void *card, unsigned *count, void *processes) {
+    *count = 1;
+    return 0;
+}

@@ -1,0 +1,31 @@
+load("//tools/rules:c.bzl", "c_test")
+
+# These skip themselves without a GPU. Every *_test.c here is one, and goes into the bundle.
+TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
+    "faults_test": "//tests/tuner:faults_test.c",
+}
+
+[
+    c_test(
+        name = name,
+        size = "medium",
+        srcs = [source],
+        data = ["//db:shipped"],
+        local_defines = ["ON_REAL_GPU"],
+        tags = ["exclusive"],
+        deps = [
+            "//db:lookup",
+            "//tests/support:families",
+            "//tests/support:gpu",
+            "//tuner/measure",
+        ],
+    )
+    for name, source in TESTS.items()
+]
+
+filegroup(
+    name = "programs",
+    testonly = True,
+    data = TESTS.keys(),
+    visibility = ["//tools:__subpackages__"],
+)

@@ -1,0 +1,45 @@
+#include "tests/support/gpu.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+void require_gpu(void) {
+    static json_t *diagnosis;
+    if (!diagnosis) {
+        diagnosis = run_tuner_json("doctor");
+    }
+    if (json_is_true(json_object_get(diagnosis, "can_tune"))) {
+        return;
+    }
+    assert_null(getenv("TUNER_REQUIRE_GPU"));
+    skip();
+}
+
+void use_test_driver(void) {
+    static const char *const variables[] = {"GPU", "VERSION", "NO_CUPTI", "THROTTLED", "LOG"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        unsetenv(test_format("TEST_DRIVER_%s", variables[i]));
+    }
+
+    static bool installed;
+    if (installed) {
+        return;
+    }
+    installed = true;
+
+    static const char *const names[] = {"libcuda.so.1", "libcupti.so.13", "libnvidia-ml.so.1"};
+    const char *database = getenv("TUNER_DB") ? test_format("%s", getenv("TUNER_DB")) : NULL;
+    const char *folder = test_folder();
+    char *library = realpath("tests/driver/libtest_driver.so", NULL);
+    assert_non_null(library);
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        assert_int_equal(symlink(library, test_format("%s/%s", folder, names[i])), 0);
+    }
+    free(library);
+
+    const char *others = getenv("LD_LIBRARY_PATH");
+    setenv("LD_LIBRARY_PATH", others ? test_format("%s:%s", folder, others) : folder, true);
+    if (database) {
+        setenv("TUNER_DB", database, true);
+    }
+}

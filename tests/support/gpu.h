@@ -1,0 +1,13 @@
+/* Chooses what the programs that a test starts will take for a GPU. */
+#ifndef TESTS_SUPPORT_GPU_H
+#define TESTS_SUPPORT_GPU_H
+
+#include "tests/support/process.h"
+
+/* The real one. With none, the test is skipped, or fails when TUNER_REQUIRE_GPU is set. */
+void require_gpu(void);
+
+/* The stand-in of tests/driver, with the variables that steer it unset. */
+void use_test_driver(void);
+
+#endif
