@@ -1,0 +1,33 @@
+#!/usr/bin/env bash
+# A bundle's entry point:
+#   run tuner ARGUMENT...   the product
+#   run tests [NAME...]     the GPU tests, or the named ones
+#   run bench ARGUMENT...   the benchmark
+set -euo pipefail
+bundle=$(cd "$(dirname "$0")" && pwd)
+export LD_LIBRARY_PATH=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+
+run_tests() {
+    local name failed=()
+    cd "$bundle"
+    (($# > 0)) || set -- tests/gpu/*_test
+    TEST_TMPDIR=$(mktemp -d)
+    trap 'rm -rf "$TEST_TMPDIR"' EXIT
+    export TEST_TMPDIR TUNER_REQUIRE_GPU=1
+
+    for name in "$@"; do
+        "tests/gpu/${name##*/}" || failed+=("${name##*/}")
+    done
+    echo "$(($# - ${#failed[@]})) of $# test programs passed${failed[*]:+; failed: ${failed[*]}}"
+    ((${#failed[@]} == 0))
+}
+
+case ${1:-} in
+tuner) exec "$bundle/tuner/cli/tuner" "${@:2}" ;;
+tests) run_tests "${@:2}" ;;
+bench) exec "$bundle/tools/benchmark/bench" "${@:2}" ;;
+*)
+    sed -nE '3,5s/^# +/usage: /p' "$0" >&2
+    exit 2
+    ;;
+esac
