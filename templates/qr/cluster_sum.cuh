@@ -1,7 +1,7 @@
 /* Adds up register arrays over the blocks of a cluster, thread by thread. */
 #pragma once
 
-#include "instructions.cuh"
+#include "cluster_instructions.cuh"
 
 namespace qr {
 

@@ -1,6 +1,7 @@
 /* The one exchange that a panel needs per column: sums over all its rows, and a copy of the row that holds the head. */
 #pragma once
 
+#include "cluster_instructions.cuh"
 #include "problem.cuh"
 
 namespace qr {

@@ -33,7 +33,7 @@ class ColumnScale {
 /* I - gain x x^T, which takes the pivot column to (beta, 0). */
 struct Reflector {
     float beta;
-    float lead; /* X's first element. */
+    float lead; /* The first element of x. */
     float gain; /* 0 when there is nothing to reflect, as tau is in LAPACK. */
 
     /* The multiple of x that a column loses, from its element in the head's row and its product with the tail. */
@@ -47,7 +47,7 @@ struct Reflector {
 
     /* LAPACK's v, whose first element is 1, as a multiple of x. */
     __device__ float v_factor() const {
-        return gain == 0 ? 0 : fast_reciprocal(lead);
+        return gain == 0 ? 0 : 1 / lead;
     }
 
     /* tau v as a multiple of x. */
