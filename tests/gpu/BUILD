@@ -17,6 +17,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
             "//db:lookup",
             "//tests/support:families",
             "//tests/support:gpu",
+            "//tests/support:sweep",
             "//tuner/measure",
         ],
     )

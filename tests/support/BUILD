@@ -38,3 +38,15 @@ c_library(
         "//db:store",
     ],
 )
+
+c_library(
+    name = "sweep",
+    srcs = ["sweep.c"],
+    hdrs = ["sweep.h"],
+    deps = [
+        ":gpu",
+        "//kernels:manifest",
+        "//kernels:space",
+        "//tuner/measure",
+    ],
+)
