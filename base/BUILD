@@ -1,5 +1,7 @@
 load("//tools/rules:c.bzl", "c_library")
 
+exports_files(["error.h"])
+
 c_library(
     name = "base",
     srcs = glob(["*.c"]),

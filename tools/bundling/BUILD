@@ -1,4 +1,6 @@
-# tools/bundle copies this target's runfiles.
+load("@cuda//:home.bzl", "HAS_NVCC")
+
+# tools/bundle copies this target's runfiles. Without nvcc, the benchmark is left out.
 sh_binary(
     name = "contents",
     testonly = True,
@@ -7,6 +9,6 @@ sh_binary(
         "//db:shipped",
         "//tests/gpu:programs",
         "//tuner/cli:tuner",
-    ],
+    ] + (["//tools/benchmark:bench"] if HAS_NVCC else []),
     tags = ["manual"],
 )

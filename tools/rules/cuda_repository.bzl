@@ -17,7 +17,7 @@ def _cuda_repository_impl(ctx):
             if ctx.path(include + "/nvrtc.h").exists:
                 ctx.symlink(include, "include")
                 ctx.file("BUILD", _BUILD.format(home = home))
-                ctx.file("home.bzl", "CUDA_HOME = {}\n".format(repr(home)))
+                ctx.file("home.bzl", "CUDA_HOME = {}\nHAS_NVCC = {}\n".format(repr(home), ctx.path(home + "/bin/nvcc").exists))
                 return
     fail("no CUDA headers were found: run tools/setup, or set CUDA_HOME")
 

@@ -1,0 +1,146 @@
+/* From a database to the benchmark's table, with made-up times in place of the GPU's. */
+#include "tools/benchmark/report.h"
+
+#include "db/store/trials.h"
+#include "db/store/winners.h"
+#include "kernels/manifest/catalog.h"
+#include "kernels/model/config.h"
+#include "tests/support/testing.h"
+
+static const environment card = {.gpu = {"Test GPU", 90, 132, 232448}, .nvrtc = "13.0", .driver = "580"};
+static const peer_group peers = {.family = "sum", .peers = {{.name = "rival"}}};
+
+/* The order in which the lineup finds them. */
+enum {
+    FIRST_WINNER,
+    SECOND_WINNER,
+    DEFAULT,
+    ALL_ROUNDER
+};
+
+typedef struct {
+    family *family;
+    store *store;
+    run run;
+    lineup lineup;
+    text report;
+} fixture;
+
+static void add_trial(fixture *fixture, size_t shape_index, const char *typed_config, double time_us, bool wins) {
+    error err;
+    trial trial = {.shape = fixture->family->shapes[shape_index], .timing = {.time_us = time_us, .samples = 9}};
+    assert_ok(config_parse(fixture->family, typed_config, &trial.config, &err), err);
+    assert_ok(trials_add(&fixture->run, &trial, &err), err);
+    assert_ok(!wins || winners_decide(&fixture->run, &(decision){.kind = DECISION_WON, .trial = &trial}, &err), err);
+}
+
+/* Two shapes, each with a winner that is poor at the other, and a configuration that is nearly best at both. */
+static int set_up(void **state) {
+    static fixture made;
+    error err;
+    test_folder();
+    made = (fixture){0};
+    assert_ok(made.family = catalog_load("sum", &err), err);
+    assert_ok(made.store = store_open(NULL, STORE_WRITE, &err), err);
+    assert_ok(run_begin(made.store, made.family, &card, "exhaustive", 0, &made.run, &err), err);
+
+    add_trial(&made, 0, "BLOCK=128", 10, true);
+    add_trial(&made, 0, "BLOCK=512", 11, false);
+    add_trial(&made, 0, "BLOCK=1024", 20, false);
+    add_trial(&made, 0, "QUADS=8", 10.5, false);
+    add_trial(&made, 1, "BLOCK=128", 80, false);
+    add_trial(&made, 1, "BLOCK=512", 44, false);
+    add_trial(&made, 1, "BLOCK=1024", 40, true);
+    assert_ok(lineup_load(made.store, made.family, &card.gpu, &made.lineup, &err), err);
+    *state = &made;
+    return 0;
+}
+
+static int tear_down(void **state) {
+    fixture *fixture = *state;
+    text_free(&fixture->report);
+    lineup_free(&fixture->lineup);
+    store_close(fixture->store);
+    family_free(fixture->family);
+    return 0;
+}
+
+static void time_entry(fixture *fixture, size_t entry, double first_us, double second_us) {
+    fixture->lineup.heats.items[0].entry_us[entry] = first_us;
+    fixture->lineup.heats.items[1].entry_us[entry] = second_us;
+}
+
+static const char *report(fixture *fixture) {
+    fixture->lineup.heats.items[0].peer_us[0] = 20;
+    fixture->lineup.heats.items[1].peer_us[0] = 320;
+    text_truncate(&fixture->report, 0);
+    report_append(&fixture->lineup, &peers, &fixture->report);
+    return text_string(&fixture->report);
+}
+
+static void ratios_and_means_follow_from_the_times(void **state) {
+    fixture *fixture = *state;
+    assert_int_equal(fixture->lineup.entry_count, ALL_ROUNDER + 1);
+    time_entry(fixture, FIRST_WINNER, 10, 80);
+    time_entry(fixture, SECOND_WINNER, 20, 40);
+    time_entry(fixture, ALL_ROUNDER, 11, 44);
+
+    const char *printed = report(fixture);
+    assert_contains(printed, "at 2 of its 12 shapes");
+    assert_contains(printed, "320.0  8.000x");
+    assert_contains(printed, "80.00  4.000x");
+    assert_contains(printed,
+                    "gains 1.100x over the best single configuration of the 4 compared: FINISH=mail,BLOCK=512");
+    assert_lacks(printed, "NO");
+}
+
+static void weights_count_in_the_choice_and_in_the_mean(void **state) {
+    fixture *fixture = *state;
+    time_entry(fixture, FIRST_WINNER, 10, 640);
+    time_entry(fixture, SECOND_WINNER, 80, 40);
+    assert_int_equal(lineup_best_single(&fixture->lineup), SECOND_WINNER);
+
+    fixture->lineup.heats.items[0].weight = 3;
+    assert_int_equal(lineup_best_single(&fixture->lineup), FIRST_WINNER);
+    assert_contains(report(fixture), "gains 2.000x");
+}
+
+static void a_time_that_left_the_stored_one_is_flagged(void **state) {
+    fixture *fixture = *state;
+    time_entry(fixture, FIRST_WINNER, 10.29, 80);
+    time_entry(fixture, SECOND_WINNER, 20, 40.79);
+    assert_lacks(report(fixture), "NO");
+
+    time_entry(fixture, FIRST_WINNER, 9.69, 80);
+    assert_contains(report(fixture), "10.00  NO");
+    time_entry(fixture, SECOND_WINNER, 20, 40.81);
+    assert_contains(report(fixture), "40.00  NO");
+}
+
+static void no_single_configuration_is_named_when_none_runs_everywhere(void **state) {
+    fixture *fixture = *state;
+    time_entry(fixture, FIRST_WINNER, 10, 0);
+    time_entry(fixture, SECOND_WINNER, 0, 40);
+    assert_contains(report(fixture), "None of the 4 configurations");
+}
+
+static void a_gpu_with_no_winners_is_told_to_tune(void **state) {
+    fixture *fixture = *state;
+    error err;
+    lineup empty;
+    assert_false(
+        lineup_load(fixture->store, fixture->family, &(gpu_model){"Other GPU", 80, 108, 166912}, &empty, &err));
+    assert_contains(err.message, "run `tuner tune sum`");
+    lineup_free(&empty);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(ratios_and_means_follow_from_the_times, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(weights_count_in_the_choice_and_in_the_mean, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_time_that_left_the_stored_one_is_flagged, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(no_single_configuration_is_named_when_none_runs_everywhere, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_gpu_with_no_winners_is_told_to_tune, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

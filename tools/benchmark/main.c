@@ -1,0 +1,150 @@
+/* The benchmark: each built-in family's stored winners beside its peers, in one process and with one timer. */
+#include <getopt.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/chars.h"
+#include "kernels/manifest/catalog.h"
+#include "kernels/model/shape.h"
+#include "tools/benchmark/race.h"
+#include "tools/benchmark/report.h"
+#include "tuner/workers/gpu_lock.h"
+
+enum {
+    EXIT_DONE,
+    EXIT_FAILED,
+    EXIT_USAGE
+};
+
+#define ADDRESS(family) &family##_peers,
+#define NAME(family) " " #family
+static const peer_group *const groups[] = {FOR_EACH_PEER_GROUP(ADDRESS)};
+
+static const char usage[] = "usage: tools/bench [--db FILE] [FAMILY]...\n\n"
+                            "Times the stored winners beside their peers, on the first GPU of CUDA_VISIBLE_DEVICES.\n"
+                            "The families are:" FOR_EACH_PEER_GROUP(NAME) "\n";
+
+typedef struct {
+    const char *database; /* NULL for the usual one. */
+    bool wanted[COUNT_OF(groups)];
+    bool help;
+} request;
+
+static bool want_family(request *request, const char *name) {
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        if (string_equal(groups[i]->family, name)) {
+            request->wanted[i] = true;
+            return true;
+        }
+    }
+    fprintf(stderr, "tools/bench: no family \"%s\" has peers\n", name);
+    return false;
+}
+
+static bool parse_request(int argc, char **argv, request *result) {
+    static const struct option options[] = {
+        {"db", required_argument, NULL, 'd'}, {"help", no_argument, NULL, 'h'}, {0}};
+    for (int letter; (letter = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
+        if (letter == 'd') {
+            result->database = optarg;
+        } else if (letter == 'h') {
+            result->help = true;
+        } else {
+            return false;
+        }
+    }
+
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        result->wanted[i] = optind == argc;
+    }
+    for (int i = optind; i < argc; i++) {
+        if (!want_family(result, argv[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool run_heats(const rig *rig, lineup *lineup, const peer_group *peers, error *err) {
+    for (size_t i = 0; i < lineup->heats.count; i++) {
+        heat *heat = &lineup->heats.items[i];
+        if (!race_run(rig, lineup, peers, heat, err)) {
+            text where = {0};
+            shape_format(lineup->family, &heat->problem.shape, &where);
+            error_format_prefix(err, "%s at %s", lineup->family->name, text_string(&where));
+            text_free(&where);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool benchmark_family(const rig *rig, store *store, const peer_group *peers, error *err) {
+    family *family = catalog_load(peers->family, err);
+    lineup lineup = {0};
+    text report = {0};
+
+    bool ok = family && lineup_load(store, family, &rig->device.environment.gpu, &lineup, err) &&
+              run_heats(rig, &lineup, peers, err);
+    if (ok) {
+        report_append(&lineup, peers, &report);
+        ok = text_check(&report, err);
+        fputs(text_string(&report), stdout);
+        fflush(stdout);
+    }
+
+    text_free(&report);
+    lineup_free(&lineup);
+    family_free(family);
+    return ok;
+}
+
+static bool benchmark_all(const rig *rig, store *store, const request *request, error *err) {
+    const environment *card = &rig->device.environment;
+    int lock = gpu_lock_open(card->uuid, err);
+    bool ok = lock >= 0 && (gpu_lock_try(lock) || error_set(err, ERROR_UNAVAILABLE, "another run is using the GPU"));
+    if (ok) {
+        printf("%s, driver %s, NVRTC %s, timed with %s from a cold L2. A ratio above 1 favours the winner.\n",
+               card->gpu.name, card->driver, card->nvrtc, timing_method_names[card->method]);
+    }
+
+    for (size_t i = 0; ok && i < COUNT_OF(groups); i++) {
+        ok = !request->wanted[i] || benchmark_family(rig, store, groups[i], err);
+    }
+    if (lock >= 0) {
+        close(lock);
+    }
+    return ok;
+}
+
+static bool run(const request *request, error *err) {
+    compiler compiler = {0};
+    rig *rig = NULL;
+    store *store = store_open(request->database, STORE_READ, err);
+    bool ok = store && compiler_open(&compiler, err) && (rig = rig_open(0, &compiler, err)) &&
+              benchmark_all(rig, store, request, err);
+
+    rig_close(rig);
+    compiler_close(&compiler);
+    store_close(store);
+    return ok;
+}
+
+int main(int argc, char **argv) {
+    request request = {0};
+    if (!parse_request(argc, argv, &request)) {
+        fputs(usage, stderr);
+        return EXIT_USAGE;
+    }
+    if (request.help) {
+        fputs(usage, stdout);
+        return EXIT_DONE;
+    }
+
+    error err = {0};
+    if (!run(&request, &err)) {
+        fprintf(stderr, "tools/bench: %s\n", err.message);
+        return EXIT_FAILED;
+    }
+    return EXIT_DONE;
+}

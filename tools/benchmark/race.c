@@ -1,0 +1,78 @@
+#include "tools/benchmark/race.h"
+
+#include "tools/benchmark/seating.h"
+#include "tuner/measure/contender.h"
+
+enum {
+    MAX_RUNNERS = MAX_ENTRIES + MAX_PEERS
+};
+
+typedef struct {
+    workbench *bench;
+    contender *contenders[MAX_ENTRIES];
+    seating seatings[MAX_PEERS];
+
+    timed_work works[MAX_RUNNERS];
+    double *times_us[MAX_RUNNERS]; /* Where each work's time goes. */
+    size_t count;
+} race;
+
+static void add_runner(race *race, timed_work work, double *time_us) {
+    race->works[race->count] = work;
+    race->times_us[race->count++] = time_us;
+}
+
+static bool add_entry(race *race, const config *config, size_t entry, heat *heat, error *err) {
+    contender **loaded = &race->contenders[entry];
+    verdict verdict = {0};
+    if (problem_allows(&heat->problem, config, err) && (*loaded = contender_load(race->bench, config, err)) &&
+        contender_verify(*loaded, &verdict, err) &&
+        (!verdict.wrong || error_set(err, ERROR_INVALID, "%s", verdict.reason))) {
+        add_runner(race, contender_work(*loaded), &heat->entry_us[entry]);
+        return true;
+    }
+
+    if (entry == heat->winner) {
+        return error_prefix(err, "the stored winner");
+    }
+    return (err->code == ERROR_INVALID || err->code == ERROR_LIMIT) && !verdict.trespassed;
+}
+
+static bool line_up(race *race, const lineup *lineup, const peer_group *peers, heat *heat, error *err) {
+    for (size_t i = 0; i < lineup->entry_count; i++) {
+        if (!add_entry(race, &lineup->entries[i], i, heat, err)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < peer_count(peers); i++) {
+        if (!seating_open(race->bench, &peers->peers[i], &race->seatings[i], err)) {
+            return false;
+        }
+        add_runner(race, seating_work(&race->seatings[i]), &heat->peer_us[i]);
+    }
+
+    seat anywhere = seat_at(race->bench);
+    heat->weight = peers->weight ? peers->weight(&anywhere) : 1;
+    return workbench_stage(race->bench, 0, err);
+}
+
+bool race_run(const rig *rig, const lineup *lineup, const peer_group *peers, heat *heat, error *err) {
+    race race = {.bench = workbench_create(rig, lineup->family, &heat->problem.shape, err)};
+    timing timings[MAX_RUNNERS];
+    bool ok = race.bench && line_up(&race, lineup, peers, heat, err) &&
+              timer_compare(rig, L2_COLD, race.works, race.count, timings, err);
+
+    for (size_t i = 0; ok && i < race.count; i++) {
+        *race.times_us[i] = timings[i].time_us;
+        heat->disturbed = timings[i].disturbed;
+    }
+
+    for (size_t i = 0; i < MAX_PEERS; i++) {
+        seating_close(&race.seatings[i]);
+    }
+    for (size_t i = 0; i < MAX_ENTRIES; i++) {
+        contender_free(race.contenders[i]);
+    }
+    workbench_free(race.bench);
+    return ok;
+}
