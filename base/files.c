@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -89,6 +90,53 @@ bool file_replace(const char *path, const void *bytes, size_t size, error *err) 
     text_free(&temporary);
     free(resolved);
     return ok;
+}
+
+bool file_replace_with(const char *path, FILE *content, error *err) {
+    struct stat status;
+    if (fstat(fileno(content), &status) != 0) {
+        return error_set_errno(err, "cannot write %s", path);
+    }
+    size_t size = (size_t)status.st_size;
+    if (size == 0) {
+        return file_replace(path, "", 0, err);
+    }
+
+    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(content), 0);
+    if (bytes == MAP_FAILED) {
+        return error_set_errno(err, "cannot write %s", path);
+    }
+    bool ok = file_replace(path, bytes, size, err);
+    munmap(bytes, size);
+    return ok;
+}
+
+FILE *file_open_temporary(error *err) {
+    const char *folder = getenv("TMPDIR");
+    folder = folder && folder[0] ? folder : "/tmp";
+    text path = {0};
+    text_printf(&path, "%s/tuner-XXXXXX", folder);
+
+    int descriptor = path.failed ? -1 : mkostemp(path.data, O_CLOEXEC);
+    FILE *file = descriptor >= 0 && unlink(path.data) == 0 ? fdopen(descriptor, "w+") : NULL;
+    if (!file) {
+        error_set_errno(err, "cannot create a temporary file in %s", folder);
+    }
+    if (!file && descriptor >= 0) {
+        close(descriptor);
+    }
+    text_free(&path);
+    return file;
+}
+
+bool file_copy(FILE *in, FILE *out) {
+    char chunk[16384];
+    for (size_t size = 0; (size = fread(chunk, 1, sizeof chunk, in)) > 0;) {
+        if (fwrite(chunk, 1, size, out) != size) {
+            return false;
+        }
+    }
+    return !ferror(in);
 }
 
 bool folder_exists(const char *path) {

@@ -2,6 +2,8 @@
 #ifndef BASE_FILES_H
 #define BASE_FILES_H
 
+#include <stdio.h>
+
 #include "base/text.h"
 
 /* Appends the file to `content`. A missing file is ERROR_NOT_FOUND, and one over `limit` bytes ERROR_LIMIT. */
@@ -9,6 +11,15 @@ bool file_read(const char *path, size_t limit, text *content, error *err);
 
 /* Replaces the file in one step: a reader, or a crash, finds the old content or the new, never a part. */
 bool file_replace(const char *path, const void *bytes, size_t size, error *err);
+
+/* The same, with all that has been written and flushed to `content`, a regular file. */
+bool file_replace_with(const char *path, FILE *content, error *err);
+
+/* A file with no name, in $TMPDIR or /tmp, that child processes do not inherit. */
+FILE *file_open_temporary(error *err);
+
+/* Copies the rest of `in`. On failure, errno says why. */
+bool file_copy(FILE *in, FILE *out);
 
 /* Writes all the bytes, through short writes and signals. On failure, errno says why. */
 bool file_write_all(int descriptor, const void *bytes, size_t size);

@@ -14,6 +14,10 @@ static const json_t *member(const fields *fields, const char *name) {
     return json_is_null(node) ? NULL : node;
 }
 
+bool field_given(const fields *fields, const char *name) {
+    return member(fields, name) != NULL;
+}
+
 void field_reject(fields *fields, const char *name, const char *expected) {
     if (fields->ok) {
         error_set(fields->err, ERROR_INVALID, "\"%s\" must be %s", name, expected);
@@ -100,6 +104,23 @@ const json_t *field_object(fields *fields, const char *name) {
         field_reject(fields, name, "an object");
     }
     return node;
+}
+
+const json_t *field_objects(fields *fields, const char *name, size_t max_count) {
+    const json_t *list = member(fields, name);
+    bool objects = !list || json_is_array(list);
+    for (size_t i = 0; objects && i < json_array_size(list); i++) {
+        objects = json_is_object(json_array_get(list, i));
+    }
+
+    if (!objects) {
+        field_reject(fields, name, "a list of objects");
+    } else if (fields->ok && json_array_size(list) > max_count) {
+        error_set(fields->err, ERROR_LIMIT, "\"%s\" has %zu items; the limit is %zu", name, json_array_size(list),
+                  max_count);
+        fields->ok = error_blame(fields->err, name);
+    }
+    return list;
 }
 
 digest field_digest(fields *fields, const char *name) {

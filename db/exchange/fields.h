@@ -27,6 +27,7 @@ void fields_allow_only(fields *fields, const char *const *known);
 /* Remembers that the member must be as `expected` says: "a list of shapes". */
 void field_reject(fields *fields, const char *name, const char *expected);
 
+bool field_given(const fields *fields, const char *name);
 int64_t field_integer(fields *fields, const char *name, int64_t min, int64_t max);
 int field_count(fields *fields, const char *name);
 double field_amount(fields *fields, const char *name); /* From 0 to 10^15. */
@@ -35,9 +36,10 @@ digest field_digest(fields *fields, const char *name);
 int64_t field_moment(fields *fields, const char *name);
 int field_choice(fields *fields, const char *name, const char *const *choices, size_t count);
 
-/* Borrowed. The first is never NULL; the second is when the member is absent. */
+/* Borrowed. The first is never NULL; the others are when the member is absent. */
 const char *field_string(fields *fields, const char *name);
 const json_t *field_object(fields *fields, const char *name);
+const json_t *field_objects(fields *fields, const char *name, size_t max_count); /* More is ERROR_LIMIT. */
 
 /* Copies a string that must fit, and hold no control characters. */
 void field_label(fields *fields, const char *name, char *destination, size_t capacity);

@@ -149,3 +149,11 @@ json_t *import_summary_json(const import_summary *summary) {
                      (json_int_t)summary->decisions, "trials", (json_int_t)summary->trials, "reports",
                      (json_int_t)summary->reports);
 }
+
+void import_summary_add(import_summary *summary, const json_t *json) {
+    summary->winners_adopted += json_integer_value(json_object_get(json, "winners_adopted"));
+    summary->winners_rejected += json_integer_value(json_object_get(json, "winners_rejected"));
+    summary->decisions += json_integer_value(json_object_get(json, "decisions"));
+    summary->trials += json_integer_value(json_object_get(json, "trials"));
+    summary->reports += json_integer_value(json_object_get(json, "reports"));
+}

@@ -28,5 +28,6 @@ bool import_recognise(FILE *in, const char *name, error *err);
 bool import_read(store *store, FILE *in, const char *name, import_summary *summary, error *err);
 
 json_t *import_summary_json(const import_summary *summary);
+void import_summary_add(import_summary *summary, const json_t *json);
 
 #endif

@@ -269,9 +269,12 @@ static inline tuner_value tuner_invert(tuner_value a) {
     return tuner_bit_xor(a, tuner_int(-1));
 }
 
-/* `a in range(start, stop, step)` */
+/* `a in range(start, stop, step)`. As anywhere in a manifest, a list of more than 2^20 items is invalid. */
 static inline tuner_value tuner_in_range(tuner_value a, tuner_value start, tuner_value stop, tuner_value step) {
     if (!tuner_are_ints(start, stop) || !tuner_holds(tuner_need_int(step))) {
+        return tuner_invalid();
+    }
+    if (((long double)stop.integer - (long double)start.integer) / (long double)step.integer > 1048576) {
         return tuner_invalid();
     }
     tuner_value whole = tuner_to_int(a);

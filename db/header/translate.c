@@ -13,7 +13,7 @@ enum {
     MAX_STEPS = 1 << 20
 };
 
-#define INVALID "tuner_invalid()"
+_Static_assert(EXPR_MAX_LIST == 1048576, "tuner_in_range of arithmetic.h has this limit too");
 
 /* What an expression comes to: C code for one value, or a list of terms, which may depend on a condition. */
 typedef struct term {
@@ -41,7 +41,7 @@ typedef struct {
     error *err;
 } translator;
 
-static const term invalid = {.code = INVALID};
+static const term invalid = {.code = "tuner_invalid()"};
 
 static const char *const functions[] = {
     [EXPR_AND] = "and",

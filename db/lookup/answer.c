@@ -28,8 +28,8 @@ bool query_has_field(const char *name) {
 static bool parse_count(const char *name, const char *typed, int *result, error *err) {
     size_t digits = strspn(typed, "0123456789");
     *result = digits <= 9 && typed[digits] == '\0' ? (int)strtol(typed, NULL, 10) : 0;
-    return *result > 0 ||
-           error_set(err, ERROR_INVALID, "%s must be a whole number from 1 to 999999999, not \"%s\"", name, typed);
+    return *result > 0 || error_set(err, ERROR_INVALID, "%s must be a whole number from 1 to %d, not \"%s\"", name,
+                                    QUERY_MAX_COUNT, typed);
 }
 
 static bool parse_field(query *query, const char *name, const char *typed, error *err) {

@@ -4,6 +4,10 @@
 
 #include "db/lookup/standings.h"
 
+enum {
+    QUERY_MAX_COUNT = 999999999
+};
+
 typedef struct {
     tuner_gpu gpu; /* The name may be abbreviated. With neither name nor capability, the only stored model is meant. */
     shape shape;

@@ -100,22 +100,28 @@ bool gpus_find(const gpu_list *gpus, const char *typed, int sm_count, const gpu_
     return true;
 }
 
+bool gpus_require(const gpu_list *gpus, const char *typed, int sm_count, const gpu_model **found, error *err) {
+    if (!gpus_find(gpus, typed, sm_count, found, err)) {
+        return false;
+    }
+    if (*found) {
+        return true;
+    }
+
+    text known = {0};
+    gpus_describe(gpus, &known);
+    error_set(err, ERROR_NOT_FOUND, "\"%s\" is none of the GPU models here: %s", typed, text_string(&known));
+    text_free(&known);
+    return error_blame(err, "gpu");
+}
+
 /* A whole name stands for all its SM counts. */
 static bool mark_meant(const gpu_list *gpus, const char *typed, bool *meant, error *err) {
     description wanted = describe(gpus, typed, 0);
     const gpu_model *found = NULL;
-    if (!wanted.whole && !gpus_find(gpus, typed, 0, &found, err)) {
+    if (!wanted.whole && !gpus_require(gpus, typed, 0, &found, err)) {
         return false;
     }
-    if (!wanted.whole && !found) {
-        text stored = {0};
-        gpus_describe(gpus, &stored);
-        error_set(err, ERROR_NOT_FOUND, "no stored GPU model is called \"%s\"; stored: %s", typed,
-                  text_string(&stored));
-        text_free(&stored);
-        return error_blame(err, "gpu");
-    }
-
     for (size_t i = 0; i < gpus->count; i++) {
         meant[i] |= fits(&wanted, &gpus->items[i]);
     }

@@ -17,6 +17,9 @@ bool gpus_load(store *store, gpu_list *result, error *err);
  */
 bool gpus_find(const gpu_list *gpus, const char *typed, int sm_count, const gpu_model **found, error *err);
 
+/* The same, but that none fits is ERROR_NOT_FOUND. */
+bool gpus_require(const gpu_list *gpus, const char *typed, int sm_count, const gpu_model **found, error *err);
+
 /* Keeps the models that these names mean; all of them when there are no names. One that means none is an error. */
 bool gpus_keep(gpu_list *gpus, const char *const *names, size_t name_count, error *err);
 

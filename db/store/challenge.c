@@ -11,21 +11,21 @@ bool challenge_succeeds(const winner *challenger, const winner *incumbent, const
     if (incumbent->decision_id == 0) {
         return true;
     }
+    if (incumbent->exists && incumbent->pinned) {
+        return false;
+    }
 
     bool same_variant = digest_equal(&challenger->variant, &incumbent->variant) &&
                         config_equal(&challenger->config, &incumbent->config);
     bool later = challenger->decided_at > incumbent->decided_at;
-    if (!incumbent->exists) {
-        return challenger->exists && (later || !same_variant);
+    if (!challenger->exists || challenger->failing) {
+        return challenger->kind == DECISION_FAILED && same_variant && later;
     }
-    if (incumbent->pinned) {
-        return false;
+    if (!incumbent->exists || incumbent->failing) {
+        return true;
     }
 
     int lead = credit(challenger, family) - credit(incumbent, family);
-    if (!challenger->exists) {
-        return challenger->kind == DECISION_FAILED && same_variant && later && lead >= 0;
-    }
     if (lead != 0) {
         return lead > 0;
     }

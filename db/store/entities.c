@@ -63,6 +63,15 @@ bool entities_find_problem(store *store, const problem *problem, int64_t *proble
     return ok;
 }
 
+bool entities_load_gpu(store *store, int64_t gpu_id, gpu_model *result, error *err) {
+    rows rows = sql_rows(
+        store,
+        SQL("SELECT name, sm_count, compute_capability, shared_memory_limit FROM gpus WHERE id = ?", value_int(gpu_id)),
+        err);
+    *result = rows_next(&rows) ? row_gpu(&rows, 0) : (gpu_model){0};
+    return rows_close(&rows);
+}
+
 gpu_model row_gpu(const rows *rows, int first_column) {
     gpu_model gpu = {
         .sm_count = row_int(rows, first_column + 1),

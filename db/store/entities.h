@@ -21,6 +21,8 @@ bool entities_put_problem(store *store, int64_t family_id, int64_t gpu_id, const
 bool entities_find_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err);
 bool entities_find_problem(store *store, const problem *problem, int64_t *problem_id, error *err);
 
+bool entities_load_gpu(store *store, int64_t gpu_id, gpu_model *result, error *err);
+
 /* From four columns: name, sm_count, compute_capability, shared_memory_limit. */
 gpu_model row_gpu(const rows *rows, int first_column);
 

@@ -24,10 +24,12 @@ bool connection_fail(const store *store, error *err) {
     case SQLITE_BUSY:
         return error_set(err, ERROR_SYSTEM, "%s: another process has kept it locked for %d seconds", path,
                          STORE_WAIT_MS / 1000);
-    case SQLITE_CANTOPEN:
     case SQLITE_IOERR:
+        return error_set(err, ERROR_SYSTEM, "%s: a read or a write failed; check the disk, its free space and quotas",
+                         path);
+    case SQLITE_CANTOPEN:
         errno = sqlite3_system_errno(store->database);
-        return error_set_errno(err, "%s: %s", path, sqlite3_errmsg(store->database));
+        return error_set_errno(err, "cannot open %s", path);
     default:
         return error_set(err, ERROR_SYSTEM, "%s: %s", path, sqlite3_errmsg(store->database));
     }

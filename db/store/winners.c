@@ -16,7 +16,7 @@ const char *const decision_kind_names[DECISION_KIND_COUNT] = {"won", "retimed", 
 #define SELECT_WINNER                                                                                                  \
     "SELECT id, kind, at, gpu, sm_count, compute_capability, shared_memory_limit, shape, config, time_us, spread_us, " \
     "samples, disturbed, variant, environment, revision, environment IN ('', newest_environment), card_uuid, "         \
-    "verified, pinned, default_time_us FROM decision_details "
+    "verified, pinned, default_time_us, failing FROM decision_details "
 
 static winner read_winner(const rows *rows, const family *family) {
     int kind = string_index(row_string(rows, 1), decision_kind_names, DECISION_KIND_COUNT);
@@ -33,6 +33,7 @@ static winner read_winner(const rows *rows, const family *family) {
         .verified = row_int(rows, 18) != 0,
         .pinned = row_int(rows, 19) != 0,
         .default_time_us = row_real(rows, 20),
+        .failing = row_int(rows, 21) != 0,
     };
     string_copy(result.card_uuid, sizeof result.card_uuid, row_string(rows, 17));
     result.exists = key_to_shape(family, row_string(rows, 7), &result.shape) &&
@@ -113,21 +114,11 @@ bool winners_challenge(store *store, const family *family, int64_t decision_id, 
     return !*adopted || records_adopt(store, decision_id, err);
 }
 
-static bool load_incumbent(const run *run, const trial *trial, winner *result, error *err) {
-    problem problem = {.family = run->family, .shape = trial->shape};
-    rows rows = sql_rows(run->store,
-                         SQL("SELECT name, sm_count, compute_capability, shared_memory_limit FROM gpus WHERE id = ?",
-                             value_int(run->gpu_id)),
-                         err);
-    if (rows_next(&rows)) {
-        problem.gpu = row_gpu(&rows, 0);
-    }
-    return rows_close(&rows) && winners_get(run->store, &problem, trial->l2, result, err);
-}
-
 static bool decide(const run *run, const decision *decision, error *err) {
+    problem problem = {.family = run->family, .shape = decision->trial->shape};
     winner incumbent;
-    if (!load_incumbent(run, decision->trial, &incumbent, err)) {
+    if (!entities_load_gpu(run->store, run->gpu_id, &problem.gpu, err) ||
+        !winners_get(run->store, &problem, decision->trial->l2, &incumbent, err)) {
         return false;
     }
 

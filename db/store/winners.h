@@ -33,6 +33,7 @@ typedef struct {
     char card_uuid[48];
     bool verified; /* False for another tuner's result. */
     bool pinned;
+    bool failing; /* A later trial of this very variant failed. */
 } winner;
 
 bool winners_get(store *store, const problem *problem, l2_state l2, winner *result, error *err);

@@ -129,7 +129,9 @@ CREATE VIEW decision_details AS
 SELECT decisions.*, problems.family_id, problems.gpu_id, problems.shape,
        gpus.name AS gpu, gpus.sm_count, gpus.compute_capability, gpus.shared_memory_limit,
        gpus.environment AS newest_environment, runs.uid AS run, runs.environment, runs.card_uuid,
-       revisions.digest AS revision, EXISTS (SELECT 1 FROM winners WHERE decision_id = decisions.id) AS in_force
+       revisions.digest AS revision,
+       EXISTS (SELECT 1 FROM verdicts WHERE problem_id = problems.id AND config = decisions.config
+                                        AND variant = decisions.variant AND outcome != 'ok') AS failing
 FROM problems
 JOIN decisions ON decisions.problem_id = problems.id
 JOIN gpus ON gpus.id = problems.gpu_id

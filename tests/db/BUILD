@@ -1,0 +1,61 @@
+load("//tools/rules:c.bzl", "c_library", "c_test")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//tests:__subpackages__"],
+)
+
+c_library(
+    name = "fixture",
+    srcs = ["fixture.c"],
+    hdrs = ["fixture.h"],
+    deps = [
+        "//db:exchange",
+        "//tests/support:testing",
+    ],
+)
+
+c_library(
+    name = "compiler",
+    srcs = ["compiler.c"],
+    hdrs = ["compiler.h"],
+    deps = [
+        "//tests/support:process",
+        "@cuda//:headers",
+    ],
+)
+
+[
+    c_test(
+        name = name,
+        deps = [":fixture"],
+    )
+    for name in [
+        "exchange_test",
+        "lookup_test",
+        "results_test",
+        "rule_test",
+        "store_test",
+    ]
+]
+
+[
+    c_test(
+        name = name,
+        size = "medium",
+        deps = [
+            ":compiler",
+            ":fixture",
+        ],
+    )
+    for name in [
+        "header_test",
+        "translate_test",
+    ]
+]
+
+c_test(
+    name = "location_test",
+    linkopts = ["-Wl,--wrap=statfs"],
+    deps = [":fixture"],
+)

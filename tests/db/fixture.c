@@ -1,0 +1,183 @@
+#include "tests/db/fixture.h"
+
+#include <sqlite3.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "db/exchange/export.h"
+#include "db/lookup/answer.h"
+#include "db/store/entities.h"
+#include "kernels/manifest/manifest.h"
+#include "kernels/model/config.h"
+#include "kernels/model/shape.h"
+#include "kernels/plan/fingerprint.h"
+
+environment fixture_environment(const char *name, int compute_capability, int sm_count) {
+    environment result = {.gpu = gpu_typical(compute_capability), .nvrtc = "13.0", .driver = "580.1", .uuid = "GPU-1"};
+    result.gpu.sm_count = sm_count;
+    string_copy(result.gpu.name, sizeof result.gpu.name, name);
+    return result;
+}
+
+family *fixture_tile_with(const char *folder, const char *source, const char *description) {
+    test_write(folder, "tile/tile.cu", source);
+    const char *path = test_write(
+        folder, "tile/family.json",
+        test_json(test_format(
+            "{`format`: 1, `name`: `tile`, `description`: `%s`, `source`: `tile.cu`,"
+            " `shape`: {`m`: {`default`: 1}, `n`: {`min`: 0}, `layout`: {`choices`: [`row`, `column`], `default`: "
+            "`row`}},"
+            " `parameters`: {`BLOCK`: [64, 128, 256], `VECTOR`: [1, 4], `SCALE`: [0.5, 1.0]},"
+            " `constraints`: [`n %% VECTOR == 0`], `default`: {`BLOCK`: 128, `SCALE`: 1.0},"
+            " `buffers`: {`y`: {`type`: `f32`, `count`: 1, `role`: `output`}},"
+            " `steps`: [{`kernel`: `tile<VECTOR>`, `grid`: [1], `block`: [`BLOCK`], `args`: [`y`, {`f32`: `SCALE`}]}],"
+            " `reference`: [{`kernel`: `tile<1>`, `grid`: [1], `block`: [1], `args`: [`y`, {`f32`: 1}]}],"
+            " `work`: {`bytes`: `8.0 * m * n`}}",
+            description)));
+    error err;
+    family *tile = manifest_load(path, &err);
+    assert_ok(tile, err);
+    return tile;
+}
+
+family *fixture_tile(const char *folder) {
+    return fixture_tile_with(folder, "// first", "A family to test on");
+}
+
+family *fixture_family(const char *name, const char *members) {
+    error err;
+    family *result = manifest_load_revision(
+        test_json(test_format("{`manifest`: {`format`: 1, `name`: `%s`, %s}, `sources`: {}}", name, members)), &err);
+    assert_ok(result, err);
+    return result;
+}
+
+run fixture_begin(const char *path, const family *family, environment environment) {
+    error err;
+    store *store = store_open(path, STORE_WRITE, &err);
+    run result = {0};
+    assert_ok(store && run_begin(store, family, &environment, "random", UINT64_MAX, &result, &err), err);
+    return result;
+}
+
+void fixture_end(const run *run) {
+    error err;
+    assert_ok(run_finish(run, &err), err);
+    store_close(run->store);
+}
+
+static problem problem_of(const run *run, const shape *shape) {
+    error err;
+    problem result = {.family = run->family, .shape = *shape};
+    assert_ok(entities_load_gpu(run->store, run->gpu_id, &result.gpu, &err), err);
+    return result;
+}
+
+trial fixture_trial(const run *run, const char *shape, const char *config, outcome outcome, double time_us) {
+    trial result = {.outcome = outcome, .registers = 32};
+    if (outcome == OUTCOME_OK) {
+        result.timing = (timing){time_us, time_us / 64, 20, false};
+    }
+
+    error err;
+    assert_ok(shape_parse(run->family, shape, &result.shape, &err) &&
+                  config_parse(run->family, config, &result.config, &err),
+              err);
+    problem problem = problem_of(run, &result.shape);
+    result.variant = digest_of(&result.config, sizeof result.config);
+    assert_ok(run->family->steps.count == 0 || variant_fingerprint(&problem, &result.config, &result.variant, &err),
+              err);
+    return result;
+}
+
+void fixture_fail(const run *run, const char *shape, const char *config) {
+    error err;
+    trial crashed = fixture_trial(run, shape, config, OUTCOME_CRASHED, 0);
+    assert_ok(trials_add(run, &crashed, &err), err);
+}
+
+void fixture_decide(const run *run, decision_kind kind, const trial *trial) {
+    error err;
+    problem problem = problem_of(run, &trial->shape);
+    winner incumbent;
+    assert_ok(winners_get(run->store, &problem, trial->l2, &incumbent, &err), err);
+    assert_ok(winners_decide(run, &(decision){.kind = kind, trial, incumbent.decision_id}, &err), err);
+}
+
+void fixture_win(const run *run, const char *shape, const char *config, double time_us) {
+    error err;
+    trial best = fixture_trial(run, shape, config, OUTCOME_OK, time_us);
+    assert_ok(trials_add(run, &best, &err), err);
+    fixture_decide(run, DECISION_WON, &best);
+}
+
+void fixture_tune(const char *path, const family *family, environment environment, const char *shape,
+                  const char *config, double time_us) {
+    run run = fixture_begin(path, family, environment);
+    fixture_win(&run, shape, config, time_us);
+    fixture_end(&run);
+}
+
+char *fixture_backticks(const char *json) {
+    char *copy = test_format("%s", json);
+    for (char *at = copy; (at = strchr(at, '"'));) {
+        *at = '`';
+    }
+    return copy;
+}
+
+const char *fixture_best(const char *path, const char *family_name, const char *gpu, const char *shape) {
+    error err;
+    gpu_list gpus = {0};
+    store *store = store_open(path, STORE_READ, &err);
+    assert_ok(store && gpus_load(store, &gpus, &err), err);
+    standings *standings = standings_load(store, family_name, &gpus, &err);
+    free(gpus.items);
+    store_close(store);
+
+    query query = {.gpu = {.name = gpu}};
+    answer answer;
+    text json = {0};
+    if (standings && shape_parse(standings->family, shape, &query.shape, &err) &&
+        answer_find(standings, &query, &answer, &err)) {
+        answer_append_json(&answer, &json);
+    }
+    const char *result = fixture_backticks(json.data ? json.data : err.message);
+    text_free(&json);
+    standings_free(standings);
+    return result;
+}
+
+const char *fixture_export(const char *path, const char *format, bool trials) {
+    char *content = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&content, &size);
+    error err;
+    store *store = store_open(path, STORE_READ, &err);
+    assert_ok(store && export_write(store, &(export_request){.format = format, .trials = trials}, out, &err), err);
+    store_close(store);
+    fclose(out);
+
+    const char *kept = test_format("%s", content);
+    free(content);
+    return kept;
+}
+
+static int keep_first(void *result, int count, char **values, char **names) {
+    (void)names;
+    const char **first = result;
+    *first = *first || count == 0 ? *first : test_format("%s", values[0] ? values[0] : "NULL");
+    return 0;
+}
+
+const char *fixture_sql(const char *path, const char *statements) {
+    sqlite3 *database = NULL;
+    const char *first = NULL;
+    assert_int_equal(sqlite3_open(path ? path : getenv("TUNER_DB"), &database), SQLITE_OK);
+    sqlite3_busy_timeout(database, 60000);
+    if (sqlite3_exec(database, statements, keep_first, &first, NULL) != SQLITE_OK) {
+        fail_msg("%s", sqlite3_errmsg(database));
+    }
+    sqlite3_close(database);
+    return first ? first : "";
+}

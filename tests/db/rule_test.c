@@ -1,0 +1,120 @@
+/* The pruned search of rule.h against a plain scan in exact arithmetic. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/rng.h"
+#include "db/lookup/rule.h"
+#include "tests/support/testing.h"
+
+enum {
+    DIMENSIONS = 3,
+    WIDTH = DIMENSIONS + 1,
+    MAX_ROWS = 60,
+    CHOICES = 6
+};
+
+static int allows_divisors(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice) {
+    (void)context;
+    (void)gpu;
+    return shape[0] % (choice + 1) == 0;
+}
+
+static int compare_shapes(const void *a, const void *b) {
+    for (int i = 0; i < DIMENSIONS; i++) {
+        if (((const int64_t *)a)[i] != ((const int64_t *)b)[i]) {
+            return ((const int64_t *)a)[i] < ((const int64_t *)b)[i] ? -1 : 1;
+        }
+    }
+    return 0;
+}
+
+/* Small extents make ties; large ones that differ by little make distances that doubles cannot tell apart. */
+static void draw_shape(rng *rng, bool large, int64_t *shape) {
+    for (int i = 0; i < DIMENSIONS; i++) {
+        shape[i] = (int64_t)rng_below(rng, i == 1 ? 4 : 13) + (large && i == 0 ? INT64_C(1) << 55 : 0);
+    }
+}
+
+static size_t draw_rows(rng *rng, bool large, int64_t rows[][WIDTH]) {
+    size_t count = 0;
+    for (uint64_t tries = rng_below(rng, MAX_ROWS); tries > 0; tries--) {
+        draw_shape(rng, large, rows[count]);
+        rows[count][DIMENSIONS] = (int64_t)rng_below(rng, CHOICES);
+        count += !bsearch(rows[count], rows, count, sizeof *rows, compare_shapes);
+        qsort(rows, count, sizeof *rows, compare_shapes);
+    }
+    return count;
+}
+
+static const int64_t *scan(const tuner_table *table, const int64_t *shape) {
+    const int64_t *best = NULL;
+    unsigned __int128 best_over = 0;
+    unsigned __int128 best_under = 0;
+    tuner_rows rows = table->models[0].winners;
+    for (const int64_t *row = rows.cells; row < rows.cells + rows.count * WIDTH; row += WIDTH) {
+        bool fits = allows_divisors(NULL, NULL, shape, row[DIMENSIONS]);
+        unsigned __int128 over = 1;
+        unsigned __int128 under = 1;
+        for (int i = 0; i < DIMENSIONS; i++) {
+            fits = fits && (row[i] == shape[i] || !(table->exact_dimensions >> i & 1));
+            over *= (uint64_t)MAX(MAX(row[i], shape[i]), 1);
+            under *= (uint64_t)MAX(MIN(row[i], shape[i]), 1);
+        }
+        if (fits && compare_shapes(row, shape) == 0) {
+            return row;
+        }
+        if (fits && (!best || over * best_under < best_over * under)) {
+            best = row;
+            best_over = over;
+            best_under = under;
+        }
+    }
+    return best;
+}
+
+static void the_search_finds_what_a_scan_finds(void **state) {
+    (void)state;
+    rng rng = {2024};
+    size_t matches[TUNER_MATCH_DEFAULT + 1] = {0};
+    for (int round = 0; round < 600; round++) {
+        bool large = round % 3 == 0;
+        int64_t rows[MAX_ROWS][WIDTH];
+        tuner_model model = {.gpu = {"GPU", 90, 1, 1}, .winners = {rows[0], draw_rows(&rng, large, rows)}};
+        tuner_table table = {DIMENSIONS, round % 2 ? 2U : 0U, &model, 1, &model.gpu, 1, 1, allows_divisors, NULL};
+
+        for (int i = 0; i < 100; i++) {
+            int64_t shape[DIMENSIONS];
+            draw_shape(&rng, large, shape);
+            tuner_search search;
+            matches[tuner_find(&table, &model.gpu, shape, &search)]++;
+            assert_ptr_equal(search.row, scan(&table, shape));
+        }
+    }
+    assert_true(matches[TUNER_MATCH_NONE] && matches[TUNER_MATCH_EXACT] && matches[TUNER_MATCH_NEAREST_SHAPE] &&
+                matches[TUNER_MATCH_DEFAULT]);
+}
+
+static void sixteen_dimensions_of_the_largest_size_do_not_overflow(void **state) {
+    (void)state;
+    int64_t rows[2][17] = {0};
+    int64_t shape[16];
+    for (int i = 0; i < 16; i++) {
+        rows[0][i] = INT64_MAX - 2;
+        rows[1][i] = INT64_MAX;
+        shape[i] = INT64_MAX - 1;
+    }
+    tuner_model model = {.gpu = {"GPU", 90, 1, 1}, .winners = {rows[0], 2}};
+    tuner_table table = {16, 0, &model, 1, &model.gpu, 1, 0, allows_divisors, NULL};
+    tuner_search search;
+    assert_int_equal(tuner_find(&table, &model.gpu, shape, &search), TUNER_MATCH_NEAREST_SHAPE);
+    assert_ptr_equal(search.row, rows[1]);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_search_finds_what_a_scan_finds),
+        cmocka_unit_test(sixteen_dimensions_of_the_largest_size_do_not_overflow),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
