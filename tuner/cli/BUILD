@@ -20,10 +20,13 @@ c_binary(
     ),
     deps = [
         ":command",
+        "//api:client",
+        "//api:server",
         "//kernels:manifest",
         "//kernels:plan",
         "//kernels:space",
         "//tuner/tuning",
         "//tuner/replay",
+        "//tuner/search",
     ],
 )

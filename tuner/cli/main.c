@@ -20,6 +20,11 @@ enum {
     X(space) \
     X(render) \
     X(tune) \
+    X(best) \
+    X(serve) \
+    X(export) \
+    X(import) \
+    X(backup) \
     X(replay)
 /* clang-format on */
 

@@ -1,0 +1,31 @@
+load("//tools/rules:c.bzl", "c_library", "c_test")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//tests:__subpackages__"],
+)
+
+c_library(
+    name = "served",
+    srcs = ["served.c"],
+    hdrs = ["served.h"],
+    linkopts = ["-lcurl"],
+    deps = [
+        "//tests/db:fixture",
+        "//tests/support:process",
+    ],
+)
+
+[
+    c_test(
+        name = name,
+        size = "medium",
+        deps = [":served"] + deps,
+    )
+    for name, deps in {
+        "commands_test": [],
+        "doors_test": ["//tests/db:compiler"],
+        "guards_test": [],
+        "reads_test": [],
+    }.items()
+]

@@ -1,0 +1,118 @@
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/chars.h"
+#include "base/files.h"
+#include "db/lookup/answer.h"
+#include "db/store/timestamp.h"
+#include "tuner/cli/remote.h"
+#include "tuner/cli/stored.h"
+
+static bool read_names(const arguments *arguments, arena *arena, export_request *request, error *err) {
+    request->family_count = argument_count(arguments, "family");
+    request->gpu_count = argument_count(arguments, "gpu");
+    const char **families = arena_new(arena, const char *, request->family_count, err);
+    const char **gpus = arena_new(arena, const char *, request->gpu_count, err);
+    request->families = families;
+    request->gpus = gpus;
+
+    bool ok = families && gpus;
+    for (size_t i = 0; ok && i < request->family_count; i++) {
+        families[i] = stored_family_name(argument_at(arguments, "family", i), arena, err);
+        ok = families[i] != NULL;
+    }
+    for (size_t i = 0; ok && i < request->gpu_count; i++) {
+        gpus[i] = argument_at(arguments, "gpu", i);
+    }
+    return ok;
+}
+
+static bool read_request(const arguments *arguments, arena *arena, export_request *request, error *err) {
+    const char *l2 = argument_value(arguments, "l2");
+    int state = l2 ? string_index(l2, l2_state_names, L2_STATE_COUNT) : L2_COLD;
+    if (state < 0) {
+        return error_set(err, ERROR_USAGE, "--l2 takes cold or warm, not \"%s\"", l2);
+    }
+    *request = (export_request){
+        .format = argument_value(arguments, "format"),
+        .l2 = (l2_state)state,
+        .trials = argument_given(arguments, "trials"),
+    };
+
+    const char *since = argument_value(arguments, "since");
+    if (since && !(request->trials && timestamp_parse(since, &request->since))) {
+        return error_set(err, ERROR_USAGE, "--since goes with --trials, and takes a time such as 2026-01-31T23:59:59Z");
+    }
+    return export_find_format(request, err) && read_names(arguments, arena, request, err);
+}
+
+static bool is_same_file(const char *a, const char *b) {
+    struct stat first;
+    struct stat second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static bool produce(const arguments *arguments, const export_request *request, FILE *out, error *err) {
+    token token;
+    remote remote;
+    if (!remote_from_arguments(arguments, &token, &remote, err)) {
+        return false;
+    }
+    if (remote.url) {
+        return client_export(&remote, request, out, err);
+    }
+
+    const char *path = argument_value(arguments, "output");
+    store *store = stored_open(arguments, err);
+    bool ok = store &&
+              (!path || !is_same_file(path, store_path(store)) ||
+               error_set(err, ERROR_USAGE, "%s is the database itself; name another file with -o", path)) &&
+              export_write(store, request, out, err);
+    store_close(store);
+    return ok;
+}
+
+/* A file is replaced only by a whole export. */
+static bool deliver(const arguments *arguments, const export_request *request, error *err) {
+    const char *path = argument_value(arguments, "output");
+    if (!path || string_equal(path, "-")) {
+        return produce(arguments, request, stdout, err);
+    }
+
+    FILE *draft = file_open_temporary(err);
+    if (!draft) {
+        return false;
+    }
+    bool ok = produce(arguments, request, draft, err) && file_replace_with(path, draft, err);
+    fclose(draft);
+    return ok;
+}
+
+static bool run(const arguments *arguments, error *err) {
+    arena names = {0};
+    export_request request;
+    bool ok = remote_replaces_database(arguments, err) && read_request(arguments, &names, &request, err) &&
+              deliver(arguments, &request, err);
+    arena_free(&names);
+    return ok;
+}
+
+const command export_command = {
+    .name = "export",
+    .summary = "Write the winners as a C header, or as JSON Lines for `tuner import`",
+    .options =
+        (const option[]){
+            {.name = "format", .value = "header|jsonl", .help = "default: header"},
+            {.name = "family", .value = "FAMILY", .help = "only this family", .repeats = true},
+            {.name = "gpu", .value = "NAME", .help = "only this GPU model", .repeats = true},
+            {.name = "l2", .value = "cold|warm", .help = "which winners go into a header (default: cold)"},
+            {.name = "trials", .help = "every trial, the history and the reports too"},
+            {.name = "since", .value = "TIME", .help = "of those, only the ones from this time on"},
+            {.name = "output", .value = "FILE", .help = "default: standard output", .letter = 'o'},
+            OPTION_DB,
+            OPTIONS_REMOTE("export this server's results, not a database's"),
+            {0},
+        },
+    .run = run,
+};
