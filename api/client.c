@@ -215,15 +215,14 @@ bool client_upload(const remote *remote, FILE *in, import_summary *summary, erro
     return transfer_end(&transfer, reply != NULL);
 }
 
-bool client_pull(const remote *remote, const export_request *request, store *store, error *err) {
+bool client_check_upload(const remote *remote, error *err) {
     FILE *file = file_open_temporary(err);
     if (!file) {
         return false;
     }
     import_summary ignored = {0};
-    bool ok = client_export(remote, request, file, err);
-    rewind(file);
-    ok = ok && import_read(store, file, remote->url, &ignored, err);
+    fprintf(file, "{\"type\":\"tuner\",\"format\":%d}\n{\"type\":\"end\",\"records\":0}\n", LINES_FORMAT);
+    bool ok = client_upload(remote, file, &ignored, err);
     fclose(file);
     return ok;
 }

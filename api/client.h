@@ -24,8 +24,10 @@ bool client_export(const remote *remote, const export_request *request, FILE *ou
 /* Sends an export, from the start of a regular file. It adds to the summary. */
 bool client_upload(const remote *remote, FILE *in, import_summary *summary, error *err);
 
-/* An export of the server's into the local store, and one of the store's to the server. */
-bool client_pull(const remote *remote, const export_request *request, store *store, error *err);
+/* Whether the server would take an upload: it is sent an empty one. */
+bool client_check_upload(const remote *remote, error *err);
+
+/* Exports from the store, and uploads that. */
 bool client_push(const remote *remote, const export_request *request, store *store, import_summary *summary,
                  error *err);
 

@@ -77,6 +77,7 @@ static bool add_search(const job_host *host, fields *fields, json_t *job, error 
     int64_t trials = field_integer(fields, "trials", 1, INT32_MAX);
     int64_t seed = field_integer(fields, "seed", 0, INT64_C(1) << 53);
     const char *strategy = field_string(fields, "strategy");
+    int l2 = field_choice(fields, "l2", l2_state_names, L2_STATE_COUNT);
     if (!fields->ok) {
         return false;
     }
@@ -85,6 +86,7 @@ static bool add_search(const job_host *host, fields *fields, json_t *job, error 
     }
 
     return set(job, "budget_s", json_integer(budget_s ? budget_s : DEFAULT_BUDGET_S), err) &&
+           set(job, "l2", json_string(l2_state_names[l2]), err) &&
            (!trials || set(job, "trials", json_integer(trials), err)) &&
            (!field_given(fields, "seed") || set(job, "seed", json_integer(seed), err)) &&
            (!field_given(fields, "strategy") || set(job, "strategy", json_string(strategy), err));
@@ -92,7 +94,7 @@ static bool add_search(const job_host *host, fields *fields, json_t *job, error 
 
 static bool read_job(call *call, const json_t *body, json_t *job, error *err) {
     fields fields = fields_of(body, FIELD_NAMES("family"), err);
-    fields_allow_only(&fields, FIELD_NAMES("family", "shapes", "budget_s", "trials", "strategy", "seed", "gpu"));
+    fields_allow_only(&fields, FIELD_NAMES("family", "shapes", "budget_s", "trials", "strategy", "seed", "l2", "gpu"));
     const char *family_name = field_string(&fields, "family");
     const json_t *shapes = field_objects(&fields, "shapes", MAX_SHAPES);
     const char *gpu = field_given(&fields, "gpu") ? field_string(&fields, "gpu") : NULL;

@@ -12,7 +12,8 @@
 #include "base/chars.h"
 #include "base/clock.h"
 #include "base/files.h"
-#include "kernels/expr/value.h"
+#include "kernels/model/assignments.h"
+#include "kernels/model/trial.h"
 
 enum {
     GRACE_S = 10,
@@ -34,21 +35,6 @@ static void add_option(text *words, const char *name, const json_t *node) {
     }
 }
 
-static void add_shape(text *words, json_t *shape) {
-    const char *separator = "";
-    const char *name = NULL;
-    json_t *node = NULL;
-    text_append(words, "--shape=");
-    json_object_foreach(shape, name, node) {
-        value given = value_int(0);
-        value_from_json(node, &given);
-        text_printf(words, "%s%s=", separator, name);
-        value_format(given, words);
-        separator = ",";
-    }
-    end_word(words);
-}
-
 static void spell_command(const json_t *request, const char *database_path, int device, text *words) {
     const char *fixed[] = {"tuner",  "tune", json_string_value(json_object_get(request, "family")),
                            "--json", "--db", database_path};
@@ -63,9 +49,16 @@ static void spell_command(const json_t *request, const char *database_path, int 
     add_option(words, "trials", json_object_get(request, "trials"));
     add_option(words, "strategy", json_object_get(request, "strategy"));
     add_option(words, "seed", json_object_get(request, "seed"));
+    const char *l2 = json_string_value(json_object_get(request, "l2"));
+    if (l2 && string_equal(l2, l2_state_names[L2_WARM])) {
+        text_append(words, "--warm");
+        end_word(words);
+    }
     const json_t *shapes = json_object_get(request, "shapes");
     for (size_t i = 0; i < json_array_size(shapes); i++) {
-        add_shape(words, json_array_get(shapes, i));
+        text_append(words, "--shape=");
+        assignments_format(json_array_get(shapes, i), words);
+        end_word(words);
     }
 }
 

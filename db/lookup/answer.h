@@ -10,6 +10,7 @@ enum {
 
 typedef struct {
     tuner_gpu gpu; /* The name may be abbreviated. With neither name nor capability, the only stored model is meant. */
+    bool whole_name; /* It came from a driver, so it is no abbreviation. */
     shape shape;
     l2_state l2;
 } query;

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/expr/value.h"
+
 #define SPACES " \t\r\n"
 
 static char *trim(char *string) {
@@ -50,4 +52,17 @@ bool assignments_parse(const char *typed, assignment_handler *handle, void *cont
     }
     free(copy);
     return ok;
+}
+
+void assignments_format(const json_t *object, text *out) {
+    const char *separator = "";
+    const char *name = NULL;
+    json_t *node = NULL;
+    json_object_foreach((json_t *)object, name, node) {
+        value given = value_string("?");
+        value_from_json(node, &given);
+        text_printf(out, "%s%s=", separator, name);
+        value_format(given, out);
+        separator = ",";
+    }
 }

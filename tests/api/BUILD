@@ -5,6 +5,8 @@ package(
     default_visibility = ["//tests:__subpackages__"],
 )
 
+exports_files(["jobs_test.c"])
+
 c_library(
     name = "served",
     srcs = ["served.c"],
@@ -26,6 +28,10 @@ c_library(
         "commands_test": [],
         "doors_test": ["//tests/db:compiler"],
         "guards_test": [],
+        "jobs_test": [
+            "//tests/support:families",
+            "//tests/support:gpu",
+        ],
         "reads_test": [],
     }.items()
 ]

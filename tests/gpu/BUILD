@@ -3,6 +3,7 @@ load("//tools/rules:c.bzl", "c_test")
 # These skip themselves without a GPU. Every *_test.c here is one, and goes into the bundle.
 TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
     "faults_test": "//tests/tuner:faults_test.c",
+    "jobs_test": "//tests/api:jobs_test.c",
 }
 
 [
@@ -15,6 +16,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
         tags = ["exclusive"],
         deps = [
             "//db:lookup",
+            "//tests/api:served",
             "//tests/support:families",
             "//tests/support:gpu",
             "//tests/support:sweep",

@@ -3,9 +3,11 @@
 
 #include "base/chars.h"
 #include "db/lookup/answer.h"
+#include "kernels/model/assignments.h"
 #include "kernels/model/shape.h"
 #include "tuner/cli/remote.h"
 #include "tuner/cli/stored.h"
+#include "tuner/workers/devices.h"
 
 /* Options, and the fields of a query that they set. */
 static const char *const query_options[][2] = {
@@ -22,6 +24,19 @@ static bool read_query(const arguments *arguments, query *query, error *err) {
         }
     }
     return true;
+}
+
+/* A query that says nothing about a GPU is about this machine's first, if it has one. The query borrows its name. */
+static void assume_local_gpu(query *query, device_list *local) {
+    tuner_gpu *gpu = &query->gpu;
+    error ignored;
+    if (gpu->name || gpu->compute_capability || gpu->sm_count || !devices_list(local, &ignored)) {
+        return;
+    }
+    const gpu_model *first = &local->cards[0].gpu;
+    tuner_fill_in(gpu, &(tuner_gpu){NULL, first->compute_capability, first->sm_count, first->shared_memory_limit});
+    gpu->name = first->name;
+    query->whole_name = true;
 }
 
 static bool ask_database(const arguments *arguments, query *query, text *json, error *err) {
@@ -59,20 +74,6 @@ static bool ask_server(const arguments *arguments, const remote *remote, const q
     return ok;
 }
 
-/* Appends "BLOCK=256,ITEMS=4". */
-static void append_assignments(json_t *object, text *out) {
-    const char *separator = "";
-    const char *name = NULL;
-    json_t *node = NULL;
-    json_object_foreach(object, name, node) {
-        value given = value_string("?");
-        value_from_json(node, &given);
-        text_printf(out, "%s%s=", separator, name);
-        value_format(given, out);
-        separator = ",";
-    }
-}
-
 static const char *string_at(const json_t *object, const char *name) {
     const char *string = json_string_value(json_object_get(object, name));
     return string ? string : "";
@@ -81,11 +82,11 @@ static const char *string_at(const json_t *object, const char *name) {
 /* The configuration, as --config takes it, and then where it comes from. */
 static void describe(const json_t *answer, text *out) {
     const json_t *measured = json_object_get(answer, "measured");
-    append_assignments(json_object_get(answer, "config"), out);
+    assignments_format(json_object_get(answer, "config"), out);
     text_printf(out, "\n%s: ", string_at(answer, "match"));
     if (json_is_object(measured)) {
         text_printf(out, "%.2f us at ", json_number_value(json_object_get(measured, "time_us")));
-        append_assignments(json_object_get(measured, "shape"), out);
+        assignments_format(json_object_get(measured, "shape"), out);
         text_printf(out, " on %s", string_at(measured, "gpu"));
     } else {
         const char *gpu = string_at(answer, "gpu");
@@ -105,6 +106,9 @@ static bool run(const arguments *arguments, error *err) {
         !read_query(arguments, &query, err)) {
         return false;
     }
+
+    device_list local;
+    assume_local_gpu(&query, &local);
 
     text out = {0};
     bool ok =

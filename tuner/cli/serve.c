@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "tuner/cli/remote.h"
 #include "tuner/search/search.h"
+#include "tuner/workers/devices.h"
 
 enum {
     MAX_PEM_BYTES = 1 << 20
@@ -69,10 +70,18 @@ static bool read_settings(const arguments *arguments, settings *settings, error 
     return read_access(arguments, settings, err) && read_credentials(arguments, settings, err);
 }
 
-static void describe_host(settings *settings) {
-    settings->options.host =
-        (job_host){.why_no_devices = settings->no_devices.message, .find_strategy = search_strategy_name};
-    error_set(&settings->no_devices, ERROR_UNAVAILABLE, "no GPU was found");
+/* It forks, so it comes before any thread. */
+static bool describe_host(settings *settings, error *err) {
+    job_host *host = &settings->options.host;
+    *host = (job_host){.why_no_devices = settings->no_devices.message, .find_strategy = search_strategy_name};
+
+    device_list found = {0};
+    size_t count = devices_list(&found, &settings->no_devices) ? found.count : 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = array_push(&host->devices, found.cards[i].gpu, err);
+    }
+    return ok;
 }
 
 static bool serve(const server_options *options, error *err) {
@@ -102,11 +111,8 @@ static bool serve(const server_options *options, error *err) {
 
 static bool run(const arguments *arguments, error *err) {
     settings settings = {0};
-    bool ok = read_settings(arguments, &settings, err);
-    if (ok) {
-        describe_host(&settings);
-        ok = serve(&settings.options, err);
-    }
+    bool ok =
+        read_settings(arguments, &settings, err) && describe_host(&settings, err) && serve(&settings.options, err);
     free(settings.options.host.devices.items);
     text_free(&settings.certificate);
     text_free(&settings.private_key);

@@ -7,6 +7,7 @@
 #include "tuner/cli/progress.h"
 #include "tuner/cli/summary.h"
 #include "tuner/cli/target.h"
+#include "tuner/cli/upload.h"
 #include "tuner/workers/compile_pool.h"
 
 static const double default_budget_s = 60;
@@ -99,6 +100,10 @@ static void suggest_alternatives(error *err) {
 
 static bool tune(const arguments *arguments, const family *family, const shape_list *shapes, tuning_options options,
                  tuning_budget budget, error *err) {
+    upload upload;
+    if (!upload_prepare(arguments, &upload, err)) {
+        return false;
+    }
     progress_display display = progress_begin();
     options.context = &display;
     catch_interrupts();
@@ -121,7 +126,7 @@ static bool tune(const arguments *arguments, const family *family, const shape_l
     }
     ok = ok && judge(&results, err);
     free(reports);
-    return ok;
+    return upload_send(&upload, family->name, err) && ok;
 }
 
 static bool run_tune(const arguments *arguments, error *err) {
@@ -156,6 +161,7 @@ static const option options[] = {
     {.name = "warm", .help = "do not flush L2 before each sample; such winners are kept apart"},
     {.name = "fresh", .help = "measure again what the database already has"},
     OPTION_DB,
+    OPTIONS_REMOTE("send the results to this server too"),
     OPTION_JSON,
     {0},
 };

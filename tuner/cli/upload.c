@@ -1,0 +1,45 @@
+#include "tuner/cli/upload.h"
+
+#include <inttypes.h>
+
+#include "db/store/timestamp.h"
+
+bool upload_prepare(const arguments *arguments, upload *result, error *err) {
+    result->database_path = argument_value(arguments, "db");
+    result->started_at = timestamp_now();
+    if (!remote_from_arguments(arguments, &result->token, &result->remote, err)) {
+        return false;
+    }
+    if (!result->remote.url || client_check_upload(&result->remote, err)) {
+        return true;
+    }
+    if (err->code == ERROR_UNAVAILABLE) {
+        fprintf(stderr, "warning: %s; it will be tried again at the end\n", err->message);
+    }
+    return err->code == ERROR_UNAVAILABLE;
+}
+
+bool upload_send(const upload *upload, const char *family_name, error *err) {
+    if (!upload->remote.url) {
+        return true;
+    }
+    export_request request = {"jsonl", &family_name, 1, .trials = true, .since = upload->started_at};
+    import_summary summary = {0};
+    store *store = store_open(upload->database_path, STORE_READ, err);
+    if (!store) {
+        return false;
+    }
+
+    bool ok = client_push(&upload->remote, &request, store, &summary, err);
+    if (ok) {
+        fprintf(stderr, "sent to %s; new winners there: %" PRId64 "; challengers that lost: %" PRId64 "\n",
+                upload->remote.url, summary.winners_adopted, summary.winners_rejected);
+    } else {
+        error_set(err, err->code,
+                  "%s\nThe results are kept. To send them later:\n"
+                  "  tuner export --db %s --format jsonl --trials | tuner import --server %s -",
+                  err->message, store_path(store), upload->remote.url);
+    }
+    store_close(store);
+    return ok;
+}
