@@ -134,7 +134,9 @@ static bool parse(document *document, char *content, size_t size, error *err) {
     if (!record_positions(document, document->root, &(cursor){content, 1}, err)) {
         return false;
     }
-    qsort(document->positions.items, document->positions.count, sizeof(position), compare_positions);
+    if (document->positions.items) {
+        qsort(document->positions.items, document->positions.count, sizeof(position), compare_positions);
+    }
     return true;
 }
 

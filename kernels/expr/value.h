@@ -7,7 +7,13 @@
 
 #include "base/text.h"
 
-typedef enum { VALUE_INT, VALUE_FLOAT, VALUE_BOOL, VALUE_STRING, VALUE_LIST } value_kind;
+typedef enum {
+    VALUE_INT,
+    VALUE_FLOAT,
+    VALUE_BOOL,
+    VALUE_STRING,
+    VALUE_LIST
+} value_kind;
 
 typedef struct value {
     value_kind kind;

@@ -17,10 +17,18 @@ typedef enum {
 extern const char *const outcome_names[OUTCOME_COUNT]; /* "ok", "wrong", "compile_error", ... */
 
 /* The state of L2 at the start of each sample. Each has winners of its own. */
-typedef enum { L2_COLD, L2_WARM, L2_STATE_COUNT } l2_state;
+typedef enum {
+    L2_COLD,
+    L2_WARM,
+    L2_STATE_COUNT
+} l2_state;
 extern const char *const l2_state_names[L2_STATE_COUNT]; /* "cold", "warm" */
 
-typedef enum { TIMING_CUPTI, TIMING_EVENTS, TIMING_METHOD_COUNT } timing_method;
+typedef enum {
+    TIMING_CUPTI,
+    TIMING_EVENTS,
+    TIMING_METHOD_COUNT
+} timing_method;
 extern const char *const timing_method_names[TIMING_METHOD_COUNT]; /* "cupti", "events" */
 
 typedef struct {
@@ -46,7 +54,9 @@ typedef struct {
     bool disturbed; /* The GPU was throttled or shared, and retaking the samples did not help. */
 } timing;
 
-enum { TRIAL_DETAIL_SIZE = 4096 };
+enum {
+    TRIAL_DETAIL_SIZE = 4096
+};
 
 typedef struct {
     shape shape;
@@ -54,9 +64,9 @@ typedef struct {
     l2_state l2;
     digest variant; /* See kernels/plan/fingerprint.h. */
     outcome outcome;
-    timing timing;   /* Zero unless the outcome is ok. */
-    int registers;   /* Per thread, the most of any kernel of the plan. */
-    int spill_bytes; /* Local memory per thread, likewise. */
+    timing timing;                  /* Zero unless the outcome is ok. */
+    int registers;                  /* Per thread, the most of any kernel of the plan. */
+    int spill_bytes;                /* Local memory per thread, likewise. */
     char detail[TRIAL_DETAIL_SIZE]; /* What went wrong: the compiler's log, the first wrong element. */
 } trial;
 

@@ -84,7 +84,7 @@ static void run(operation *operation, bool in_graph) {
         run_kernel(operation);
     } else if (operation->from) {
         memmove(operation->to, operation->from, operation->bytes);
-    } else {
+    } else if (operation->to) {
         memset(operation->to, operation->byte, operation->bytes);
     }
     now_ns += OPERATION_NS;

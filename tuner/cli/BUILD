@@ -25,8 +25,8 @@ c_binary(
         "//kernels:manifest",
         "//kernels:plan",
         "//kernels:space",
-        "//tuner/tuning",
         "//tuner/replay",
         "//tuner/search",
+        "//tuner/tuning",
     ],
 )

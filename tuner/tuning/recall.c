@@ -75,9 +75,11 @@ static bool recall_relatives(const contest *contest, error *err) {
     relatives all = {.contest = contest};
     bool ok =
         winners_visit(contest->run->store, contest->problem.family, contest->options->l2, add_relative, &all, err);
-    if (all.found.items) {
-        qsort(all.found.items, all.found.count, sizeof(relative), compare_distances);
+    if (!all.found.items) {
+        return ok;
     }
+
+    qsort(all.found.items, all.found.count, sizeof(relative), compare_distances);
     for (size_t i = 0; ok && i < all.found.count && i < MAX_RELATIVES; i++) {
         ok = add_prior(contest, &all.found.items[i].winner, err);
     }
