@@ -17,6 +17,13 @@ const char *write_family(const char *manifest) {
     return folder;
 }
 
+family *load_family(const char *manifest) {
+    error err;
+    family *loaded = catalog_open(write_family(manifest), &err);
+    assert_ok(loaded, err);
+    return loaded;
+}
+
 static json_t *parse(const char *backticked) {
     json_error_t problem;
     json_t *parsed = json_loads(test_json(backticked), 0, &problem);

@@ -8,6 +8,9 @@
 /* Writes the manifest, with ` for ", into a new test_folder beside copies of the sources, and gives that folder. */
 const char *write_family(const char *manifest);
 
+/* Writes it and loads it, which must succeed. */
+family *load_family(const char *manifest);
+
 /*
  * The manifest of the family `negate` of faults.cu, at n = 1000. Its parameter FAULT takes the names of that file's
  * faults, in lower case, and US is how long the kernel lasts. The members of `changes` replace the manifest's.

@@ -2,11 +2,34 @@ load("//tools/rules:c.bzl", "c_test")
 
 exports_files(["faults_test.c"])
 
-c_test(
-    name = "faults_test",
-    size = "medium",
-    deps = [
-        "//tests/support:families",
-        "//tests/support:gpu",
-    ],
-)
+[
+    c_test(
+        name = source.removesuffix(".c"),
+        size = "medium",
+        deps = [
+            "//tests/support:families",
+            "//tests/support:gpu",
+            "//tuner/measure",
+        ],
+    )
+    for source in glob(
+        ["*_test.c"],
+        exclude = ["templates_test.c"],
+    )
+]
+
+[
+    c_test(
+        name = "templates_{}_test".format(architecture),
+        size = "large",
+        srcs = ["templates_test.c"],
+        args = [architecture],
+        deps = ["//tests/support:process"],
+    )
+    for architecture in [
+        "sm_80",
+        "sm_89",
+        "sm_90",
+        "sm_100",
+    ]
+]

@@ -1,0 +1,15 @@
+load("//tools/rules:c.bzl", "c_test")
+
+[
+    c_test(
+        name = source.removesuffix(".c"),
+        size = "medium",
+        deps = [
+            "//kernels:compile",
+            "//kernels:manifest",
+            "//kernels:space",
+            "//tests/support:families",
+        ],
+    )
+    for source in glob(["*_test.c"])
+]

@@ -1,0 +1,119 @@
+/* With the real NVRTC. */
+#include "kernels/compile/compiler.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "kernels/manifest/catalog.h"
+#include "tests/support/families.h"
+
+static int set_up(void **state) {
+    static compiler opened;
+    error err;
+    test_folder();
+    *state = &opened;
+    return compiler_open(&opened, &err) ? 0 : -1;
+}
+
+static int tear_down(void **state) {
+    compiler_close(*state);
+    return 0;
+}
+
+static const char code[] = "namespace n { template <int N> __global__ void k(int *out) { *out = N; } }";
+
+static plan_kernel kernel_named(const char *name, source *file) {
+    *file = (source){.path = "k.cu", .content = code, .digest = digest_of(code, sizeof code)};
+    return (plan_kernel){.source = file, .name = name};
+}
+
+static void a_damaged_entry_is_compiled_again(void **state) {
+    const compiler *compiler = *state;
+    source file;
+    plan_kernel kernel = kernel_named("n::k<3>", &file);
+    digest key;
+    binary first;
+    binary second;
+    error err;
+    assert_ok(compiler_key(compiler, &kernel, 90, &key, &err), err);
+    assert_false(compiler_find(compiler, &key, &first));
+    assert_ok(compiler_get(compiler, &kernel, 90, &first, &err), err);
+    assert_string_equal(first.symbol, "_ZN1n1kILi3EEEvPi");
+
+    const char *path = test_format("%s/%.2s/%s", compiler->cache_folder.data, key.hex, key.hex);
+    const off_t lengths[] = {(off_t)first.storage.length - 1, 64, 10, 0};
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        assert_int_equal(truncate(path, lengths[i]), 0);
+        assert_false(compiler_find(compiler, &key, &second));
+    }
+
+    assert_ok(compiler_get(compiler, &kernel, 90, &second, &err), err);
+    binary_free(&second);
+    assert_true(compiler_find(compiler, &key, &second));
+    assert_int_equal(second.cubin_size, first.cubin_size);
+    assert_memory_equal(second.cubin, first.cubin, first.cubin_size);
+    binary_free(&first);
+    binary_free(&second);
+}
+
+static void a_key_tells_apart_all_that_changes_a_binary(void **state) {
+    source file;
+    plan_kernel kernel = kernel_named("n::k<1>", &file);
+    digest keys[5];
+    error err;
+    bool ok = compiler_key(*state, &kernel, 90, &keys[0], &err) && compiler_key(*state, &kernel, 80, &keys[1], &err);
+    kernel.name = "n::k<2>";
+    ok = ok && compiler_key(*state, &kernel, 80, &keys[2], &err);
+    kernel.options = (const char *[]){"-DX=1"};
+    kernel.option_count = 1;
+    ok = ok && compiler_key(*state, &kernel, 80, &keys[3], &err);
+    file.digest = digest_of("", 0);
+    assert_ok(ok && compiler_key(*state, &kernel, 80, &keys[4], &err), err);
+
+    for (size_t i = 1; i < COUNT_OF(keys); i++) {
+        assert_string_not_equal(keys[i].hex, keys[i - 1].hex);
+    }
+}
+
+static void bad_source_is_a_result_and_a_bad_option_an_error(void **state) {
+    source file;
+    plan_kernel kernel = kernel_named("n::missing", &file);
+    binary result;
+    error err;
+    assert_ok(compiler_get(*state, &kernel, 90, &result, &err), err);
+    assert_int_equal(result.cubin_size, 0);
+    assert_contains(result.log, "has no member \"missing\"");
+    binary_free(&result);
+
+    kernel.options = (const char *[]){"--no-such-option"};
+    kernel.option_count = 1;
+    assert_false(compiler_get(*state, &kernel, 90, &result, &err));
+    assert_contains(err.message, "--no-such-option");
+}
+
+static void a_header_reached_by_two_spellings_is_included_once(void **state) {
+    const char *folder = write_family(negate_manifest("{`source`: `src/k.cu`}"));
+    test_write(folder, "src/k.cu", "#include \"a/one.cuh\"\n#include \"../two.cuh\"\n__global__ void k(S) {}\n");
+    test_write(folder, "src/a/one.cuh", "#include \"../../two.cuh\"\n");
+    test_write(folder, "two.cuh", "#pragma once\nstruct S {};\n");
+
+    error err;
+    family *loaded = catalog_open(folder, &err);
+    assert_ok(loaded, err);
+    binary result;
+    assert_ok(compiler_get(*state, &(plan_kernel){.source = loaded->sources, .name = "k"}, 80, &result, &err), err);
+    assert_string_equal(result.log, "");
+    assert_string_equal(result.symbol, "_Z1k1S");
+    binary_free(&result);
+    family_free(loaded);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_damaged_entry_is_compiled_again),
+        cmocka_unit_test(a_key_tells_apart_all_that_changes_a_binary),
+        cmocka_unit_test(bad_source_is_a_result_and_a_bad_option_an_error),
+        cmocka_unit_test(a_header_reached_by_two_spellings_is_included_once),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}
