@@ -18,6 +18,13 @@ c_library(
     ],
 )
 
+c_library(
+    name = "browser",
+    srcs = ["browser.c"],
+    hdrs = ["browser.h"],
+    deps = ["//tests/support:process"],
+)
+
 [
     c_test(
         name = name,
@@ -26,12 +33,18 @@ c_library(
     )
     for name, deps in {
         "commands_test": [],
+        "dashboard_test": [
+            ":browser",
+            "//tests/support:families",
+            "//tests/support:gpu",
+        ],
         "doors_test": ["//tests/db:compiler"],
         "guards_test": [],
         "jobs_test": [
             "//tests/support:families",
             "//tests/support:gpu",
         ],
+        "openapi_test": ["//api:routes"],
         "reads_test": [],
     }.items()
 ]
