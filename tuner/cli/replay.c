@@ -74,7 +74,11 @@ static bool print_json(const recording *recording, const replay_options *options
 static void print_summary(const recording *recording, const replay_options *options, const replay_score *score) {
     printf("space                %" PRIu64 " configurations, the best at %g ms\n", space_size(recording->space),
            recording->best_time);
-    printf("search               %s, %zu trials, %zu pending\n", options->strategy, score->trials, options->pending);
+    printf("parameters          ");
+    for (size_t i = 0; i < recording->parameter_count; i++) {
+        printf(" %s", recording->parameters[i].name);
+    }
+    printf("\nsearch               %s, %zu trials, %zu pending\n", options->strategy, score->trials, options->pending);
     printf("fraction of optimum  %.4f (standard error %.4f, worst run %.4f)\n", score->mean_fraction,
            score->standard_error, score->worst_fraction);
     printf("optimum found        in %zu of %zu runs\n", score->optimum_found, options->seeds);

@@ -119,8 +119,8 @@ static bool parse_cell(loader *loader, size_t index, value *result, error *err) 
     bool is_number = csv_number(&loader->csv, cell, &number);
     const row *first = loader->rows.items;
     if (first && is_number != value_is_number(first->cells[index])) {
-        return error_set(err, ERROR_INVALID, "%s is \"%s\", but it is a %s on line %zu", name, cell,
-                         is_number ? "word" : "number", first->line);
+        return error_set(err, ERROR_INVALID, "%s mixes numbers and words: compare \"%s\" with line %zu", name, cell,
+                         first->line);
     }
 
     *result = is_number ? value_float(number) : value_string(arena_string(&loader->recording->arena, cell, err));
@@ -131,8 +131,8 @@ static bool read_row(loader *loader, error *err) {
     recording *recording = loader->recording;
     const csv_reader *csv = &loader->csv;
     if (csv->fields.count < loader->column_count || csv_width(csv) > loader->column_count) {
-        return error_set(err, ERROR_INVALID, "the row has %zu fields, but the header has %zu", csv->fields.count,
-                         loader->column_count);
+        return error_set(err, ERROR_INVALID, "expected %zu fields, as in the header, but found %zu",
+                         loader->column_count, csv->fields.count);
     }
 
     row row = {.cells = arena_new(&recording->arena, value, recording->parameter_count, err), .line = csv->line};

@@ -16,10 +16,12 @@ enum {
     OPENING_DRAWS = 16,  /* Each opening trial is the best of this many. */
     OPENING_MEMORY = 64, /* It keeps its distance from this many trials before it. */
     LEADERS = 4,         /* The model needs this many successes, and searches around the fastest this many. */
+    CHOICE_PERIOD = 4,   /* At most one trial in so many goes to a value that was overlooked. */
+    FEW_NUMBERS = 4,
+    FEW_WORDS = 16,
     RANDOM_CANDIDATES = 64,
     MAX_NEIGHBOURS = 96,
     MAX_CLIMBS = 3,
-    EARLY_TRIALS = 64, /* Until then, the model has the most to learn, and learning is cheap. */
 };
 
 typedef struct {
@@ -100,12 +102,37 @@ static bool open_far_apart(const guided *guided, search_state *state, config *re
     return isfinite(least_cost);
 }
 
+/* Every other trial, since the related problems may be wrong about this one. */
 static bool open_with_favourite(const transfer *transfer, search_state *state, config *result) {
-    if (transfer->favourite_count == 0) {
+    if (transfer->favourite_count == 0 || state->tried.entries.count % 2 != 0) {
         return false;
     }
     *result = transfer->favourites[rng_below(&state->rng, transfer->favourite_count)]->config;
     return !history_find(&state->tried, result);
+}
+
+static bool was_tried(const history *tried, size_t parameter, size_t value) {
+    for (size_t i = 0; i < tried->entries.count; i++) {
+        if (tried->entries.items[i].config.index[parameter] == value) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* One of a few values may stand for another algorithm, of which the model can know nothing until it is tried. */
+static bool overlooked_choice(const guided *guided, search_state *state, const config *fastest, config *result) {
+    for (size_t i = 0; i < space_parameter_count(state->space); i++) {
+        const parameter *parameter = space_parameter(state->space, i);
+        size_t few = value_is_number(parameter->values[0]) ? FEW_NUMBERS : FEW_WORDS;
+        for (size_t value = 0; value < parameter->value_count && parameter->value_count <= few; value++) {
+            if (!was_tried(&state->tried, i, value) &&
+                neighbourhood_move(guided->neighbourhood, fastest, i, value, &state->rng, result)) {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 static bool enter_neighbours(contest *contest, guided *guided, rng *rng, config origin) {
@@ -121,7 +148,7 @@ static void climb(contest *contest, guided *guided, rng *rng, bool lead_changed)
 }
 
 static bool most_promising(guided *guided, search_state *state, const observation *const *leaders, config *result) {
-    contest contest = {.state = state, .model = guided->model};
+    contest contest = {.tried = &state->tried, .model = guided->model};
 
     config candidates[RANDOM_CANDIDATES + TRANSFER_MAX_FAVOURITES];
     size_t count = draw_candidates(guided, state, candidates, RANDOM_CANDIDATES);
@@ -138,6 +165,14 @@ static bool most_promising(guided *guided, search_state *state, const observatio
 
     *result = contest.leader;
     return contest.has_leader;
+}
+
+/* As results pile up, a step costs more and changes less. */
+static size_t learning_steps(size_t trials) {
+    if (trials < 64) {
+        return 2;
+    }
+    return trials < 200 || trials % 8 == 1 ? 1 : 0;
 }
 
 static bool guided_propose(void *memory, search_state *state, config *result, error *err) {
@@ -157,7 +192,10 @@ static bool guided_propose(void *memory, search_state *state, config *result, er
                untried_at_random(state, result, err);
     }
 
-    return surrogate_fit(guided->model, &state->tried, trials < EARLY_TRIALS ? 2 : 1, err) &&
+    if (trials % CHOICE_PERIOD == 0 && overlooked_choice(guided, state, &leaders[0]->config, result)) {
+        return true;
+    }
+    return surrogate_fit(guided->model, &state->tried, learning_steps(trials), err) &&
            (most_promising(guided, state, leaders, result) || untried_at_random(state, result, err));
 }
 

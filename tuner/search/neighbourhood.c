@@ -119,6 +119,15 @@ static bool apply_setting(const space *space, const setting *setting, const conf
     return true;
 }
 
+bool neighbourhood_move(const neighbourhood *neighbourhood, const config *origin, size_t parameter, size_t value,
+                        rng *rng, config *result) {
+    const setting *first = neighbourhood->settings;
+    for (size_t i = 0; i < parameter; i++) {
+        first += space_parameter(neighbourhood->space, i)->value_count;
+    }
+    return apply_setting(neighbourhood->space, &first[value], origin, rng, result);
+}
+
 size_t neighbourhood_list(neighbourhood *neighbourhood, const config *origin, rng *rng, config *neighbours,
                           size_t limit) {
     size_t *order = neighbourhood->order;

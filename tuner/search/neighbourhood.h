@@ -16,7 +16,11 @@ typedef struct neighbourhood neighbourhood;
 neighbourhood *neighbourhood_create(const space *space, rng *rng, error *err);
 void neighbourhood_free(neighbourhood *neighbourhood);
 
-/* Up to `limit` legal configurations, in random order, that each give one parameter of `origin` another value. */
+/* The legal configuration near `origin` in which a parameter has another value. False when none is known. */
+bool neighbourhood_move(const neighbourhood *neighbourhood, const config *origin, size_t parameter, size_t value,
+                        rng *rng, config *result);
+
+/* Up to `limit` of the moves from `origin`, in random order. */
 size_t neighbourhood_list(neighbourhood *neighbourhood, const config *origin, rng *rng, config *neighbours,
                           size_t limit);
 

@@ -75,11 +75,11 @@ static void names_the_line_and_the_cause(void **state) {
         {"A,time_ms\n1,2\n\n2,fast\n", "space.csv:4: time_ms is \"fast\""},
         {"A,time_ms\r\n1,0\r\n", "space.csv:2: time_ms is \"0\""},
         {"A,time_ms\n1,\"1,250\"\n", "space.csv:2: time_ms is \"1,250\""},
-        {"A,time_ms\n1,2,3\n", "space.csv:2: the row has 3 fields, but the header has 2"},
-        {"A,B,time_ms\n1,2,3\n1,2.5\n", "space.csv:3: the row has 2 fields, but the header has 3"},
+        {"A,time_ms\n1,2,3\n", "space.csv:2: expected 2 fields, as in the header, but found 3"},
+        {"A,B,time_ms\n1,2,3\n1,2.5\n", "space.csv:3: expected 3 fields, as in the header, but found 2"},
         {"A,B,time_ms\n1,,3\n", "space.csv:2: B has no value"},
         {"A,time_ms\n1,2\n2,2\n1.0,3\n", "space.csv:4: this configuration is on line 2 too"},
-        {"A,time_ms\n1,2\n2,2\nTotal,4\n", "space.csv:4: A is \"Total\", but it is a number on line 2"},
+        {"A,time_ms\n1,2\n2,2\nTotal,4\n", "space.csv:4: A mixes numbers and words: compare \"Total\" with line 2"},
         {"A,time_ms\n\"x\ny\",2\n\"z,3\n", "space.csv:4: a quote is never closed"},
     };
 

@@ -43,6 +43,21 @@ static double pinned_time(const void *context, const config *config) {
     return time;
 }
 
+/* Parameter i is best at position i % its count, and being wrong costs only half when the next one is wrong too. */
+static double wide_time(const void *context, const config *config) {
+    const family *kernel = context;
+    double time = 1;
+    rng noise = {0};
+    bool next_is_wrong = false;
+    for (size_t i = kernel->parameter_count; i-- > 0;) {
+        double miss = fabs(config->index[i] - (double)(i % kernel->parameters[i].value_count));
+        time *= i % 3 == 2 ? 1 : 1 + miss * (next_is_wrong ? 0.15 : 0.3) / (1 + (double)i / 3);
+        next_is_wrong = miss > 0 && i % 3 != 2;
+        noise.state = noise.state * 31 + config->index[i];
+    }
+    return time * (1 + 0.01 * rng_uniform(&noise));
+}
+
 /* Parameter i is best at position (3 * i) % 10, and matters less than the one before it. */
 static double vast_time(const void *context, const config *config) {
     const family *kernel = context;
@@ -78,6 +93,13 @@ static const struct {
                           "`H`: `range(4)`},"
                           "`constraints`: [`ALGORITHM == 'general' or C == D == E == F == G == H == 0`]",
                           pinned_time, 0},
+    [SYNTHETIC_WIDE] = {"`parameters`: {`A`: [`x`, `y`], `B`: [32, 64, 128, 256, 512], `C`: [1, 2, 4, 8, 16],"
+                        "`D`: [32, 64, 128], `E`: [64, 128, 192], `F`: [32, 64], `G`: [4, 8, 16, 32],"
+                        "`H`: [256, 512, 1024], `I`: [1, 2, 4, 8], `J`: [`x`, `y`], `K`: [64, 128], `L`: [32, 64],"
+                        "`M`: [3, 4], `N`: [0, 1, 2, 4], `O`: [64, 128], `P`: [32, 64], `Q`: [3, 4], `R`: [0, 1, 2, 4],"
+                        "`S`: [1, 2, 3], `T`: [false, true]},"
+                        "`constraints`: [`C * C <= B`, `D <= E`, `S == 1 or not T`]",
+                        wide_time, 1},
     [SYNTHETIC_VAST] = {TWELVE_PARAMETERS, vast_time, 1},
     [SYNTHETIC_UNINDEXED] = {TWELVE_PARAMETERS
                              ", `constraints`: [`A + B + C + D + E + F + G + H + I + J + K + L < 60`]",

@@ -5,10 +5,11 @@
 #include "tuner/replay/replay.h"
 
 typedef enum {
-    SYNTHETIC_TINY,      /* 21 configurations, of every kind of value. */
-    SYNTHETIC_TILES,     /* A matrix product: tiles trade reuse against occupancy, and the largest fail. */
-    SYNTHETIC_PINNED,    /* The fastest algorithm pins six parameters, and has 16 of 65,552 configurations. */
-    SYNTHETIC_VAST,      /* 10^12 configurations around one optimum. */
+    SYNTHETIC_TINY,   /* 21 configurations, of every kind of value. */
+    SYNTHETIC_TILES,  /* A matrix product: tiles trade reuse against occupancy, and the largest fail. */
+    SYNTHETIC_PINNED, /* The fastest algorithm pins six parameters, and has 16 of 65,552 configurations. */
+    SYNTHETIC_WIDE,   /* 20 parameters of a few values: a third are idle, the others act in pairs, under 1% of noise. */
+    SYNTHETIC_VAST,   /* 10^12 configurations around one optimum. */
     SYNTHETIC_UNINDEXED, /* The same under one constraint on all parameters, so that it can only be sampled. */
 } synthetic_kind;
 

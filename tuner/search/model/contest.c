@@ -1,12 +1,7 @@
 #include "tuner/search/model/contest.h"
 
-#include "tuner/search/model/encoding.h"
-
 /* Kernels have cliffs and lone peaks that a smooth model does not expect, so its deviations are too small. */
 static const double DEVIATION_FACTOR = 1.8;
-
-/* An odd size divides the promise by e at this trial. The penalty fades as evidence takes over. */
-static const double ODD_SIZE_TRIALS = 10;
 
 /* Over the fastest so far, whose merit is 1. */
 static double expected_improvement(prediction prediction) {
@@ -20,10 +15,8 @@ static bool judge_batch(contest *contest, const config *batch, size_t count) {
     surrogate_predict(contest->model, batch, count, predictions);
 
     bool lead_changed = false;
-    double penalty = ODD_SIZE_TRIALS / (double)contest->state->tried.entries.count;
     for (size_t i = 0; i < count; i++) {
-        double odd_sizes = (double)count_odd_sizes(contest->state->space, &batch[i]);
-        double promise = expected_improvement(predictions[i]) * exp(-penalty * odd_sizes);
+        double promise = expected_improvement(predictions[i]);
         if (promise > contest->leader_promise) {
             contest->has_leader = lead_changed = true;
             contest->leader = batch[i];
@@ -38,7 +31,7 @@ bool contest_enter(contest *contest, const config *candidates, size_t count) {
     config batch[GAUSSIAN_BATCH];
     size_t batch_size = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!history_find(&contest->state->tried, &candidates[i])) {
+        if (!history_find(contest->tried, &candidates[i])) {
             batch[batch_size++] = candidates[i];
         }
         if (batch_size == GAUSSIAN_BATCH || (batch_size > 0 && i + 1 == count)) {

@@ -3,11 +3,10 @@
 #define TUNER_SEARCH_MODEL_CONTEST_H
 
 #include "tuner/search/model/surrogate.h"
-#include "tuner/search/strategy.h"
 
-/* Start from {.state = state, .model = model}, with the model fitted. */
+/* Start from {.tried = tried, .model = model}, with the model fitted. */
 typedef struct {
-    const search_state *state;
+    const history *tried;
     const surrogate *model;
 
     bool has_leader;

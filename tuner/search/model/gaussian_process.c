@@ -74,7 +74,7 @@ gaussian_process *gaussian_create(const double *usual_weights, size_t coordinate
         process->weights[c] = hyperparameter_around(usual_weights[c], 0.7);
     }
     process->noise = hyperparameter_around(0.005, 1.5);
-    process->trend_weight = hyperparameter_around(4, 1.5);
+    process->trend_weight = hyperparameter_around(0.5, 1.5);
     return process;
 }
 

@@ -14,7 +14,8 @@ static const double SLOW_QUANTILE = 0.95;
 /* On the scale of rank, about this many at the top count as alike. */
 static const double RANK_SOFTNESS = 4;
 
-static const double GUIDE_WEIGHT = 1;
+/* The usual weight of the coordinate that holds the guide's opinion. */
+static const double GUIDE_WEIGHT = 2;
 
 struct surrogate {
     arena arena;
