@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "kernels/cuda/function.h"
 #include "kernels/plan/limits.h"
 
 enum {
@@ -123,13 +122,14 @@ static bool follow(const executable *executable, CUstream follower, CUstream lea
 }
 
 static bool enqueue_operation(const executable *executable, size_t index, const CUdeviceptr *buffers, CUstream stream,
-                              error *err) {
+                              bool may_overlap, error *err) {
     const cuda_driver *cuda = &executable->device->cuda;
     const plan *plan = executable->plan;
     const plan_step *step = &plan->steps.items[index];
     if (step->kind == STEP_LAUNCH) {
         launch_site site = executable->steps[index].site;
         site.stream = stream;
+        site.may_start_early &= may_overlap;
         size_t kernel = step->launch.kernel;
         return function_launch(executable->device, &executable->functions[kernel], plan, &step->launch, &site, buffers,
                                err) ||
@@ -154,7 +154,7 @@ static bool enqueue_step(const executable *executable, size_t index, const CUdev
     for (size_t i = 0; ok && i < step->wait_count; i++) {
         ok = CUDA(cuda, err, cuStreamWaitEvent, stream, executable->steps[step->waits[i]].done, 0);
     }
-    return ok && enqueue_operation(executable, index, buffers, stream, err) &&
+    return ok && enqueue_operation(executable, index, buffers, stream, true, err) &&
            (!step->awaited || CUDA(cuda, err, cuEventRecord, executable->steps[index].done, stream));
 }
 
@@ -170,6 +170,15 @@ bool executable_enqueue(const executable *executable, const CUdeviceptr *buffers
         ok = !executable->lanes[lane] || follow(executable, stream, executable->lanes[lane], err);
     }
     return ok;
+}
+
+bool executable_enqueue_step(const executable *executable, size_t index, const CUdeviceptr *buffers, CUstream stream,
+                             error *err) {
+    return enqueue_operation(executable, index, buffers, stream, false, err);
+}
+
+const function *executable_function(const executable *executable, size_t kernel) {
+    return &executable->functions[kernel];
 }
 
 int executable_registers(const executable *executable) {

@@ -2,8 +2,7 @@
 #ifndef KERNELS_CUDA_EXECUTABLE_H
 #define KERNELS_CUDA_EXECUTABLE_H
 
-#include "kernels/compile/compiler.h"
-#include "kernels/cuda/device.h"
+#include "kernels/cuda/function.h"
 
 typedef struct executable executable;
 
@@ -13,6 +12,13 @@ void executable_free(executable *executable);
 
 /* Other lanes fork from `stream` and join it again. `buffers` has the address of each of the family's buffers. */
 bool executable_enqueue(const executable *executable, const CUdeviceptr *buffers, CUstream stream, error *err);
+
+/* One step by itself, overlapping nothing, for profiling. The steps in their order do the same as the plan. */
+bool executable_enqueue_step(const executable *executable, size_t index, const CUdeviceptr *buffers, CUstream stream,
+                             error *err);
+
+/* Of the plan's kernel at this position. */
+const function *executable_function(const executable *executable, size_t kernel);
 
 /* Per thread, the most of any kernel. */
 int executable_registers(const executable *executable);

@@ -27,6 +27,7 @@ cc_library(
         "-std=c++17",
         "-fno-strict-aliasing",
         "-Wall",
+        "-Wno-unknown-pragmas",
         "-Werror",
     ],
     textual_hdrs = [

@@ -50,6 +50,7 @@ static const host_kernel kernels[] = {
     host<tuner_find_excess>(),
     host<tuner_flush_l2>(),
     host<tuner_pause>(),
+    host<tuner_multiply_add>(),
     host<negate<float>>(),
     host<negate<int>>(),
     host<negate<half>>(),

@@ -2,6 +2,7 @@ load("//tools/rules:c.bzl", "c_test")
 
 # These skip themselves without a GPU. Every *_test.c here is one, and goes into the bundle.
 TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
+    "explain_test": "//tests/tuner:explain_test.c",
     "faults_test": "//tests/tuner:faults_test.c",
     "jobs_test": "//tests/api:jobs_test.c",
 }

@@ -10,4 +10,11 @@ void require_gpu(void);
 /* The stand-in of tests/driver, with the variables that steer it unset. */
 void use_test_driver(void);
 
+/* For a test that is built once for each. */
+#ifdef ON_REAL_GPU
+#define choose_gpu require_gpu
+#else
+#define choose_gpu use_test_driver
+#endif
+
 #endif

@@ -1,6 +1,9 @@
 load("//tools/rules:c.bzl", "c_test")
 
-exports_files(["faults_test.c"])
+exports_files([
+    "explain_test.c",
+    "faults_test.c",
+])
 
 [
     c_test(

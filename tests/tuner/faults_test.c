@@ -4,16 +4,8 @@
 #include "tests/support/families.h"
 #include "tests/support/gpu.h"
 
-static void choose_gpu(void) {
-#ifdef ON_REAL_GPU
-    require_gpu();
-#else
-    use_test_driver();
-#endif
-}
-
 static process_result tune(const char *folder) {
-    return assert_exit(run_tuner("tune", folder, "--strategy", "exhaustive", "--jobs", "2"), 0);
+    return assert_exit(run_tuner("tune", folder, "--strategy", "exhaustive", "--jobs", "2", "--no-profile"), 0);
 }
 
 /* The one configuration without a fault is also the slowest. */

@@ -20,6 +20,7 @@ enum {
     X(space) \
     X(render) \
     X(tune) \
+    X(explain) \
     X(best) \
     X(serve) \
     X(export) \

@@ -80,6 +80,7 @@ static void append_totals(const summary *summary, text *out) {
         total.new_trials += report->new_trials;
         total.elapsed_s += report->elapsed_s;
         total.measuring_s += report->measuring_s;
+        total.profiling_s += report->profiling_s;
         total.choosing_s += report->choosing_s;
         total.compiling_s += report->compiling_s;
         total.kernels_compiled += report->kernels_compiled;
@@ -89,10 +90,11 @@ static void append_totals(const summary *summary, text *out) {
 
     text_append(out, disturbed ? "\n! The GPU was throttled, or shared with another process.\n" : "");
     text_printf(out,
-                "\n%zu new trials in %.1f s: %.1f s verifying and timing, %.1f s choosing, and in the compile pool "
+                "\n%zu new trials in %.1f s: %.1f s verifying and timing, %.1f s profiling, %.1f s choosing, and in "
+                "the compile pool "
                 "%.1f s for %zu kernels (%zu more were cached).\n",
-                total.new_trials, total.elapsed_s, total.measuring_s, total.choosing_s, total.compiling_s,
-                total.kernels_compiled, total.kernels_cached);
+                total.new_trials, total.elapsed_s, total.measuring_s, total.profiling_s, total.choosing_s,
+                total.compiling_s, total.kernels_compiled, total.kernels_cached);
 }
 
 bool summary_print(const summary *summary, error *err) {
@@ -147,12 +149,13 @@ static json_t *report_to_json(const summary *summary, const tuning_report *repor
                           : json_pack("{so ss so?}", "config", config_to_json(summary->family, &failed->config),
                                       "outcome", outcome_names[failed->outcome], "detail", json_string(failed->detail));
 
-    return json_pack("{so so so sI so sI sI s{sf sf sf sf}}", "shape", shape_to_json(summary->family, &report->shape),
-                     "winner", report->has_winner ? winner_to_json(summary, report) : json_null(), "outcomes", outcomes,
+    return json_pack("{so so so sI so sI sI s{sf sf sf sf sf}}", "shape",
+                     shape_to_json(summary->family, &report->shape), "winner",
+                     report->has_winner ? winner_to_json(summary, report) : json_null(), "outcomes", outcomes,
                      "new_trials", (json_int_t)report->new_trials, "first_failure", failure, "kernels_compiled",
                      (json_int_t)report->kernels_compiled, "kernels_cached", (json_int_t)report->kernels_cached,
-                     "seconds", "elapsed", report->elapsed_s, "measuring", report->measuring_s, "choosing",
-                     report->choosing_s, "compiling", report->compiling_s);
+                     "seconds", "elapsed", report->elapsed_s, "measuring", report->measuring_s, "profiling",
+                     report->profiling_s, "choosing", report->choosing_s, "compiling", report->compiling_s);
 }
 
 json_t *summary_to_json(const summary *summary) {

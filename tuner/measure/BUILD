@@ -13,7 +13,9 @@ c_library(
     name = "measure",
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
+    copts = ["-Ituner/measure/shim"],
     linkopts = ["-pthread"],
+    textual_hdrs = ["shim/string"],
     deps = [
         ":probe_files",
         "//kernels:cuda",

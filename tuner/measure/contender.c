@@ -6,12 +6,22 @@
 #include "kernels/cuda/executable.h"
 #include "tuner/measure/guarded.h"
 
-static bool enqueue(void *context, error *err) {
-    const contender *contender = context;
-    CUdeviceptr addresses[FAMILY_MAX_BUFFERS];
+static void list_addresses(const contender *contender, CUdeviceptr addresses[FAMILY_MAX_BUFFERS]) {
     for (size_t i = 0; i < contender->plan->family->buffer_count; i++) {
         addresses[i] = contender->arrays[i].address;
     }
+}
+
+bool contender_enqueue_step(const contender *contender, size_t step, error *err) {
+    CUdeviceptr addresses[FAMILY_MAX_BUFFERS];
+    list_addresses(contender, addresses);
+    return executable_enqueue_step(contender->executable, step, addresses, contender->bench->rig->device.stream, err);
+}
+
+static bool enqueue(void *context, error *err) {
+    const contender *contender = context;
+    CUdeviceptr addresses[FAMILY_MAX_BUFFERS];
+    list_addresses(contender, addresses);
     return executable_enqueue(contender->executable, addresses, contender->bench->rig->device.stream, err);
 }
 

@@ -25,4 +25,7 @@ bool contender_verify(const contender *contender, verdict *result, error *err);
 
 timed_work contender_work(contender *contender);
 
+/* Queues one step of its plan, outside the graph. */
+bool contender_enqueue_step(const contender *contender, size_t step, error *err);
+
 #endif

@@ -13,6 +13,8 @@ enum {
     CHUNK_BYTES = 16,
     BALLAST_PER_L2 = 5, /* L2 does not evict strictly the oldest line, so it takes several times its size. */
     PAUSE_CYCLES = 100000,
+    OPERATIONS_PER_TURN = 16, /* Of tuner_multiply_add. */
+    TURNS_PER_SM = 32,        /* A larger GPU takes longer to fill and to drain. */
 };
 
 typedef enum {
@@ -26,12 +28,14 @@ typedef enum {
     EXCESS_KERNEL,
     FLUSH_KERNEL,
     PAUSE_KERNEL,
+    MULTIPLY_ADD_KERNEL,
     KERNEL_COUNT,
 } probe_kernel;
 
 static const char *const kernel_names[KERNEL_COUNT] = {
-    "tuner_fill_uniform",    "tuner_fill_integers", "tuner_fill_normal", "tuner_complement", "tuner_find_difference",
-    "tuner_find_other_byte", "tuner_find_error",    "tuner_find_excess", "tuner_flush_l2",   "tuner_pause",
+    "tuner_fill_uniform",    "tuner_fill_integers",   "tuner_fill_normal",  "tuner_complement",
+    "tuner_find_difference", "tuner_find_other_byte", "tuner_find_error",   "tuner_find_excess",
+    "tuner_flush_l2",        "tuner_pause",           "tuner_multiply_add",
 };
 
 /* `Format` in probes.cu. */
@@ -142,6 +146,20 @@ bool probe_excess(const probes *probes, device_array residuals, CUdeviceptr firs
                   (void *[]){&residuals.address, &residuals.count, &layout, &first}, err);
 }
 
+bool probe_read(const probes *probes, CUdeviceptr zeros, size_t bytes, error *err) {
+    size_t chunks = bytes / CHUNK_BYTES;
+    return launch(probes, FLUSH_KERNEL, chunks, (void *[]){&zeros, &chunks}, err);
+}
+
+bool probe_multiply_add(const probes *probes, CUdeviceptr sink, double *flops, error *err) {
+    int sm_count = probes->device->environment.gpu.sm_count;
+    size_t threads = (size_t)sm_count * BLOCKS_PER_SM * BLOCK_THREADS;
+    int turns = TURNS_PER_SM * sm_count;
+    float factor = 0.5F;
+    *flops = (double)threads * turns * OPERATIONS_PER_TURN;
+    return launch(probes, MULTIPLY_ADD_KERNEL, threads, (void *[]){&sink, &turns, &factor}, err);
+}
+
 bool probe_prelude(probes *probes, l2_state l2, error *err) {
     if (l2 == L2_WARM) {
         uint64_t cycles = PAUSE_CYCLES;
@@ -150,10 +168,9 @@ bool probe_prelude(probes *probes, l2_state l2, error *err) {
 
     const device *device = probes->device;
     size_t bytes = BALLAST_PER_L2 * device->l2_bytes;
-    size_t chunks = bytes / CHUNK_BYTES;
     return (probes->ballast || (device_allocate(device, bytes, &probes->ballast, err) &&
                                 device_set(device, probes->ballast, 0, bytes, err))) &&
-           launch(probes, FLUSH_KERNEL, chunks, (void *[]){&probes->ballast, &chunks}, err);
+           probe_read(probes, probes->ballast, bytes, err);
 }
 
 bool probe_is_prelude(const char *kernel_name) {

@@ -193,3 +193,27 @@ extern "C" __global__ void tuner_pause(u64 cycles) {
     while (u64(clock64() - start) < cycles) {
     }
 }
+
+// Independent chains, so that the FP32 units never wait for a result. Each turn is 2 * CHAINS operations.
+extern "C" __global__ void tuner_multiply_add(float *sink, int turns, float factor) {
+    constexpr int CHAINS = 8;
+    float chains[CHAINS];
+    for (int i = 0; i < CHAINS; i++) {
+        chains[i] = float(threadIdx.x + i);
+    }
+
+#pragma unroll 32
+    for (int turn = 0; turn < turns; turn++) {
+        for (float &chain : chains) {
+            chain = chain * factor + 1;
+        }
+    }
+
+    float total = 0;
+    for (const float chain : chains) {
+        total += chain;
+    }
+    if (total < 0) {
+        *sink = total;
+    }
+}

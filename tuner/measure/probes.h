@@ -33,6 +33,10 @@ bool probe_error(const probes *probes, device_array got, CUdeviceptr expected, d
                  CUdeviceptr first, error *err);
 bool probe_excess(const probes *probes, device_array residuals, CUdeviceptr first, error *err);
 
+/* For the roofline: all that memory, and all that the FP32 units, can do. The second never writes to `sink`. */
+bool probe_read(const probes *probes, CUdeviceptr zeros, size_t bytes, error *err);
+bool probe_multiply_add(const probes *probes, CUdeviceptr sink, double *flops, error *err);
+
 /* What precedes each sample: a flush of L2, or a pause. A trace tells them by name. */
 bool probe_prelude(probes *probes, l2_state l2, error *err);
 bool probe_is_prelude(const char *kernel_name);

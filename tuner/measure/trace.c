@@ -1,19 +1,18 @@
 #include "tuner/measure/trace.h"
 
 #include <cupti_activity.h>
-#include <cupti_result.h>
 #include <cupti_version.h>
 #include <pthread.h>
 #include <stdlib.h>
 
 #include "base/chars.h"
-#include "kernels/toolkit/toolkit.h"
+#include "tuner/measure/cupti.h"
 #include "tuner/measure/probes.h"
 
 /* clang-format off */
 #define CUPTI_FUNCTIONS(X) \
     X(cuptiActivityDisable) X(cuptiActivityEnable) X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord) \
-    X(cuptiActivityRegisterCallbacks) X(cuptiGetResultString) X(cuptiGetVersion)
+    X(cuptiActivityRegisterCallbacks) X(cuptiGetVersion)
 /* clang-format on */
 
 enum {
@@ -31,6 +30,7 @@ static const CUpti_ActivityKind traced_kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT
 
 struct trace {
     CUPTI_FUNCTIONS(TOOLKIT_POINTER)
+    void *library;
     pthread_mutex_t lock; /* CUPTI may deliver records on a thread of its own. */
     activity_list records;
     bool lost_records;
@@ -80,34 +80,23 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     free(buffer);
 }
 
-static bool check(const trace *trace, CUptiResult status, error *err) {
-    if (status == CUPTI_SUCCESS) {
-        return true;
-    }
-    const char *name = "an unknown error";
-    trace->cuptiGetResultString(status, &name);
-    return error_set(err, ERROR_UNAVAILABLE, "CUPTI answers %s", name);
-}
-
 trace *trace_start(error *err) {
     trace *api = &the_trace;
-    void *library = toolkit_open((const char *[]){"libcupti.so.13", "libcupti.so.12", NULL}, err);
+    void *library = api->library = cupti_open(err);
     if (!(library CUPTI_FUNCTIONS(TOOLKIT_BIND))) {
-        error_prefix(err, "CUPTI was not found (it comes with the CUDA toolkit; set CUDA_HOME to that)");
         return NULL;
     }
 
     uint32_t version = 0;
-    bool ok = check(api, api->cuptiGetVersion(&version), err) &&
+    bool ok = cupti_check(library, api->cuptiGetVersion(&version), err) &&
               ((version >= OLDEST_VERSION && version < FIRST_UNKNOWN_VERSION) ||
                error_set(err, ERROR_UNAVAILABLE, "the records of its version, %u, are not known", version)) &&
-              check(api, api->cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), err);
+              cupti_check(library, api->cuptiActivityRegisterCallbacks(lend_buffer, take_buffer), err);
     for (size_t i = 0; ok && i < COUNT_OF(traced_kinds); i++) {
-        ok = check(api, api->cuptiActivityEnable(traced_kinds[i]), err);
+        ok = cupti_check(library, api->cuptiActivityEnable(traced_kinds[i]), err);
     }
     if (!ok) {
-        error_prefix(err, "tracing is refused (stop other profilers; an administrator can load the driver with "
-                          "NVreg_RestrictProfilingToAdminUsers=0)");
+        error_prefix(err, "tracing is refused (stop other profilers; " CUPTI_PERMISSION_HINT ")");
         trace_stop(api);
         return NULL;
     }
@@ -135,7 +124,7 @@ static int compare_starts(const void *a, const void *b) {
 }
 
 bool trace_collect(trace *trace, activity_list *result, error *err) {
-    bool ok = check(trace, trace->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), err);
+    bool ok = cupti_check(trace->library, trace->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), err);
 
     pthread_mutex_lock(&trace->lock);
     *result = trace->records;

@@ -13,6 +13,7 @@ typedef struct {
     const run *run;
     compile_pool *pool;
     measurer *measurer;
+    bool *lack_was_noticed; /* The user hears once a run what profiles lack. */
 
     problem problem;
     tuning_budget budget;
@@ -28,6 +29,9 @@ typedef struct {
 bool contest_recall(contest *contest, error *err);
 bool contest_explore(contest *contest, error *err);
 bool contest_decide(contest *contest, error *err);
+
+/* A new reference to the profile to store with a winner, or NULL. */
+json_t *contest_examine(contest *contest, const trial *won);
 
 /* Enters a finished trial in the database and the ledger. */
 bool contest_record(contest *contest, const trial *trial, error *err);

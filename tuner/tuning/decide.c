@@ -149,12 +149,18 @@ static bool hold_final(contest *contest, field *field, error *err) {
     }
 }
 
-static bool store_decision(const contest *contest, decision_kind kind, const trial *trial, error *err) {
-    decision made = {kind, trial, contest->incumbent.decision_id, contest->report->default_time_us, NULL};
-    return winners_decide(contest->run, &made, err);
+static bool store_decision(contest *contest, decision_kind kind, const trial *trial, error *err) {
+    double before_s = clock_now_s();
+    json_t *portrait = kind == DECISION_FAILED ? NULL : contest_examine(contest, trial);
+    contest->report->profiling_s = clock_now_s() - before_s;
+
+    decision made = {kind, trial, contest->incumbent.decision_id, contest->report->default_time_us, portrait};
+    bool ok = winners_decide(contest->run, &made, err);
+    json_decref(portrait);
+    return ok;
 }
 
-static bool retire_incumbent(const contest *contest, error *err) {
+static bool retire_incumbent(contest *contest, error *err) {
     const ledger_entry *entry =
         contest->incumbent.exists ? ledger_find(&contest->ledger, &contest->incumbent.config) : NULL;
     if (!entry) {

@@ -20,6 +20,7 @@ struct tuning {
     int lock;
     store *store;
     run run;
+    bool lack_was_noticed;
 };
 
 static void notify(const tuning *tuning, const char *notice, const char *detail) {
@@ -144,6 +145,7 @@ bool tuning_run(tuning *tuning, const shape *shape, tuning_budget budget, tuning
         .run = &tuning->run,
         .pool = tuning->pool,
         .measurer = tuning->measurer,
+        .lack_was_noticed = &tuning->lack_was_noticed,
         .problem = {tuning->family, *shape, tuning_environment(tuning)->gpu},
         .budget = budget,
         .started_s = clock_now_s(),

@@ -29,7 +29,8 @@ typedef struct {
     const char *strategy; /* NULL for the default. */
     uint64_t seed;
     l2_state l2;
-    bool fresh; /* Measures again what the database already has. */
+    bool no_profile; /* Spares new winners their profile. */
+    bool fresh;      /* Measures again what the database already has. */
 
     /* Once this is set, the search ends, and the best that it found is still confirmed and stored. */
     const volatile sig_atomic_t *stop;
@@ -56,6 +57,7 @@ typedef struct {
 
     double elapsed_s;
     double measuring_s; /* While the GPU's worker had a request. */
+    double profiling_s;
     double choosing_s;
     double compiling_s; /* Of all compile workers together. */
     size_t kernels_compiled;

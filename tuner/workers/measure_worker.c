@@ -10,6 +10,7 @@ typedef struct {
     const measure_setup *setup;
     rig *rig;
     workbench *bench; /* For the latest request's shape. */
+    profiler profiler;
 } station;
 
 /* A contender that says when it is its turn, so that a crash is laid at the right door. */
@@ -29,6 +30,7 @@ static bool set_up(station *station, const measure_request *request, error *err)
         if (!(station->rig = rig_open(setup->ordinal, setup->compiler, err))) {
             return false;
         }
+        station->profiler.rig = station->rig;
         station->rig->on_progress = note_progress;
         station->rig->progress_context = setup->status;
     }
@@ -54,8 +56,13 @@ static bool prepare_sample(void *context, error *err) {
     return own.prepare(own.context, err);
 }
 
-static bool time_all(const station *station, const measure_request *request, entrant *entrants, measure_result *result,
-                     error *err) {
+static bool observe(station *station, const measure_request *request, entrant *entrants, measure_result *result,
+                    error *err) {
+    if (request->kind == MEASURE_PROFILE) {
+        measure_status *status = station->setup->status;
+        return profiler_run(&station->profiler, entrants[0].contender, request->l2, &status->profile, err);
+    }
+
     timed_work works[MEASURE_MAX_CONFIGS];
     timing timings[MEASURE_MAX_CONFIGS] = {{0}};
     for (size_t i = 0; i < request->count; i++) {
@@ -72,7 +79,7 @@ static bool time_all(const station *station, const measure_request *request, ent
 }
 
 /* The check after the timing catches a variant that is right only on its first runs. */
-static bool run_all(const station *station, const measure_request *request, entrant *entrants, measure_result *result,
+static bool run_all(station *station, const measure_request *request, entrant *entrants, measure_result *result,
                     verdict *verdict, error *err) {
     bool ok = true;
     for (size_t i = 0; ok && !verdict->wrong && i < request->count; i++) {
@@ -84,7 +91,7 @@ static bool run_all(const station *station, const measure_request *request, entr
         result->each[i].spill_bytes = loaded ? executable_local_bytes(loaded->executable) : 0;
     }
 
-    ok = ok && (verdict->wrong || time_all(station, request, entrants, result, err));
+    ok = ok && (verdict->wrong || observe(station, request, entrants, result, err));
     for (size_t i = 0; ok && !verdict->wrong && i < request->count; i++) {
         take_turn(&entrants[i]);
         ok = contender_verify_case(entrants[i].contender, 0, verdict, err);
@@ -92,7 +99,7 @@ static bool run_all(const station *station, const measure_request *request, entr
     return ok;
 }
 
-static void measure(const station *station, const measure_request *request, measure_reply *reply) {
+static void measure(station *station, const measure_request *request, measure_reply *reply) {
     entrant entrants[MEASURE_MAX_CONFIGS] = {{0}};
     measure_result *result = &reply->result;
     verdict verdict = {0};

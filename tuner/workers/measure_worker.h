@@ -12,6 +12,7 @@ enum {
 typedef struct {
     _Atomic unsigned progress; /* Counts what the GPU has finished. */
     _Atomic int current;       /* The request's configuration that is running, or SETTING_UP. */
+    profile profile;           /* Too large for a message. */
 } measure_status;
 
 typedef struct {

@@ -59,6 +59,10 @@ const char *measurer_tracing_problem(const measurer *measurer) {
     return measurer->environment.method == TIMING_CUPTI ? NULL : measurer->no_trace.message;
 }
 
+const profile *measurer_profile(const measurer *measurer) {
+    return &measurer->setup.status->profile;
+}
+
 void measurer_rest(measurer *measurer) {
     worker_stop(&measurer->process);
     measurer->busy = false;

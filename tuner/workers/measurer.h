@@ -6,8 +6,7 @@
 #ifndef TUNER_WORKERS_MEASURER_H
 #define TUNER_WORKERS_MEASURER_H
 
-#include "kernels/compile/compiler.h"
-#include "kernels/model/trial.h"
+#include "tuner/measure/profile.h"
 
 enum {
     MEASURE_MAX_CONFIGS = 8
@@ -19,6 +18,7 @@ typedef enum {
     MEASURE_NOTHING, /* Only opens the GPU. */
     MEASURE_TRIAL,   /* One configuration, given up early when it is plainly slower than `best_us`. */
     MEASURE_FINAL,   /* Several, timed thoroughly and by turns. */
+    MEASURE_PROFILE, /* One, examined step by step; see measurer_profile. */
 } measure_kind;
 
 typedef struct {
@@ -50,6 +50,9 @@ const environment *measurer_environment(const measurer *measurer);
 
 /* Why CUDA events do the timing, or NULL when CUPTI does. */
 const char *measurer_tracing_problem(const measurer *measurer);
+
+/* The result of the latest MEASURE_PROFILE, if that was ok. */
+const profile *measurer_profile(const measurer *measurer);
 
 /* Ends the worker, and with it the context, until the next request. */
 void measurer_rest(measurer *measurer);

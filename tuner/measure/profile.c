@@ -1,0 +1,153 @@
+#include "tuner/measure/profile.h"
+
+#include <stdlib.h>
+
+#include "base/chars.h"
+#include "kernels/cuda/executable.h"
+#include "tuner/measure/statistics.h"
+
+enum {
+    RUNS = 5
+};
+
+typedef struct {
+    const contender *contender;
+    l2_state l2;
+} subject;
+
+typedef struct {
+    const rig *rig;
+    CUdeviceptr memory;
+    size_t bytes;
+    double flops;
+} ceiling_test;
+
+static bool enqueue_read(void *context, error *err) {
+    const ceiling_test *test = context;
+    return probe_read(test->rig->probes, test->memory, test->bytes, err);
+}
+
+static bool enqueue_arithmetic(void *context, error *err) {
+    ceiling_test *test = context;
+    return probe_multiply_add(test->rig->probes, test->memory, &test->flops, err);
+}
+
+static bool measure_roofline(const rig *rig, roofline *result, error *err) {
+    const device *device = &rig->device;
+    ceiling_test test = {.rig = rig, .bytes = 16 * device->l2_bytes};
+    timed_work works[2] = {{0}};
+    timing times[2];
+    bool ok = device_allocate(device, test.bytes, &test.memory, err) &&
+              device_set(device, test.memory, 0, test.bytes, err) &&
+              (works[0].graph = device_capture(device, enqueue_read, &test, err)) &&
+              (works[1].graph = device_capture(device, enqueue_arithmetic, &test, err)) &&
+              timer_compare(rig, L2_COLD, works, 2, times, err);
+    if (ok) {
+        *result = (roofline){1e-3 * (double)test.bytes / times[0].time_us, 1e-6 * test.flops / times[1].time_us};
+    }
+
+    for (size_t i = 0; i < COUNT_OF(works) && works[i].graph; i++) {
+        device->cuda.cuGraphExecDestroy(works[i].graph);
+    }
+    device_free(device, test.memory);
+    return ok;
+}
+
+static bool prepare(void *context, error *err) {
+    const subject *subject = context;
+    const workbench *bench = subject->contender->bench;
+    return rig_wait(bench->rig, err) && workbench_restore(bench, err) &&
+           probe_prelude(bench->rig->probes, subject->l2, err);
+}
+
+static bool run_step(void *context, size_t step, error *err) {
+    return contender_enqueue_step(((const subject *)context)->contender, step, err);
+}
+
+/* Each step is one operation, so the trace ends with them, in order. */
+static bool time_one_run(const rig *rig, subject *subject, size_t run, double (*samples_us)[RUNS], error *err) {
+    size_t count = subject->contender->plan->steps.count;
+    bool ok = prepare(subject, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = run_step(subject, i, err);
+    }
+
+    activity_list trace = {0};
+    ok = ok && rig_wait(rig, err) && trace_collect(rig->trace, &trace, err) &&
+         ((trace.count > count && trace.items[trace.count - count - 1].is_prelude) ||
+          error_set(err, ERROR_UNAVAILABLE, "CUPTI's records do not match the plan's steps one to one"));
+    for (size_t i = 0; ok && i < count; i++) {
+        const activity *operation = &trace.items[trace.count - count + i];
+        samples_us[i][run] = 1e-3 * (double)(operation->end_ns - operation->start_ns);
+    }
+    free(trace.items);
+    return ok;
+}
+
+static bool time_steps(const rig *rig, subject *subject, profile *result, error *err) {
+    size_t count = subject->contender->plan->steps.count;
+    double(*samples_us)[RUNS] = calloc(count, sizeof *samples_us);
+    bool ok = samples_us || error_out_of_memory(err);
+    for (size_t run = 0; ok && run < RUNS; run++) {
+        ok = time_one_run(rig, subject, run, samples_us, err);
+    }
+    for (size_t i = 0; ok && i < count; i++) {
+        result->steps[i].time_us = timing_summarize(samples_us[i], RUNS).time_us;
+    }
+    free(samples_us);
+    return ok;
+}
+
+static bool count_steps(profiler *profiler, subject *subject, profile *result, error *err) {
+    size_t count = subject->contender->plan->steps.count;
+    counter_values *values = calloc(count, sizeof *values);
+    bool ok = (values || error_out_of_memory(err)) &&
+              (profiler->counters || (profiler->counters = counters_open(&profiler->rig->device, err))) &&
+              counters_collect(profiler->counters, &(counted_work){prepare, run_step, subject, count}, values, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        result->steps[i].counters = values[i];
+    }
+    free(values);
+    return ok;
+}
+
+/* Fails only when the GPU does, or the trace cannot be resumed. */
+static bool examine_steps(profiler *profiler, subject *subject, profile *result, error *err) {
+    rig *rig = profiler->rig;
+    result->has_times = time_steps(rig, subject, result, err);
+    if (result->has_times) {
+        trace_stop(rig->trace);
+        result->has_counters = count_steps(profiler, subject, result, err);
+    }
+
+    bool ok = result->has_counters || err->code != ERROR_DEVICE;
+    string_copy(result->lacks, sizeof result->lacks, result->has_counters ? "" : err->message);
+    return ok && (!result->has_times || trace_start(err));
+}
+
+bool profiler_run(profiler *profiler, const contender *contender, l2_state l2, profile *result, error *err) {
+    const plan *plan = contender->plan;
+    if (profiler->roofline.gb_per_s == 0 && !measure_roofline(profiler->rig, &profiler->roofline, err)) {
+        return false;
+    }
+    result->roofline = profiler->roofline;
+    result->has_times = result->has_counters = false;
+
+    if (plan->steps.count > PROFILE_MAX_STEPS) {
+        string_copy(result->lacks, sizeof result->lacks, "the plan has too many steps to examine one by one");
+        return true;
+    }
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const plan_step *step = &plan->steps.items[i];
+        const function *kernel =
+            step->kind == STEP_LAUNCH ? executable_function(contender->executable, step->launch.kernel) : NULL;
+        result->steps[i].registers = kernel ? kernel->registers : 0;
+        result->steps[i].spill_bytes = kernel ? kernel->local_bytes : 0;
+    }
+
+    if (!profiler->rig->trace) {
+        string_copy(result->lacks, sizeof result->lacks, profiler->rig->no_trace.message);
+        return true;
+    }
+    return examine_steps(profiler, &(subject){contender, l2}, result, err);
+}

@@ -1,0 +1,20 @@
+/* How much each parameter matters, as far as a problem's trials tell. */
+#ifndef TUNER_TUNING_INFLUENCE_H
+#define TUNER_TUNING_INFLUENCE_H
+
+#include "tuner/tuning/ledger.h"
+
+typedef struct {
+    size_t trials;
+    size_t passed;
+    double best_us; /* INFINITY when none passed. */
+} value_record;
+
+/*
+ * Fills one record for each of the parameter's values, and gives the share, from 0 to 1, of the variance of the
+ * logarithm of time that the parameter explains alone, less what as many groups would explain by chance.
+ */
+bool influence_of(const ledger *trials, size_t parameter_index, size_t value_count, value_record *records,
+                  double *share, error *err);
+
+#endif
