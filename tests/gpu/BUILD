@@ -12,7 +12,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
         name = name,
         size = "medium",
         srcs = [source],
-        data = ["//db:shipped"],
+        data = ["//db:shipped"] + glob(["qr_audit/*"]),
         local_defines = ["ON_REAL_GPU"],
         tags = ["exclusive"],
         deps = [
@@ -22,6 +22,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
             "//tests/support:gpu",
             "//tests/support:sweep",
             "//tuner/measure",
+            "//tuner/workers",
         ],
     )
     for name, source in TESTS.items()

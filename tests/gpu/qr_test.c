@@ -14,8 +14,9 @@
 #include "tuner/workers/devices.h"
 
 static const char *const kinds[] = {
-    "banded",         "Gaussian",     "columns to 1e-1", "columns to 1e-2", "columns to 1e-4", "rows to 1e-4", "zero columns",
-    "copied columns", "tiny columns", "common vector",   "triangular",      "diagonal",        "zero",
+    "banded",       "Gaussian",       "columns to 1e-1", "columns to 1e-2", "columns to 1e-4", "rows to 1e-4",
+    "zero columns", "copied columns", "tiny columns",    "common vector",   "triangular",      "diagonal",
+    "zero",
 };
 enum {
     KIND_COUNT = COUNT_OF(kinds),
@@ -146,18 +147,18 @@ static const fixture *shared_fixture(void) {
     return &shared;
 }
 
-/* Runs one of the audit's jobs on the variant's own buffers, and gives the norms of the measured columns if asked. */
-static void run_audit(const contender *loaded, const char *job, mixture mixture, norms *columns) {
+/* Runs the audit on the variant's own buffers. With `columns` it measures them; without, it makes the inputs. */
+static void run_audit(const contender *loaded, mixture mixture, norms *columns) {
     const fixture *fixture = shared_fixture();
     const device *device = &fixture->rig->device;
     const family *audit = fixture->audit;
 
     error err;
     problem asked = {.family = audit, .gpu = fixture->gpu};
-    const char *typed = test_format("job=%s,batch=%ld,n=%ld,kind=%ld,kind_step=%ld,measured=%ld", job, batch_of(loaded),
+    const char *typed = test_format("batch=%ld,n=%ld,kind=%ld,kind_step=%ld,measured=%ld", batch_of(loaded),
                                     n_of(loaded), mixture.first_kind, mixture.kind_step, mixture.measured);
     assert_ok(shape_parse(audit, typed, &asked.shape, &err), err);
-    plan *steps = plan_build(&asked, &audit->default_config, &audit->steps, &err);
+    plan *steps = plan_build(&asked, &audit->default_config, columns ? &audit->checker : &audit->steps, &err);
     assert_ok(steps, err);
 
     /* The audit's buffers are a, h and tau, as the family's are, and then two of its own. */
@@ -180,7 +181,7 @@ static void factor(const contender *loaded, mixture mixture) {
     const device *device = &loaded->bench->rig->device;
     error err;
     assert_ok(workbench_stage(loaded->bench, 0, &err), err);
-    run_audit(loaded, "make", mixture, NULL);
+    run_audit(loaded, mixture, NULL);
     assert_ok(CUDA(&device->cuda, &err, cuGraphLaunch, loaded->graph, device->stream), err);
 }
 
@@ -209,7 +210,7 @@ static errors measure(const contender *loaded, mixture mixture) {
     int64_t n = n_of(loaded);
     norms *columns = calloc((size_t)(mixture.measured * n), sizeof *columns);
     assert_non_null(columns);
-    run_audit(loaded, "measure", mixture, columns);
+    run_audit(loaded, mixture, columns);
 
     errors worst = {0};
     for (int64_t matrix = 0; matrix < mixture.measured; matrix++) {
@@ -296,14 +297,20 @@ static void any_shape_is_factored(void **state) {
     }
 }
 
-/* Clears the low 16 bits of one float, which changes it by less than 1%. */
-static void blur(const contender *loaded, const char *buffer, int64_t index) {
+/* Changes one float by between 0.2% and 0.8%, by setting its low 16 bits to whichever extreme is farther. */
+static void blur(const contender *loaded, const char *buffer, size_t index) {
+    const device *device = &loaded->bench->rig->device;
     CUdeviceptr base = loaded->arrays[family_find_buffer(loaded->bench->problem.family, buffer)].address;
+    CUdeviceptr address = base + index * sizeof(float);
+
     error err;
-    assert_ok(device_set(&loaded->bench->rig->device, base + (CUdeviceptr)index * sizeof(float), 0, 2, &err), err);
+    uint16_t low_bits = 0;
+    assert_ok(device_read(device, &low_bits, address, sizeof low_bits, &err) &&
+                  device_set(device, address, low_bits < 0x8000 ? 0xFF : 0, sizeof low_bits, &err),
+              err);
 }
 
-static void assert_both_notice(const contender *loaded, const char *buffer, int64_t index) {
+static void assert_both_notice(const contender *loaded, const char *buffer, size_t index) {
     mixture plain = {GAUSSIAN, 0, 1};
     factor(loaded, plain);
     blur(loaded, buffer, index);
@@ -326,7 +333,7 @@ static void the_audit_and_the_checker_notice_one_blurred_number(void **state) {
     assert_ok(shape_parse(fixture->qr, "batch=1,n=33", &small.shape, &err), err);
 
     contender *loaded = load(&small);
-    assert_both_notice(loaded, "h", 5 * 33 + 5);  /* Of R. */
+    assert_both_notice(loaded, "h", 5 * 33 + 5);   /* Of R. */
     assert_both_notice(loaded, "h", 31 * 33 + 30); /* Of a reflector. */
     assert_both_notice(loaded, "tau", 7);
     unload(loaded);

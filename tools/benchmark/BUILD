@@ -23,6 +23,7 @@ nvcc_library(
         "peer.h",
         "//base:error.h",
     ],
+    linkopts = ["-lcusolver"],
 )
 
 c_binary(

@@ -33,7 +33,7 @@ def nvcc_library(name, srcs, hdrs, linkopts = []):
     native.cc_library(
         name = name,
         srcs = [source + ".o" for source in srcs],
-        linkopts = ["-L{}/{}".format(CUDA_HOME, folder) for folder in ["lib64", "lib"]] + linkopts +
+        linkopts = [flag + CUDA_HOME + folder for flag in ["-L", "-Wl,-rpath,"] for folder in ["/lib64", "/lib"]] + linkopts +
                    ["-lcudart_static", "-lstdc++", "-ldl", "-lrt", "-pthread"],
         linkstatic = True,
         tags = ["manual"],

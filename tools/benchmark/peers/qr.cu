@@ -1,0 +1,155 @@
+/* cuSOLVER's geqrf, one call per matrix, dealt out over 16 streams. It wants its matrices by columns, so the batch is
+ * transposed before and after, which takes about 1% of the time. */
+#include <cusolverDn.h>
+#include <new>
+
+#include "tools/benchmark/peers/common.cuh"
+
+constexpr int STREAMS = 16;
+constexpr int TILE = 32;
+
+struct Lane {
+    cudaStream_t stream;
+    cudaEvent_t done;
+    cusolverDnHandle_t solver;
+};
+
+struct Solvers {
+    Lane lanes[STREAMS];
+    cudaEvent_t start;
+    int work_floats;
+
+    /* In the seat's scratch. */
+    float *by_columns;
+    float *work;
+    int *status;
+};
+
+/* Blocks of 32 x 8 threads, one per matrix and tile. */
+static __global__ void transpose(const float *source, float *target, int n) {
+    __shared__ float tile[TILE][TILE + 1];
+    const size_t matrix = static_cast<size_t>(blockIdx.x) * n * n;
+    const int top = blockIdx.y * TILE;
+    const int left = blockIdx.z * TILE;
+
+    for (int i = threadIdx.y; i < TILE; i += blockDim.y) {
+        if (top + i < n && left + threadIdx.x < n)
+            tile[i][threadIdx.x] = source[matrix + (top + i) * n + left + threadIdx.x];
+    }
+    __syncthreads();
+    for (int j = threadIdx.y; j < TILE; j += blockDim.y) {
+        if (left + j < n && top + threadIdx.x < n)
+            target[matrix + (left + j) * n + top + threadIdx.x] = tile[threadIdx.x][j];
+    }
+}
+
+static bool succeeded(cusolverStatus_t status, error *err) {
+    return status == CUSOLVER_STATUS_SUCCESS || error_set(err, ERROR_DEVICE, "cuSOLVER's status is %d", int(status));
+}
+
+static bool open_lane(Lane &lane, error *err) {
+    return succeeded(cudaStreamCreateWithFlags(&lane.stream, cudaStreamNonBlocking), err) &&
+           succeeded(cudaEventCreateWithFlags(&lane.done, cudaEventDisableTiming), err) &&
+           succeeded(cusolverDnCreate(&lane.solver), err) &&
+           succeeded(cusolverDnSetStream(lane.solver, lane.stream), err);
+}
+
+static bool reserve_scratch(seat *seat, Solvers &solvers, error *err) {
+    const int n = static_cast<int>(seat_dimension(seat, "n"));
+    auto *h = static_cast<float *>(seat_buffer(seat, "h"));
+    if (!succeeded(cusolverDnSgeqrf_bufferSize(solvers.lanes[0].solver, n, n, h, n, &solvers.work_floats), err))
+        return false;
+    solvers.work_floats = (solvers.work_floats + 63) / 64 * 64;
+
+    const size_t all_work = static_cast<size_t>(STREAMS) * solvers.work_floats;
+    const size_t elements = static_cast<size_t>(seat_dimension(seat, "batch")) * n * n;
+    if (!seat_reserve(seat, (all_work + elements) * sizeof(float) + STREAMS * sizeof(int), err))
+        return false;
+    solvers.work = static_cast<float *>(seat->scratch);
+    solvers.by_columns = solvers.work + all_work;
+    solvers.status = reinterpret_cast<int *>(solvers.by_columns + elements);
+    return true;
+}
+
+static bool enqueue_transpose(const seat *seat, const void *source, void *target, error *err) {
+    const int n = static_cast<int>(seat_dimension(seat, "n"));
+    const unsigned tiles = (n + TILE - 1) / TILE;
+    const dim3 grid(static_cast<unsigned>(seat_dimension(seat, "batch")), tiles, tiles);
+    transpose<<<grid, dim3(TILE, 8), 0, seat->stream>>>(static_cast<const float *>(source),
+                                                        static_cast<float *>(target), n);
+    return succeeded(cudaGetLastError(), err);
+}
+
+/* Every STREAMS-th matrix, between a fork from the seat's stream and a join. */
+static bool enqueue_lane(const seat *seat, const Solvers &solvers, int index, error *err) {
+    const Lane &lane = solvers.lanes[index];
+    const int n = static_cast<int>(seat_dimension(seat, "n"));
+    auto *tau = static_cast<float *>(seat_buffer(seat, "tau"));
+    float *work = solvers.work + static_cast<size_t>(index) * solvers.work_floats;
+
+    bool ok = succeeded(cudaStreamWaitEvent(lane.stream, solvers.start), err);
+    for (int64_t matrix = index; ok && matrix < seat_dimension(seat, "batch"); matrix += STREAMS) {
+        ok = succeeded(cusolverDnSgeqrf(lane.solver, n, n, solvers.by_columns + matrix * n * n, n, tau + matrix * n,
+                                        work, solvers.work_floats, solvers.status + index),
+                       err);
+    }
+    return ok && succeeded(cudaEventRecord(lane.done, lane.stream), err) &&
+           succeeded(cudaStreamWaitEvent(seat->stream, lane.done), err);
+}
+
+static bool enqueue_solvers(const seat *seat, error *err) {
+    const auto &solvers = *static_cast<const Solvers *>(seat->state);
+    bool ok = enqueue_transpose(seat, seat_buffer(seat, "a"), solvers.by_columns, err) &&
+              succeeded(cudaEventRecord(solvers.start, seat->stream), err);
+    for (int index = 0; ok && index < STREAMS; index++)
+        ok = enqueue_lane(seat, solvers, index, err);
+    return ok && enqueue_transpose(seat, solvers.by_columns, seat_buffer(seat, "h"), err);
+}
+
+/* It ends with a run, because what the library allocates on first use cannot be captured. */
+static bool set_up_solvers(seat *seat, error *err) {
+    auto *solvers = new (std::nothrow) Solvers{};
+    seat->state = solvers;
+    if (!solvers)
+        return error_out_of_memory(err);
+
+    bool ok = succeeded(cudaEventCreateWithFlags(&solvers->start, cudaEventDisableTiming), err);
+    for (Lane &lane : solvers->lanes)
+        ok = ok && open_lane(lane, err);
+    return ok && reserve_scratch(seat, *solvers, err) && enqueue_solvers(seat, err) &&
+           succeeded(cudaStreamSynchronize(seat->stream), err);
+}
+
+static void tear_down_solvers(seat *seat) {
+    auto *solvers = static_cast<Solvers *>(seat->state);
+    if (!solvers)
+        return;
+
+    for (const Lane &lane : solvers->lanes) {
+        if (lane.solver)
+            cusolverDnDestroy(lane.solver);
+        if (lane.done)
+            cudaEventDestroy(lane.done);
+        if (lane.stream)
+            cudaStreamDestroy(lane.stream);
+    }
+    if (solvers->start)
+        cudaEventDestroy(solvers->start);
+    delete solvers;
+}
+
+/* GPU MODE's benchmark repeats two of its shapes with other inputs. */
+static double weight_of_shape(const seat *seat) {
+    const int64_t n = seat_dimension(seat, "n");
+    return n == 512 ? 4 : n == 1024 ? 3 : 1;
+}
+
+const peer_group qr_peers = {
+    .family = "qr",
+    .peers = {{.name = "cuSOLVER",
+               .answers = true,
+               .set_up = set_up_solvers,
+               .enqueue = enqueue_solvers,
+               .tear_down = tear_down_solvers}},
+    .weight = weight_of_shape,
+};
