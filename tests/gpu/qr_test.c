@@ -162,13 +162,15 @@ static void run_audit(const contender *loaded, mixture mixture, norms *columns) 
     assert_ok(steps, err);
 
     /* The audit's buffers are a, h and tau, as the family's are, and then two of its own. */
+    size_t reflector_bytes = (size_t)(mixture.measured * n_of(loaded) * n_of(loaded)) * sizeof(float);
+    size_t norms_bytes = (size_t)(mixture.measured * n_of(loaded)) * sizeof(norms);
     CUdeviceptr buffers[] = {loaded->arrays[0].address, loaded->arrays[1].address, loaded->arrays[2].address, 0, 0};
     executable *ready = executable_load(device, &fixture->compiler, steps, &err);
-    assert_ok(ready && device_allocate(device, steps->buffers[3].bytes, &buffers[3], &err) &&
-                  device_allocate(device, steps->buffers[4].bytes, &buffers[4], &err) &&
-                  device_set(device, buffers[4], 0xFF, steps->buffers[4].bytes, &err) &&
+    assert_ok(ready && device_allocate(device, reflector_bytes, &buffers[3], &err) &&
+                  device_allocate(device, norms_bytes, &buffers[4], &err) &&
+                  device_set(device, buffers[4], 0xFF, norms_bytes, &err) &&
                   executable_enqueue(ready, buffers, device->stream, &err) && device_wait(device, &err) &&
-                  (!columns || device_read(device, columns, buffers[4], steps->buffers[4].bytes, &err)),
+                  (!columns || device_read(device, columns, buffers[4], norms_bytes, &err)),
               err);
 
     device_free(device, buffers[4]);

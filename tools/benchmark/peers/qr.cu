@@ -1,5 +1,5 @@
 /* cuSOLVER's geqrf, one call per matrix, dealt out over 16 streams. It wants its matrices by columns, so the batch is
- * transposed before and after, which takes about 1% of the time. */
+ * transposed before and after, within the time. */
 #include <cusolverDn.h>
 #include <new>
 
