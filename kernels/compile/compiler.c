@@ -61,8 +61,10 @@ bool compiler_get(const compiler *compiler, const plan_kernel *kernel, int compu
         return true;
     }
 
-    if (!nvrtc_compile(compiler->nvrtc, kernel, compute_capability, result, err) ||
-        !keep(compiler, &key, result, err)) {
+    bool ok = compiler->headers
+                  ? precompiled_compile(compiler->headers, compiler->nvrtc, kernel, compute_capability, result, err)
+                  : nvrtc_compile(compiler->nvrtc, kernel, compute_capability, result, err);
+    if (!ok || !keep(compiler, &key, result, err)) {
         binary_free(result);
         return false;
     }

@@ -108,12 +108,47 @@ static void a_header_reached_by_two_spellings_is_included_once(void **state) {
     family_free(loaded);
 }
 
+static binary compile_with(const compiler *compiler, precompiled *headers, const char *macro) {
+    static const char halves[] = "/* Two\n lines. */\n#include <cuda_fp16.h> // Slow.\n\n"
+                                 "__global__ void k(half *out) { *out = __float2half(VALUE); }\n";
+    source file = {.path = "halves.cu", .content = halves, .digest = digest_of(halves, sizeof halves)};
+    plan_kernel kernel = {.source = &file, .name = "k", .options = &macro, .option_count = 1};
+    binary result;
+    error err;
+    assert_ok(headers ? precompiled_compile(headers, compiler->nvrtc, &kernel, 90, &result, &err)
+                      : nvrtc_compile(compiler->nvrtc, &kernel, 90, &result, &err),
+              err);
+    return result;
+}
+
+static void a_precompiled_header_changes_no_binary_and_no_log(void **state) {
+    static const char *const macros[] = {"-DVALUE=1", "-DVALUE=2.5f", "-DVALUE=unknown", "-DVALUE=1 / 0"};
+    const char *folder = test_folder();
+    precompiled headers = {.folder = folder};
+    digest first = {""};
+
+    for (size_t i = 0; i < COUNT_OF(macros); i++) {
+        binary quick = compile_with(*state, &headers, macros[i]);
+        binary plain = compile_with(*state, NULL, macros[i]);
+        assert_string_equal(quick.log, plain.log);
+        assert_int_equal(quick.cubin_size, plain.cubin_size);
+        assert_memory_equal(quick.cubin, plain.cubin, plain.cubin_size);
+        binary_free(&quick);
+        binary_free(&plain);
+
+        first = i == 0 ? headers.kept : first;
+        assert_true(first.hex[0] && digest_equal(&first, &headers.kept));
+    }
+    assert_int_equal(rmdir(folder), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_damaged_entry_is_compiled_again),
         cmocka_unit_test(a_key_tells_apart_all_that_changes_a_binary),
         cmocka_unit_test(bad_source_is_a_result_and_a_bad_option_an_error),
         cmocka_unit_test(a_header_reached_by_two_spellings_is_included_once),
+        cmocka_unit_test(a_precompiled_header_changes_no_binary_and_no_log),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

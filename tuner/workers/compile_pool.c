@@ -1,5 +1,6 @@
 #include "tuner/workers/compile_pool.h"
 
+#include <ftw.h>
 #include <poll.h>
 #include <sched.h>
 #include <search.h>
@@ -7,10 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/statvfs.h>
 
 #include "base/chars.h"
 #include "tuner/workers/compile_worker.h"
 #include "tuner/workers/worker.h"
+
+enum {
+    SCRATCH_BYTES_PER_WORKER = 512 << 20
+};
 
 typedef struct pool_entry {
     digest key;
@@ -27,7 +33,7 @@ typedef struct {
 } slot;
 
 struct compile_pool {
-    const compiler *compiler;
+    compile_setup setup;
     double limit_s;
     arena arena;
     void *entries; /* A tsearch tree, by key. */
@@ -45,16 +51,33 @@ size_t compile_pool_default_workers(void) {
     return MIN((size_t)count, COMPILE_POOL_MAX_WORKERS);
 }
 
+/* Where the temporary folder is short of room, the workers do without. */
+static void make_scratch_folder(compile_setup *setup, size_t workers) {
+    const char *parent = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    struct statvfs disk;
+    snprintf(setup->scratch_folder, sizeof setup->scratch_folder, "%s/tuner-XXXXXX", parent);
+    if (statvfs(parent, &disk) != 0 || disk.f_bavail * disk.f_frsize < workers * SCRATCH_BYTES_PER_WORKER ||
+        !mkdtemp(setup->scratch_folder)) {
+        setup->scratch_folder[0] = '\0';
+    }
+}
+
+static int remove_path(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
 compile_pool *compile_pool_create(const compiler *compiler, size_t workers, double limit_s, error *err) {
     compile_pool *pool = calloc(1, sizeof *pool + workers * sizeof(slot));
     if (!pool) {
         error_out_of_memory(err);
         return NULL;
     }
-    pool->compiler = compiler;
+    pool->setup.compiler = compiler;
     pool->limit_s = limit_s;
     pool->queue_end = &pool->queue;
     pool->slot_count = workers;
+    make_scratch_folder(&pool->setup, workers);
     return pool;
 }
 
@@ -67,6 +90,7 @@ void compile_pool_free(compile_pool *pool) {
         for (size_t i = 0; i < pool->slot_count; i++) {
             worker_stop(&pool->slots[i].process);
         }
+        nftw(pool->setup.scratch_folder, remove_path, 1, FTW_DEPTH | FTW_PHYS);
         tdestroy(pool->entries, leave_to_arena);
         arena_free(&pool->arena);
         free(pool);
@@ -83,7 +107,7 @@ static bool settle(compile_pool *pool, entry *entry, outcome outcome, const char
 /* Leaves the job undone if the cache lacks it. */
 static bool settle_from_cache(compile_pool *pool, entry *entry, error *err) {
     binary found;
-    if (!compiler_find(pool->compiler, &entry->key, &found)) {
+    if (!compiler_find(pool->setup.compiler, &entry->key, &found)) {
         return true;
     }
     bool compiled = found.cubin_size > 0;
@@ -117,7 +141,7 @@ static entry *add_entry(compile_pool *pool, const digest *key, const plan_kernel
 
 static const compile_job *submit(compile_pool *pool, const plan_kernel *kernel, int compute_capability, error *err) {
     entry wanted = {0};
-    if (!compiler_key(pool->compiler, kernel, compute_capability, &wanted.key, err)) {
+    if (!compiler_key(pool->setup.compiler, kernel, compute_capability, &wanted.key, err)) {
         return NULL;
     }
     entry **known = tfind(&wanted, &pool->entries, compare_keys);
@@ -147,7 +171,7 @@ static bool dispatch(compile_pool *pool, slot *slot, error *err) {
     const entry *next = pool->queue;
     if (!slot->process.pid || !channel_send(slot->process.channel, next->request, next->request_size)) {
         worker_stop(&slot->process);
-        if (!worker_start(&slot->process, compile_worker_serve, (void *)pool->compiler, err)) {
+        if (!worker_start(&slot->process, compile_worker_serve, &pool->setup, err)) {
             return false;
         }
         channel_send(slot->process.channel, next->request, next->request_size); /* A death shows as its reply. */

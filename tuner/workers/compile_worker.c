@@ -56,10 +56,15 @@ void compile_worker_serve(int channel, void *context) {
     /* The measuring worker must never wait for a processor. */
     setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICENESS);
 
+    const compile_setup *setup = context;
+    precompiled headers = {.folder = setup->scratch_folder};
+    compiler own = *setup->compiler;
+    own.headers = setup->scratch_folder[0] ? &headers : NULL;
+
     char message[MAX_REQUEST_BYTES];
     while (channel_receive(channel, message, sizeof message) > 0) {
         error reply = {0};
-        if (handle(context, message, &reply)) {
+        if (handle(&own, message, &reply)) {
             reply.code = ERROR_NONE;
         }
         channel_send(channel, &reply, sizeof reply);

@@ -8,7 +8,12 @@
  * there. */
 bool compile_request_pack(const plan_kernel *kernel, int compute_capability, text *message, error *err);
 
-/* For worker_start, with the compiler as its context. */
+typedef struct {
+    const compiler *compiler;
+    char scratch_folder[256]; /* For precompiled headers. Empty for none. */
+} compile_setup;
+
+/* For worker_start, with a compile_setup as its context. */
 void compile_worker_serve(int channel, void *context);
 
 #endif
