@@ -3,8 +3,9 @@
  * A mailbox is one 64-bit word that holds a value and the number of the run that posted it. Both travel in one store,
  * so a reader that sees this run's number has the value too.
  *
- * The mailboxes start out zeroed, and every run posts to each of them exactly once. So they all hold the same number
- * between runs, and a block learns the number of its run from a mailbox of its own that it has not yet posted to. */
+ * The mailboxes start out zeroed. Where each has a single reader, that one clears it again, and every run is number 1.
+ * Otherwise every run posts to each of them exactly once. They then all hold the same number between runs, and a block
+ * learns the number of its run from a mailbox of its own that it has not yet posted to. */
 #pragma once
 
 #include "types.cuh"
@@ -16,7 +17,7 @@ struct Message {
 
 class Mailbox {
   public:
-    /* For the mailbox's owner, before it posts. This also brings the mailbox into L2 ahead of its readers. */
+    /* For the mailbox's owner, before it posts. */
     __device__ u32 current_run() const {
         return peek().run + 1;
     }
@@ -30,6 +31,15 @@ class Mailbox {
         u64 packed;
         asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(packed) : "l"(&word) : "memory");
         return {__uint_as_float(static_cast<u32>(packed)), static_cast<u32>(packed >> 32)};
+    }
+
+    __device__ void clear() {
+        word = 0;
+    }
+
+    /* Spares the reader a trip to memory. */
+    __device__ void prefetch() const {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(&word));
     }
 
   private:

@@ -1,18 +1,26 @@
-/* A thread's share of a tile of floats: COUNT quads of four neighbours, STRIDE floats apart, from index `first`. */
+/* Floats in quads: four neighbours, aligned to 16 bytes, that move in one access. */
 #pragma once
 
 #include "memory.cuh"
 
-/* Elements from `n` on read as zero. Away from the end, all the loads are in flight together. */
-template <int STRIDE, Cache CACHE = Cache::normal, int COUNT>
+template <Cache CACHE = Cache::normal>
+__device__ inline float4 load_quad(const float *source) {
+    const uint4 words = load_vector<CACHE>(source);
+    return {__uint_as_float(words.x), __uint_as_float(words.y), __uint_as_float(words.z), __uint_as_float(words.w)};
+}
+
+__device__ inline void store_quad(float *target, float4 quad) {
+    store_vector<Cache::normal>(
+        target, {__float_as_uint(quad.x), __float_as_uint(quad.y), __float_as_uint(quad.z), __float_as_uint(quad.w)});
+}
+
+/* Loads COUNT quads that lie STRIDE floats apart, from index `first`. Elements from `n` on read as zero. */
+template <int STRIDE, int COUNT>
 __device__ inline void load_quads(float4 (&quads)[COUNT], const float *x, i64 first, i64 n) {
     if (first + (COUNT - 1) * STRIDE + 4 <= n) {
 #pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            const uint4 words = load_vector<CACHE>(x + first + i * STRIDE);
-            quads[i] = {__uint_as_float(words.x), __uint_as_float(words.y), __uint_as_float(words.z),
-                        __uint_as_float(words.w)};
-        }
+        for (int i = 0; i < COUNT; i++)
+            quads[i] = load_quad(x + first + i * STRIDE);
         return;
     }
 
@@ -23,16 +31,13 @@ __device__ inline void load_quads(float4 (&quads)[COUNT], const float *x, i64 fi
         quads[i] = {element(i * STRIDE), element(i * STRIDE + 1), element(i * STRIDE + 2), element(i * STRIDE + 3)};
 }
 
-/* Elements from `n` on are dropped. */
+/* The reverse. Elements from `n` on are dropped. */
 template <int STRIDE, int COUNT>
 __device__ inline void store_quads(const float4 (&quads)[COUNT], float *y, i64 first, i64 n) {
     if (first + (COUNT - 1) * STRIDE + 4 <= n) {
 #pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            const uint4 words = {__float_as_uint(quads[i].x), __float_as_uint(quads[i].y), __float_as_uint(quads[i].z),
-                                 __float_as_uint(quads[i].w)};
-            store_vector<Cache::normal>(y + first + i * STRIDE, words);
-        }
+        for (int i = 0; i < COUNT; i++)
+            store_quad(y + first + i * STRIDE, quads[i]);
         return;
     }
 

@@ -7,7 +7,7 @@
  * Only the carrier waits for other blocks, and only for their adders, which wait for nothing but memory. So loads and
  * totals run up to STAGES tiles ahead of the stores, and the look-back is off the path that feeds memory.
  * A tile past the end tells each job in turn to stop. */
-#include "../common/bulk_copy.cuh"
+#include "../common/barrier.cuh"
 #include "../common/mailbox.cuh"
 #include "schedule.cuh"
 #include "segment.cuh"

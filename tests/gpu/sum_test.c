@@ -5,7 +5,7 @@
 #include "tests/support/sweep.h"
 
 enum {
-    STRIDE = 7,
+    STRIDE = 5,
     RERUNS = 20
 };
 

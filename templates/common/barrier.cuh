@@ -21,10 +21,15 @@ class Barrier {
         asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
     }
 
-    /* Arrives, and holds the phase open until the copy has landed. The addresses and the size are multiples of 16. */
-    __device__ void arrive_with_copy(void *shared_target, const void *global_source, u32 bytes) {
+    /* Arrives, and holds the phase open until so many bytes have landed. */
+    __device__ void arrive_expecting(u32 bytes) {
         asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes)
                      : "memory");
+    }
+
+    /* Arrives, and holds the phase open until the copy has landed. The addresses and the size are multiples of 16. */
+    __device__ void arrive_with_copy(void *shared_target, const void *global_source, u32 bytes) {
+        arrive_expecting(bytes);
         asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
                      :
                      : "r"(shared_address(shared_target)), "l"(global_source), "r"(bytes), "r"(shared_address(this))
