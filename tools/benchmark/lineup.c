@@ -104,14 +104,26 @@ void lineup_free(lineup *lineup) {
     free(lineup->heats.items);
 }
 
+bool lineup_ran_everywhere(const lineup *lineup, size_t entry) {
+    for (size_t i = 0; i < lineup->heats.count; i++) {
+        if (lineup->heats.items[i].entry_us[entry] == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 int lineup_best_single(const lineup *lineup) {
     int best = -1;
     double best_score = INFINITY;
     for (size_t entry = 0; entry < lineup->entry_count; entry++) {
+        if (!lineup_ran_everywhere(lineup, entry)) {
+            continue;
+        }
         double score = 0;
         for (size_t i = 0; i < lineup->heats.count; i++) {
             const heat *heat = &lineup->heats.items[i];
-            score += heat->entry_us[entry] > 0 ? heat->weight * log(heat->entry_us[entry]) : INFINITY;
+            score += heat->weight * log(heat->entry_us[entry]);
         }
         if (score < best_score) {
             best = (int)entry;

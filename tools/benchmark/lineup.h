@@ -39,6 +39,8 @@ typedef struct {
 bool lineup_load(store *store, const family *family, const gpu_model *gpu, lineup *result, error *err);
 void lineup_free(lineup *lineup);
 
+bool lineup_ran_everywhere(const lineup *lineup, size_t entry);
+
 /* The entry with the least weighted geometric mean among those that ran in every heat, or -1. */
 int lineup_best_single(const lineup *lineup);
 

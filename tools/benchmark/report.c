@@ -131,9 +131,14 @@ void report_append(const lineup *lineup, const peer_group *peers, text *out) {
         text_printf(out, "None of the %zu configurations compared runs at every shape.\n", lineup->entry_count);
         return;
     }
+
+    size_t eligible = 0;
+    for (size_t entry = 0; entry < lineup->entry_count; entry++) {
+        eligible += lineup_ran_everywhere(lineup, entry);
+    }
     row mean = geometric_mean(lineup->heats.items, lineup->heats.count, peers, single);
-    text_printf(out, "Tuning per shape gains %.3fx over the best single configuration of the %zu compared: ",
-                mean.others_us[mean.other_count - 1] / mean.winner_us, lineup->entry_count);
+    text_printf(out, "Tuning per shape gains %.3fx over the best single configuration, ",
+                mean.others_us[mean.other_count - 1] / mean.winner_us);
     config_format(family, &lineup->entries[single], out);
-    text_append(out, "\n");
+    text_printf(out, "\nOf the %zu configurations compared, %zu ran at every shape.\n", lineup->entry_count, eligible);
 }

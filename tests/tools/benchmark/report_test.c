@@ -46,11 +46,11 @@ static int set_up(void **state) {
 
     add_trial(&made, 0, "BLOCK=128", 10, true);
     add_trial(&made, 0, "BLOCK=512", 11, false);
-    add_trial(&made, 0, "BLOCK=1024", 20, false);
+    add_trial(&made, 0, "QUADS=4", 20, false);
     add_trial(&made, 0, "QUADS=8", 10.5, false);
     add_trial(&made, 1, "BLOCK=128", 80, false);
     add_trial(&made, 1, "BLOCK=512", 44, false);
-    add_trial(&made, 1, "BLOCK=1024", 40, true);
+    add_trial(&made, 1, "QUADS=4", 40, true);
     assert_ok(lineup_load(made.store, made.family, &card.gpu, &made.lineup, &err), err);
     *state = &made;
     return 0;
@@ -89,8 +89,8 @@ static void ratios_and_means_follow_from_the_times(void **state) {
     assert_contains(printed, "at 2 of its 12 shapes");
     assert_contains(printed, "320.0  8.000x");
     assert_contains(printed, "80.00  4.000x");
-    assert_contains(printed,
-                    "gains 1.100x over the best single configuration of the 4 compared: FINISH=mail,BLOCK=512");
+    assert_contains(printed, "gains 1.100x over the best single configuration, FINISH=mail,BLOCK=512");
+    assert_contains(printed, "Of the 4 configurations compared, 3 ran at every shape");
     assert_lacks(printed, "NO");
 }
 
