@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/chars.h"
+#include "kernels/compile/standard_headers.h"
 #include "kernels/toolkit/toolkit.h"
 
 /* clang-format off */
@@ -130,16 +131,19 @@ static bool create_program(const nvrtc *api, const plan_kernel *kernel, arena *s
         return error_set(err, ERROR_NOT_FOUND, "the text of %s is not at hand", source->path);
     }
 
-    const char **contents = arena_new(scratch, const char *, source->header_count, err);
-    const char **names = arena_new(scratch, const char *, source->header_count, err);
-    for (size_t i = 0; contents && names && i < source->header_count; i++) {
-        contents[i] = source->headers[i].content;
-        names[i] = source->headers[i].name;
+    const char **contents = arena_new(scratch, const char *, source->header_count + standard_header_count, err);
+    const char **names = arena_new(scratch, const char *, source->header_count + standard_header_count, err);
+    size_t count = 0;
+    for (size_t i = 0; contents && names && i < source->header_count + standard_header_count; i++) {
+        const header *next =
+            i < source->header_count ? &source->headers[i] : &standard_headers[i - source->header_count];
+        if (i < source->header_count || string_index(next->name, names, count) < 0) {
+            contents[count] = next->content;
+            names[count++] = next->name;
+        }
     }
     return contents && names &&
-           check(api,
-                 api->nvrtcCreateProgram(program, source->content, source->path, (int)source->header_count, contents,
-                                         names),
+           check(api, api->nvrtcCreateProgram(program, source->content, source->path, (int)count, contents, names),
                  err) &&
            check(api, api->nvrtcAddNameExpression(*program, kernel->name), err);
 }

@@ -57,8 +57,10 @@ bool argument_encode(const device *device, const plan *plan, const plan_argument
         result->integer = argument->scalar.integer;
     } else if (argument->type == ELEMENT_F32) {
         result->f32 = (float)argument->scalar.real;
-    } else {
+    } else if (argument->type == ELEMENT_F64) {
         result->f64 = argument->scalar.real;
+    } else {
+        return element_encode(argument->type, argument->scalar, result, err);
     }
     return true;
 }

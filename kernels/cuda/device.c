@@ -99,6 +99,11 @@ bool device_read(const device *device, void *to, CUdeviceptr from, size_t bytes,
     return device_wait(device, err) && (bytes == 0 || CUDA(&device->cuda, err, cuMemcpyDtoH, to, from, bytes));
 }
 
+bool device_write(const device *device, CUdeviceptr to, const void *from, size_t bytes, error *err) {
+    return (bytes == 0 || CUDA(&device->cuda, err, cuMemcpyHtoDAsync, to, from, bytes, device->stream)) &&
+           device_wait(device, err);
+}
+
 bool device_wait(const device *device, error *err) {
     return CUDA(&device->cuda, err, cuStreamSynchronize, device->stream);
 }

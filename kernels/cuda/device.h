@@ -21,10 +21,11 @@ bool device_describe(const cuda_driver *cuda, int ordinal, environment *result, 
 bool device_open(int ordinal, device *result, error *err);
 void device_close(device *device);
 
-/* All but reading are queued on the device's stream. Reading waits for it. */
+/* All are queued on the device's stream. Reading and writing also wait for it. */
 bool device_set(const device *device, CUdeviceptr to, uint8_t byte, size_t bytes, error *err);
 bool device_copy(const device *device, CUdeviceptr to, CUdeviceptr from, size_t bytes, error *err);
 bool device_read(const device *device, void *to, CUdeviceptr from, size_t bytes, error *err);
+bool device_write(const device *device, CUdeviceptr to, const void *from, size_t bytes, error *err);
 bool device_wait(const device *device, error *err);
 
 bool device_allocate(const device *device, size_t bytes, CUdeviceptr *result, error *err);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "kernels/compile/cubin.h"
 #include "kernels/plan/limits.h"
 
 enum {
@@ -12,6 +13,7 @@ enum {
 typedef struct {
     launch_site site; /* Without its stream. */
     CUevent done;     /* Only if another lane waits for the step. */
+    CUdeviceptr constants[STEP_MAX_CONSTANTS];
 } loaded_step;
 
 struct executable {
@@ -38,7 +40,25 @@ static bool load_launch(executable *executable, const plan_launch *launch, bool 
            error_prefix(err, "%s", executable->plan->kernels.items[launch->kernel].name);
 }
 
-static bool load_steps(executable *executable, error *err) {
+static bool locate_constants(const executable *executable, const compiler *compiler, const plan_launch *launch,
+                             CUdeviceptr *addresses, error *err) {
+    const device *device = executable->device;
+    const plan_kernel *kernel = &executable->plan->kernels.items[launch->kernel];
+    binary compiled = {0};
+    bool ok = launch->constant_count == 0 ||
+              compiler_get(compiler, kernel, device->environment.gpu.compute_capability, &compiled, err);
+
+    for (size_t i = 0; ok && i < launch->constant_count; i++) {
+        cubin_variable found;
+        ok = cubin_find_variable(&compiled, launch->constants[i].variable, launch->constants[i].bytes, &found, err) &&
+             CUDA(&device->cuda, err, cuModuleGetGlobal, &addresses[i], NULL,
+                  executable->functions[launch->kernel].module, found.symbol);
+    }
+    binary_free(&compiled);
+    return ok || error_prefix(err, "%s", kernel->name);
+}
+
+static bool load_steps(executable *executable, const compiler *compiler, error *err) {
     const plan *plan = executable->plan;
     bool after_kernel[STEP_MAX_LANES] = {false};
     bool ok = true;
@@ -50,9 +70,12 @@ static bool load_steps(executable *executable, error *err) {
                  create_event(executable, &executable->junction, err);
         }
 
-        ok = ok && (!step->awaited || create_event(executable, &executable->steps[i].done, err)) &&
+        loaded_step *loaded = &executable->steps[i];
+        bool follows_kernel = after_kernel[step->lane] && step->launch.constant_count == 0;
+        ok = ok && (!step->awaited || create_event(executable, &loaded->done, err)) &&
              (step->kind != STEP_LAUNCH ||
-              load_launch(executable, &step->launch, after_kernel[step->lane], &executable->steps[i].site, err));
+              (load_launch(executable, &step->launch, follows_kernel, &loaded->site, err) &&
+               locate_constants(executable, compiler, &step->launch, loaded->constants, err)));
         after_kernel[step->lane] = step->kind == STEP_LAUNCH;
     }
     return ok;
@@ -79,7 +102,7 @@ executable *executable_load(const device *device, const compiler *compiler, cons
              error_prefix(err, "%s", kernel->name);
     }
 
-    if (!ok || !load_steps(result, err)) {
+    if (!ok || !load_steps(result, compiler, err)) {
         executable_free(result);
         return NULL;
     }
@@ -126,6 +149,14 @@ static bool enqueue_operation(const executable *executable, size_t index, const 
     const cuda_driver *cuda = &executable->device->cuda;
     const plan *plan = executable->plan;
     const plan_step *step = &plan->steps.items[index];
+    for (size_t i = 0; i < step->launch.constant_count; i++) {
+        const plan_constant *constant = &step->launch.constants[i];
+        CUdeviceptr from = buffers[constant->from.buffer] + constant->from.offset_bytes;
+        if (constant->bytes > 0 &&
+            !CUDA(cuda, err, cuMemcpyDtoDAsync, executable->steps[index].constants[i], from, constant->bytes, stream)) {
+            return false;
+        }
+    }
     if (step->kind == STEP_LAUNCH) {
         launch_site site = executable->steps[index].site;
         site.stream = stream;

@@ -10,7 +10,10 @@ typedef struct executable executable;
 executable *executable_load(const device *device, const compiler *compiler, const plan *plan, error *err);
 void executable_free(executable *executable);
 
-/* Other lanes fork from `stream` and join it again. `buffers` has the address of each of the family's buffers. */
+/*
+ * Other lanes fork from `stream` and join it again. `buffers` has the address of each of the family's buffers.
+ * `__constant__` variables belong to the executable, so a plan that sets any must not run on two streams at once.
+ */
 bool executable_enqueue(const executable *executable, const CUdeviceptr *buffers, CUstream stream, error *err);
 
 /* One step by itself, overlapping nothing, for profiling. The steps in their order do the same as the plan. */

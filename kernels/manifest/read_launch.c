@@ -61,9 +61,7 @@ static bool read_argument(const reader *reader, json_t *node, const step_context
     if (argument->kind == ARGUMENT_SCALAR && !element_parse(type, &argument->type, reader->err)) {
         return reader_locate(reader, node);
     }
-    if (argument->type == ELEMENT_F16 || argument->type == ELEMENT_BF16) {
-        return reader_fail(reader, node, "a scalar cannot be %s; pass it as f32", type);
-    }
+
     return (argument->scalar = reader_parse(reader, json_object_get(node, type), type, context->names)) != NULL;
 }
 
@@ -81,6 +79,39 @@ static bool read_arguments(const reader *reader, const json_t *node, const step_
     bool ok = launch->arguments != NULL;
     for (size_t i = 0; ok && i < launch->argument_count; i++) {
         ok = read_argument(reader, json_array_get(list, i), context, &launch->arguments[i]);
+    }
+    return ok;
+}
+
+static bool read_constant(const reader *reader, const json_t *constants, const char *variable,
+                          const step_context *context, step_constant *constant) {
+    const char *end = variable;
+    while (string_word_length(end) > 0) {
+        end += string_word_length(end);
+        end += string_starts_with(end, "::") && string_word_length(end + 2) > 0 ? 2 : 0;
+    }
+    if (end == variable || *end) {
+        return reader_fail(reader, constants, "\"%s\" is not the name of a variable, such as filters::taps", variable);
+    }
+    return (constant->variable = arena_string(reader->arena, variable, reader->err)) &&
+           read_pointer(reader, json_object_get(constants, variable), context, &constant->from);
+}
+
+static bool read_constants(const reader *reader, const json_t *node, const step_context *context, step_launch *launch) {
+    json_t *constants = NULL;
+    if (!reader_member(reader, node, "constants", JSON_OBJECT, &constants)) {
+        return false;
+    }
+    if (json_object_size(constants) > STEP_MAX_CONSTANTS) {
+        return reader_fail(reader, constants, "a launch sets at most %d constants", STEP_MAX_CONSTANTS);
+    }
+
+    launch->constants = arena_new(reader->arena, step_constant, json_object_size(constants), reader->err);
+    bool ok = launch->constants != NULL;
+    const char *variable = NULL;
+    json_t *buffer = NULL;
+    json_object_foreach(constants, variable, buffer) {
+        ok = ok && read_constant(reader, constants, variable, context, &launch->constants[launch->constant_count++]);
     }
     return ok;
 }
@@ -151,5 +182,6 @@ bool read_launch(reader *reader, const json_t *node, const step_context *context
            reader_expr(reader, node, "cooperative", names, &launch->cooperative) &&
            reader_expr(reader, node, "persistent", names, &launch->persistent) &&
            reader_expr(reader, node, "early", names, &launch->early) &&
-           reader_expr(reader, node, "urgent", names, &launch->urgent) && read_arguments(reader, node, context, launch);
+           reader_expr(reader, node, "urgent", names, &launch->urgent) &&
+           read_arguments(reader, node, context, launch) && read_constants(reader, node, context, launch);
 }

@@ -16,7 +16,7 @@ static const struct {
     const char *keys;
 } kinds[] = {
     {"kernel", STEP_LAUNCH, "a launch",
-     "kernel grid block args shared cluster cooperative persistent early urgent" ANY_OPERATION},
+     "kernel grid block args constants shared cluster cooperative persistent early urgent" ANY_OPERATION},
     {"memset", STEP_MEMSET, "a memset", "memset value count" ANY_OPERATION},
     {"copy", STEP_COPY, "a copy", "copy to count" ANY_OPERATION},
     {"for", STEP_LOOP, "a loop", "for in steps" ANY_STEP},

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/chars.h"
 #include "base/files.h"
+#include "kernels/manifest/adapt.h"
 
 enum {
     MAX_FILE_BYTES = 16 << 20,
@@ -164,6 +165,7 @@ static bool load(const source_finder *finder, source *source, error *err) {
         text_append(&digests, ok ? digest_of(files.items[i].content, strlen(files.items[i].content)).hex : "");
     }
 
+    ok = ok && adapt_files(finder->family, files.items, files.count, err);
     header *kept = ok && text_check(&digests, err) ? arena_new(&finder->family->arena, header, files.count, err) : NULL;
     if (kept && files.items) {
         memcpy(kept, files.items, files.count * sizeof *kept);

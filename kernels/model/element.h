@@ -2,7 +2,7 @@
 #ifndef KERNELS_MODEL_ELEMENT_H
 #define KERNELS_MODEL_ELEMENT_H
 
-#include "base/text.h"
+#include "kernels/expr/value.h"
 
 typedef enum {
     ELEMENT_I8,
@@ -31,5 +31,8 @@ int element_fraction_bits(element_type type);
 
 /* Appends the value of one element, with all the digits that tell it from its neighbours. */
 void element_format(element_type type, const void *bytes, text *out);
+
+/* Writes a number as one element, rounding to the nearest if it is a floating-point one. Fails when it does not fit. */
+bool element_encode(element_type type, value number, void *bytes, error *err);
 
 #endif

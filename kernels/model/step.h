@@ -8,6 +8,7 @@ enum {
     STEP_MAX_LANES = 8,
     STEP_MAX_AFTER = 8,
     STEP_MAX_ARGUMENTS = 64,
+    STEP_MAX_CONSTANTS = 16,
     TENSOR_MAX_RANK = 5
 };
 
@@ -53,6 +54,12 @@ typedef struct name_piece {
     const struct name_piece *next;
 } name_piece;
 
+/* Before the launch, the buffer from this pointer on is copied to a `__constant__` variable of the kernel's source. */
+typedef struct {
+    const char *variable;
+    step_pointer from;
+} step_constant;
+
 typedef struct {
     const source *source;
     const name_piece *name;
@@ -66,6 +73,8 @@ typedef struct {
     const expr *urgent;
     step_argument *arguments;
     size_t argument_count;
+    step_constant *constants;
+    size_t constant_count;
 } step_launch;
 
 typedef struct step {

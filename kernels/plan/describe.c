@@ -73,6 +73,10 @@ static void describe_launch(const plan *plan, const plan_launch *launch, text *o
     }
     text_printf(out, "%s%s%s%s", launch->cooperative ? " cooperative" : "", launch->persistent ? " persistent" : "",
                 launch->early ? " early" : "", launch->urgent ? " urgent" : "");
+    for (size_t i = 0; i < launch->constant_count; i++) {
+        text_printf(out, " constant %s=", launch->constants[i].variable);
+        describe_pointer(plan, launch->constants[i].from, out);
+    }
 }
 
 void plan_describe_step(const plan *plan, size_t index, text *out) {

@@ -1,6 +1,4 @@
-#include <float.h>
 #include <inttypes.h>
-#include <math.h>
 
 #include "base/chars.h"
 #include "kernels/plan/builder.h"
@@ -58,8 +56,7 @@ static bool evaluate_scalar(builder *builder, const step_argument *given, plan_a
     if (element_is_float(given->type)) {
         result->scalar = value_float(0);
         return expr_real(given->scalar, &builder->bindings, &result->scalar.real, builder->err) &&
-               (given->type == ELEMENT_F64 || fabs(result->scalar.real) <= FLT_MAX ||
-                error_set(builder->err, ERROR_INVALID, "%g does not fit in f32", result->scalar.real));
+               element_encode(given->type, result->scalar, &(double){0}, builder->err);
     }
 
     result->scalar = value_int(0);
@@ -132,6 +129,24 @@ static bool evaluate_kernel(builder *builder, const step_launch *given, plan_lau
     return ok;
 }
 
+static size_t bytes_after(const plan *plan, plan_pointer pointer) {
+    return plan->buffers[pointer.buffer].bytes - pointer.offset_bytes;
+}
+
+static bool evaluate_constants(builder *builder, const step_launch *given, plan_launch *result) {
+    plan_constant *constants = arena_new(&builder->plan->arena, plan_constant, given->constant_count, builder->err);
+    result->constants = constants;
+    result->constant_count = given->constant_count;
+
+    bool ok = constants != NULL;
+    for (size_t i = 0; ok && i < given->constant_count; i++) {
+        constants[i].variable = given->constants[i].variable;
+        ok = evaluate_pointer(builder, &given->constants[i].from, &constants[i].from);
+        constants[i].bytes = bytes_after(builder->plan, constants[i].from);
+    }
+    return ok;
+}
+
 static bool evaluate_launch(builder *builder, const step_launch *given, plan_launch *result, bool *empty) {
     *result = (plan_launch){.grid = {1, 1, 1}, .block = {1, 1, 1}, .cluster = {1, 1, 1}};
     if (!evaluate_list(builder, &given->grid, "the grid", 0, result->grid)) {
@@ -152,16 +167,13 @@ static bool evaluate_launch(builder *builder, const step_launch *given, plan_lau
               builder_truth(builder, given->cooperative, "cooperative", &result->cooperative) &&
               builder_truth(builder, given->persistent, "persistent", &result->persistent) &&
               builder_truth(builder, given->early, "early", &result->early) &&
-              builder_truth(builder, given->urgent, "urgent", &result->urgent);
+              builder_truth(builder, given->urgent, "urgent", &result->urgent) &&
+              evaluate_constants(builder, given, result);
     for (size_t i = 0; ok && i < given->argument_count; i++) {
         ok = evaluate_argument(builder, &given->arguments[i], &arguments[i]) ||
              error_prefix(builder->err, "argument %zu", i + 1);
     }
     return ok;
-}
-
-static size_t bytes_after(const plan *plan, plan_pointer pointer) {
-    return plan->buffers[pointer.buffer].bytes - pointer.offset_bytes;
 }
 
 static bool evaluate_transfer(builder *builder, const step *given, plan_step *result) {

@@ -50,7 +50,7 @@ static bool add_options(builder *builder) {
 
 static bool add_operation(builder *builder, const step *given, int64_t lane) {
     plan *plan = builder->plan;
-    plan_step added = {.lane = (int)lane};
+    plan_step added = {.place = given->place, .lane = (int)lane};
     bool empty = false;
     if (!builder_operation(builder, given, &added, &empty) || empty) {
         return empty;

@@ -47,6 +47,13 @@ typedef struct {
     const plan_tensor *tensor;
 } plan_argument;
 
+/* A copy to a `__constant__` variable of the launch's kernel, queued just before the launch. */
+typedef struct {
+    const char *variable; /* As the source spells it: "filters::taps". */
+    plan_pointer from;
+    size_t bytes;
+} plan_constant;
+
 typedef struct {
     size_t kernel;
     int64_t grid[3];
@@ -59,10 +66,13 @@ typedef struct {
     bool urgent;
     const plan_argument *arguments;
     size_t argument_count;
+    const plan_constant *constants;
+    size_t constant_count;
 } plan_launch;
 
 typedef struct {
-    step_kind kind; /* A launch, a memset or a copy. */
+    step_kind kind;    /* A launch, a memset or a copy. */
+    const char *place; /* In the manifest. */
     int lane;
     size_t waits[STEP_MAX_AFTER]; /* Earlier steps, of other lanes. */
     size_t wait_count;

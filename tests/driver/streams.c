@@ -126,6 +126,10 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr dstDevice, CUdeviceptr srcDevice, size_t 
     return enqueue(hStream, &(operation){.to = (void *)dstDevice, .from = (void *)srcDevice, .bytes = ByteCount});
 }
 
+CUresult cuMemcpyHtoDAsync(CUdeviceptr dstDevice, const void *srcHost, size_t ByteCount, CUstream hStream) {
+    return cuMemcpyDtoDAsync(dstDevice, (CUdeviceptr)srcHost, ByteCount, hStream);
+}
+
 CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
     memcpy(dstHost, (void *)srcDevice, ByteCount);
     return sticky_error;
