@@ -16,6 +16,7 @@ typedef struct {
 struct document {
     char *name;
     json_t *root;
+    ARRAY(json_t *) attributed;
     ARRAY(position) positions; /* Sorted by node. */
 };
 
@@ -157,6 +158,10 @@ document *document_parse(const char *name, const char *content, size_t size, err
 void document_free(document *document) {
     if (document) {
         json_decref(document->root);
+        for (size_t i = 0; i < document->attributed.count; i++) {
+            json_decref(document->attributed.items[i]);
+        }
+        free(document->attributed.items);
         free(document->positions.items);
         free(document->name);
         free(document);
@@ -180,4 +185,31 @@ void document_locate(const document *document, const json_t *node, error *err) {
     } else {
         error_prefix(err, "%s", document->name);
     }
+}
+
+bool document_attribute(document *document, json_t *node, const json_t *origin, error *err) {
+    position added = {node, document_line(document, origin)};
+    if (added.line > 0 && document_line(document, node) == 0 && !json_is_boolean(node) && !json_is_null(node)) {
+        if (!array_push(&document->attributed, json_incref(node), err) ||
+            !array_push(&document->positions, added, err)) {
+            return false;
+        }
+        position *at = &document->positions.items[document->positions.count - 1];
+        for (; at > document->positions.items && compare_positions(at - 1, &added) > 0; at--) {
+            at[0] = at[-1];
+        }
+        *at = added;
+    }
+
+    bool ok = true;
+    const char *key = NULL;
+    size_t index = 0;
+    json_t *child = NULL;
+    json_object_foreach(node, key, child) {
+        ok = ok && document_attribute(document, child, origin, err);
+    }
+    json_array_foreach(node, index, child) {
+        ok = ok && document_attribute(document, child, origin, err);
+    }
+    return ok;
 }

@@ -21,4 +21,7 @@ void document_locate(const document *document, const json_t *node, error *err);
 /* The line on which `node` starts. true, false and null are shared values: they give 0. */
 int document_line(const document *document, const json_t *node);
 
+/* Gives the line of `origin` to whatever lacks one in `node`, a value made from it. It keeps the node alive. */
+bool document_attribute(document *document, json_t *node, const json_t *origin, error *err);
+
 #endif

@@ -25,15 +25,15 @@ package_group(
 [
     c_library(
         name = name,
-        srcs = glob([name + "/*.c"]),
-        hdrs = glob([name + "/*.h"]),
+        srcs = glob([name + "/**/*.c"]),
+        hdrs = glob([name + "/**/*.h"]),
         visibility = [":readers"],
         deps = deps,
     )
     for name, deps in {
         "expr": ["//base"],
         "manifest": [
-            ":model",
+            ":space",
             "//templates:builtin_files",
         ],
         "model": [":expr"],

@@ -170,6 +170,7 @@ void answer_append_json(const answer *answer, text *out) {
     text_append(out, ",\"match\":\"");
     text_append(out, match_names[answer->match]);
     text_append(out, exact && source->verified ? "\",\"verified\":true" : "\",\"verified\":false");
+    text_append(out, exact && source->verified && family->default_is_reference ? ",\"reference\":\"default\"" : "");
     text_append(out, source && source->stale ? ",\"stale\":true" : ",\"stale\":false");
     text_append(out, exact && source->pinned ? ",\"pinned\":true" : "");
     if (source && !exact) {

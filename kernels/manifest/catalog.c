@@ -102,7 +102,7 @@ static void report_unknown(const char *name, error *err) {
     }
 }
 
-family *catalog_load(const char *name, error *err) {
+static family *load_named(const char *name, mistake_list *earlier, error *err) {
     text path = {0};
     bool on_disk = false;
     for (const char *rest = getenv("TUNER_PATH"); !on_disk && next_folder(&rest, &path);) {
@@ -114,7 +114,7 @@ family *catalog_load(const char *name, error *err) {
 
     family *result = NULL;
     if (on_disk) {
-        result = manifest_load(text_string(&path), err);
+        result = manifest_examine(text_string(&path), earlier, err);
     } else if (embedded_find(builtin_files, text_string(&path))) {
         result = manifest_load_embedded(builtin_files, text_string(&path), err);
     } else {
@@ -130,9 +130,13 @@ family *catalog_load(const char *name, error *err) {
     return result;
 }
 
-family *catalog_open(const char *name_or_path, error *err) {
+family *catalog_load(const char *name, error *err) {
+    return load_named(name, NULL, err);
+}
+
+family *catalog_examine(const char *name_or_path, mistake_list *earlier, error *err) {
     if (string_is_identifier(name_or_path)) {
-        family *known = catalog_load(name_or_path, err);
+        family *known = load_named(name_or_path, earlier, err);
         if (known || err->code != ERROR_NOT_FOUND || access(name_or_path, F_OK) != 0) {
             return known;
         }
@@ -143,7 +147,11 @@ family *catalog_open(const char *name_or_path, error *err) {
     if (folder_exists(name_or_path)) {
         text_append(&path, name_or_path[strlen(name_or_path) - 1] == '/' ? MANIFEST_NAME : "/" MANIFEST_NAME);
     }
-    family *result = text_check(&path, err) ? manifest_load(text_string(&path), err) : NULL;
+    family *result = text_check(&path, err) ? manifest_examine(text_string(&path), earlier, err) : NULL;
     text_free(&path);
     return result;
+}
+
+family *catalog_open(const char *name_or_path, error *err) {
+    return catalog_examine(name_or_path, NULL, err);
 }

@@ -2,7 +2,7 @@
 #ifndef KERNELS_MANIFEST_CATALOG_H
 #define KERNELS_MANIFEST_CATALOG_H
 
-#include "kernels/model/family.h"
+#include "kernels/manifest/manifest.h"
 
 typedef struct {
     arena arena;
@@ -16,7 +16,10 @@ void catalog_free(catalog *catalog);
 /* By name alone, never by path: for names that others supply. An unknown one is ERROR_NOT_FOUND. */
 family *catalog_load(const char *name, error *err);
 
-/* What a user types for FAMILY: a name, a family's folder, or its manifest. */
+/* What a user types for FAMILY: a name, a family's folder, its manifest, or a T1 file. */
 family *catalog_open(const char *name_or_path, error *err);
+
+/* The same, by way of manifest_examine. */
+family *catalog_examine(const char *name_or_path, mistake_list *earlier, error *err);
 
 #endif

@@ -5,6 +5,9 @@
 
 #include "base/files.h"
 #include "kernels/manifest/reader.h"
+#include "kernels/manifest/t1/default.h"
+#include "kernels/manifest/t1/t1.h"
+#include "kernels/model/config.h"
 
 enum {
     MANIFEST_FORMAT = 1,
@@ -31,7 +34,7 @@ static bool read_identity(reader *reader) {
 
     family *family = reader->family;
     family->description = "";
-    return reader_object(reader, root, "a manifest", MANIFEST_KEYS) &&
+    return reader_recover(reader, reader_object(reader, root, "a manifest", MANIFEST_KEYS)) &&
            reader_require(reader, root, "a manifest", "name") && reader_string(reader, root, "name", &family->name) &&
            reader_new_name(reader, reader_place(reader, root, "name"), family->name, NULL) &&
            reader_string(reader, root, "description", &family->description);
@@ -104,6 +107,10 @@ static bool write_revision(const reader *reader) {
              0;
     }
 
+    for (const data_file *file = family->data_files; ok && file; file = file->next) {
+        ok = json_object_set_new(json_object_get(revision, "sources"), file->path, json_string(file->digest.hex)) == 0;
+    }
+
     char *dumped = ok ? dump_readably(revision) : NULL;
     ok = dumped ? (family->revision = arena_string(reader->arena, dumped, reader->err)) != NULL
                 : error_out_of_memory(reader->err);
@@ -115,42 +122,95 @@ static bool write_revision(const reader *reader) {
     return ok;
 }
 
-static family *read_family(const document *document, json_t *root, const char *path, source_finder finder, error *err) {
+static bool read_sections(reader *reader) {
+    bool ok = read_identity(reader) && reader_recover(reader, read_options(reader)) && name_the_gpu(reader) &&
+              read_dimensions(reader) && read_parameters(reader) && read_buffers(reader) &&
+              read_steps(reader, reader->root, "steps", false, &reader->family->steps) && read_verification(reader) &&
+              read_work(reader);
+    if (ok && reader_mistake_count(reader) > 0) {
+        *reader->err = reader->mistakes->items[--reader->mistakes->count];
+        return false;
+    }
+    return ok && write_revision(reader);
+}
+
+/* `setting` says where the manifest comes from, and where its mistakes go. */
+static family *read_family(reader setting, json_t *root) {
     family *result = calloc(1, sizeof *result);
     if (!result) {
-        error_out_of_memory(err);
+        error_out_of_memory(setting.err);
         return NULL;
     }
 
+    const char *path = setting.file_name;
     const char *slash = strrchr(path, '/');
-    finder.family = result;
-    finder.folder = arena_copy(&result->arena, path, slash ? (size_t)(slash + 1 - path) : 0, err);
-    reader reader = {result, &result->arena, document, path, root, finder, NULL, err};
-
-    if (!(finder.folder && read_identity(&reader) && read_options(&reader) && name_the_gpu(&reader) &&
-          read_dimensions(&reader) && read_parameters(&reader) && read_buffers(&reader) &&
-          read_steps(&reader, root, "steps", false, &result->steps) && read_verification(&reader) &&
-          read_work(&reader) && write_revision(&reader))) {
+    setting.root = root;
+    setting.family = setting.finder.family = result;
+    setting.arena = &result->arena;
+    setting.finder.folder = arena_copy(&result->arena, path, slash ? (size_t)(slash + 1 - path) : 0, setting.err);
+    if (!setting.finder.folder || !read_sections(&setting)) {
         family_free(result);
         return NULL;
     }
     return result;
 }
 
-static family *parse(const char *path, const char *content, size_t size, const embedded_file *files, error *err) {
-    document *document = document_parse(path, content, size, err);
-    family *result =
-        document ? read_family(document, document_root(document), path, (source_finder){.files = files}, err) : NULL;
+static bool settle_t1_default(reader setting, json_t *manifest) {
+    family *draft = read_family(setting, manifest);
+    if (!draft) {
+        return false;
+    }
+
+    config chosen = t1_choose_default(document_root(setting.document), draft);
+    bool ok = json_object_set_new(manifest, "default", config_to_json(draft, &chosen)) == 0 ||
+              error_out_of_memory(setting.err);
+    family_free(draft);
+    return ok;
+}
+
+/* A T1 file whose kernel cannot be run still has a space to count, and results to look up. */
+static family *read_t1(reader setting, document *document) {
+    json_t *space = t1_translate_space(document, setting.err);
+    family *result = space && settle_t1_default(setting, space) ? read_family(setting, space) : NULL;
+    if (result) {
+        error why;
+        setting.err = &why;
+        family *whole = t1_translate_kernel(document, space, &why) ? read_family(setting, space) : NULL;
+        if (whole) {
+            family_free(result);
+            result = whole;
+        } else {
+            result->untunable = arena_string(&result->arena, why.message, &(error){0});
+        }
+    }
+    json_decref(space);
+    return result;
+}
+
+static family *parse(reader setting, const char *content, size_t size) {
+    document *document = document_parse(setting.file_name, content, size, setting.err);
+    if (!document) {
+        return NULL;
+    }
+
+    setting.document = document;
+    json_t *root = document_root(document);
+    family *result = t1_recognise(root) ? read_t1(setting, document) : read_family(setting, root);
     document_free(document);
     return result;
 }
 
-family *manifest_load(const char *path, error *err) {
+family *manifest_examine(const char *path, mistake_list *earlier, error *err) {
     text content = {0};
     bool ok = file_read(path, MANIFEST_MAX_BYTES, &content, err);
-    family *result = ok ? parse(path, text_string(&content), content.length, NULL, err) : NULL;
+    reader setting = {.file_name = path, .mistakes = earlier, .err = err};
+    family *result = ok ? parse(setting, text_string(&content), content.length) : NULL;
     text_free(&content);
     return result;
+}
+
+family *manifest_load(const char *path, error *err) {
+    return manifest_examine(path, NULL, err);
 }
 
 family *manifest_load_embedded(const embedded_file *files, const char *path, error *err) {
@@ -159,7 +219,7 @@ family *manifest_load_embedded(const embedded_file *files, const char *path, err
         error_set(err, ERROR_NOT_FOUND, "%s: no such file", path);
         return NULL;
     }
-    return parse(path, file->data, file->size, files, err);
+    return parse((reader){.file_name = path, .finder.files = files, .err = err}, file->data, file->size);
 }
 
 family *manifest_load_revision(const char *revision, error *err) {
@@ -172,7 +232,8 @@ family *manifest_load_revision(const char *revision, error *err) {
     const json_t *digests = json_object_get(document_root(document), "sources");
     family *result = NULL;
     if (root && json_is_object(digests)) {
-        result = read_family(document, root, "revision", (source_finder){.digests = digests}, err);
+        result = read_family(
+            (reader){.document = document, .file_name = "revision", .finder.digests = digests, .err = err}, root);
     } else {
         error_set(err, ERROR_INVALID, "a family's revision needs \"manifest\" and \"sources\"");
     }

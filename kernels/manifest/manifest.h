@@ -2,11 +2,17 @@
 #ifndef KERNELS_MANIFEST_MANIFEST_H
 #define KERNELS_MANIFEST_MANIFEST_H
 
+#include "base/array.h"
 #include "base/embedded.h"
 #include "kernels/model/family.h"
 
-/* From a manifest on disk, with its sources beside it. */
+typedef ARRAY(error) mistake_list;
+
+/* From a manifest or a T1 file on disk, with its sources beside it. */
 family *manifest_load(const char *path, error *err);
+
+/* The same, but it reads on after a mistake. `err` is the last one, and those before it are added to `earlier`. */
+family *manifest_examine(const char *path, mistake_list *earlier, error *err);
 
 /* The same, with `files` in place of the disk. */
 family *manifest_load_embedded(const embedded_file *files, const char *path, error *err);

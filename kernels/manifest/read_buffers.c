@@ -1,5 +1,4 @@
-/* The key `buffers`, and fills. */
-#include <math.h>
+/* The key `buffers`. */
 #include <string.h>
 
 #include "kernels/manifest/reader.h"
@@ -8,50 +7,6 @@ enum {
     MAX_ALIGNMENT = 256
 };
 
-static const struct {
-    const char *name;
-    fill plain;
-} fills[] = {
-    {"zeros", {FILL_CONSTANT, 0, 0}}, {"constant", {FILL_CONSTANT, 0, 0}},   {"uniform", {FILL_UNIFORM, 0, 1}},
-    {"normal", {FILL_NORMAL, 0, 1}},  {"integers", {FILL_INTEGERS, 0, 100}},
-};
-
-static bool read_fill_numbers(const json_t *numbers, fill *fill) {
-    if (fill->kind == FILL_CONSTANT) {
-        fill->a = json_number_value(numbers);
-        return json_is_number(numbers);
-    }
-
-    const json_t *first = json_array_get(numbers, 0);
-    const json_t *second = json_array_get(numbers, 1);
-    fill->a = json_number_value(first);
-    fill->b = json_number_value(second);
-    bool whole = fill->a == floor(fill->a) && fill->b == floor(fill->b);
-    return json_array_size(numbers) == 2 && json_is_number(first) && json_is_number(second) &&
-           (fill->kind == FILL_NORMAL ? fill->b >= 0 : fill->a <= fill->b) && (fill->kind != FILL_INTEGERS || whole);
-}
-
-bool read_fill(const reader *reader, const json_t *object, const char *key, fill *result) {
-    json_t *node = json_object_get(object, key);
-    if (!node) {
-        return true;
-    }
-
-    const char *name =
-        json_object_size(node) == 1 ? json_object_iter_key(json_object_iter(node)) : json_string_value(node);
-    for (size_t i = 0; name && i < COUNT_OF(fills); i++) {
-        if (string_equal(name, fills[i].name)) {
-            *result = fills[i].plain;
-            if (json_is_string(node) || read_fill_numbers(json_object_get(node, name), result)) {
-                return true;
-            }
-        }
-    }
-    return reader_fail(reader, reader_place(reader, object, key),
-                       "a fill is \"normal\", \"uniform\", \"integers\", \"zeros\", {\"normal\": [mean, deviation]}, "
-                       "{\"uniform\": [low, high]}, {\"integers\": [low, high]} or {\"constant\": value}");
-}
-
 static bool read_role(const reader *reader, const json_t *node, buffer *buffer) {
     const char *role = "";
     if (!reader_string(reader, node, "role", &role)) {
@@ -59,12 +14,12 @@ static bool read_role(const reader *reader, const json_t *node, buffer *buffer) 
     }
     int found = string_index(role, buffer_role_names, ROLE_COUNT);
     if (found < 0) {
-        return reader_fail(reader, node, "the role of %s must be input, output, inout, scratch, check or residual",
-                           buffer->name);
+        return reader_fail(reader, node, "the role of %s must be input, output, inout, scratch, check or residual%s",
+                           buffer->name, suggestion_among(role, buffer_role_names, ROLE_COUNT).hint);
     }
 
     buffer->role = (buffer_role)found;
-    if (json_object_get(node, "fill") && buffer->role != ROLE_INPUT && buffer->role != ROLE_INOUT) {
+    if (json_object_get(node, "fill") && !buffer_is_read(buffer)) {
         return reader_fail(reader, node, "%s has a fill, which only the roles input and inout take", buffer->name);
     }
     return !buffer->zeroed || buffer->role == ROLE_SCRATCH ||
@@ -111,11 +66,12 @@ static bool read_size(const reader *reader, const json_t *node, buffer *buffer) 
 }
 
 static bool read_buffer(const reader *reader, const char *name, const json_t *node, buffer *buffer) {
-    return reader_object(reader, node, "a buffer", "type count role fill alignment zeroed") &&
-           (buffer->name = reader_new_name(reader, node, name, NULL)) && reader_require(reader, node, name, "type") &&
-           reader_require(reader, node, name, "count") && reader_require(reader, node, name, "role") &&
-           reader_flag(reader, node, "zeroed", &buffer->zeroed) && read_role(reader, node, buffer) &&
-           read_size(reader, node, buffer) && read_fill(reader, node, "fill", &buffer->fill);
+    return reader_object(reader, node, "a buffer", "type count role fill expected alignment zeroed") &&
+           reader_require(reader, node, name, "type") && reader_require(reader, node, name, "count") &&
+           reader_require(reader, node, name, "role") && reader_flag(reader, node, "zeroed", &buffer->zeroed) &&
+           read_role(reader, node, buffer) && read_size(reader, node, buffer) &&
+           read_fill(reader, node, "fill", &buffer->fill) &&
+           read_expected(reader, node, "expected", buffer, &buffer->expected);
 }
 
 bool read_buffers(reader *reader) {
@@ -133,7 +89,9 @@ bool read_buffers(reader *reader) {
     const char *name = NULL;
     json_t *node = NULL;
     json_object_foreach(buffers, name, node) {
-        ok = ok && read_buffer(reader, name, node, &family->buffers[family->buffer_count++]);
+        buffer *next = ok ? &family->buffers[family->buffer_count++] : NULL;
+        ok = ok && (next->name = reader_new_name(reader, node, name, NULL)) &&
+             reader_recover(reader, read_buffer(reader, name, node, next));
     }
     return ok;
 }

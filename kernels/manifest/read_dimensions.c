@@ -82,7 +82,8 @@ static bool read_shapes(const reader *reader) {
     bool ok = family->shapes != NULL;
     for (size_t i = 0; ok && i < family->shape_count; i++) {
         const json_t *node = json_array_get(list, i);
-        ok = shape_from_json(family, node, &family->shapes[i], reader->err) || reader_locate(reader, node);
+        ok = reader_recover(reader, shape_from_json(family, node, &family->shapes[i], reader->err) ||
+                                        reader_locate(reader, node));
     }
     return ok;
 }
@@ -103,5 +104,6 @@ bool read_dimensions(reader *reader) {
             return false;
         }
     }
+    reader->shape_names = reader->names;
     return read_shapes(reader);
 }

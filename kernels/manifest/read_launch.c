@@ -78,7 +78,7 @@ static bool read_arguments(const reader *reader, const json_t *node, const step_
     launch->arguments = arena_new(reader->arena, step_argument, launch->argument_count, reader->err);
     bool ok = launch->arguments != NULL;
     for (size_t i = 0; ok && i < launch->argument_count; i++) {
-        ok = read_argument(reader, json_array_get(list, i), context, &launch->arguments[i]);
+        ok = reader_recover(reader, read_argument(reader, json_array_get(list, i), context, &launch->arguments[i]));
     }
     return ok;
 }
@@ -175,8 +175,8 @@ bool read_launch(reader *reader, const json_t *node, const step_context *context
     const scope *names = context->names;
     return read_kernel_name(reader, node, names, launch) && reader_require(reader, node, "a launch", "grid") &&
            reader_require(reader, node, "a launch", "block") &&
-           read_extents(reader, node, "grid", names, &launch->grid) &&
-           read_extents(reader, node, "block", names, &launch->block) &&
+           reader_recover(reader, read_extents(reader, node, "grid", names, &launch->grid)) &&
+           reader_recover(reader, read_extents(reader, node, "block", names, &launch->block)) &&
            read_extents(reader, node, "cluster", names, &launch->cluster) &&
            reader_expr(reader, node, "shared", names, &launch->shared) &&
            reader_expr(reader, node, "cooperative", names, &launch->cooperative) &&

@@ -113,8 +113,8 @@ static bool read_parameter(reader *reader, const char *name, const json_t *node,
     parameter *parameter = &family->parameters[family->parameter_count++];
     value list;
     return (parameter->name = reader_new_name(reader, node, name, reader->names)) &&
-           (json_is_array(node) ? listed_values : computed_values)(reader, node, name, &list) &&
-           keep_values(reader, node, list, parameter) &&
+           reader_recover(reader, (json_is_array(node) ? listed_values : computed_values)(reader, node, name, &list) &&
+                                      keep_values(reader, node, list, parameter)) &&
            scope_add_slot(&reader->names, parameter->name, slot, reader->arena, reader->err);
 }
 
@@ -153,7 +153,9 @@ static bool read_default(const reader *reader) {
         return false;
     }
     if (node && !config_from_json(reader->family, node, &chosen, reader->err)) {
-        return reader_locate(reader, reader_place(reader, node, reader->err->field));
+        int blamed = family_find_parameter(reader->family, reader->err->field);
+        bool was_blamed = blamed >= 0 && reader->family->parameters[blamed].value_count == 0;
+        return was_blamed || reader_locate(reader, reader_place(reader, node, reader->err->field));
     }
     reader->family->default_config = chosen;
     return true;
@@ -172,7 +174,7 @@ static bool read_constraints(const reader *reader) {
         const json_t *node = json_array_get(json_object_get(reader->root, "constraints"), i);
         const expr *condition = reader_parse(reader, node, "constraint", reader->names);
         family->constraints[i] = (constraint){sources[i], condition};
-        ok = condition && reader_forbid_scalars(reader, node, "a constraint", condition);
+        ok = reader_recover(reader, condition && reader_forbid_scalars(reader, node, "a constraint", condition));
     }
     return ok;
 }
@@ -193,15 +195,21 @@ static bool read_macros(const reader *reader) {
         const char *name = names ? names[i] : family->parameters[i].name;
         const expr *meaning = scope_find(reader->names, name, strlen(name));
         family->macros[i] = (macro){name, meaning};
+        suggestion guess = {.wrong = name};
+        for (const scope *known = reader->names; !meaning && known; known = known->outer) {
+            suggestion_offer(&guess, known->name);
+        }
         ok = meaning ? reader_forbid_scalars(reader, node, "a macro", meaning)
-                     : reader_fail(reader, node, "the macro \"%s\" is no parameter, dimension or definition", name);
+                     : reader_fail(reader, node, "the macro \"%s\" is no parameter, dimension or definition%s", name,
+                                   guess.hint);
     }
+    family->macro_count = ok ? family->macro_count : 0;
     return ok;
 }
 
 bool read_parameters(reader *reader) {
-    return read_each(reader, "parameters", read_parameter) && read_default(reader) &&
+    return read_each(reader, "parameters", read_parameter) && reader_recover(reader, read_default(reader)) &&
            read_each(reader, "scalars", read_scalar) &&
            reader_definitions(reader, reader->root, "define", &reader->names) && read_constraints(reader) &&
-           read_macros(reader);
+           reader_recover(reader, read_macros(reader));
 }

@@ -135,7 +135,7 @@ static bool read_list(reader *reader, const json_t *list, const step_context *co
 
     bool ok = steps != NULL;
     for (size_t i = 0; ok && i < result->count; i++) {
-        ok = read_step(reader, json_array_get(list, i), *context, ids, &steps[i]);
+        ok = reader_recover(reader, read_step(reader, json_array_get(list, i), *context, ids, &steps[i]));
     }
     return ok;
 }
@@ -158,7 +158,9 @@ bool read_steps(reader *reader, const json_t *object, const char *key, bool for_
     json_t *list = NULL;
     step_context context = {.names = reader->names, .for_verification = for_verification};
     step_ids ids = {0};
+    size_t earlier_mistakes = reader_mistake_count(reader); /* A step that is given up on may have had an id. */
     return reader_member(reader, object, key, JSON_ARRAY, &list) &&
            reader_string(reader, reader->root, "source", &context.source_path) &&
-           (!list || read_list(reader, list, &context, &ids, result)) && check_ids_exist(reader, &ids);
+           (!list || read_list(reader, list, &context, &ids, result)) &&
+           (reader_mistake_count(reader) > earlier_mistakes || reader_recover(reader, check_ids_exist(reader, &ids)));
 }

@@ -44,20 +44,33 @@ static bool read_case_fills(const reader *reader, const json_t *node, input_case
         if (found < 0 || !read_fill(reader, fills, name, &input->fills[found])) {
             return false;
         }
-        buffer_role role = reader->family->buffers[found].role;
-        if (role != ROLE_INPUT && role != ROLE_INOUT) {
+        if (!buffer_is_read(&reader->family->buffers[found])) {
             return reader_fail(reader, fills, "%s has a fill, which only the roles input and inout take", name);
         }
     }
     return true;
 }
 
+static bool read_case_expected(const reader *reader, const json_t *node, input_case *input) {
+    json_t *expected = NULL;
+    bool ok = reader_member(reader, node, "expected", JSON_OBJECT, &expected);
+    const char *name = NULL;
+    json_t *member = NULL;
+    json_object_foreach(expected, name, member) {
+        int found = ok ? reader_find_buffer(reader, expected, name) : -1;
+        ok = found >= 0 &&
+             read_expected(reader, expected, name, &reader->family->buffers[found], &input->expected[found]);
+    }
+    return ok;
+}
+
 static bool read_case(reader *reader, const json_t *node, input_case *input) {
-    return reader_object(reader, node, "a case", "name if fill steps tolerance") &&
+    return reader_object(reader, node, "a case", "name if fill expected steps tolerance") &&
            reader_require(reader, node, "a case", "name") && reader_string(reader, node, "name", &input->name) &&
            reader_expr(reader, node, "if", reader->names, &input->condition) &&
            reader_forbid_parameters(reader, node, "a case", input->condition) && read_case_fills(reader, node, input) &&
-           read_steps(reader, node, "steps", true, &input->steps) && read_tolerance(reader, node, &input->tolerance);
+           read_case_expected(reader, node, input) && read_steps(reader, node, "steps", true, &input->steps) &&
+           read_tolerance(reader, node, &input->tolerance);
 }
 
 static bool read_cases(reader *reader, tolerance common) {
@@ -76,13 +89,36 @@ static bool read_cases(reader *reader, tolerance common) {
     for (size_t i = 0; ok && i < family->case_count; i++) {
         input_case *input = &family->cases[i];
         *input = (input_case){.name = "default", .tolerance = common};
-        ok = (input->fills = arena_new(reader->arena, fill, family->buffer_count, reader->err)) != NULL;
+        ok = (input->fills = arena_new(reader->arena, fill, family->buffer_count, reader->err)) &&
+             (input->expected = arena_new(reader->arena, fill, family->buffer_count, reader->err));
         for (size_t j = 0; ok && j < family->buffer_count; j++) {
             input->fills[j] = family->buffers[j].fill;
+            input->expected[j] = family->buffers[j].expected;
         }
-        ok = ok && (!list || read_case(reader, json_array_get(list, i), input));
+        ok = ok && (!list || reader_recover(reader, read_case(reader, json_array_get(list, i), input)));
     }
     return ok;
+}
+
+static bool check_case_is_checked(const reader *reader, const input_case *input) {
+    const family *family = reader->family;
+    bool is_checked = family->checker.count > 0;
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        fill_kind expected = input->expected[i].kind;
+        if (!buffer_is_written(&family->buffers[i]) || expected == FILL_ANYTHING) {
+            continue;
+        }
+        if (expected == FILL_DEFAULT && family->reference.count == 0 && family->checker.count == 0) {
+            return reader_fail(
+                reader, reader->root,
+                "nothing unverified can win: add a \"reference\" or a \"checker\", say what is \"expected\" "
+                "of %s, or trust the default configuration with \"reference\": \"default\"",
+                family->buffers[i].name);
+        }
+        is_checked = true;
+    }
+    return is_checked ||
+           reader_fail(reader, reader->root, "nothing unverified can win: every output may hold anything");
 }
 
 /* A check that looks at nothing would let every variant pass. */
@@ -93,23 +129,38 @@ static bool check_something_is_checked(const reader *reader) {
         has_role[family->buffers[i].role] = true;
     }
 
-    if (family->reference.count == 0 && family->checker.count == 0) {
-        return reader_fail(reader, reader->root, "nothing unverified can win: add a \"reference\" or a \"checker\"");
-    }
     if (!has_role[ROLE_OUTPUT] && !has_role[ROLE_INOUT]) {
         return reader_fail(reader, reader_place(reader, reader->root, "buffers"),
                            "no buffer has the role output or inout");
+    }
+    for (size_t i = 0; i < family->case_count; i++) {
+        if (!check_case_is_checked(reader, &family->cases[i])) {
+            return false;
+        }
     }
     return has_role[ROLE_RESIDUAL] == (family->checker.count > 0) ||
            reader_fail(reader, reader_place(reader, reader->root, "checker"),
                        "a checker and a buffer with the role residual need each other");
 }
 
+static bool read_reference(reader *reader) {
+    family *family = reader->family;
+    const json_t *node = json_object_get(reader->root, "reference");
+    if (!json_is_string(node)) {
+        return read_steps(reader, reader->root, "reference", true, &family->reference);
+    }
+
+    family->default_is_reference = true;
+    family->reference = family->steps;
+    return string_equal(json_string_value(node), "default") ||
+           reader_fail(reader, node, "\"reference\" must be a list of steps, or \"default\"");
+}
+
 bool read_verification(reader *reader) {
     family *family = reader->family;
     tolerance common = {.scale_buffer = -1};
-    return read_steps(reader, reader->root, "reference", true, &family->reference) &&
-           read_steps(reader, reader->root, "checker", true, &family->checker) &&
-           read_tolerance(reader, reader->root, &common) && read_cases(reader, common) &&
-           (family->steps.count == 0 || check_something_is_checked(reader));
+    return reader_recover(reader, read_reference(reader)) &&
+           reader_recover(reader, read_steps(reader, reader->root, "checker", true, &family->checker)) &&
+           reader_recover(reader, read_tolerance(reader, reader->root, &common)) && read_cases(reader, common) &&
+           (family->steps.count == 0 || reader_mistake_count(reader) > 0 || check_something_is_checked(reader));
 }

@@ -2,6 +2,15 @@
 
 #include <string.h>
 
+bool reader_recover(const reader *reader, bool ok) {
+    return ok || (reader->mistakes && reader->err->code != ERROR_SYSTEM &&
+                  array_push(reader->mistakes, *reader->err, reader->err));
+}
+
+size_t reader_mistake_count(const reader *reader) {
+    return reader->mistakes ? reader->mistakes->count : 0;
+}
+
 const json_t *reader_place(const reader *reader, const json_t *object, const char *key) {
     const json_t *member = json_object_get(object, key);
     return member && document_line(reader->document, member) > 0 ? member : object;
@@ -185,6 +194,10 @@ bool reader_definitions(const reader *reader, const json_t *object, const char *
     json_object_foreach(definitions, given, node) {
         const char *name = reader_new_name(reader, reader_place(reader, definitions, given), given, *names);
         const expr *meaning = name ? reader_parse(reader, node, name, *names) : NULL;
+        if (name && !meaning && reader_recover(reader, false)) {
+            meaning =
+                expr_constant(value_int(1), reader->arena, reader->err); /* So that its uses are not blamed too. */
+        }
         if (!meaning || !scope_add_definition(names, name, meaning, reader->arena, reader->err)) {
             return false;
         }

@@ -4,6 +4,7 @@
 
 #include "base/chars.h"
 #include "base/document.h"
+#include "kernels/manifest/manifest.h"
 #include "kernels/manifest/sources.h"
 #include "kernels/model/step.h"
 
@@ -16,12 +17,18 @@ typedef struct {
     source_finder finder;
     const scope *names; /* The GPU, dimensions, parameters, scalars and definitions read so far. */
     error *err;
+    const scope *shape_names; /* The GPU and the dimensions alone. */
+    mistake_list *mistakes;   /* NULL to stop at the first. */
 } reader;
 
 /* Sets an error at the line of `node`, or adds the line to one that is set. Both are false. */
 #define reader_fail(reader, node, ...)                                                                                 \
     (error_set((reader)->err, ERROR_INVALID, __VA_ARGS__), reader_locate(reader, node))
 #define reader_locate(reader, node) (document_locate((reader)->document, node, (reader)->err), error_raised())
+
+/* Where mistakes are being listed, notes the failure of one part, and says to go on with the next. */
+bool reader_recover(const reader *reader, bool ok);
+size_t reader_mistake_count(const reader *reader);
 
 /* The node to blame for a member: itself if it has a line, else its object. */
 const json_t *reader_place(const reader *reader, const json_t *object, const char *key);
@@ -61,6 +68,7 @@ bool read_verification(reader *reader);
 /* Leaves the result alone when the member is absent. Only verification may use `check` and `residual` buffers. */
 bool read_steps(reader *reader, const json_t *object, const char *key, bool for_verification, step_list *result);
 bool read_fill(const reader *reader, const json_t *object, const char *key, fill *result);
+bool read_expected(const reader *reader, const json_t *object, const char *key, const buffer *buffer, fill *result);
 
 /* The position of the buffer that a node names, or -1. */
 int reader_find_buffer(const reader *reader, const json_t *node, const char *name);

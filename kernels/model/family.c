@@ -1,6 +1,7 @@
 #include "kernels/model/family.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/chars.h"
 
@@ -38,4 +39,32 @@ int family_find_buffer(const family *family, const char *name) {
         }
     }
     return -1;
+}
+
+bool family_check_tunable(const family *family, error *err) {
+    if (family->untunable) {
+        return error_set(err, ERROR_INVALID, "%s cannot be tuned: %s", family->name, family->untunable);
+    }
+    return family->steps.count > 0 || error_set(err, ERROR_INVALID, "%s has no \"steps\" to tune", family->name);
+}
+
+void family_name_from(const char *given, char name[FAMILY_MAX_NAME + 1]) {
+    size_t length = 0;
+    if (*given >= '0' && *given <= '9') {
+        name[length++] = '_';
+    }
+    for (bool after_gap = false; *given && length + after_gap < FAMILY_MAX_NAME; given++) {
+        bool belongs = string_word_length(given) > 0;
+        if (belongs && after_gap) {
+            name[length++] = '_';
+        }
+        if (belongs) {
+            name[length++] = *given;
+        }
+        after_gap = !belongs && length > 0;
+    }
+    name[length] = '\0';
+    if (length == 0) {
+        string_copy(name, FAMILY_MAX_NAME + 1, "kernel");
+    }
 }

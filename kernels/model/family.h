@@ -22,6 +22,7 @@ enum {
     SLOT_COMPUTE_CAPABILITY,
     SLOT_SM_COUNT,
     SLOT_SHARED_MEMORY_LIMIT,
+    SLOT_ELEMENT_INDEX,       /* The `i` of a formula. */
     SLOT_FIRST_DIMENSION = 8, /* A named choice is bound as its string. */
     SLOT_FIRST_PARAMETER = SLOT_FIRST_DIMENSION + FAMILY_MAX_DIMENSIONS,
     SLOT_FIRST_SCALAR = SLOT_FIRST_PARAMETER + FAMILY_MAX_PARAMETERS,
@@ -75,18 +76,33 @@ typedef enum {
 } buffer_role;
 extern const char *const buffer_role_names[ROLE_COUNT];
 
+/* A .npy or raw file of elements. It is read again when needed, and must then have the same digest. */
+typedef struct data_file {
+    const char *path;     /* As the manifest spells it. */
+    const char *location; /* NULL in a family that came from a revision. */
+    digest digest;
+    const struct data_file *next;
+} data_file;
+
+/* Fingerprints hold these numbers, so new kinds go last. */
 typedef enum {
     FILL_DEFAULT,
     FILL_CONSTANT,
     FILL_UNIFORM,
     FILL_NORMAL,
-    FILL_INTEGERS
+    FILL_INTEGERS,
+    FILL_FILE,
+    FILL_FORMULA,
+    FILL_ANYTHING /* Expected of a buffer that is not checked. */
 } fill_kind;
 
 typedef struct {
     fill_kind kind;
     double a; /* The constant, the low end or the mean. */
     double b; /* The high end or the deviation. */
+    const data_file *file;
+    const expr *formula;
+    const char *formula_source;
 } fill;
 
 typedef struct {
@@ -96,9 +112,18 @@ typedef struct {
     const expr **extents;
     size_t extent_count;
     fill fill;
+    fill expected; /* FILL_DEFAULT leaves it to the reference or the checker. */
     int alignment; /* 0 for the element's size. */
     bool zeroed;
 } buffer;
+
+static inline bool buffer_is_read(const buffer *buffer) {
+    return buffer->role == ROLE_INPUT || buffer->role == ROLE_INOUT;
+}
+
+static inline bool buffer_is_written(const buffer *buffer) {
+    return buffer->role == ROLE_OUTPUT || buffer->role == ROLE_INOUT;
+}
 
 typedef struct {
     double relative;
@@ -116,6 +141,7 @@ typedef struct {
     const char *name;
     const expr *condition; /* NULL for always. */
     fill *fills;           /* One per buffer. */
+    fill *expected;        /* Likewise. */
     step_list steps;
     tolerance tolerance;
 } input_case;
@@ -158,6 +184,7 @@ typedef struct {
     size_t scalar_count;
 
     const source *sources;
+    const data_file *data_files;
     const char **options;
     size_t option_count;
     macro *macros;
@@ -166,7 +193,9 @@ typedef struct {
     size_t buffer_count;
     step_list steps; /* Empty in a family that only carries another tuner's results. */
 
+    const char *untunable; /* Why a T1 file gave no steps, or NULL. */
     step_list reference;
+    bool default_is_reference; /* The reference is then the family's own steps. */
     step_list checker;
     input_case *cases; /* At least one. */
     size_t case_count;
@@ -181,5 +210,11 @@ void family_free(family *family);
 int family_find_dimension(const family *family, const char *name);
 int family_find_parameter(const family *family, const char *name);
 int family_find_buffer(const family *family, const char *name);
+
+/* Fails, saying why, when the family has no steps to run. */
+bool family_check_tunable(const family *family, error *err);
+
+/* Makes a family's name of any other: "blur::rows<float>" gives "blur_rows_float". */
+void family_name_from(const char *given, char name[FAMILY_MAX_NAME + 1]);
 
 #endif

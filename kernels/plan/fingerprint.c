@@ -19,6 +19,17 @@ static void describe_plan(const plan *plan, text *out) {
     }
 }
 
+static void describe_fill(const char *label, const buffer *buffer, const fill *fill, text *out) {
+    if (fill->kind == FILL_DEFAULT) {
+        return;
+    }
+    text_printf(out, "%s %s %d %s %s\n", label, buffer->name, (int)fill->kind, string_from_double(fill->a).text,
+                string_from_double(fill->b).text);
+    if (fill->file || fill->formula) {
+        text_printf(out, "from %s\n", fill->file ? fill->file->digest.hex : fill->formula_source);
+    }
+}
+
 static void describe_case(const family *family, const input_case *input, text *out) {
     const tolerance *tolerance = &input->tolerance;
     text_printf(out, "case %s %s of %s\n", string_from_double(tolerance->absolute).text,
@@ -26,11 +37,8 @@ static void describe_case(const family *family, const input_case *input, text *o
                 tolerance->scale_buffer < 0 ? "" : family->buffers[tolerance->scale_buffer].name);
 
     for (size_t i = 0; i < family->buffer_count; i++) {
-        const fill *fill = &input->fills[i];
-        if (fill->kind != FILL_DEFAULT) {
-            text_printf(out, "fill %s %d %s %s\n", family->buffers[i].name, (int)fill->kind,
-                        string_from_double(fill->a).text, string_from_double(fill->b).text);
-        }
+        describe_fill("fill", &family->buffers[i], &input->fills[i], out);
+        describe_fill("expected", &family->buffers[i], &input->expected[i], out);
     }
 }
 

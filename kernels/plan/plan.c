@@ -127,7 +127,7 @@ plan *plan_build(const problem *problem, const config *config, const step_list *
     problem_bind(problem, config, &builder.bindings);
 
     /* Verification has no scratch, whose size may not even make sense for a default that is illegal at this shape. */
-    bool is_variant = steps == &problem->family->steps;
+    bool is_variant = steps->items == problem->family->steps.items;
     bool ok = true;
     for (size_t i = 0; ok && i < problem->family->buffer_count; i++) {
         const buffer *given = &problem->family->buffers[i];

@@ -14,6 +14,10 @@ bool verification_build(const problem *problem, verification *result, error *err
     bindings bindings;
     problem_bind(problem, &family->default_config, &bindings);
 
+    if (family->default_is_reference && !problem_allows(problem, &family->default_config, err)) {
+        return error_prefix(err, "the default configuration is the reference, and so must be legal");
+    }
+
     bool ok = add_plan(problem, &family->reference, result, err) && add_plan(problem, &family->checker, result, err);
     for (size_t i = 0; ok && i < family->case_count; i++) {
         const input_case *input = &family->cases[i];

@@ -1,4 +1,4 @@
-load("//tools/rules:c.bzl", "c_binary", "c_library")
+load("//tools/rules:c.bzl", "c_binary", "c_library", "embedded_files")
 
 package(default_visibility = ["//:__subpackages__"])
 
@@ -7,6 +7,11 @@ c_library(
     srcs = ["command.c"],
     hdrs = ["command.h"],
     deps = ["//base"],
+)
+
+embedded_files(
+    name = "starter_files",
+    srcs = glob(["starter/*"]),
 )
 
 c_binary(
@@ -20,6 +25,8 @@ c_binary(
     ),
     deps = [
         ":command",
+        ":starter_files",
+        "//docs:schema_files",
         "//api:client",
         "//api:server",
         "//kernels:manifest",

@@ -1,55 +1,129 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/table.h"
 #include "kernels/manifest/catalog.h"
+#include "kernels/model/config.h"
+#include "kernels/model/shape.h"
 #include "tuner/cli/target.h"
 #include "tuner/tuning/survey.h"
 
 typedef struct {
     const family *family;
     shape_list shapes;
+    compiler compiler;
     compile_pool *pool;
     int64_t max_variants;
     json_t *architectures; /* NULL without --json. */
 } checkup;
 
-static bool check_architecture(const checkup *checkup, const char *architecture, error *err) {
-    const family *family = checkup->family;
-    compile_totals before = compile_pool_totals(checkup->pool);
-    gpu_model gpu;
-    survey found;
-    if (!target_gpu(architecture, &gpu, err)) {
-        return false;
+static void print_findings(const char *label, const mistake_list *findings) {
+    for (size_t i = 0; i < findings->count; i++) {
+        fprintf(stderr, "%s: %s\n", label, findings->items[i].message);
     }
-    if (!survey_family(checkup->pool, family, &gpu, checkup->shapes.items, checkup->shapes.count,
-                       (size_t)checkup->max_variants, &found, err)) {
-        return error_prefix(err, "for %s", gpu.name);
-    }
+}
 
-    if (found.shapes_without_default > 0) {
-        fprintf(stderr, "warning: on %s the default breaks a constraint at %zu of the shapes\n", gpu.name,
-                found.shapes_without_default);
+static bool report_mistakes(const mistake_list *mistakes, const char *where, error *err) {
+    print_findings("error", mistakes);
+    return mistakes->count == 0 ||
+           error_set(err, ERROR_INVALID, "%zu mistake%s %s", mistakes->count, mistakes->count > 1 ? "s" : "", where);
+}
+
+static size_t count_over_limit(const survey *found) {
+    size_t count = 0;
+    for (size_t i = 0; i < found->variants.count; i++) {
+        count += found->variants.items[i].over_limit;
     }
-    if (found.over_limit > 0) {
+    return count;
+}
+
+static void print_warnings(const survey *found, const gpu_model *gpu) {
+    print_findings("warning", &found->audit.warnings);
+    if (found->shapes_without_default > 0) {
+        fprintf(stderr, "warning: on %s the default breaks a constraint at %zu of the shapes\n", gpu->name,
+                found->shapes_without_default);
+    }
+    if (count_over_limit(found) > 0) {
         fprintf(
             stderr,
             "warning: on %s, %zu of the variants exceed a limit of the GPU; a constraint would spare their trials\n",
-            gpu.name, found.over_limit);
+            gpu->name, count_over_limit(found));
+    }
+}
+
+static bool print_variants(const family *family, const survey *found, error *err) {
+    table rows = table_begin("<shape|>registers|>spill bytes|>shared bytes|<configuration");
+    for (size_t i = 0; i < found->variants.count; i++) {
+        const surveyed_variant *variant = &found->variants.items[i];
+        const int amounts[] = {variant->resources.registers, variant->resources.local_bytes,
+                               variant->resources.shared_bytes};
+        shape_format(family, &variant->shape, table_cell(&rows));
+        for (size_t j = 0; j < sizeof amounts / sizeof *amounts; j++) {
+            text_printf(table_cell(&rows), variant->resources.registers > 0 ? "%d" : "-", amounts[j]);
+        }
+        text *chosen = table_cell(&rows);
+        config_format(family, &variant->config, chosen);
+        text_append(chosen, variant->over_limit ? " (over a limit)" : "");
     }
 
+    text out = {0};
+    table_finish(&rows, &out);
+    puts(text_string(&out));
+    bool ok = text_check(&out, err);
+    text_free(&out);
+    return ok;
+}
+
+static json_t *variants_to_json(const family *family, const survey *found) {
+    json_t *list = json_array();
+    for (size_t i = 0; i < found->variants.count; i++) {
+        const surveyed_variant *variant = &found->variants.items[i];
+        json_array_append_new(list, json_pack("{so so si si si sb}", "shape", shape_to_json(family, &variant->shape),
+                                              "config", config_to_json(family, &variant->config), "registers",
+                                              variant->resources.registers, "spill_bytes",
+                                              variant->resources.local_bytes, "shared_bytes",
+                                              variant->resources.shared_bytes, "over_limit", variant->over_limit));
+    }
+    return list;
+}
+
+static bool report_sound(const checkup *checkup, const gpu_model *gpu, const survey *found, compile_totals before,
+                         error *err) {
+    const family *family = checkup->family;
     compile_totals after = compile_pool_totals(checkup->pool);
     size_t compiled = after.compiled - before.compiled;
     size_t cached = after.cached - before.cached;
     if (checkup->architectures) {
-        json_array_append_new(checkup->architectures,
-                              json_pack("{ss sI sI sI sI}", "arch", gpu.name, "variants", (json_int_t)found.variants,
-                                        "over_limit", (json_int_t)found.over_limit, "kernels_compiled",
-                                        (json_int_t)compiled, "kernels_cached", (json_int_t)cached));
-    } else {
-        printf("%s is sound for %s: %zu variants at %zu shapes, %zu kernels compiled, %zu cached\n", family->name,
-               gpu.name, found.variants, checkup->shapes.count, compiled, cached);
+        json_t *report =
+            json_pack("{ss sI sI sI sI so}", "arch", gpu->name, "variants", (json_int_t)found->variants.count,
+                      "over_limit", (json_int_t)count_over_limit(found), "kernels_compiled", (json_int_t)compiled,
+                      "kernels_cached", (json_int_t)cached, "resources", variants_to_json(family, found));
+        return json_array_append_new(checkup->architectures, report) == 0 || error_out_of_memory(err);
     }
-    return true;
+
+    bool ok = print_variants(family, found, err);
+    printf("%s is sound for %s: %zu variants at %zu shapes, %zu kernels compiled, %zu cached\n", family->name,
+           gpu->name, found->variants.count, checkup->shapes.count, compiled, cached);
+    return ok;
+}
+
+static bool check_architecture(const checkup *checkup, const char *architecture, error *err) {
+    gpu_model gpu;
+    if (!target_gpu(architecture, &gpu, err)) {
+        return false;
+    }
+
+    compile_totals before = compile_pool_totals(checkup->pool);
+    survey found = {.audit.compiler = &checkup->compiler};
+    bool ok = survey_family(checkup->pool, checkup->family, &gpu, checkup->shapes.items, checkup->shapes.count,
+                            (size_t)checkup->max_variants, &found, err);
+    if (ok) {
+        print_warnings(&found, &gpu);
+    }
+    ok = ok && report_mistakes(&found.audit.mistakes, "in the family", err) &&
+         report_sound(checkup, &gpu, &found, before, err);
+    survey_free(&found);
+    return ok || error_prefix(err, "for %s", gpu.name);
 }
 
 static bool check_all(const arguments *arguments, checkup *checkup, error *err) {
@@ -68,24 +142,37 @@ static bool check_all(const arguments *arguments, checkup *checkup, error *err) 
     return ok;
 }
 
+static family *open_family(const char *name_or_path, error *err) {
+    mistake_list mistakes = {0};
+    family *opened = catalog_examine(name_or_path, &mistakes, err);
+    if (opened && !family_check_tunable(opened, err)) {
+        family_free(opened);
+        opened = NULL;
+    }
+    if (!opened && mistakes.count > 0 && array_push(&mistakes, *err, err)) {
+        report_mistakes(&mistakes, "in the manifest", err);
+    }
+    free(mistakes.items);
+    return opened;
+}
+
 static bool run(const arguments *arguments, error *err) {
     checkup checkup = {.max_variants = INT64_MAX};
-    compiler compiler = {0};
     family *opened = NULL;
     size_t workers = 0;
     double limit_s = 0;
 
     bool ok = target_pool_options(arguments, &workers, &limit_s, err) &&
               argument_integer(arguments, "variants", 0, INT64_MAX, &checkup.max_variants, err) &&
-              (checkup.family = opened = catalog_open(argument_value(arguments, NULL), err)) &&
-              (opened->steps.count > 0 || error_set(err, ERROR_INVALID, "%s has no \"steps\" to tune", opened->name)) &&
+              (checkup.family = opened = open_family(argument_value(arguments, NULL), err)) &&
               target_shapes(arguments, opened, &checkup.shapes, err) &&
               (checkup.shapes.count > 0 || array_push(&checkup.shapes, target_first_shape(opened), err)) &&
-              compiler_open(&compiler, err) && (checkup.pool = compile_pool_create(&compiler, workers, limit_s, err)) &&
+              compiler_open(&checkup.compiler, err) &&
+              (checkup.pool = compile_pool_create(&checkup.compiler, workers, limit_s, err)) &&
               check_all(arguments, &checkup, err);
 
     compile_pool_free(checkup.pool);
-    compiler_close(&compiler);
+    compiler_close(&checkup.compiler);
     free(checkup.shapes.items);
     family_free(opened);
     return ok;

@@ -16,6 +16,7 @@ enum {
 #define FOR_EACH_COMMAND(X) \
     X(list) \
     X(doctor) \
+    X(init) \
     X(check) \
     X(space) \
     X(render) \

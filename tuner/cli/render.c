@@ -96,7 +96,7 @@ static bool render(const arguments *arguments, const problem *problem, error *er
 static bool run(const arguments *arguments, error *err) {
     problem target;
     family *opened = target_open(arguments, &target, err);
-    bool ok = opened && render(arguments, &target, err);
+    bool ok = opened && (!opened->untunable || family_check_tunable(opened, err)) && render(arguments, &target, err);
     family_free(opened);
     return ok;
 }

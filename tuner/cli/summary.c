@@ -112,6 +112,9 @@ bool summary_print(const summary *summary, error *err) {
     for (size_t i = 0; i < summary->count; i++) {
         append_failure(summary, &summary->reports[i], &out);
     }
+    if (summary->family->default_is_reference) {
+        text_append(&out, "\nWith no reference kernel, outputs were checked against the default configuration's.\n");
+    }
     append_totals(summary, &out);
 
     fputs(text_string(&out), stdout);
@@ -163,7 +166,8 @@ json_t *summary_to_json(const summary *summary) {
     for (size_t i = 0; i < summary->count; i++) {
         json_array_append_new(results, report_to_json(summary, &summary->reports[i]));
     }
-    return json_pack("{ss ss ss ss so}", "family", summary->family->name, "gpu", summary->environment.gpu.name, "l2",
-                     l2_state_names[summary->l2], "timing", timing_method_names[summary->environment.method], "results",
-                     results);
+    return json_pack("{ss ss* ss ss ss so}", "family", summary->family->name, "reference",
+                     summary->family->default_is_reference ? "default" : NULL, "gpu", summary->environment.gpu.name,
+                     "l2", l2_state_names[summary->l2], "timing", timing_method_names[summary->environment.method],
+                     "results", results);
 }

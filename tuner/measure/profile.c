@@ -64,11 +64,22 @@ static bool run_step(void *context, size_t step, error *err) {
     return contender_enqueue_step(((const subject *)context)->contender, step, err);
 }
 
-/* Each step is one operation, so the trace ends with them, in order. */
+/* A step is one operation, after a copy for each constant that it sets. */
+static size_t count_operations(const plan_step *step) {
+    size_t count = 1;
+    for (size_t i = 0; i < step->launch.constant_count; i++) {
+        count += step->launch.constants[i].bytes > 0;
+    }
+    return count;
+}
+
+/* The trace ends with the steps' operations, in order. */
 static bool time_one_run(const rig *rig, subject *subject, size_t run, double (*samples_us)[RUNS], error *err) {
-    size_t count = subject->contender->plan->steps.count;
+    const plan *plan = subject->contender->plan;
+    size_t count = 0;
     bool ok = prepare(subject, err);
-    for (size_t i = 0; ok && i < count; i++) {
+    for (size_t i = 0; ok && i < plan->steps.count; i++) {
+        count += count_operations(&plan->steps.items[i]);
         ok = run_step(subject, i, err);
     }
 
@@ -76,9 +87,10 @@ static bool time_one_run(const rig *rig, subject *subject, size_t run, double (*
     ok = ok && rig_wait(rig, err) && trace_collect(rig->trace, &trace, err) &&
          ((trace.count > count && trace.items[trace.count - count - 1].is_prelude) ||
           error_set(err, ERROR_UNAVAILABLE, "CUPTI's records do not match the plan's steps one to one"));
-    for (size_t i = 0; ok && i < count; i++) {
-        const activity *operation = &trace.items[trace.count - count + i];
-        samples_us[i][run] = 1e-3 * (double)(operation->end_ns - operation->start_ns);
+    for (size_t i = 0, next = trace.count - count; ok && i < plan->steps.count; i++) {
+        uint64_t start_ns = trace.items[next].start_ns;
+        next += count_operations(&plan->steps.items[i]);
+        samples_us[i][run] = 1e-3 * (double)(trace.items[next - 1].end_ns - start_ns);
     }
     free(trace.items);
     return ok;

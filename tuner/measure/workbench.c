@@ -5,18 +5,11 @@
 
 #include "base/rng.h"
 #include "kernels/cuda/executable.h"
+#include "kernels/plan/content.h"
 #include "tuner/measure/guarded.h"
 
 static buffer_role role_of(const workbench *bench, size_t index) {
     return bench->problem.family->buffers[index].role;
-}
-
-static bool is_read(buffer_role role) {
-    return role == ROLE_INPUT || role == ROLE_INOUT;
-}
-
-static bool is_written(buffer_role role) {
-    return role == ROLE_OUTPUT || role == ROLE_INOUT;
 }
 
 static bool enqueue_plan(const workbench *bench, size_t plan_index, error *err) {
@@ -27,28 +20,47 @@ static bool enqueue_plan(const workbench *bench, size_t plan_index, error *err) 
     return executable_enqueue(bench->executables[plan_index], addresses, bench->rig->device.stream, err);
 }
 
-/* Queues a copy of each buffer whose role is wanted. */
-static bool snapshot(const workbench *bench, bool (*wanted)(buffer_role), CUdeviceptr *copies, error *err) {
+static const buffer *buffer_at(const workbench *bench, size_t index) {
+    return &bench->problem.family->buffers[index];
+}
+
+/* Queues a copy of the buffer as it is now. */
+static bool snapshot(const workbench *bench, size_t index, CUdeviceptr *copy, error *err) {
     const device *device = &bench->rig->device;
-    bool ok = true;
-    for (size_t i = 0; ok && i < bench->problem.family->buffer_count; i++) {
-        size_t bytes = device_array_bytes(bench->arrays[i]);
-        ok = !wanted(role_of(bench, i)) || (device_allocate(device, bytes, &copies[i], err) &&
-                                            device_copy(device, copies[i], bench->arrays[i].address, bytes, err));
-    }
-    return ok;
+    size_t bytes = device_array_bytes(bench->arrays[index]);
+    return device_allocate(device, bytes, copy, err) &&
+           device_copy(device, *copy, bench->arrays[index].address, bytes, err);
+}
+
+/* Makes a buffer's elements on the host, and copies them to `address`. */
+static bool upload(const workbench *bench, size_t index, const fill *fill, CUdeviceptr address, error *err) {
+    const plan_buffer *sized = &bench->plans.plans[PLAN_REFERENCE]->buffers[index];
+    content made;
+    bool ok = content_make(&bench->problem, fill, sized, &made, err) &&
+              device_write(&bench->rig->device, address, made.elements, sized->bytes, err) && rig_wait(bench->rig, err);
+    text_free(&made.storage);
+    return ok || error_prefix(err, "%s", buffer_at(bench, index)->name);
 }
 
 static bool make_inputs(workbench *bench, size_t case_index, error *err) {
     case_data *data = &bench->cases[case_index];
+    size_t count = bench->problem.family->buffer_count;
     rng seeds = {case_index};
     bool ok = true;
-    for (size_t i = 0; ok && i < bench->problem.family->buffer_count; i++) {
-        ok = !is_read(role_of(bench, i)) ||
-             probe_fill(bench->rig->probes, bench->arrays[i], data->input->fills[i], rng_next(&seeds), err);
+    for (size_t i = 0; ok && i < count; i++) {
+        const fill *fill = &data->input->fills[i];
+        if (buffer_is_read(buffer_at(bench, i))) {
+            ok = fill->file || fill->formula
+                     ? upload(bench, i, fill, bench->arrays[i].address, err)
+                     : probe_fill(bench->rig->probes, bench->arrays[i], *fill, rng_next(&seeds), err);
+        }
     }
-    return ok && enqueue_plan(bench, PLAN_FIRST_CASE + case_index, err) &&
-           snapshot(bench, is_read, data->originals, err) && rig_wait(bench->rig, err);
+
+    ok = ok && enqueue_plan(bench, PLAN_FIRST_CASE + case_index, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = !buffer_is_read(buffer_at(bench, i)) || snapshot(bench, i, &data->originals[i], err);
+    }
+    return ok && rig_wait(bench->rig, err);
 }
 
 static bool scale_tolerance(const workbench *bench, case_data *data, error *err) {
@@ -72,17 +84,45 @@ static bool scale_tolerance(const workbench *bench, case_data *data, error *err)
                      bench->problem.family->buffers[given->scale_buffer].name);
 }
 
-/* The second run, judged as a variant's would be, exposes a reference that skips elements or is not repeatable. */
-static bool make_expected(workbench *bench, size_t case_index, error *err) {
-    case_data *data = &bench->cases[case_index];
+/* What the manifest expects of a buffer comes before what the reference has just written there. */
+static bool keep_expected(const workbench *bench, case_data *data, error *err) {
+    const family *family = bench->problem.family;
+    bool ok = true;
+    for (size_t i = 0; ok && i < family->buffer_count; i++) {
+        const fill *stated = &data->input->expected[i];
+        if (stated->kind == FILL_DEFAULT) {
+            ok = !buffer_is_written(buffer_at(bench, i)) || family->reference.count == 0 ||
+                 snapshot(bench, i, &data->expected[i], err);
+        } else if (stated->kind != FILL_ANYTHING) {
+            ok = device_allocate(&bench->rig->device, device_array_bytes(bench->arrays[i]), &data->expected[i], err) &&
+                 upload(bench, i, stated, data->expected[i], err);
+        }
+    }
+    return ok && rig_wait(bench->rig, err);
+}
+
+/* A second run, judged as a variant's would be, exposes a reference that skips elements or is not repeatable. */
+static bool check_reference(const workbench *bench, size_t case_index, error *err) {
     verdict own;
     return workbench_stage(bench, case_index, err) && enqueue_plan(bench, PLAN_REFERENCE, err) &&
-           snapshot(bench, is_written, data->expected, err) && rig_wait(bench->rig, err) &&
-           scale_tolerance(bench, data, err) && workbench_stage(bench, case_index, err) &&
-           enqueue_plan(bench, PLAN_REFERENCE, err) && workbench_judge(bench, case_index, bench->arrays, &own, err) &&
+           workbench_judge(bench, case_index, bench->arrays, &own, err) &&
            (!own.wrong ||
             error_set(err, ERROR_INVALID, "it fails its own check, and must write every element of each output: %s",
                       own.reason));
+}
+
+static bool make_expected(workbench *bench, size_t case_index, error *err) {
+    const family *family = bench->problem.family;
+    case_data *data = &bench->cases[case_index];
+    if (family->reference.count == 0) {
+        return (keep_expected(bench, data, err) && scale_tolerance(bench, data, err)) ||
+               error_prefix(err, "the expected outputs of case %s", data->input->name);
+    }
+    return (workbench_stage(bench, case_index, err) && enqueue_plan(bench, PLAN_REFERENCE, err) &&
+            keep_expected(bench, data, err) && scale_tolerance(bench, data, err) &&
+            check_reference(bench, case_index, err)) ||
+           error_prefix(err, "the reference%s",
+                        family->default_is_reference ? ", which is the default configuration" : "");
 }
 
 static bool allocate_arrays(workbench *bench, error *err) {
@@ -95,8 +135,12 @@ static bool allocate_arrays(workbench *bench, error *err) {
             return error_set(err, ERROR_INVALID, "the residual %s must hold floating-point elements",
                              family->buffers[i].name);
         }
-        ok = role == ROLE_SCRATCH || (guarded_allocate(bench->rig, sized, &bench->arrays[i], err) &&
-                                      probe_poison(bench->rig->probes, bench->arrays[i], 0, err));
+        if (role != ROLE_SCRATCH || family->default_is_reference) {
+            ok = guarded_allocate(bench->rig, sized, &bench->arrays[i], err) &&
+                 (family->buffers[i].zeroed
+                      ? device_set(&bench->rig->device, bench->arrays[i].address, 0, sized->bytes, err)
+                      : probe_poison(bench->rig->probes, bench->arrays[i], 0, err));
+        }
     }
     return ok;
 }
@@ -108,14 +152,21 @@ static bool set_up(workbench *bench, error *err) {
         ok = (bench->executables[i] =
                   executable_load(&bench->rig->device, bench->rig->compiler, bench->plans.plans[i], err));
     }
-    if (ok && bench->plans.plans[PLAN_REFERENCE]->steps.count + bench->plans.plans[PLAN_CHECKER]->steps.count == 0) {
+    if (ok && family->reference.count + family->checker.count > 0 &&
+        bench->plans.plans[PLAN_REFERENCE]->steps.count + bench->plans.plans[PLAN_CHECKER]->steps.count == 0) {
         return error_set(err, ERROR_INVALID, "neither the reference nor the checker has a step at this shape");
     }
 
     for (size_t i = 0; ok && i < bench->plans.case_count; i++) {
         bench->cases[bench->case_count++].input = bench->plans.cases[i];
         ok = (make_inputs(bench, i, err) || error_prefix(err, "the inputs of case %s", bench->cases[i].input->name)) &&
-             (family->reference.count == 0 || make_expected(bench, i, err) || error_prefix(err, "the reference"));
+             make_expected(bench, i, err);
+    }
+
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        if (role_of(bench, i) == ROLE_SCRATCH) {
+            guarded_free(bench->rig, &bench->arrays[i]); /* It was the default configuration's. */
+        }
     }
     return ok;
 }
@@ -167,7 +218,7 @@ bool workbench_stage(const workbench *bench, size_t case_index, error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < bench->problem.family->buffer_count; i++) {
         buffer_role role = role_of(bench, i);
-        if (is_read(role)) {
+        if (buffer_is_read(buffer_at(bench, i))) {
             ok = copy_original(bench, case_index, i, err);
         } else if (role == ROLE_OUTPUT || role == ROLE_RESIDUAL) {
             ok = probe_poison(bench->rig->probes, bench->arrays[i], bench->cases[case_index].expected[i], err);

@@ -73,10 +73,8 @@ tuning *tuning_open(const family *family, const tuning_options *options, error *
     *result = (tuning){.family = family, .options = *options, .lock = -1};
 
     const char *strategy = search_strategy_name(options->strategy, err);
-    if (!strategy ||
-        !(family->steps.count > 0 || error_set(err, ERROR_INVALID, "%s has no \"steps\" to tune", family->name)) ||
-        !open_gpu(result, err) || !(result->store = store_open(options->database, STORE_WRITE, err)) ||
-        !await_turn(result, err) ||
+    if (!strategy || !family_check_tunable(family, err) || !open_gpu(result, err) ||
+        !(result->store = store_open(options->database, STORE_WRITE, err)) || !await_turn(result, err) ||
         !(result->pool =
               compile_pool_create(&result->compiler, options->compile_workers, options->compile_limit_s, err)) ||
         !run_begin(result->store, family, tuning_environment(result), strategy, options->seed, &result->run, err)) {

@@ -1,0 +1,10 @@
+load("//tools/rules:c.bzl", "embedded_files")
+
+package(default_visibility = ["//:__subpackages__"])
+
+exports_files(["tutorial.md"])
+
+embedded_files(
+    name = "schema_files",
+    srcs = ["family.schema.json"],
+)

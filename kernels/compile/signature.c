@@ -1,0 +1,150 @@
+#include "kernels/compile/signature.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/chars.h"
+
+/*
+ * A kernel with C linkage has no types in its symbol. So the probe names an empty kernel after them, with a number
+ * per parameter. Its decimal digits are the size, then two for 1 + the element type or 0, then 1 for a pointer.
+ */
+static const char probe[] =
+    "struct __half;\n"
+    "struct __nv_bfloat16;\n"
+    "template <typename> struct tuner_element { static const int code = 0; };\n"
+    "template <typename Tuner> struct tuner_element<const Tuner> : tuner_element<Tuner> {};\n"
+    "template <typename> struct tuner_pointer { static const int code = 0; };\n"
+    "template <typename Tuner> struct tuner_pointer<Tuner *> { static const int code = 1; };\n"
+    "template <typename Tuner> struct tuner_target : tuner_element<Tuner> {};\n"
+    "template <typename Tuner> struct tuner_target<Tuner *> : tuner_element<Tuner> {};\n"
+    "template <int...> struct tuner_codes;\n"
+    "template <typename... Tuner> __device__ tuner_codes<(tuner_pointer<Tuner>::code +\n"
+    "    10 * tuner_target<Tuner>::code + 1000 * (int)sizeof(Tuner))...> *tuner_describe(void (*)(Tuner...));\n"
+    "template <typename> __global__ void tuner_signature() {}\n";
+
+static const struct {
+    const char *spelling;
+    element_type type;
+} known_types[] = {
+    {"char", ELEMENT_I8},       {"signed char", ELEMENT_I8},     {"unsigned char", ELEMENT_U8},
+    {"bool", ELEMENT_U8},       {"short", ELEMENT_I16},          {"unsigned short", ELEMENT_U16},
+    {"int", ELEMENT_I32},       {"unsigned", ELEMENT_U32},       {"long", ELEMENT_I64},
+    {"long long", ELEMENT_I64}, {"unsigned long", ELEMENT_U64},  {"unsigned long long", ELEMENT_U64},
+    {"__half", ELEMENT_F16},    {"__nv_bfloat16", ELEMENT_BF16}, {"float", ELEMENT_F32},
+    {"double", ELEMENT_F64},
+};
+
+static void append_probe(text *out) {
+    text_append(out, probe);
+    for (size_t i = 0; i < COUNT_OF(known_types); i++) {
+        text_printf(out, "template <> struct tuner_element<%s> { static const int code = %d; };\n",
+                    known_types[i].spelling, 1 + (int)known_types[i].type);
+    }
+}
+
+/* The integer 12 is mangled as "Li12E". -1 when there are no more. */
+static long next_number(const char **rest) {
+    const char *found = strstr(*rest, "Li");
+    char *end = NULL;
+    long number = found ? strtol(found + 2, &end, 10) : -1;
+    *rest = found ? end : "";
+    return number;
+}
+
+static void read_symbol(const char *symbol, signature *result) {
+    for (long number = 0; (number = next_number(&symbol)) >= 0; result->count++) {
+        long code = number / 10 % 100;
+        if (result->count < STEP_MAX_ARGUMENTS) {
+            result->parameters[result->count] = (kernel_parameter){
+                number % 10 > 0, code > 0, (element_type)(code > 0 ? code - 1 : 0), (size_t)number / 1000};
+        }
+    }
+}
+
+bool signature_read(const compiler *compiler, const plan_kernel *kernel, int compute_capability, signature *result,
+                    error *err) {
+    text content = {0};
+    text_append(&content, kernel->source->digest.hex);
+    append_probe(&content);
+    source probed = *kernel->source;
+    probed.digest = digest_of(text_string(&content), content.length);
+
+    text name = {0};
+    text_truncate(&content, 0);
+    text_printf(&content, "%s\n", kernel->source->content);
+    append_probe(&content);
+    probed.content = text_string(&content);
+    text_printf(&name, "tuner_signature<decltype(tuner_describe(&%s))>", kernel->name);
+
+    plan_kernel asked = {&probed, text_string(&name), kernel->options, kernel->option_count};
+    binary compiled = {0};
+    bool ok = text_check(&content, err) && text_check(&name, err) &&
+              compiler_get(compiler, &asked, compute_capability, &compiled, err);
+    *result = (signature){.is_known = compiled.cubin_size > 0};
+    if (result->is_known) {
+        read_symbol(compiled.symbol, result);
+    }
+
+    binary_free(&compiled);
+    text_free(&name);
+    text_free(&content);
+    return ok;
+}
+
+static argument_fit compare_pointer(const kernel_parameter *parameter, const plan *plan, size_t index, error *why) {
+    const buffer *given = &plan->family->buffers[index];
+    element_type type = plan->buffers[index].type;
+    if (!parameter->is_pointer && (parameter->is_known || parameter->bytes != sizeof(void *))) {
+        error_set(why, ERROR_INVALID, "the buffer %s is passed, but the kernel takes %s", given->name,
+                  parameter->is_known ? element_name(parameter->type) : "a structure");
+        return ARGUMENT_IS_WRONG;
+    }
+
+    bool is_untyped = !parameter->is_known || element_size(type) == 1 || element_size(parameter->type) == 1 ||
+                      given->role == ROLE_SCRATCH || given->role == ROLE_CHECK;
+    bool both_float = element_is_float(type) && element_is_float(parameter->type);
+    bool both_integer = !element_is_float(type) && !element_is_float(parameter->type);
+    if (is_untyped || type == parameter->type ||
+        (both_integer && element_size(type) == element_size(parameter->type))) {
+        return ARGUMENT_FITS;
+    }
+    error_set(why, ERROR_INVALID, "%s holds %s, but the kernel takes a pointer to %s; give it \"type\": \"%s\"",
+              given->name, element_name(type), element_name(parameter->type), element_name(parameter->type));
+    return both_float ? ARGUMENT_IS_WRONG : ARGUMENT_IS_DOUBTFUL;
+}
+
+static argument_fit compare_scalar(const kernel_parameter *parameter, element_type type, error *why) {
+    bool same_size = parameter->bytes == element_size(type);
+    if (parameter->is_pointer && !(same_size && !element_is_float(type))) {
+        error_set(why, ERROR_INVALID, "a scalar is passed, but the kernel takes a pointer; name a buffer");
+    } else if (parameter->is_pointer) {
+        return ARGUMENT_FITS; /* A null pointer is written {"u64": 0}. */
+    } else if (!parameter->is_known && !same_size) {
+        error_set(why, ERROR_INVALID, "%s is passed, but the kernel takes a type of %zu bytes", element_name(type),
+                  parameter->bytes);
+    } else if (parameter->is_known && type != parameter->type &&
+               (!same_size || element_is_float(type) || element_is_float(parameter->type))) {
+        error_set(why, ERROR_INVALID, "%s is passed, but the kernel takes %s; write {\"%s\": ...}", element_name(type),
+                  element_name(parameter->type), element_name(parameter->type));
+    } else {
+        return ARGUMENT_FITS;
+    }
+    return ARGUMENT_IS_WRONG;
+}
+
+argument_fit signature_compare(const kernel_parameter *parameter, const plan *plan, const plan_argument *argument,
+                               error *why) {
+    enum {
+        TENSOR_MAP_BYTES = 128
+    };
+    switch (argument->kind) {
+    case ARGUMENT_POINTER:
+        return compare_pointer(parameter, plan, argument->pointer.buffer, why);
+    case ARGUMENT_TENSOR_MAP:
+        error_set(why, ERROR_INVALID, "a tensor map is passed, but the kernel takes no CUtensorMap by value");
+        return parameter->bytes == TENSOR_MAP_BYTES ? ARGUMENT_FITS : ARGUMENT_IS_WRONG;
+    default:
+        return compare_scalar(parameter, argument->kind == ARGUMENT_BOOL ? ELEMENT_U8 : argument->type, why);
+    }
+}

@@ -1,0 +1,72 @@
+#include "kernels/plan/npy.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/chars.h"
+
+#define MAGIC "\x93NUMPY"
+
+enum {
+    VERSION_OFFSET = 6,
+    LENGTH_OFFSET = 8
+};
+
+static const struct {
+    const char *codes[4]; /* Without the byte order. A complex number is two elements. */
+    const char *name;
+} numpy_types[ELEMENT_TYPE_COUNT] = {
+    [ELEMENT_I8] = {{"i1"}, "int8"},           [ELEMENT_U8] = {{"u1", "b1"}, "uint8"},
+    [ELEMENT_I16] = {{"i2"}, "int16"},         [ELEMENT_U16] = {{"u2"}, "uint16"},
+    [ELEMENT_I32] = {{"i4"}, "int32"},         [ELEMENT_U32] = {{"u4"}, "uint32"},
+    [ELEMENT_I64] = {{"i8"}, "int64"},         [ELEMENT_U64] = {{"u8"}, "uint64"},
+    [ELEMENT_F16] = {{"f2"}, "float16"},       [ELEMENT_BF16] = {{"V2", "u2", "i2"}, "bfloat16, or its bits as uint16"},
+    [ELEMENT_F32] = {{"f4", "c8"}, "float32"}, [ELEMENT_F64] = {{"f8", "c16"}, "float64"},
+};
+
+bool npy_recognise(const text *file) {
+    return string_starts_with(text_string(file), MAGIC);
+}
+
+/* The header is a Python dictionary. This gives the start of a key's value, or "". */
+static const char *value_of(const char *header, const char *key) {
+    const char *found = strstr(header, key);
+    return found ? found + strlen(key) + strspn(found + strlen(key), "'\": ") : "";
+}
+
+static bool check_type(const char *descriptor, element_type type, error *err) {
+    bool is_little_endian = descriptor[0] && strchr("<|=", descriptor[0]);
+    size_t length = is_little_endian ? string_word_length(descriptor + 1) : 0;
+    for (const char *const *code = numpy_types[type].codes; length > 0 && *code; code++) {
+        if (strlen(*code) == length && string_starts_with(descriptor + 1, *code)) {
+            return true;
+        }
+    }
+    return error_set(err, ERROR_INVALID, "its type is '%.*s', and the buffer's is %s; save it as little-endian %s",
+                     (int)strcspn(descriptor, "'\""), descriptor, element_name(type), numpy_types[type].name);
+}
+
+static bool check_order(const char *header, error *err) {
+    return !string_starts_with(value_of(header, "fortran_order"), "True") ||
+           error_set(
+               err, ERROR_INVALID,
+               "it is in Fortran's order; save numpy.ascontiguousarray(a), or a.T for a kernel that wants columns");
+}
+
+bool npy_find_elements(const text *file, element_type type, size_t *offset, error *err) {
+    size_t width = file->length > VERSION_OFFSET && file->data[VERSION_OFFSET] == 1 ? 2 : 4;
+    uint32_t length = 0;
+    if (file->length >= LENGTH_OFFSET + width) {
+        memcpy(&length, file->data + LENGTH_OFFSET, width);
+    }
+    *offset = LENGTH_OFFSET + width + length;
+    if (*offset > file->length) {
+        return error_set(err, ERROR_INVALID, "it ends within its header");
+    }
+
+    char *header = strndup(file->data + LENGTH_OFFSET + width, length);
+    bool ok = header ? check_type(value_of(header, "descr"), type, err) && check_order(header, err)
+                     : error_out_of_memory(err);
+    free(header);
+    return ok;
+}
