@@ -1,14 +1,20 @@
 #include "tuner/replay/replay.h"
 
 #include <stdlib.h>
-
-#include "base/clock.h"
+#include <time.h>
 
 typedef struct {
     ARRAY(observation) trials;
     double best_time;
     double choosing_s;
 } run;
+
+/* Unlike the time of day, it does not count what else the host is busy with. */
+static double processor_time_s(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+}
 
 static bool add_priors(search *search, const replay_options *options, error *err) {
     for (size_t i = 0; i < options->prior_count; i++) {
@@ -24,11 +30,11 @@ static bool run_trials(search *search, const landscape *landscape, const replay_
                        error *err) {
     for (size_t i = 0; i < options->trials; i++) {
         observation trial = {0};
-        double start_s = clock_now_s();
+        double start_s = processor_time_s();
         if (!search_propose(search, &trial.config, err)) {
             return err->code == ERROR_NOT_FOUND;
         }
-        run->choosing_s += clock_now_s() - start_s;
+        run->choosing_s += processor_time_s() - start_s;
 
         trial.time = landscape->time_of(landscape->context, &trial.config);
         run->best_time = fmin(run->best_time, trial.time);

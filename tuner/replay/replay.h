@@ -29,7 +29,7 @@ typedef struct {
     double worst_fraction;
     size_t optimum_found; /* In how many of the runs. */
     size_t trials;        /* Per run: fewer than asked for when the space is smaller. */
-    double choice_ms;     /* The mean time that a proposal took. */
+    double choice_ms;     /* The mean processor time that a proposal took. */
 } replay_score;
 
 /* One run per seed. */
