@@ -9,6 +9,7 @@ exports_files([
     c_test(
         name = source.removesuffix(".c"),
         size = "medium",
+        data = ["//tools:tour"],
         deps = [
             "//tests/support:families",
             "//tests/support:gpu",

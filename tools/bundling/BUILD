@@ -8,6 +8,7 @@ sh_binary(
     data = [
         "//db:shipped",
         "//tests/gpu:programs",
+        "//tools:tour",
         "//tuner/cli:tuner",
     ] + (["//tools/benchmark:bench"] if HAS_NVCC else []),
     tags = ["manual"],

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A bundle's entry point:
 #   run tuner ARGUMENT...   the product
+#   run tour [SECONDS]      what tools/quickstart does, in ./quickstart
 #   run tests [NAME...]     the GPU tests, or the named ones
 #   run bench ARGUMENT...   the benchmark
 set -euo pipefail
@@ -24,10 +25,11 @@ run_tests() {
 
 case ${1:-} in
 tuner) exec "$bundle/tuner/cli/tuner" "${@:2}" ;;
+tour) exec "$bundle/tools/tour.sh" "$bundle/tuner/cli/tuner" quickstart "${@:2}" ;;
 tests) run_tests "${@:2}" ;;
 bench) exec "$bundle/tools/benchmark/bench" "${@:2}" ;;
 *)
-    sed -nE '3,5s/^# +/usage: /p' "$0" >&2
+    sed -nE 's/^#   (run )/usage: \1/p' "$0" >&2
     exit 2
     ;;
 esac

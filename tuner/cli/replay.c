@@ -127,7 +127,7 @@ const command replay_command = {
     .operands = "SPACE.csv",
     .min_operands = 1,
     .max_operands = 1,
-    .summary = "score a search strategy on a recorded space, with no GPU",
+    .summary = "Score a search strategy on a recorded space, with no GPU",
     .options = replay_command_options,
     .run = run_replay,
 };
