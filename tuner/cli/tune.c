@@ -153,7 +153,7 @@ static const option options[] = {
     OPTION_SHAPES,
     {.name = "budget", .value = "TIME", .help = "for all shapes together (default: 60s, or none with --trials)"},
     {.name = "trials", .value = "N", .help = "stop at N results per shape, counting those of earlier runs"},
-    {.name = "strategy", .value = "NAME", .help = "how to search: model (the default), local, random or exhaustive"},
+    {.name = "strategy", .value = "NAME", .help = "how to search: guided (the default), local, random or exhaustive"},
     {.name = "seed", .value = "N", .help = "for the search (default: 0)"},
     {.name = "device", .value = "I", .help = "the GPU's number (default: 0)"},
     OPTION_JOBS,
