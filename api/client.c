@@ -137,7 +137,8 @@ static bool perform(transfer *transfer, error *err) {
     }
 
     char message[CURL_ERROR_SIZE] = "";
-    struct curl_slist *headers = transfer->upload ? curl_slist_append(NULL, "Content-Type: application/octet-stream") : NULL;
+    struct curl_slist *headers =
+        transfer->upload ? curl_slist_append(NULL, "Content-Type: application/octet-stream") : NULL;
     set_options(transfer, headers, message);
     CURLcode code = curl_easy_perform(transfer->curl);
     curl_easy_setopt(transfer->curl, CURLOPT_ERRORBUFFER, NULL);

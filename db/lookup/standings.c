@@ -18,9 +18,7 @@ static int allows(const void *context, const tuner_gpu *gpu, const int64_t *shap
         .gpu = {"", gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit},
     };
     memcpy(problem.shape.values, shape, ranking->family->dimension_count * sizeof *shape);
-
-    error ignored;
-    return problem_allows(&problem, &ranking->choices[choice], &ignored);
+    return problem_allows(&problem, &ranking->choices[choice], NULL);
 }
 
 /* gpu_typical as a table: the capabilities that it knows, then its answer for any other. Returns the count. */

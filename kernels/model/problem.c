@@ -26,14 +26,15 @@ bool problem_allows(const problem *problem, const config *config, error *why) {
     bindings bindings;
     problem_bind(problem, config, &bindings);
 
+    error ignored;
     for (size_t i = 0; i < problem->family->constraint_count; i++) {
         const constraint *constraint = &problem->family->constraints[i];
         bool holds = false;
-        if (!expr_truth(constraint->condition, &bindings, &holds, why)) {
-            return error_prefix(why, "the constraint \"%s\" cannot be evaluated", constraint->source);
+        if (!expr_truth(constraint->condition, &bindings, &holds, why ? why : &ignored)) {
+            return why && error_prefix(why, "the constraint \"%s\" cannot be evaluated", constraint->source);
         }
         if (!holds) {
-            return error_set(why, ERROR_INVALID, "the constraint \"%s\" does not hold", constraint->source);
+            return why && error_set(why, ERROR_INVALID, "the constraint \"%s\" does not hold", constraint->source);
         }
     }
     return true;

@@ -14,7 +14,7 @@ typedef struct {
 /* Gives every name of the family's expressions its value. */
 void problem_bind(const problem *problem, const config *config, bindings *bindings);
 
-/* Whether every constraint holds; one that cannot be evaluated does not. `why` then names it. */
+/* Whether every constraint holds; one that cannot be evaluated does not. `why`, unless NULL, then names it. */
 bool problem_allows(const problem *problem, const config *config, error *why);
 
 /* The bytes moved and the operations done by one run; 0 where the manifest does not say. */
