@@ -39,7 +39,17 @@ static bool select_shape(const call *call, selection *selection, error *err) {
     return ok || error_blame(err, "shape");
 }
 
-static bool selection_read(const call *call, const char *family_name, selection *selection, error *err) {
+/* From the path, or else from the query, where it is optional. */
+static bool select_family(const call *call, selection *selection, error *err) {
+    const char *asked = request_value(&call->request, "family");
+    if (!call->operand[0] && !asked) {
+        return true;
+    }
+    selection->filter.family = selection->family = families_load(call->store, asked ? asked : call->operand, err);
+    return selection->family != NULL;
+}
+
+static bool selection_read(const call *call, selection *selection, error *err) {
     const request *request = &call->request;
     listing_filter *filter = &selection->filter;
     int l2 = L2_COLD;
@@ -54,8 +64,8 @@ static bool selection_read(const call *call, const char *family_name, selection 
     filter->after = selection->page.after;
     filter->limit = selection->page.fetch;
 
-    filter->family = selection->family = family_name ? families_load(call->store, family_name, err) : NULL;
-    return (!family_name || filter->family) && select_gpu(call, selection, err) && select_shape(call, selection, err);
+    return select_family(call, selection, err) && select_gpu(call, selection, err) &&
+           select_shape(call, selection, err);
 }
 
 static bool selection_free(selection *selection, bool ok) {
@@ -70,14 +80,14 @@ bool get_gpus(call *call, error *err) {
 
 bool get_winners(call *call, error *err) {
     selection chosen = {0};
-    bool ok = selection_read(call, call->operand, &chosen, err) &&
+    bool ok = selection_read(call, &chosen, err) &&
               reply_json_member(&call->reply, "winners", listings_winners(call->store, &chosen.filter, err), err);
     return selection_free(&chosen, ok);
 }
 
 bool get_trials(call *call, error *err) {
     selection chosen = {0};
-    bool ok = selection_read(call, call->operand, &chosen, err) &&
+    bool ok = selection_read(call, &chosen, err) &&
               page_reply(&chosen.page, "trials", listings_trials(call->store, &chosen.filter, err), &call->reply, err);
     return selection_free(&chosen, ok);
 }
@@ -85,7 +95,7 @@ bool get_trials(call *call, error *err) {
 bool get_history(call *call, error *err) {
     selection chosen = {0};
     bool ok =
-        selection_read(call, request_value(&call->request, "family"), &chosen, err) &&
+        selection_read(call, &chosen, err) &&
         page_reply(&chosen.page, "history", listings_history(call->store, &chosen.filter, err), &call->reply, err);
     return selection_free(&chosen, ok);
 }
@@ -94,7 +104,7 @@ bool get_misses(call *call, error *err) {
     const char *family_name = request_value(&call->request, "family");
     selection chosen = {0};
     bool ok =
-        selection_read(call, family_name, &chosen, err) &&
+        selection_read(call, &chosen, err) &&
         reply_json_member(&call->reply, "misses", misses_list(call->store, family_name, chosen.page.limit, err), err);
     return selection_free(&chosen, ok);
 }

@@ -50,6 +50,7 @@ static bool matches(const char *pattern, call *call) {
         return false;
     }
     if (!pattern[prefix]) {
+        call->operand[0] = '\0';
         return !path[prefix];
     }
 

@@ -5,7 +5,7 @@
 
 bool export_write_header(const export_selection *selection, FILE *out, error *err) {
     size_t count = selection->families.count;
-    standings **families = calloc(count + 1, sizeof *families);
+    standings **families = calloc(count + 1, sizeof(void *));
     if (!families) {
         return error_out_of_memory(err);
     }

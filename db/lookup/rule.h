@@ -129,7 +129,7 @@ static inline size_t tuner_rank(tuner_rows rows, size_t width, size_t column, in
 }
 
 static inline tuner_rows tuner_slice(tuner_rows rows, size_t width, size_t first, size_t end) {
-    tuner_rows slice = {first < end ? rows.cells + first * width : NULL, end - first};
+    tuner_rows slice = {rows.cells + first * width, end - first};
     return slice;
 }
 

@@ -42,7 +42,7 @@ static void reading_a_missing_database_creates_none(void **state) {
     assert_contains(assert_exit(run_tuner("import", test_write(folder, "notes.txt", "hello\n")), 1).err,
                     "notes.txt:1: ");
     assert_contains(assert_exit(run_tuner("import", folder), 1).err, "Is a directory");
-    assert_int_not_equal(access(getenv("TUNER_DB"), F_OK), 0);
+    assert_int_not_equal(access(fixture_database(), F_OK), 0);
 }
 
 static void wrong_usage_is_status_2_and_wrong_input_1(void **state) {
@@ -71,7 +71,7 @@ static void a_failed_export_destroys_nothing(void **state) {
     assert_exit(run_tuner("export", "--family=nothing", "-o", header), 1);
     assert_string_equal(test_read(header), "yesterday's\n");
 
-    assert_contains(assert_exit(run_tuner("export", "-o", getenv("TUNER_DB")), 2).err, "the database itself");
+    assert_contains(assert_exit(run_tuner("export", "-o", fixture_database()), 2).err, "the database itself");
     assert_contains(assert_exit(run_tuner("export", "-o", "/dev/full"), 1).err, "No space left");
     assert_string_equal(fixture_sql(NULL, "SELECT count(*) FROM winners"), "1");
 }
@@ -89,7 +89,7 @@ static void several_files_are_imported_together_or_not_at_all(void **state) {
     served_stop(server);
     assert_string_equal(fixture_sql(NULL, "SELECT count(*) FROM runs"), "0");
 
-    assert_exit(run_program("sh", "-c", "cat \"$1\" | " TUNER_BINARY " import -", "sh", good), 0);
+    assert_exit(run_program("sh", "-c", "cat \"$1\" | \"$0\" import -", TUNER_BINARY, good), 0);
     assert_string_equal(fixture_sql(NULL, "SELECT count(*) FROM winners"), "1");
 }
 

@@ -109,7 +109,7 @@ static void bad_options_start_nothing(void **state) {
     assert_contains(assert_exit(run_tuner("serve", "--listen", first.url + strlen("http://")), 1).err,
                     "already in use");
     served_stop(first);
-    assert_int_not_equal(access(getenv("TUNER_DB"), F_OK), 0);
+    assert_int_not_equal(access(fixture_database(), F_OK), 0);
 }
 
 static void it_speaks_tls_and_the_client_checks_the_certificate(void **state) {

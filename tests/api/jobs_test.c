@@ -167,7 +167,7 @@ static void tune_sends_its_results_and_keeps_them_when_it_cannot(void **state) {
     const char *token = install(QUICK);
     served server = serve(token, "--db", test_format("%s/server.db", getenv("TUNER_PATH")));
     assert_contains(assert_exit(run_tuner("tune", "negate", "--server", server.url), 1).err, "needs a token");
-    assert_int_not_equal(access(getenv("TUNER_DB"), F_OK), 0);
+    assert_int_not_equal(access(fixture_database(), F_OK), 0);
 
     assert_contains(assert_exit(run_tuner("tune", "negate", "--server", server.url, token), 0).err,
                     "new winners there: 1;");

@@ -97,9 +97,9 @@ static void schemathesis_finds_no_fault(void **state) {
 
     /* Which shapes are valid depends on the family, which no schema can say: a valid request may be refused. */
     process_result result =
-        run_program("env", "-C", folder, program, "run", test_format("%s/openapi.json", server.url), "--header",
-                    AUTHORIZED, "--checks=all", "--exclude-checks=positive_data_acceptance", "--seed=1",
-                    "--max-examples=25", "--suppress-health-check=all", "--no-color");
+        run_program("env", "-C", folder, program, "run", test_format("%s/openapi.json", server.url),
+                    test_format("--header=%s", AUTHORIZED), "--checks=all", "--exclude-checks=positive_data_acceptance",
+                    "--seed=1", "--max-examples=25", "--suppress-health-check=all", "--no-color");
     assert_exit(result, 0);
     assert_lacks(served_stop(server), "warning");
 }

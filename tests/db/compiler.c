@@ -2,13 +2,14 @@
 
 #include <unistd.h>
 
-#define NVCC TUNER_BUILD_CUDA_HOME "/bin/nvcc"
+static const char nvcc[] = TUNER_BUILD_CUDA_HOME "/bin/nvcc";
+
 #define WARNINGS                                                                                                       \
     "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wsign-conversion", "-Wshadow", "-Wcast-qual", "-Wundef",       \
         "-Wfloat-equal", "-Werror"
 
 bool compiler_exists(language language) {
-    return language != LANGUAGE_CUDA || access(NVCC, X_OK) == 0;
+    return language != LANGUAGE_CUDA || access(nvcc, X_OK) == 0;
 }
 
 const char *compiler_build(language language, const char *folder, const char *source, const char *extra_flag) {
@@ -17,7 +18,7 @@ const char *compiler_build(language language, const char *folder, const char *so
     const char *program = test_format("%s.out", path);
 
     if (language == LANGUAGE_CUDA) {
-        assert_exit(run_program(NVCC, "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror", path, "-o", program,
+        assert_exit(run_program(nvcc, "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror", path, "-o", program,
                                 extra_flag),
                     0);
     } else {

@@ -52,10 +52,16 @@ family *fixture_family(const char *name, const char *members) {
     return result;
 }
 
+const char *fixture_database(void) {
+    const char *path = getenv("TUNER_DB");
+    assert_non_null(path);
+    return test_format("%s", path);
+}
+
 run fixture_begin(const char *path, const family *family, environment environment) {
     error err;
     store *store = store_open(path, STORE_WRITE, &err);
-    run result = {0};
+    run result = {.family = family};
     assert_ok(store && run_begin(store, family, &environment, "random", UINT64_MAX, &result, &err), err);
     return result;
 }
@@ -173,7 +179,7 @@ static int keep_first(void *result, int count, char **values, char **names) {
 const char *fixture_sql(const char *path, const char *statements) {
     sqlite3 *database = NULL;
     const char *first = NULL;
-    assert_int_equal(sqlite3_open(path ? path : getenv("TUNER_DB"), &database), SQLITE_OK);
+    assert_int_equal(sqlite3_open(path ? path : fixture_database(), &database), SQLITE_OK);
     sqlite3_busy_timeout(database, 60000);
     if (sqlite3_exec(database, statements, keep_first, &first, NULL) != SQLITE_OK) {
         fail_msg("%s", sqlite3_errmsg(database));

@@ -26,6 +26,9 @@ family *fixture_tile(const char *folder);
 /* A family with nothing to run, from the members of its manifest, written with ` for ". */
 family *fixture_family(const char *name, const char *members);
 
+/* $TUNER_DB, which test_folder sets. */
+const char *fixture_database(void);
+
 /* A run with a store of its own. A NULL path is $TUNER_DB. */
 run fixture_begin(const char *path, const family *family, environment environment);
 void fixture_end(const run *run);

@@ -124,6 +124,7 @@ static void a_french_locale_changes_no_byte(void **state) {
     assert_exit(run_program("localedef", "-i", "fr_FR", "-f", "UTF-8", test_format("%s/fr_FR.UTF-8", folder)), 0);
     setenv("LOCPATH", folder, true);
     assert_non_null(setlocale(LC_NUMERIC, "fr_FR.UTF-8"));
+    unsetenv("LOCPATH");
     assert_string_equal(test_format("%.1f", 0.5), "0,5");
     const char *found[] = {fixture_export(NULL, "header", false), fixture_export(NULL, "jsonl", true),
                            fixture_best(NULL, "tile", NULL, "n=12")};
