@@ -130,7 +130,7 @@ bool request_choice(const request *request, const char *name, const char *const 
 bool request_moment(const request *request, const char *name, int64_t *result, error *err) {
     const char *typed = request_value(request, name);
     if (typed && !timestamp_parse(typed, result)) {
-        error_set(err, ERROR_INVALID, "%s must be a time in UTC, such as 2026-01-31T23:59:59Z, not \"%s\"", name,
+        error_set(err, ERROR_INVALID, "%s must be a time with its zone, such as 2026-01-31T23:59:59Z, not \"%s\"", name,
                   typed);
         return error_blame(err, name);
     }

@@ -135,7 +135,7 @@ digest field_digest(fields *fields, const char *name) {
 int64_t field_moment(fields *fields, const char *name) {
     int64_t moment = 0;
     if (member(fields, name) && !timestamp_parse(field_string(fields, name), &moment)) {
-        field_reject(fields, name, "a time in UTC, such as 2026-01-31T23:59:59Z");
+        field_reject(fields, name, "a time with its zone, such as 2026-01-31T23:59:59Z");
     }
     return moment;
 }

@@ -72,21 +72,21 @@ static bool is_of_type(const json_t *record, const char *type) {
 }
 
 static bool check_opening(const json_t *record, error *err) {
-    json_int_t format = json_integer_value(json_object_get(record, "format"));
+    double format = json_number_value(json_object_get(record, "format"));
     if (!is_of_type(record, "tuner") || format < 1) {
         return error_set(err, ERROR_INVALID,
                          "this is not what `tuner export --format jsonl` writes, which opens with "
                          "{\"type\":\"tuner\",\"format\":1}");
     }
     return format <= LINES_FORMAT ||
-           error_set(err, ERROR_INVALID, "a newer tuner wrote this (format %lld; this one knows %d); upgrade tuner",
+           error_set(err, ERROR_INVALID, "a newer tuner wrote this (format %.0f; this one knows %d); upgrade tuner",
                      format, LINES_FORMAT);
 }
 
 static bool check_end(const json_t *record, int64_t count, error *err) {
-    json_int_t stated = json_integer_value(json_object_get(record, "records"));
-    return stated == count ||
-           error_set(err, ERROR_INVALID, "the export was written with %lld records, but has %" PRId64, stated, count);
+    double stated = json_number_value(json_object_get(record, "records"));
+    return stated == (double)count ||
+           error_set(err, ERROR_INVALID, "the export was written with %.0f records, but has %" PRId64, stated, count);
 }
 
 /* Exports may follow one another, as `cat` joins them. */

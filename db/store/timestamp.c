@@ -4,8 +4,6 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/chars.h"
-
 enum {
     MICROSECONDS = 1000000
 };
@@ -31,6 +29,7 @@ timestamp_text timestamp_format(int64_t moment) {
 bool timestamp_parse(const char *typed, int64_t *moment) {
     struct tm parts = {0};
     const char *rest = strptime(typed, WHOLE_SECONDS, &parts);
+    rest = rest ? rest : strptime(typed, "%Y-%m-%d %H:%M:%S", &parts);
     if (!rest) {
         return false;
     }
@@ -44,6 +43,10 @@ bool timestamp_parse(const char *typed, int64_t *moment) {
         }
     }
 
+    struct tm zone = {0};
+    rest = strptime(rest, "%z", &zone);
+    *moment -= zone.tm_gmtoff * MICROSECONDS;
+
     /* timegm turns February 30 into a day of March. */
-    return string_equal(rest, "Z") && *moment >= 0 && parts.tm_mday == day;
+    return rest && !*rest && *moment >= 0 && parts.tm_mday == day;
 }

@@ -11,7 +11,7 @@ typedef struct {
 
 int64_t timestamp_now(void);
 
-/* "2026-01-31T23:59:59.000000Z". Parsing takes up to six decimals, or none. */
+/* "2026-01-31T23:59:59.000000Z". Parsing takes up to six decimals, or none, and an offset such as +02:00. */
 timestamp_text timestamp_format(int64_t moment);
 bool timestamp_parse(const char *typed, int64_t *moment);
 

@@ -204,6 +204,8 @@ static void timestamps_read_back(void **state) {
     assert_true(timestamp_parse("2026-01-31T23:59:59.25Z", &moment));
     assert_int_equal(moment, 1769903999250000);
     assert_string_equal(timestamp_format(moment).text, "2026-01-31T23:59:59.250000Z");
+    assert_true(timestamp_parse("2026-02-01 05:29:59.25+05:30", &moment));
+    assert_int_equal(moment, 1769903999250000);
 
     const char *wrong[] = {"2026-02-30T00:00:00Z", "2026-01-31T23:59:59", "1969-12-31T23:59:59Z", "2026-01-31", ""};
     for (size_t i = 0; i < COUNT_OF(wrong); i++) {
