@@ -67,3 +67,23 @@ family *families_load(store *store, const char *name, error *err) {
     catalog_free(&known);
     return family;
 }
+
+family *families_open_sources(store *store, const char *name_or_path, error *err) {
+    family *opened = catalog_open(name_or_path, err);
+    family *stored = NULL;
+    error ignored;
+    if (!opened && err->code == ERROR_NOT_FOUND && load_stored(store, name_or_path, &stored, &ignored) && stored) {
+        error_set(err, ERROR_NOT_FOUND,
+                  "%s has results, but its sources are not installed; give its folder, or add the folder that holds "
+                  "it to TUNER_PATH",
+                  stored->name);
+    }
+    family_free(stored);
+
+    if (opened && !family_check_tunable(opened, err)) {
+        err->code = ERROR_NOT_FOUND;
+        family_free(opened);
+        return NULL;
+    }
+    return opened;
+}

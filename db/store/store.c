@@ -92,7 +92,10 @@ store *store_open(const char *path, store_mode mode, error *err) {
         return NULL;
     }
 
-    if (location_resolve(path, &store->path, err) && check_regular(store_path(store), err) &&
+    if (mode == STORE_MEMORY && connect_to(store, ":memory:", 0, err) && schema_migrate(store, err)) {
+        return store;
+    }
+    if (mode != STORE_MEMORY && location_resolve(path, &store->path, err) && check_regular(store_path(store), err) &&
         (mode == STORE_WRITE ? open_for_writing(store, err) : open_for_reading(store, err))) {
         return store;
     }

@@ -9,8 +9,9 @@
 typedef struct store store;
 
 typedef enum {
-    STORE_READ,  /* A missing file reads as an empty database, and is not created. */
-    STORE_WRITE, /* A missing file is created, with its folders. */
+    STORE_READ,   /* A missing file reads as an empty database, and is not created. */
+    STORE_WRITE,  /* A missing file is created, with its folders. */
+    STORE_MEMORY, /* For store_open alone: an empty database that has no file, whatever the path. */
 } store_mode;
 
 /*

@@ -13,7 +13,7 @@ static void format_uuid(const CUuuid *uuid, char *out, size_t capacity) {
     }
 }
 
-static bool find_device(const cuda_driver *cuda, int ordinal, CUdevice *handle, error *err) {
+bool device_find(const cuda_driver *cuda, int ordinal, CUdevice *handle, error *err) {
     int count = 0;
     if (!CUDA(cuda, err, cuDeviceGetCount, &count)) {
         return false;
@@ -45,7 +45,7 @@ bool device_describe(const cuda_driver *cuda, int ordinal, environment *result, 
     CUdevice handle = 0;
     CUuuid uuid;
     int version = 0;
-    bool ok = find_device(cuda, ordinal, &handle, err) &&
+    bool ok = device_find(cuda, ordinal, &handle, err) &&
               CUDA(cuda, err, cuDeviceGetName, gpu->name, (int)sizeof gpu->name, handle) &&
               CUDA(cuda, err, cuDeviceGetUuid, &uuid, handle) && CUDA(cuda, err, cuDriverGetVersion, &version);
     for (size_t i = 0; ok && i < sizeof wanted / sizeof *wanted; i++) {

@@ -14,6 +14,8 @@ typedef struct {
     size_t l2_bytes;
 } device;
 
+bool device_find(const cuda_driver *cuda, int ordinal, CUdevice *handle, error *err);
+
 /* The model, the card, and the CUDA version in place of the driver's own. It creates no context. */
 bool device_describe(const cuda_driver *cuda, int ordinal, environment *result, error *err);
 

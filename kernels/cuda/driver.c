@@ -33,3 +33,12 @@ bool cuda_check(const cuda_driver *api, CUresult status, const char *function, e
     return error_set(err, is_refusal(status) ? ERROR_LIMIT : ERROR_DEVICE, "%s (%s in %s)",
                      meaning ? meaning : "unknown error", name ? name : "no name", function);
 }
+
+bool cuda_capture_info(const cuda_driver *api, CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                       CUgraph *graph, error *err) {
+#if CUDA_VERSION >= 13000
+    return CUDA(api, err, cuStreamGetCaptureInfo, stream, status, id, graph, NULL, NULL, NULL);
+#else
+    return CUDA(api, err, cuStreamGetCaptureInfo, stream, status, id, graph, NULL, NULL);
+#endif
+}

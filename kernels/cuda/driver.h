@@ -17,7 +17,9 @@
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuOccupancyMaxActiveClusters) \
     X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventElapsedTime) X(cuEventRecord) \
-    X(cuStreamBeginCapture) X(cuStreamEndCapture) \
+    X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuStreamGetCaptureInfo) X(cuThreadExchangeStreamCaptureMode) \
+    X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSynchronize) \
+    X(cuStreamGetId) X(cuGraphRetainUserObject) X(cuUserObjectCreate) X(cuUserObjectRelease) \
     X(cuGraphDestroy) X(cuGraphExecDestroy) X(cuGraphInstantiate) X(cuGraphLaunch)
 /* clang-format on */
 
@@ -31,5 +33,9 @@ bool cuda_open(cuda_driver *api, error *err);
 /* ERROR_LIMIT when the driver merely declined, and the context lives on; else ERROR_DEVICE. */
 bool cuda_check(const cuda_driver *api, CUresult status, const char *function, error *err);
 #define CUDA(api, err, function, ...) cuda_check(api, (api)->function(__VA_ARGS__), #function, err)
+
+/* cuStreamGetCaptureInfo, whose parameters differ from one toolkit to the next. */
+bool cuda_capture_info(const cuda_driver *api, CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                       CUgraph *graph, error *err);
 
 #endif

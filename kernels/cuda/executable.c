@@ -18,8 +18,10 @@ typedef struct {
 
 struct executable {
     const device *device;
+    const compiler *compiler;
     const plan *plan;
     function *functions; /* One per kernel of the plan. */
+    bool borrows_functions;
     loaded_step *steps;
     CUstream lanes[STEP_MAX_LANES]; /* NULL for lane 0, which is the caller's, and for those unused. */
     CUevent junction;               /* For forking and joining. */
@@ -40,13 +42,13 @@ static bool load_launch(executable *executable, const plan_launch *launch, bool 
            error_prefix(err, "%s", executable->plan->kernels.items[launch->kernel].name);
 }
 
-static bool locate_constants(const executable *executable, const compiler *compiler, const plan_launch *launch,
-                             CUdeviceptr *addresses, error *err) {
+static bool locate_constants(const executable *executable, const plan_launch *launch, CUdeviceptr *addresses,
+                             error *err) {
     const device *device = executable->device;
     const plan_kernel *kernel = &executable->plan->kernels.items[launch->kernel];
     binary compiled = {0};
     bool ok = launch->constant_count == 0 ||
-              compiler_get(compiler, kernel, device->environment.gpu.compute_capability, &compiled, err);
+              compiler_get(executable->compiler, kernel, device->environment.gpu.compute_capability, &compiled, err);
 
     for (size_t i = 0; ok && i < launch->constant_count; i++) {
         cubin_variable found;
@@ -58,7 +60,7 @@ static bool locate_constants(const executable *executable, const compiler *compi
     return ok || error_prefix(err, "%s", kernel->name);
 }
 
-static bool load_steps(executable *executable, const compiler *compiler, error *err) {
+static bool load_steps(executable *executable, error *err) {
     const plan *plan = executable->plan;
     bool after_kernel[STEP_MAX_LANES] = {false};
     bool ok = true;
@@ -72,16 +74,18 @@ static bool load_steps(executable *executable, const compiler *compiler, error *
 
         loaded_step *loaded = &executable->steps[i];
         bool follows_kernel = after_kernel[step->lane] && step->launch.constant_count == 0;
-        ok = ok && (!step->awaited || create_event(executable, &loaded->done, err)) &&
-             (step->kind != STEP_LAUNCH ||
-              (load_launch(executable, &step->launch, follows_kernel, &loaded->site, err) &&
-               locate_constants(executable, compiler, &step->launch, loaded->constants, err)));
+        ok =
+            ok && (!step->awaited || create_event(executable, &loaded->done, err)) &&
+            (step->kind != STEP_LAUNCH || (load_launch(executable, &step->launch, follows_kernel, &loaded->site, err) &&
+                                           locate_constants(executable, &step->launch, loaded->constants, err)));
         after_kernel[step->lane] = step->kind == STEP_LAUNCH;
     }
     return ok;
 }
 
-executable *executable_load(const device *device, const compiler *compiler, const plan *plan, error *err) {
+/* With NULL for `borrowed`, it loads functions of its own. */
+static executable *create(const device *device, const compiler *compiler, const plan *plan, function *borrowed,
+                          error *err) {
     executable *result = malloc(sizeof *result);
     if (!result) {
         error_out_of_memory(err);
@@ -89,24 +93,51 @@ executable *executable_load(const device *device, const compiler *compiler, cons
     }
     *result = (executable){
         .device = device,
+        .compiler = compiler,
         .plan = plan,
-        .functions = calloc(plan->kernels.count + 1, sizeof(function)),
+        .functions = borrowed ? borrowed : calloc(plan->kernels.count + 1, sizeof(function)),
+        .borrows_functions = borrowed != NULL,
         .steps = calloc(plan->steps.count + 1, sizeof(loaded_step)),
     };
 
     bool ok = ((result->functions && result->steps) || error_out_of_memory(err)) &&
               plan_check_limits(plan, &device->environment.gpu, err);
-    for (size_t i = 0; ok && i < plan->kernels.count; i++) {
+    for (size_t i = 0; ok && !borrowed && i < plan->kernels.count; i++) {
         const plan_kernel *kernel = &plan->kernels.items[i];
         ok = function_load(device, compiler, kernel, &result->functions[i], err) ||
              error_prefix(err, "%s", kernel->name);
     }
 
-    if (!ok || !load_steps(result, compiler, err)) {
+    if (!ok || !load_steps(result, err)) {
         executable_free(result);
         return NULL;
     }
     return result;
+}
+
+executable *executable_load(const device *device, const compiler *compiler, const plan *plan, error *err) {
+    return create(device, compiler, plan, NULL, err);
+}
+
+static bool sets_constants(const plan *plan) {
+    bool any = false;
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        any |= plan->steps.items[i].launch.constant_count > 0;
+    }
+    return any;
+}
+
+executable *executable_branch(const executable *original, error *err) {
+    function *borrowed = sets_constants(original->plan) ? NULL : original->functions;
+    return create(original->device, original->compiler, original->plan, borrowed, err);
+}
+
+bool executable_is_stateless(const executable *executable) {
+    return !executable->junction && !sets_constants(executable->plan);
+}
+
+void executable_replace_plan(executable *executable, const plan *plan) {
+    executable->plan = plan;
 }
 
 void executable_free(executable *executable) {
@@ -128,11 +159,12 @@ void executable_free(executable *executable) {
     if (executable->junction) {
         cuda->cuEventDestroy(executable->junction);
     }
-    for (size_t i = 0; executable->functions && i < executable->plan->kernels.count; i++) {
-        function_unload(executable->device, &executable->functions[i]);
-    }
 
-    free(executable->functions);
+    function *own = executable->borrows_functions ? NULL : executable->functions;
+    for (size_t i = 0; own && i < executable->plan->kernels.count; i++) {
+        function_unload(executable->device, &own[i]);
+    }
+    free(own);
     free(executable->steps);
     free(executable);
 }

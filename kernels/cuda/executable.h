@@ -23,6 +23,15 @@ bool executable_enqueue_step(const executable *executable, size_t index, const C
 /* Of the plan's kernel at this position. */
 const function *executable_function(const executable *executable, size_t kernel);
 
+/* Whether several threads and streams may run it at once. */
+bool executable_is_stateless(const executable *executable);
+
+/* One that may run beside the original. That must outlive it, and so must the compiler that loaded it. */
+executable *executable_branch(const executable *original, error *err);
+
+/* With a plan that differs only in the values of its arguments. */
+void executable_replace_plan(executable *executable, const plan *plan);
+
 /* Per thread, the most of any kernel. */
 int executable_registers(const executable *executable);
 int executable_local_bytes(const executable *executable);

@@ -130,6 +130,7 @@ static bool read_scalar(reader *reader, const char *given, const json_t *node, c
         return reader_fail(reader, place, "the scalar %s must be a number or a truth value", given);
     }
     const char *name = reader_new_name(reader, place, given, reader->names);
+    family->scalar_names[slot - SLOT_FIRST_SCALAR] = name;
     return name && scope_add_slot(&reader->names, name, slot, reader->arena, reader->err);
 }
 

@@ -125,6 +125,11 @@ static inline bool buffer_is_written(const buffer *buffer) {
     return buffer->role == ROLE_OUTPUT || buffer->role == ROLE_INOUT;
 }
 
+/* Whether an application that runs the family passes it. */
+static inline bool buffer_is_operand(const buffer *buffer) {
+    return buffer_is_read(buffer) || buffer_is_written(buffer);
+}
+
 typedef struct {
     double relative;
     double absolute;
@@ -181,6 +186,7 @@ typedef struct {
     size_t constraint_count;
     config default_config;
     value scalars[FAMILY_MAX_SCALARS];
+    const char *scalar_names[FAMILY_MAX_SCALARS];
     size_t scalar_count;
 
     const source *sources;

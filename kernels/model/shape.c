@@ -118,9 +118,13 @@ static bool assign(void *builder, const char *name, const char *typed, error *er
     return shape_builder_set(builder, name, typed, err);
 }
 
+bool shape_builder_parse(shape_builder *builder, const char *typed, error *err) {
+    return assignments_parse(typed, assign, builder, err);
+}
+
 bool shape_parse(const family *family, const char *typed, shape *result, error *err) {
     shape_builder builder = {.family = family};
-    return assignments_parse(typed, assign, &builder, err) && shape_builder_finish(&builder, result, err);
+    return shape_builder_parse(&builder, typed, err) && shape_builder_finish(&builder, result, err);
 }
 
 bool shape_from_json(const family *family, const json_t *object, shape *result, error *err) {

@@ -15,6 +15,7 @@ typedef struct {
     bool given[FAMILY_MAX_DIMENSIONS];
 } shape_builder;
 bool shape_builder_set(shape_builder *builder, const char *name, const char *typed, error *err);
+bool shape_builder_parse(shape_builder *builder, const char *typed, error *err); /* Any of "batch=640,n=512". */
 bool shape_builder_finish(const shape_builder *builder, shape *result, error *err);
 
 /* Appends "batch=640,n=512". */

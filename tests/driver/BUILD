@@ -40,6 +40,7 @@ cc_library(
 
 cc_binary(
     name = "libtest_driver.so",
+    linkopts = ["-Wl,-soname,libcuda.so.1"],  # A test that loads it by its path then finds it by this name.
     linkshared = True,
     visibility = ["//tests:__subpackages__"],
     deps = [":kernels"],

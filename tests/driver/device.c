@@ -93,10 +93,6 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxSetCurrent(CUcontext ctx) {
-    return CUDA_SUCCESS;
-}
-
 CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority) {
     *leastPriority = 0;
     *greatestPriority = -5;
@@ -105,6 +101,9 @@ CUresult cuCtxGetStreamPriorityRange(int *leastPriority, int *greatestPriority) 
 
 CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
     void *memory = NULL;
+    if (machine_is_capturing_strictly()) {
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
     if (bytesize > MEMORY_BYTES || posix_memalign(&memory, 256, bytesize) != 0) {
         return CUDA_ERROR_OUT_OF_MEMORY;
     }

@@ -66,6 +66,7 @@ static const host_kernel kernels[] = {
     host<add<1>>(),
     host<add<2>>(),
     host<scale_of>(),
+    host<count_runs>(),
 };
 
 const host_kernel *host_kernel_at(const void *address) {

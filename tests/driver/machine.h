@@ -38,6 +38,9 @@ const host_kernel *host_kernel_at(const void *address);
 void machine_spend_ns(uint64_t duration_ns);
 uint64_t machine_now_ns(void);
 
+/* Whether a capture is under way that forbids this thread to allocate. */
+bool machine_is_capturing_strictly(void);
+
 /* For CUPTI's records. `name` is NULL for a memset or a copy. */
 void machine_note_activity(const char *name, uint64_t start_ns, bool in_graph);
 

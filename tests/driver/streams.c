@@ -1,7 +1,9 @@
 /* libcuda: streams, events and graphs. Work runs as it is queued; a graph runs in the least expected legal order. */
 #include <cuda.h>
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -28,14 +30,25 @@ typedef struct {
     node_set after;
 } operation;
 
+struct CUuserObject_st {
+    CUhostFn destroy;
+    void *content;
+    unsigned holders;
+};
+
 struct CUgraph_st {
     operation nodes[MAX_NODES];
     size_t count;
+    CUuserObject objects[MAX_NODES];
+    size_t object_count;
+    bool strict;
 };
 
 struct CUstream_st {
     CUgraph capture;
     node_set past;
+    unsigned long long id;
+    unsigned long long capture_id; /* Of the capture that `past` is about. */
 };
 
 struct CUevent_st {
@@ -46,6 +59,19 @@ struct CUevent_st {
 static uint64_t now_ns = 1;
 static CUresult sticky_error;
 static sigjmp_buf fault;
+static pthread_mutex_t running = PTHREAD_MUTEX_INITIALIZER;
+static atomic_ullong last_id;
+static atomic_int strict_captures;
+static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+
+static CUstream or_default(CUstream stream) {
+    static struct CUstream_st legacy;
+    return stream ? stream : &legacy;
+}
+
+bool machine_is_capturing_strictly(void) {
+    return strict_captures > 0 && thread_mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+}
 
 uint64_t machine_now_ns(void) {
     return now_ns;
@@ -79,6 +105,7 @@ static void run(operation *operation, bool in_graph) {
     if (sticky_error) {
         return;
     }
+    pthread_mutex_lock(&running);
     uint64_t start_ns = now_ns;
     if (operation->function.kernel) {
         run_kernel(operation);
@@ -89,10 +116,11 @@ static void run(operation *operation, bool in_graph) {
     }
     now_ns += OPERATION_NS;
     machine_note_activity(operation->function.name, start_ns, in_graph);
+    pthread_mutex_unlock(&running);
 }
 
 static CUresult enqueue(CUstream stream, operation *operation) {
-    CUgraph graph = stream->capture;
+    CUgraph graph = or_default(stream)->capture;
     CUresult before = sticky_error;
     if (!graph) {
         run(operation, false);
@@ -137,6 +165,12 @@ CUresult cuMemcpyDtoH(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount) {
 
 CUresult cuStreamCreate(CUstream *phStream, unsigned Flags) {
     *phStream = calloc(1, sizeof **phStream);
+    (*phStream)->id = ++last_id;
+    return sticky_error;
+}
+
+CUresult cuStreamGetId(CUstream hStream, unsigned long long *streamId) {
+    *streamId = or_default(hStream)->id;
     return sticky_error;
 }
 
@@ -160,13 +194,15 @@ CUresult cuEventDestroy(CUevent hEvent) {
 }
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
-    *hEvent = (struct CUevent_st){*hStream, now_ns};
+    *hEvent = (struct CUevent_st){*or_default(hStream), now_ns};
     return sticky_error;
 }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned Flags) {
-    hStream->capture = hEvent->stream.capture;
-    hStream->past |= hEvent->stream.past;
+    CUstream stream = or_default(hStream);
+    stream->past = hEvent->stream.past | (stream->capture_id == hEvent->stream.capture_id ? stream->past : 0);
+    stream->capture = hEvent->stream.capture;
+    stream->capture_id = hEvent->stream.capture_id;
     return sticky_error;
 }
 
@@ -176,30 +212,79 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) 
 }
 
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode) {
-    *hStream = (struct CUstream_st){calloc(1, sizeof *hStream->capture), 0};
+    *hStream = (struct CUstream_st){calloc(1, sizeof *hStream->capture), 0, hStream->id, ++last_id};
+    hStream->capture->strict = mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    strict_captures += hStream->capture->strict;
     return sticky_error;
+}
+
+CUresult cuStreamGetCaptureInfo(CUstream hStream, CUstreamCaptureStatus *captureStatus_out, cuuint64_t *id_out,
+                                CUgraph *graph_out, const CUgraphNode **dependencies_out,
+#if CUDA_VERSION >= 13000
+                                const CUgraphEdgeData **edgeData_out,
+#endif
+                                size_t *numDependencies_out) { /* NOLINT(readability-non-const-parameter) */
+    *graph_out = or_default(hStream)->capture;
+    *captureStatus_out = *graph_out ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    *id_out = or_default(hStream)->capture_id;
+    return sticky_error;
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+    CUstreamCaptureMode before = thread_mode;
+    thread_mode = *mode;
+    *mode = before;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
     bool joined = (size_t)__builtin_popcountll(hStream->past) == hStream->capture->count;
     *phGraph = hStream->capture;
-    *hStream = (struct CUstream_st){0};
+    strict_captures -= hStream->capture->strict;
+    *hStream = (struct CUstream_st){.id = hStream->id};
     return joined ? sticky_error : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;
+}
+
+CUresult cuUserObjectCreate(CUuserObject *object_out, void *ptr, CUhostFn destroy, unsigned initialRefcount,
+                            unsigned flags) {
+    *object_out = malloc(sizeof **object_out);
+    **object_out = (struct CUuserObject_st){destroy, ptr, initialRefcount};
+    return sticky_error;
+}
+
+CUresult cuUserObjectRelease(CUuserObject object, unsigned count) {
+    object->holders -= count;
+    if (object->holders == 0) {
+        object->destroy(object->content);
+        free(object);
+    }
+    return sticky_error;
+}
+
+CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned count, unsigned flags) {
+    graph->objects[graph->object_count++] = object;
+    object->holders++;
+    return sticky_error;
 }
 
 CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags) {
     *phGraphExec = memcpy(malloc(sizeof *hGraph), hGraph, sizeof *hGraph);
+    for (size_t i = 0; i < hGraph->object_count; i++) {
+        hGraph->objects[i]->holders++;
+    }
     return sticky_error;
 }
 
 CUresult cuGraphDestroy(CUgraph hGraph) {
+    for (size_t i = 0; i < hGraph->object_count; i++) {
+        cuUserObjectRelease(hGraph->objects[i], 1);
+    }
     free(hGraph);
     return sticky_error;
 }
 
 CUresult cuGraphExecDestroy(CUgraphExec hGraphExec) {
-    free(hGraphExec);
-    return sticky_error;
+    return cuGraphDestroy((CUgraph)hGraphExec);
 }
 
 /* Always the last node that may run, so that a missing dependency shows. */

@@ -51,3 +51,10 @@ __global__ void add(const float *x, float *y, float addend, long long duration_u
 extern "C" __global__ void scale_of(double *scale, double value) {
     *scale = value;
 }
+
+// Tells how often its scratch has been used. Runs that shared it at the same time would miss a count.
+extern "C" __global__ void count_runs(int *runs, int *count, long long duration_us) {
+    const int before = *static_cast<volatile int *>(runs);
+    spend_us(duration_us);
+    *count = *runs = before + 1;
+}

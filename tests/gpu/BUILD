@@ -5,6 +5,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
     "explain_test": "//tests/tuner:explain_test.c",
     "faults_test": "//tests/tuner:faults_test.c",
     "jobs_test": "//tests/api:jobs_test.c",
+    "library_test": "//tests/tuner/library:run_test.c",
 }
 
 [
@@ -21,6 +22,8 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
             "//tests/support:families",
             "//tests/support:gpu",
             "//tests/support:sweep",
+            "//tests/tools/python",
+            "//tests/tuner/library:calls",
             "//tuner/measure",
             "//tuner/workers",
         ],

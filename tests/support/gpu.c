@@ -1,5 +1,6 @@
 #include "tests/support/gpu.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -42,4 +43,9 @@ void use_test_driver(void) {
     if (database) {
         setenv("TUNER_DB", database, true);
     }
+}
+
+void load_test_driver(void) {
+    use_test_driver();
+    assert_non_null(dlopen("tests/driver/libtest_driver.so", RTLD_NOW));
 }

@@ -10,6 +10,9 @@ void require_gpu(void);
 /* The stand-in of tests/driver, with the variables that steer it unset. */
 void use_test_driver(void);
 
+/* The same, and for this very process too. */
+void load_test_driver(void);
+
 /* For a test that is built once for each. */
 #ifdef ON_REAL_GPU
 #define choose_gpu require_gpu

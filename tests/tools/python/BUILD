@@ -1,0 +1,24 @@
+load("//tools/rules:c.bzl", "c_library", "c_test")
+
+package(default_testonly = True)
+
+c_library(
+    name = "python",
+    srcs = ["python.c"],
+    hdrs = ["python.h"],
+    data = glob(["*.py"]) + [
+        "//tools/python:package",
+        "//tuner/library:libtuner.so.0",
+    ],
+    visibility = ["//tests:__subpackages__"],
+    deps = ["//tests/support:process"],
+)
+
+c_test(
+    name = "binding_test",
+    size = "medium",
+    deps = [
+        ":python",
+        "//tests/tuner/library:calls",
+    ],
+)

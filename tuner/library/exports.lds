@@ -1,0 +1,16 @@
+/* All that libtuner exports. A release that adds functions adds a version for them. */
+TUNER_0.1 {
+    global:
+        tuner_close;
+        tuner_free;
+        tuner_infer_shape;
+        tuner_lookup;
+        tuner_open;
+        tuner_plan_json;
+        tuner_plan_scratch_bytes;
+        tuner_prepare;
+        tuner_run;
+        tuner_version;
+    local:
+        *;
+};

@@ -1,0 +1,37 @@
+/* What a tuner_plan is. Only its workspaces change once it is loaded. */
+#ifndef TUNER_LIBRARY_PREPARED_H
+#define TUNER_LIBRARY_PREPARED_H
+
+#include "tuner/library/request.h"
+#include "tuner/library/scratch.h"
+#include "tuner/library/tuner.h"
+#include "tuner/library/workspace.h"
+
+/* A buffer that the caller passes. */
+typedef struct {
+    size_t buffer;
+    size_t alignment;
+} operand;
+
+struct tuner_plan {
+    const context *context;
+    problem problem;
+    l2_state l2;
+    config config;
+    text json;
+
+    plan *plan;
+    executable *executable;
+    operand operands[FAMILY_MAX_BUFFERS];
+    size_t operand_count;
+    scratch_layout scratch;
+
+    bool is_stateless; /* Calls with the manifest's scalars then need no workspace. */
+    workspaces *workspaces;
+};
+
+/* The context is current, and the request names its GPU. The context and the compiler must outlive the result. */
+tuner_plan *prepared_load(const context *context, const compiler *compiler, const request *request, error *err);
+void prepared_free(tuner_plan *prepared);
+
+#endif

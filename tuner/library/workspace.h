@@ -1,0 +1,39 @@
+/*
+ * What runs of one plan cannot share unless they are in order: scratch, and the streams and events of its lanes.
+ *
+ * Each stream has a workspace. A graph may be launched on any stream, so a capture gets one for itself, which it
+ * holds until the graph, and all that was instantiated from it, is gone.
+ */
+#ifndef TUNER_LIBRARY_WORKSPACE_H
+#define TUNER_LIBRARY_WORKSPACE_H
+
+#include <pthread.h>
+
+#include "kernels/cuda/executable.h"
+#include "tuner/library/context.h"
+
+enum {
+    /* Nobody tells when a stream is destroyed. One more than these waits for the GPU, and takes the least recent. */
+    WORKSPACE_MAX_STREAMS = 64
+};
+
+typedef struct {
+    executable *executable;
+    CUdeviceptr scratch; /* 0 until it is needed. */
+    bool spoilt;         /* A run was cut short, and has not left the scratch fit for the next. */
+
+    /* What the executable runs since a call gave other scalars than the manifest's; until then NULL. */
+    plan *plan;
+    value scalars[FAMILY_MAX_SCALARS];
+} workspace;
+
+typedef struct workspaces workspaces;
+
+workspaces *workspaces_create(const device *device, const executable *original, error *err);
+void workspaces_free(workspaces *workspaces);
+
+/* Other threads that ask for the same one wait until it is given back. */
+workspace *workspaces_take(workspaces *workspaces, CUstream stream, visit *visit, error *err);
+void workspace_give_back(workspace *workspace);
+
+#endif
