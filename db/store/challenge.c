@@ -7,6 +7,12 @@ static int credit(const winner *winner, const family *family) {
     return 2 * verified + winner->newest_environment;
 }
 
+static bool can_be_served(const winner *winner, const family *family) {
+    error why;
+    return winner->exists && !winner->failing &&
+           problem_allows(&(problem){family, winner->shape, winner->gpu}, &winner->config, &why);
+}
+
 bool challenge_succeeds(const winner *challenger, const winner *incumbent, const family *family) {
     if (incumbent->decision_id == 0) {
         return true;
@@ -18,10 +24,10 @@ bool challenge_succeeds(const winner *challenger, const winner *incumbent, const
     bool same_variant = digest_equal(&challenger->variant, &incumbent->variant) &&
                         config_equal(&challenger->config, &incumbent->config);
     bool later = challenger->decided_at > incumbent->decided_at;
-    if (!challenger->exists || challenger->failing) {
+    if (!can_be_served(challenger, family)) {
         return challenger->kind == DECISION_FAILED && same_variant && later;
     }
-    if (!incumbent->exists || incumbent->failing) {
+    if (!can_be_served(incumbent, family)) {
         return true;
     }
 

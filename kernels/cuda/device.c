@@ -19,7 +19,7 @@ bool device_find(const cuda_driver *cuda, int ordinal, CUdevice *handle, error *
         return false;
     }
     if (ordinal >= count) {
-        return error_set(err, ERROR_UNAVAILABLE, "there is no GPU %d: this machine has %d, numbered from 0", ordinal,
+        return error_set(err, ERROR_NOT_FOUND, "there is no GPU %d: this machine has %d, numbered from 0", ordinal,
                          count);
     }
     return CUDA(cuda, err, cuDeviceGet, handle, ordinal);

@@ -58,8 +58,9 @@ static bool read_dimension(reader *reader, const char *name, const json_t *node)
     if (family->dimension_count == FAMILY_MAX_DIMENSIONS) {
         return reader_fail(reader, node, "a shape has at most %d dimensions", FAMILY_MAX_DIMENSIONS);
     }
-    if (string_equal(name, "gpu") || string_equal(name, "cc")) {
-        return reader_fail(reader, node, "a dimension cannot be called \"%s\": in a query, that names the GPU", name);
+    if (string_equal(name, "gpu") || string_equal(name, "cc") || string_equal(name, "l2")) {
+        return reader_fail(reader, node, "a dimension cannot be called \"%s\": in a query, that means something else",
+                           name);
     }
 
     size_t slot = SLOT_FIRST_DIMENSION + family->dimension_count;

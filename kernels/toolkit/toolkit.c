@@ -50,7 +50,7 @@ void *toolkit_open(const char *const *sonames, error *err) {
 bool toolkit_bind(void *library, const char *name, void *pointer_address, error *err) {
     void *function = dlsym(library, name);
     memcpy(pointer_address, &function, sizeof function);
-    return function || error_set(err, ERROR_UNAVAILABLE, "it is too old: %s", dlerror());
+    return function || error_set(err, ERROR_UNAVAILABLE, "the library is too old: %s", dlerror());
 }
 
 void toolkit_library_path(void *library, text *path) {

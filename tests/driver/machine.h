@@ -7,6 +7,7 @@
  *   TEST_DRIVER_VERSION    what NVML calls the driver
  *   TEST_DRIVER_NO_CUPTI   CUPTI refuses
  *   TEST_DRIVER_THROTTLED  NVML reports throttling this many times
+ *   TEST_DRIVER_FREE_MB    how much memory can be allocated
  *   TEST_DRIVER_LOG        a file that gets a line for each context
  */
 #ifndef TESTS_DRIVER_MACHINE_H

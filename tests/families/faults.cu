@@ -15,6 +15,7 @@ enum Fault {
     RIGHT_AT_FIRST,
     LUCKY,
     FAR_OFF_ON_ZERO,
+    RIGHT_UNTIL_RELOADED_TWICE,
 };
 
 constexpr long long FAULTY_INDEX = 77;
@@ -50,8 +51,9 @@ __device__ T from_bits(unsigned bits) {
     return reinterpret_cast<T &>(bits);
 }
 
-// Only the test driver keeps this from one loading of the kernel to the next.
+// Only the test driver keeps these from one loading of the kernel to the next.
 __device__ int lucky_runs;
+__device__ int loadings;
 
 template <typename T>
 __global__ void negate(T *x, T *y, long long n, int fault, long long duration_us, int *runs) {
@@ -68,7 +70,9 @@ __global__ void negate(T *x, T *y, long long n, int fault, long long duration_us
 
     T *nowhere = reinterpret_cast<T *>(n >> 62); // Null, but the compiler cannot know.
     T *target = fault == NULL_WRITE ? nowhere : &y[i];
-    const bool far_off = fault == FAR_OFF || (fault == RIGHT_AT_FIRST && ++*runs > 2) ||
+    loadings += fault == RIGHT_UNTIL_RELOADED_TWICE && ++*runs == 1;
+    const bool far_off = (fault == RIGHT_UNTIL_RELOADED_TWICE && loadings > 2) || fault == FAR_OFF ||
+                         (fault == RIGHT_AT_FIRST && ++*runs > 2) ||
                          (fault == FAR_OFF_ON_ZERO && reinterpret_cast<unsigned short &>(x[i]) == 0);
     *target = fault == NOT_A_NUMBER ? from_bits<T>(0x7FC00000)
               : fault == INFINITE   ? from_bits<T>(0x7F800000)

@@ -15,6 +15,7 @@ static void each_mistake_is_named(void **state) {
         {"`constrains`: []", "has no key \"constrains\"; did you mean \"constraints\"?"},
         {"`constraints`: [`UZ > 1`]", "\"UZ\" is not defined here; did you mean \"US\"?"},
         {"`shape`: {`n`: {`min`: 5, `max`: 4}}", "needs 0 <= min <= max"},
+        {"`shape`: {`l2`: {}}", "cannot be called \"l2\""},
         {"`shapes`: [{`n`: 0}]", "n must be at least 1"},
         {"`parameters`: {`n`: [1]}", "the name \"n\" is already taken"},
         {"`parameters`: {`A`: []}", "A must have 1 to 65535 values"},

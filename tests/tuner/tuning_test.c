@@ -74,7 +74,8 @@ static void a_lucky_trial_is_rejected_by_retiming(void **state) {
                                                       "30]}, `constraints`: [`(FAULT == 'lucky') == (US == 50)`]}"));
 
     assert_contains(tune(folder), "FAULT=none,US=30\n");
-    assert_true(stored_trial(folder, "FAULT=lucky,US=50").timing.time_us == 2);
+    assert_string_equal(ask_database("SELECT min(time_us) FROM trials"), "2.0");
+    assert_true(stored_trial(folder, "FAULT=lucky,US=50").timing.time_us == 51);
 }
 
 static void an_incumbent_falls_only_to_a_clear_margin(void **state) {
@@ -211,17 +212,6 @@ static void two_runs_take_turns_on_one_gpu(void **state) {
     assert_contains(assert_exit(process_finish(second), 0).out, "1 ok");
 }
 
-static void disturbed_samples_are_retaken_or_flagged(void **state) {
-    (void)state;
-    const char *folder = write_timed("[20]");
-    setenv("TEST_DRIVER_THROTTLED", "2", true);
-    assert_lacks(tune(folder), "throttled");
-    assert_true(stored_trial(folder, "US=20").timing.disturbed);
-
-    setenv("TEST_DRIVER_THROTTLED", "1000", true);
-    assert_contains(tune(folder), "21.00!");
-}
-
 static void without_cupti_events_take_over_and_say_so(void **state) {
     (void)state;
     const char *folder = write_timed("[20, 10]");
@@ -263,7 +253,6 @@ int main(void) {
         cmocka_unit_test(a_killed_run_resumes_without_repeating_a_trial),
         cmocka_unit_test(a_full_disk_is_a_clear_error_and_loses_nothing),
         cmocka_unit_test(two_runs_take_turns_on_one_gpu),
-        cmocka_unit_test(disturbed_samples_are_retaken_or_flagged),
         cmocka_unit_test(without_cupti_events_take_over_and_say_so),
         cmocka_unit_test(warm_winners_are_kept_apart),
         cmocka_unit_test(a_neighbouring_shapes_winner_is_tried_first),

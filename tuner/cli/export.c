@@ -4,6 +4,7 @@
 #include "base/chars.h"
 #include "base/files.h"
 #include "db/lookup/answer.h"
+#include "db/store/families.h"
 #include "db/store/timestamp.h"
 #include "tuner/cli/remote.h"
 #include "tuner/cli/stored.h"
@@ -53,6 +54,28 @@ static bool is_same_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
+/* An export of nothing, or of a manifest as it no longer is, must not replace a good file. */
+static bool check_source(const arguments *arguments, store *store, error *err) {
+    if (argument_given(arguments, "db") && !store_exists(store)) {
+        return error_set(err, ERROR_NOT_FOUND, "%s: no such file", store_path(store));
+    }
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < argument_count(arguments, "family"); i++) {
+        const char *typed = argument_at(arguments, "family", i);
+        family *named = stored_family(store, typed, err);
+        family *stored = named ? families_load(store, named->name, err) : NULL;
+        ok = stored &&
+             (digest_equal(&named->revision_id, &stored->revision_id) ||
+              error_set(err, ERROR_INVALID,
+                        "%s has changed since it was tuned; tune it again, or export it as it was with --family %s",
+                        typed, named->name));
+        family_free(stored);
+        family_free(named);
+    }
+    return ok;
+}
+
 static bool produce(const arguments *arguments, const export_request *request, FILE *out, error *err) {
     token token;
     remote remote;
@@ -65,7 +88,7 @@ static bool produce(const arguments *arguments, const export_request *request, F
 
     const char *path = argument_value(arguments, "output");
     store *store = stored_open(arguments, err);
-    bool ok = store &&
+    bool ok = store && check_source(arguments, store, err) &&
               (!path || !is_same_file(path, store_path(store)) ||
                error_set(err, ERROR_USAGE, "%s is the database itself; name another file with -o", path)) &&
               export_write(store, request, out, err);

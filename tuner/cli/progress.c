@@ -90,7 +90,7 @@ void progress_conclude(progress_display *display, const family *family, const tu
     if (report->has_winner) {
         text_printf(&line, "winner %.2f us", report->winner.timing.time_us);
     } else {
-        text_append(&line, "no winner");
+        text_append(&line, report->undecided ? "undecided" : "no winner");
     }
 
     progress_clear(display);

@@ -50,11 +50,18 @@ static void add_row(const summary *summary, const tuning_report *report, table *
         }
     }
 
+    if (report->disturbed_trials > 0) {
+        text_printf(trials, " (%zu!)", report->disturbed_trials);
+    }
+
     text *chosen = table_cell(table);
     if (report->has_winner) {
         config_format(summary->family, &report->winner.config, chosen);
     }
-    text_append(chosen, !report->has_winner ? "none" : report->winner_is_new ? "" : " (kept)");
+    text_append(chosen, report->undecided       ? "undecided"
+                        : !report->has_winner   ? "none"
+                        : report->winner_is_new ? ""
+                                                : " (kept)");
 }
 
 static void append_failure(const summary *summary, const tuning_report *report, text *out) {
@@ -85,10 +92,13 @@ static void append_totals(const summary *summary, text *out) {
         total.compiling_s += report->compiling_s;
         total.kernels_compiled += report->kernels_compiled;
         total.kernels_cached += report->kernels_cached;
-        disturbed |= report->winner.timing.disturbed;
+        disturbed |= report->disturbed_trials > 0;
     }
 
-    text_append(out, disturbed ? "\n! The GPU was throttled, or shared with another process.\n" : "");
+    text_append(
+        out, disturbed
+                 ? "\n! The GPU was throttled, or shared with another process. A later run takes those trials again.\n"
+                 : "");
     text_printf(out,
                 "\n%zu new trials in %.1f s: %.1f s verifying and timing, %.1f s profiling, %.1f s choosing, and in "
                 "the compile pool "

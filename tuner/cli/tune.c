@@ -1,7 +1,10 @@
+#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/files.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/shape.h"
 #include "tuner/cli/progress.h"
@@ -17,7 +20,11 @@ static const double default_run_limit_s = 10;
 static volatile sig_atomic_t interrupted;
 
 static void interrupt(int number) {
+    static const char notice[] = "\nstopping after the final; interrupt again to quit now\n";
     interrupted = number;
+    int saved = errno;
+    file_write_all(STDERR_FILENO, notice, sizeof notice - 1);
+    errno = saved;
 }
 
 /* The first signal ends the search. The second ends the process, which loses no finished trial either. */
@@ -56,24 +63,36 @@ static bool read_options(const arguments *arguments, tuning_options *options, tu
     return ok;
 }
 
-/* Each shape gets an equal share of the time that is left, so what one leaves unused goes to the rest. */
+/* Each shape gets an equal share of the time that is left, so what one leaves unused goes to the rest. One that is
+ * unfit or too large does not stop them. */
 static bool tune_shapes(tuning *session, const shape_list *shapes, tuning_budget budget, progress_display *display,
                         tuning_report *reports, summary *results, error *err) {
     double deadline_s = clock_now_s() + budget.seconds;
     display->shape_count = shapes->count;
+    error last_failure = {0};
+    bool ok = true;
 
     for (size_t i = 0; i < shapes->count && !interrupted; i++) {
         budget.seconds = (deadline_s - clock_now_s()) / (double)(shapes->count - i);
         display->shape_number = i + 1;
         display->shape_budget_s = budget.seconds;
-        if (!tuning_run(session, &shapes->items[i], budget, &reports[i], err)) {
-            progress_clear(display);
-            return shape_blame(results->family, &shapes->items[i], err);
+        if (tuning_run(session, &shapes->items[i], budget, &reports[results->count], err)) {
+            progress_conclude(display, results->family, &reports[results->count++]);
+            continue;
         }
-        progress_conclude(display, results->family, &reports[i]);
-        results->count++;
+
+        progress_clear(display);
+        ok = shape_blame(results->family, &shapes->items[i], err);
+        if (err->code != ERROR_INVALID && err->code != ERROR_LIMIT) {
+            return false;
+        }
+        if (i + 1 < shapes->count) {
+            progress_notice(display, err->message);
+        }
+        last_failure = *err;
     }
-    return true;
+    *err = last_failure;
+    return ok;
 }
 
 static bool judge(const summary *results, error *err) {
@@ -83,7 +102,9 @@ static bool judge(const summary *results, error *err) {
     }
     for (size_t i = 0; i < results->count; i++) {
         if (!results->reports[i].has_winner) {
-            error_set(err, ERROR_NOT_FOUND, "no configuration passed");
+            error_set(err, ERROR_NOT_FOUND, "%s",
+                      results->reports[i].undecided ? "the stored winner could not be measured, so it stays"
+                                                    : "no configuration passed");
             return shape_blame(results->family, &results->reports[i].shape, err);
         }
     }

@@ -63,8 +63,11 @@ typedef struct {
 static bool open_host(counters *api, error *err) {
     void *library = api->library = cupti_open(err);
     CUpti_Device_GetChipName_Params chip = PARAMETERS(Device_GetChipName, .deviceIndex = (size_t)api->device->handle);
-    if (!(library PROFILER_FUNCTIONS(TOOLKIT_BIND)) ||
-        !CALL(api, cuptiProfilerInitialize, &PARAMETERS(Profiler_Initialize, .pPriv = NULL), err) ||
+    if (!(library PROFILER_FUNCTIONS(TOOLKIT_BIND))) {
+        err->code = ERROR_NOT_FOUND;
+        return error_prefix(err, "counters need CUPTI from CUDA 12.6 or later");
+    }
+    if (!CALL(api, cuptiProfilerInitialize, &PARAMETERS(Profiler_Initialize, .pPriv = NULL), err) ||
         !CALL(api, cuptiDeviceGetChipName, &chip, err)) {
         return false;
     }

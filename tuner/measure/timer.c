@@ -86,7 +86,8 @@ static bool extend(const rig *rig, l2_state l2, const timed_work *work, size_t c
     return (rig->trace ? sample_by_trace : sample_by_events)(rig, l2, work, count, samples_us, err);
 }
 
-bool timer_trial(const rig *rig, l2_state l2, const timed_work *work, double best_us, timing *result, error *err) {
+static bool sample_until_settled(const rig *rig, l2_state l2, const timed_work *work, double best_us, timing *result,
+                                 error *err) {
     series taken = {0};
     *result = (timing){0};
     for (size_t wanted = 0; (wanted = timing_samples_wanted(result, best_us)) > 0;) {
@@ -97,6 +98,14 @@ bool timer_trial(const rig *rig, l2_state l2, const timed_work *work, double bes
     }
     result->disturbed = monitor_is_disturbed(&rig->monitor);
     return true;
+}
+
+bool timer_trial(const rig *rig, l2_state l2, const timed_work *work, double best_us, timing *result, error *err) {
+    bool ok = sample_until_settled(rig, l2, work, best_us, result, err);
+    for (int attempt = 1; ok && result->disturbed && attempt < ATTEMPTS; attempt++) {
+        ok = sample_until_settled(rig, l2, work, best_us, result, err);
+    }
+    return ok;
 }
 
 /* A first sample of each, which is not kept, warms it up and sizes its batches. */

@@ -21,6 +21,7 @@ typedef struct {
     space *space;
     search *search;
     winner incumbent;
+    winner stand_in; /* Without an incumbent: the nearest other winner that is legal here, which queries get so far. */
     ledger ledger;
     tuning_report *report;
 } contest;
@@ -30,11 +31,14 @@ bool contest_recall(contest *contest, error *err);
 bool contest_explore(contest *contest, error *err);
 bool contest_decide(contest *contest, error *err);
 
-/* A new reference to the profile to store with a winner, or NULL. */
-json_t *contest_examine(contest *contest, const trial *won);
+/* A new reference to the profile to store with a winner, or NULL. If this last run finds it wrong, `won` says so. */
+json_t *contest_examine(contest *contest, trial *won);
 
-/* Enters a finished trial in the database and the ledger. */
+/* Enters a trial in the ledger, and in the database unless it may have failed for another process's use of the GPU. */
 bool contest_record(contest *contest, const trial *trial, error *err);
+
+/* Records the failure of a variant that had passed, for every configuration that gives it. */
+bool contest_disqualify(contest *contest, const trial *failed, error *err);
 
 /* Compiles what is missing of a plan, and waits for it. Gives the job that failed, or NULL. */
 bool contest_compile(const contest *contest, plan *const *plans, size_t count, const compile_job **failure, error *err);

@@ -83,17 +83,25 @@ static bool compile_field(contest *contest, field *field, bool *passed, error *e
         if (ok && failure) {
             finalist->outcome = failure->outcome;
             string_copy(finalist->detail, sizeof finalist->detail, failure->detail);
-            ok = contest_record(contest, finalist, err);
+            ok = contest_disqualify(contest, finalist, err);
             *passed = false;
         }
     }
     return ok;
 }
 
-static bool time_field(contest *contest, field *field, bool *passed, error *err) {
-    measure_request request = {MEASURE_FINAL, contest->problem.shape, contest->options->l2, .count = field->count};
-    for (size_t i = 0; i < field->count; i++) {
-        request.configs[i] = field->trials[i].config;
+/* A trial that the final has disproved is superseded in the database too, where priors and `explain` read it. */
+static bool take_final_time(contest *contest, const trial *retimed, error *err) {
+    double before_us = ledger_find(&contest->ledger, &retimed->config)->timing.time_us;
+    double after_us = retimed->timing.time_us;
+    bool disproved = fmax(before_us, after_us) > within_reach * fmin(before_us, after_us);
+    return disproved ? contest_record(contest, retimed, err) : ledger_put(&contest->ledger, retimed, err);
+}
+
+static bool time_heat(contest *contest, trial *finalists, size_t count, bool *passed, error *err) {
+    measure_request request = {MEASURE_FINAL, contest->problem.shape, contest->options->l2, .count = count};
+    for (size_t i = 0; i < count; i++) {
+        request.configs[i] = finalists[i].config;
     }
 
     measure_result result;
@@ -103,20 +111,21 @@ static bool time_field(contest *contest, field *field, bool *passed, error *err)
     }
     contest->report->measuring_s += clock_now_s() - before_s;
 
+    /* When the scratch of them all does not fit at once, they are timed in several heats. */
     *passed = result.outcome == OUTCOME_OK;
     if (result.outcome == OUTCOME_OVER_LIMIT && result.culprit > 0) {
-        field->count = result.culprit; /* It ran alone: it is the scratch of them all that does not fit. */
-        return time_field(contest, field, passed, err);
+        return time_heat(contest, finalists, result.culprit, passed, err) &&
+               (!*passed || time_heat(contest, finalists + result.culprit, count - result.culprit, passed, err));
     }
     if (!*passed) {
-        trial_take_result(&field->trials[result.culprit], &result, result.culprit);
-        return contest_record(contest, &field->trials[result.culprit], err);
+        trial_take_result(&finalists[result.culprit], &result, result.culprit);
+        return contest_disqualify(contest, &finalists[result.culprit], err);
     }
 
     bool ok = true;
-    for (size_t i = 0; ok && i < field->count; i++) {
-        trial_take_result(&field->trials[i], &result, i);
-        ok = ledger_put(&contest->ledger, &field->trials[i], err);
+    for (size_t i = 0; ok && i < count; i++) {
+        trial_take_result(&finalists[i], &result, i);
+        ok = take_final_time(contest, &finalists[i], err);
     }
     return ok;
 }
@@ -137,7 +146,8 @@ static bool hold_final(contest *contest, field *field, error *err) {
         if (field->count == 0) {
             return true;
         }
-        if (!compile_field(contest, field, &passed, err) || (passed && !time_field(contest, field, &passed, err))) {
+        if (!compile_field(contest, field, &passed, err) ||
+            (passed && !time_heat(contest, field->trials, field->count, &passed, err))) {
             return false;
         }
 
@@ -149,18 +159,13 @@ static bool hold_final(contest *contest, field *field, error *err) {
     }
 }
 
-static bool store_decision(contest *contest, decision_kind kind, const trial *trial, error *err) {
-    double before_s = clock_now_s();
-    json_t *portrait = kind == DECISION_FAILED ? NULL : contest_examine(contest, trial);
-    contest->report->profiling_s = clock_now_s() - before_s;
-
+static bool store_decision(const contest *contest, decision_kind kind, const trial *trial, const json_t *portrait,
+                           error *err) {
     decision made = {kind, trial, contest->incumbent.decision_id, contest->report->default_time_us, portrait};
-    bool ok = winners_decide(contest->run, &made, err);
-    json_decref(portrait);
-    return ok;
+    return winners_decide(contest->run, &made, err);
 }
 
-static bool retire_incumbent(contest *contest, error *err) {
+static bool retire_incumbent(const contest *contest, error *err) {
     const ledger_entry *entry =
         contest->incumbent.exists ? ledger_find(&contest->ledger, &contest->incumbent.config) : NULL;
     if (!entry) {
@@ -168,33 +173,61 @@ static bool retire_incumbent(contest *contest, error *err) {
     }
     trial failed = contest_new_trial(contest, &entry->config, &entry->variant);
     ledger_entry_copy(entry, &failed);
-    return store_decision(contest, DECISION_FAILED, &failed, err);
+    return store_decision(contest, DECISION_FAILED, &failed, NULL, err);
 }
 
-bool contest_decide(contest *contest, error *err) {
-    const winner *incumbent = &contest->incumbent;
-    bool unheard = incumbent->exists && space_contains(contest->space, &incumbent->config) &&
-                   !ledger_find(&contest->ledger, &incumbent->config);
-    if (unheard) {
-        return true; /* The run was stopped before it had its turn, so nothing may replace it. */
-    }
-
-    field field;
-    if (!hold_final(contest, &field, err)) {
+/* What queries get so far is not replaced unless it had its turn: not after a stop, nor on a GPU that others fill. */
+static bool is_unheard(const contest *contest, const winner *served) {
+    if (!served->exists || !space_contains(contest->space, &served->config)) {
         return false;
     }
-    if (field.count == 0) {
-        return retire_incumbent(contest, err);
-    }
+    const ledger_entry *entry = ledger_find(&contest->ledger, &served->config);
+    return !entry || (entry->outcome != OUTCOME_OK && entry->timing.disturbed);
+}
 
-    const trial *fastest = fastest_of(&field);
-    const trial *holder = incumbent->exists ? find_config(contest, &field, &incumbent->config) : NULL;
-    const trial *fallback = find_config(contest, &field, &contest->problem.family->default_config);
+static void pick_winner(const contest *contest, const field *field) {
+    const winner *incumbent = &contest->incumbent;
+    const trial *fastest = fastest_of(field);
+    const trial *holder = incumbent->exists ? find_config(contest, field, &incumbent->config) : NULL;
+    const trial *fallback = find_config(contest, field, &contest->problem.family->default_config);
 
     tuning_report *report = contest->report;
-    report->has_winner = true;
     report->winner_is_new = !holder || (!incumbent->pinned && timing_beats(&fastest->timing, &holder->timing));
     report->winner = report->winner_is_new ? *fastest : *holder;
     report->default_time_us = fallback ? fallback->timing.time_us : 0;
-    return store_decision(contest, report->winner_is_new ? DECISION_WON : DECISION_RETIMED, &report->winner, err);
+}
+
+/* Stores the winner, unless the run for its profile finds it wrong after all. */
+static bool crown(contest *contest, error *err) {
+    tuning_report *report = contest->report;
+    double before_s = clock_now_s();
+    json_t *portrait = contest_examine(contest, &report->winner);
+    report->profiling_s += clock_now_s() - before_s;
+
+    report->has_winner = report->winner.outcome == OUTCOME_OK;
+    decision_kind kind = report->winner_is_new ? DECISION_WON : DECISION_RETIMED;
+    bool ok = report->has_winner ? store_decision(contest, kind, &report->winner, portrait, err)
+                                 : contest_disqualify(contest, &report->winner, err);
+    json_decref(portrait);
+    return ok;
+}
+
+bool contest_decide(contest *contest, error *err) {
+    const winner *served = contest->incumbent.exists ? &contest->incumbent : &contest->stand_in;
+    tuning_report *report = contest->report;
+    bool ok = true;
+    while (ok && !report->has_winner) {
+        field field = {.count = 0};
+        if (!is_unheard(contest, served) && !hold_final(contest, &field, err)) {
+            return false;
+        }
+
+        report->undecided = is_unheard(contest, served);
+        if (report->undecided || field.count == 0) {
+            return report->undecided || retire_incumbent(contest, err);
+        }
+        pick_winner(contest, &field);
+        ok = crown(contest, err);
+    }
+    return ok;
 }

@@ -21,11 +21,14 @@ static json_t *inherit(const contest *contest, const trial *won) {
     return NULL;
 }
 
-static json_t *measure(const contest *contest, const trial *won, error *err) {
+static json_t *measure(const contest *contest, trial *won, error *err) {
     measure_request request = {MEASURE_PROFILE, won->shape, won->l2, {won->config}, .count = 1};
     measure_result result;
     if (!measurer_submit(contest->measurer, &request, err) || !measurer_wait(contest->measurer, &result, err)) {
         return NULL;
+    }
+    if (result.outcome == OUTCOME_WRONG) {
+        trial_take_result(won, &result, 0);
     }
     if (result.outcome != OUTCOME_OK) {
         error_set(err, ERROR_DEVICE, "%s", result.detail);
@@ -43,7 +46,7 @@ static json_t *measure(const contest *contest, const trial *won, error *err) {
     return portrait;
 }
 
-json_t *contest_examine(contest *contest, const trial *won) {
+json_t *contest_examine(contest *contest, trial *won) {
     json_t *portrait = inherit(contest, won);
     bool complete = portrait && !json_object_get(portrait, "lacks");
     if (complete || contest->options->no_profile || *contest->options->stop) {
@@ -54,7 +57,7 @@ json_t *contest_examine(contest *contest, const trial *won) {
     error problem = {0};
     portrait = measure(contest, won, &problem);
     const char *lacks = portrait ? json_string_value(json_object_get(portrait, "lacks")) : problem.message;
-    if (lacks && !*contest->lack_was_noticed) {
+    if (lacks && won->outcome == OUTCOME_OK && !*contest->lack_was_noticed) {
         *contest->lack_was_noticed = true;
         error_set(&problem, ERROR_UNAVAILABLE, "the winner's profile is incomplete: %s", lacks);
         contest->options->on_notice(contest->options->context, problem.message);

@@ -21,7 +21,7 @@ typedef struct {
     config config;
     digest variant;
     compile_batch kernels;
-    bool required; /* The default or the incumbent. */
+    bool required; /* The default, or what queries get so far. */
 } candidate;
 
 typedef struct {
@@ -159,7 +159,7 @@ static bool collect_trial(pipeline *pipeline, error *err) {
     bool done = false;
     measure_result result;
     if (!measurer_poll(pipeline->contest->measurer, &done, &result, err)) {
-        return config_blame(pipeline->contest->problem.family, &pipeline->on_gpu.config, err);
+        return false;
     }
     if (!done) {
         return true;
@@ -210,10 +210,9 @@ bool contest_explore(contest *contest, error *err) {
     }
 
     const config *fallback = &contest->problem.family->default_config;
-    const winner *incumbent = &contest->incumbent;
-    bool ok =
-        admit_required(&pipeline, fallback, err) && (!incumbent->exists || config_equal(&incumbent->config, fallback) ||
-                                                     admit_required(&pipeline, &incumbent->config, err));
+    const winner *served = contest->incumbent.exists ? &contest->incumbent : &contest->stand_in;
+    bool ok = admit_required(&pipeline, fallback, err) && (!served->exists || config_equal(&served->config, fallback) ||
+                                                           admit_required(&pipeline, &served->config, err));
     while (ok && has_work(&pipeline)) {
         ok = turn(&pipeline, err);
     }

@@ -71,7 +71,7 @@ static bool add_prior(const contest *contest, const winner *other, error *err) {
     return ok;
 }
 
-static bool recall_relatives(const contest *contest, error *err) {
+static bool recall_relatives(contest *contest, error *err) {
     relatives all = {.contest = contest};
     bool ok =
         winners_visit(contest->run->store, contest->problem.family, contest->options->l2, add_relative, &all, err);
@@ -83,16 +83,22 @@ static bool recall_relatives(const contest *contest, error *err) {
     for (size_t i = 0; ok && i < all.found.count && i < MAX_RELATIVES; i++) {
         ok = add_prior(contest, &all.found.items[i].winner, err);
     }
+    for (size_t i = 0; !contest->incumbent.exists && !contest->stand_in.exists && i < all.found.count; i++) {
+        contest->stand_in = all.found.items[i].winner;
+        contest->stand_in.exists = space_contains(contest->space, &contest->stand_in.config);
+    }
     free(all.found.items);
     return ok;
 }
 
-/* A stored trial still counts if the variant that it tried is what its configuration gives today. */
+/* A stored trial still counts if the variant that it tried is what its configuration gives today, and cannot be
+ * bettered. */
 static bool keep_if_current(const trial *trial, void *context, error *err) {
     contest *contest = context;
     digest current;
     error ignored;
-    bool counts = space_contains(contest->space, &trial->config) &&
+    bool retake = trial->timing.disturbed && !measurer_is_disturbed(contest->measurer);
+    bool counts = !retake && space_contains(contest->space, &trial->config) &&
                   variant_fingerprint(&contest->problem, &trial->config, &current, &ignored) &&
                   digest_equal(&current, &trial->variant);
     return !counts || ledger_put(&contest->ledger, trial, err);

@@ -122,6 +122,7 @@ static void summarize(const contest *contest, compile_totals before) {
     for (size_t i = 0; i < contest->ledger.entries.count; i++) {
         const ledger_entry *entry = contest->ledger.entries.items[i];
         report->outcomes[entry->outcome]++;
+        report->disturbed_trials += entry->timing.disturbed;
         if (entry->outcome != OUTCOME_OK && report->first_failure.outcome == OUTCOME_OK) {
             report->first_failure = contest_new_trial(contest, &entry->config, &entry->variant);
             ledger_entry_copy(entry, &report->first_failure);

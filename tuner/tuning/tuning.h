@@ -47,11 +47,13 @@ typedef struct {
 typedef struct {
     shape shape;
     bool has_winner;
+    bool undecided; /* What queries get could not be measured, so it stays. */
     bool winner_is_new;
     trial winner;
     double default_time_us; /* In the same final round; 0 when the default is illegal here, or fails. */
 
     size_t outcomes[OUTCOME_COUNT];
+    size_t disturbed_trials;
     size_t new_trials;   /* The others were in the database. */
     trial first_failure; /* Its outcome is ok when there was none. */
 

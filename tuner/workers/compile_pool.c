@@ -201,7 +201,8 @@ static bool collect(compile_pool *pool, slot *slot, bool replied, error *err) {
     error reply;
     if (!replied) {
         worker_stop(&slot->process);
-        snprintf(detail, sizeof detail, "it was still compiling after %g s (--compile-timeout)", pool->limit_s);
+        snprintf(detail, sizeof detail,
+                 "it was still compiling after %g s; to allow more, use --compile-timeout with --fresh", pool->limit_s);
         return settle(pool, finished, OUTCOME_TIMEOUT, detail, err);
     }
     if (channel_receive(slot->process.channel, &reply, sizeof reply) != sizeof reply) {

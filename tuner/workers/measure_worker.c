@@ -92,7 +92,8 @@ static bool run_all(station *station, const measure_request *request, entrant *e
     }
 
     ok = ok && (verdict->wrong || observe(station, request, entrants, result, err));
-    for (size_t i = 0; ok && !verdict->wrong && i < request->count; i++) {
+    size_t rechecked = request->kind == MEASURE_PROFILE ? 0 : request->count; /* A profile can stop in mid-plan. */
+    for (size_t i = 0; ok && !verdict->wrong && i < rechecked; i++) {
         take_turn(&entrants[i]);
         ok = contender_verify_case(entrants[i].contender, 0, verdict, err);
     }
@@ -140,6 +141,7 @@ void measure_worker_serve(int channel, void *context) {
         if (reply.failure.code == ERROR_NONE && request.kind != MEASURE_NOTHING) {
             measure(&station, &request, &reply);
         }
+        reply.result.disturbed = station.rig && monitor_is_disturbed(&station.rig->monitor);
         channel_send(channel, &reply, sizeof reply);
     }
 }

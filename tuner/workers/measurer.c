@@ -16,6 +16,7 @@ struct measurer {
     double limit_s;
     worker process;
     bool busy;
+    bool disturbed;
     unsigned progress_seen;
     environment environment;
     error no_trace;
@@ -53,6 +54,10 @@ void measurer_close(measurer *measurer) {
 
 const environment *measurer_environment(const measurer *measurer) {
     return &measurer->environment;
+}
+
+bool measurer_is_disturbed(const measurer *measurer) {
+    return measurer->disturbed;
 }
 
 const char *measurer_tracing_problem(const measurer *measurer) {
@@ -99,8 +104,8 @@ static bool bury(measurer *measurer, outcome outcome, measure_result *result, er
 
     *result = (measure_result){.outcome = outcome, .culprit = (size_t)current};
     if (outcome == OUTCOME_TIMEOUT) {
-        snprintf(result->detail, sizeof result->detail, "it was still running after %g s (--timeout)",
-                 measurer->limit_s);
+        snprintf(result->detail, sizeof result->detail,
+                 "it was still running after %g s; to allow more, use --timeout with --fresh", measurer->limit_s);
     } else {
         snprintf(result->detail, sizeof result->detail, "the worker died with %s", ending.text);
     }
@@ -134,6 +139,7 @@ static bool take_reply(measurer *measurer, measure_result *result, error *err) {
         return false;
     }
     *result = reply.result;
+    measurer->disturbed = result->disturbed;
     return keep_environment(measurer, &reply, err);
 }
 

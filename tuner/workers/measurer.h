@@ -34,6 +34,7 @@ typedef struct {
     outcome outcome;
     size_t culprit; /* Unless the outcome is ok: the configuration that it is about. */
     char detail[1024];
+    bool disturbed; /* The GPU is throttled or shared. */
 
     struct {
         timing timing;
@@ -47,6 +48,9 @@ measurer *measurer_open(int ordinal, const family *family, const compiler *compi
 void measurer_close(measurer *measurer);
 
 const environment *measurer_environment(const measurer *measurer);
+
+/* Whether the GPU was throttled or shared at the latest result. */
+bool measurer_is_disturbed(const measurer *measurer);
 
 /* Why CUDA events do the timing, or NULL when CUPTI does. */
 const char *measurer_tracing_problem(const measurer *measurer);
