@@ -51,8 +51,9 @@ c_library(
 
 c_library(
     name = "exchange",
-    srcs = glob(["exchange/*.c"]),
-    hdrs = glob(["exchange/*.h"]),
+    srcs = glob(["exchange/**/*.c"]),
+    hdrs = glob(["exchange/**/*.h"]),
+    linkopts = ["-lz"],
     deps = [":header"],
 )
 

@@ -8,6 +8,8 @@
 static const export_format formats[] = {
     {"header", "text/x-c; charset=utf-8", "tuned.h", false, export_write_header},
     {"jsonl", "application/jsonl", "tuned.jsonl", true, export_write_lines},
+    {"csv", "text/csv; charset=utf-8", "tuned.csv", true, export_write_csv},
+    {"t4", "application/json", "tuned.t4.json", true, export_write_t4},
 };
 
 static const export_format *fail_unknown_format(const char *name, error *err) {

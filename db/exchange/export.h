@@ -44,5 +44,7 @@ bool export_write(store *store, const export_request *request, FILE *out, error 
 bool export_put(const text *text, FILE *out, error *err);
 bool export_write_header(const export_selection *selection, FILE *out, error *err);
 bool export_write_lines(const export_selection *selection, FILE *out, error *err);
+bool export_write_csv(const export_selection *selection, FILE *out, error *err);
+bool export_write_t4(const export_selection *selection, FILE *out, error *err);
 
 #endif

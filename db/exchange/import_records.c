@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/chars.h"
 #include "db/exchange/fields.h"
+#include "db/exchange/foreign/revision.h"
 #include "db/store/entities.h"
 #include "db/store/families.h"
 #include "db/store/records.h"
@@ -97,6 +98,7 @@ static bool take_revision(importer *importer, const json_t *record, error *err) 
     digest id = field_digest(&fields, "id");
     int64_t adopted_at = field_moment(&fields, "adopted_at");
     const char *content = field_string(&fields, "content");
+    bool derived = field_truth(&fields, "derived");
 
     revision revision = {.family = fields.ok ? manifest_load_revision(content, err) : NULL};
     if (!revision.family) {
@@ -108,10 +110,12 @@ static bool take_revision(importer *importer, const json_t *record, error *err) 
 
     family_free(importer->current);
     importer->current = NULL;
-    bool ok = fields.ok &&
-              entities_put_revision(importer->store, revision.family, adopted_at, &revision.family_id, err) &&
-              remember(importer, "revision", &id, importer->revisions.count, err) &&
-              array_push(&importer->revisions, revision, err);
+    bool ok =
+        fields.ok &&
+        (derived ? revision_merge(importer->store, revision.family, &revision.family_id, err)
+                 : entities_put_revision(importer->store, revision.family, adopted_at, &revision.family_id, err)) &&
+        remember(importer, "revision", &id, importer->revisions.count, err) &&
+        array_push(&importer->revisions, revision, err);
     if (!ok) {
         family_free(revision.family);
     }
@@ -170,16 +174,17 @@ static const run *read_result(const importer *importer, fields *fields, trial *t
     trial->l2 = (l2_state)field_choice(fields, "l2", l2_state_names, L2_STATE_COUNT);
     trial->timing = (timing){field_amount(fields, "time_us"), field_amount(fields, "spread_us"),
                              field_count(fields, "samples"), field_truth(fields, "disturbed")};
-    if (trial->outcome == OUTCOME_OK && trial->timing.time_us <= 0) {
-        field_reject(fields, "time_us", "above 0");
-    }
 
     size_t position = 0;
     if (!recall(importer, fields, "run", &position)) {
         return NULL;
     }
     const run *run = &importer->runs.items[position];
-    bool ok = shape_from_json(run->family, json_object_get(fields->object, "shape"), &trial->shape, fields->err) &&
+    if (trial->outcome == OUTCOME_OK && trial->timing.time_us <= 0 && run->family->steps.count > 0) {
+        field_reject(fields, "time_us", "above 0"); /* Only another tuner's objective can do without. */
+    }
+    bool ok = fields->ok &&
+              shape_from_json(run->family, json_object_get(fields->object, "shape"), &trial->shape, fields->err) &&
               config_from_json(run->family, json_object_get(fields->object, "config"), &trial->config, fields->err);
     return ok ? run : NULL;
 }
@@ -218,7 +223,10 @@ static bool challenge(importer *importer, const run *run, int64_t decision_id, e
     }
 
     bool adopted = false;
-    bool ok = importer->current && winners_challenge(importer->store, importer->current, decision_id, &adopted, err);
+    bool settled = false;
+    bool ok = importer->current &&
+              revision_challenge_by_objective(importer->store, decision_id, &settled, &adopted, err) &&
+              (settled || winners_challenge(importer->store, importer->current, decision_id, &adopted, err));
     importer->summary->winners_adopted += adopted;
     importer->summary->winners_rejected += !adopted;
     return ok;

@@ -16,20 +16,24 @@ bool entities_put_revision(store *store, const family *family, int64_t adopted_a
 }
 
 bool entities_find_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err) {
-    return sql_integer(
-        store,
-        SQL("SELECT id FROM gpus WHERE name = ? AND sm_count = ?", value_string(gpu->name), value_int(gpu->sm_count)),
-        gpu_id, err);
+    return sql_integer(store,
+                       SQL("SELECT id FROM gpus WHERE name = ?1 "
+                           "AND (sm_count = ?2 OR (?2 = 0 AND (SELECT count(*) FROM gpus WHERE name = ?1) = 1))",
+                           value_string(gpu->name), value_int(gpu->sm_count)),
+                       gpu_id, err);
 }
 
+/* Another tuner's results name a model without its SM count. They join the one model of that name, now or later. */
 bool entities_put_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err) {
-    return sql_run(store,
-                   SQL("INSERT INTO gpus (name, sm_count, compute_capability, shared_memory_limit) "
-                       "VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING",
-                       value_string(gpu->name), value_int(gpu->sm_count), value_int(gpu->compute_capability),
-                       value_int(gpu->shared_memory_limit)),
-                   err) &&
-           entities_find_gpu(store, gpu, gpu_id, err);
+    sql add = SQL("INSERT INTO gpus (name, sm_count, compute_capability, shared_memory_limit) VALUES (?, ?, ?, ?) "
+                  "RETURNING id",
+                  value_string(gpu->name), value_int(gpu->sm_count), value_int(gpu->compute_capability),
+                  value_int(gpu->shared_memory_limit));
+    sql complete = {"UPDATE gpus SET sm_count = ?2, compute_capability = ?3, shared_memory_limit = ?4 "
+                    "WHERE name = ?1 AND sm_count = 0 RETURNING id",
+                    add.arguments, add.argument_count};
+    return entities_find_gpu(store, gpu, gpu_id, err) && (*gpu_id != 0 || sql_integer(store, complete, gpu_id, err)) &&
+           (*gpu_id != 0 || sql_integer(store, add, gpu_id, err));
 }
 
 bool entities_put_environment(store *store, int64_t gpu_id, const digest *environment, int64_t since, error *err) {

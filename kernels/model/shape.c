@@ -32,6 +32,12 @@ static bool parse_integer(const char *typed, int64_t *result, error *err) {
     return ok;
 }
 
+bool shape_parse_extent(const char *name, const char *typed, int64_t *result, error *err) {
+    return parse_integer(typed, result, err) ||
+           error_set(err, ERROR_INVALID, "%s must be a whole number below 2^63, such as 1024, 2^20 or 1e6, not \"%s\"",
+                     name, typed);
+}
+
 static bool parse_choice(const dimension *dimension, const char *typed, int64_t *result, error *err) {
     *result = string_index(typed, dimension->choices, dimension->choice_count);
     for (size_t i = 0; i < dimension->choice_count && *result < 0; i++) {
@@ -55,10 +61,8 @@ static bool parse_value(const dimension *dimension, const char *typed, int64_t *
     if (dimension->choices) {
         return parse_choice(dimension, typed, result, err);
     }
-    if (!parse_integer(typed, result, err)) {
-        return error_set(err, ERROR_INVALID,
-                         "%s must be a whole number below 2^63, such as 1024, 2^20 or 1e6, not \"%s\"", dimension->name,
-                         typed);
+    if (!shape_parse_extent(dimension->name, typed, result, err)) {
+        return false;
     }
 
     bool low = *result < dimension->min;

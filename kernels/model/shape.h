@@ -8,6 +8,9 @@
 bool shape_parse(const family *family, const char *typed, shape *result, error *err);
 bool shape_from_json(const family *family, const json_t *object, shape *result, error *err);
 
+/* One such number, for the dimension called `name`. */
+bool shape_parse_extent(const char *name, const char *typed, int64_t *result, error *err);
+
 /* For shapes that arrive one dimension at a time, as in a query string. Start from {.family = family}. */
 typedef struct {
     const family *family;

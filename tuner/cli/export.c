@@ -126,10 +126,10 @@ const command export_command = {
     .summary = "Write the winners as a C header, or as JSON Lines for `tuner import`",
     .options =
         (const option[]){
-            {.name = "format", .value = "header|jsonl", .help = "default: header"},
+            {.name = "format", .value = "header|jsonl|csv|t4", .help = "default: header"},
             {.name = "family", .value = "FAMILY", .help = "only this family", .repeats = true},
             {.name = "gpu", .value = "NAME", .help = "only this GPU model", .repeats = true},
-            {.name = "l2", .value = "cold|warm", .help = "which winners go into a header (default: cold)"},
+            {.name = "l2", .value = "cold|warm", .help = "which winners go into all formats but jsonl (default: cold)"},
             {.name = "trials", .help = "every trial, the history and the reports too"},
             {.name = "since", .value = "TIME", .help = "of those, only the ones from this time on"},
             {.name = "output", .value = "FILE", .help = "default: standard output", .letter = 'o'},

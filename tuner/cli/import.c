@@ -3,6 +3,7 @@
 
 #include "base/chars.h"
 #include "base/files.h"
+#include "db/exchange/foreign/foreign.h"
 #include "tuner/cli/remote.h"
 
 typedef struct {
@@ -25,7 +26,39 @@ static FILE *make_seekable(FILE *in, const char *name, error *err) {
     return copy;
 }
 
-static bool open_input(const char *path, input *result, error *err) {
+static bool convert_input(input *input, const import_hints *hints, error *err) {
+    FILE *converted = file_open_temporary(err);
+    if (!converted) {
+        return false;
+    }
+
+    text warnings = {0};
+    rewind(input->file);
+    bool ok = foreign_convert(input->file, input->name, hints, converted, &warnings, err);
+    fputs(text_string(&warnings), stderr);
+    text_free(&warnings);
+    fclose(input->file);
+    input->file = converted;
+    rewind(converted);
+    return ok && import_recognise(converted, input->name, err);
+}
+
+static bool read_hints(const arguments *arguments, import_hints *result, error *err) {
+    const char *best = argument_value(arguments, "best");
+    *result = (import_hints){argument_value(arguments, "family"), argument_value(arguments, "gpu"),
+                             argument_value(arguments, "shape"),
+                             !best                          ? BEST_BY_NAME
+                             : string_equal(best, "lowest") ? BEST_IS_LOWEST
+                                                            : BEST_IS_HIGHEST};
+    if (result->family && !string_is_identifier(result->family)) {
+        return error_set(err, ERROR_USAGE, "--family takes letters, digits and underscores, not \"%s\"",
+                         result->family);
+    }
+    return result->direction != BEST_IS_HIGHEST || string_equal(best, "highest") ||
+           error_set(err, ERROR_USAGE, "--best takes lowest or highest, not \"%s\"", best);
+}
+
+static bool open_input(const char *path, const import_hints *hints, input *result, error *err) {
     bool piped = string_equal(path, "-");
     result->name = piped ? "standard input" : path;
     FILE *in = piped ? stdin : fopen(path, "re");
@@ -34,7 +67,7 @@ static bool open_input(const char *path, input *result, error *err) {
     }
 
     result->file = make_seekable(in, result->name, err);
-    if (!result->file || !import_recognise(result->file, result->name, err)) {
+    if (!result->file || !(import_recognise(result->file, result->name, err) || convert_input(result, hints, err))) {
         return false;
     }
     rewind(result->file);
@@ -85,7 +118,9 @@ static bool report(const arguments *arguments, const import_summary *summary, er
 static bool run(const arguments *arguments, error *err) {
     token token;
     remote remote;
-    if (!remote_replaces_database(arguments, err) || !remote_from_arguments(arguments, &token, &remote, err)) {
+    import_hints hints;
+    if (!read_hints(arguments, &hints, err) || !remote_replaces_database(arguments, err) ||
+        !remote_from_arguments(arguments, &token, &remote, err)) {
         return false;
     }
     size_t count = argument_count(arguments, NULL);
@@ -96,7 +131,7 @@ static bool run(const arguments *arguments, error *err) {
 
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        ok = open_input(argument_at(arguments, NULL, i), &inputs[i], err);
+        ok = open_input(argument_at(arguments, NULL, i), &hints, &inputs[i], err);
     }
     import_summary summary = {0};
     ok = ok && (remote.url ? import_there(&remote, inputs, count, &summary, err)
@@ -114,7 +149,17 @@ const command import_command = {
     .operands = "FILE...",
     .min_operands = 1,
     .max_operands = SIZE_MAX,
-    .summary = "Add exported results to the database: all of them or none",
-    .options = (const option[]){OPTION_DB, OPTIONS_REMOTE("upload to this server instead"), OPTION_JSON, {0}},
+    .summary = "Add an export, or another tuner's results, to the database: all or none",
+    .options =
+        (const option[]){
+            {.name = "family", .value = "NAME", .help = "for another tuner's results (default: their kernel's name)"},
+            {.name = "gpu", .value = "NAME", .help = "the GPU, where a file names none"},
+            {.name = "shape", .value = "S", .help = "such as x=4096,y=4096, where a file has no problem size"},
+            {.name = "best", .value = "lowest|highest", .help = "which value of an objective other than time wins"},
+            OPTION_DB,
+            OPTIONS_REMOTE("upload to this server instead"),
+            OPTION_JSON,
+            {0},
+        },
     .run = run,
 };

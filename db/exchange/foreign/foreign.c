@@ -1,0 +1,78 @@
+#include "db/exchange/foreign/foreign.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/chars.h"
+#include "db/exchange/export.h"
+#include "db/exchange/foreign/results.h"
+#include "db/exchange/foreign/unpack.h"
+
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
+#define FORMATS "a JSON Lines export of tuner's, T4 results, a Kernel Tuner cache or Kernel Launcher wisdom"
+
+/* Formats with a record on each line are told by a key of the first. */
+static bool first_line_has(const char *content, const char *key) {
+    const char *line = content + strspn(content, " \t\r\n");
+    while (*line == '#') {
+        line += strcspn(line, "\n");
+        line += strspn(line, " \t\r\n");
+    }
+    json_t *first = json_loadb(line, strcspn(line, "\n"), 0, NULL);
+    bool has = json_object_get(first, key) != NULL;
+    json_decref(first);
+    return has;
+}
+
+static bool read_document(foreign_results *results, const char *name, const char *content, text *warnings, error *err) {
+    bool was_cut = false;
+    json_t *root = unpack_json(name, content, &was_cut, err);
+    if (!root) {
+        error cause = *err;
+        return error_set(err, cause.code, "%s; an import is " FORMATS, cause.message);
+    }
+
+    bool ok = results_keep(results, root, err) != NULL;
+    if (ok && json_is_object(json_object_get(root, "cache"))) {
+        ok = results_from_cache(results, root, err);
+    } else if (ok && json_is_array(json_object_get(root, "results"))) {
+        ok = results_from_t4(results, root, err);
+    } else if (ok) {
+        ok = error_set(err, ERROR_INVALID, "this is not " FORMATS);
+    }
+
+    if (ok && was_cut) {
+        text_printf(warnings,
+                    "warning: %s was never closed, as after an interrupted run; its %zu whole records are read\n", name,
+                    results->items.count);
+    }
+    return ok || error_prefix(err, "%s", name);
+}
+
+static bool convert(const char *content, const char *name, const import_hints *hints, FILE *out, text *warnings,
+                    error *err) {
+    foreign_results results = {.hints = hints, .kept = json_array()};
+    bool ok = first_line_has(content, "tunable_parameters")
+                  ? results_from_wisdom(&results, content, err) || error_prefix(err, "%s", name)
+                  : read_document(&results, name, content, warnings, err);
+    ok = ok && (results_write(&results, out, err) || error_prefix(err, "%s", name));
+    if (ok && results.overrode_hint) {
+        text_printf(warnings, "warning: %s gives its own GPU or problem size, which is kept\n", name);
+    }
+
+    free(results.items.items);
+    json_decref(results.kept);
+    return ok;
+}
+
+bool foreign_convert(FILE *in, const char *name, const import_hints *hints, FILE *out, text *warnings, error *err) {
+    text content = {0};
+    bool ok = unpack_file(in, &content, err) || error_prefix(err, "%s", name);
+    const char *start = text_string(&content);
+    start += string_starts_with(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+
+    ok = ok && (first_line_has(start, "type") ? export_put(&content, out, err)
+                                              : convert(start, name, hints, out, warnings, err));
+    text_free(&content);
+    return ok && (fflush(out) == 0 || error_set_errno(err, "cannot convert %s", name));
+}

@@ -1,0 +1,23 @@
+/* How another tuner's results join those that the database already has under their name. */
+#ifndef DB_EXCHANGE_FOREIGN_REVISION_H
+#define DB_EXCHANGE_FOREIGN_REVISION_H
+
+#include "db/store/store.h"
+#include "kernels/model/family.h"
+
+/* The family of a manifest that has no sources. */
+family *revision_from_manifest(json_t *manifest, error *err);
+
+/* Appends to a parameter's values unless an equal one is there, as 1 is for 1.0. It takes the reference. */
+bool revision_add_value(json_t *list, json_t *node, error *err);
+
+/*
+ * Stores a revision that was derived from results. A family that can be run stays as it is; one that only holds
+ * results gains the new values. Fails when the dimensions or parameters are not that family's.
+ */
+bool revision_merge(store *store, const family *derived, int64_t *family_id, error *err);
+
+/* Settles a challenge that times cannot: both results have another objective, or the challenger has no time. */
+bool revision_challenge_by_objective(store *store, int64_t decision_id, bool *settled, bool *adopted, error *err);
+
+#endif

@@ -1,0 +1,63 @@
+/* Kernel Launcher's wisdom: a header, then a record on each line. Its times are in milliseconds. */
+#include <string.h>
+
+#include "db/exchange/foreign/results.h"
+
+static bool read_record(foreign_results *results, const json_t *head, const json_t *line, error *err) {
+    const json_t *names = json_object_get(head, "tunable_parameters");
+    const json_t *values = json_object_get(line, "config");
+    if (!json_is_array(values) || json_array_size(values) != json_array_size(names)) {
+        return error_set(err, ERROR_INVALID, "\"config\" must list a value for each of the %zu parameters",
+                         json_array_size(names));
+    }
+
+    const char *objective = json_string_value(json_object_get(head, "objective"));
+    foreign_record record = {
+        .kernel = json_string_value(json_object_get(head, "key")),
+        .gpu = json_string_value(json_object_get(json_object_get(line, "environment"), "device_name")),
+        .size = json_object_get(line, "problem_size"),
+        .config = results_keep(results, json_object(), err),
+        .objective = objective ? objective : "time",
+        .time_us = 1e3 * json_number_value(json_object_get(line, "time")),
+    };
+    record.score = json_object_get(line, record.objective);
+
+    bool ok = record.config != NULL;
+    for (size_t i = 0; ok && i < json_array_size(names); i++) {
+        ok = json_object_set(record.config, json_string_value(json_array_get(names, i)), json_array_get(values, i)) ==
+                 0 ||
+             error_set(err, ERROR_INVALID, "\"tunable_parameters\" must be a list of names");
+    }
+    return ok && results_add(results, &record, err);
+}
+
+/* A later header starts another kernel's records, as in files that were joined. */
+static bool read_line(foreign_results *results, const char *start, size_t length, const json_t **head, error *err) {
+    json_error_t why;
+    json_t *line = json_loadb(start, length, 0, &why);
+    if (!line) {
+        return error_set(err, ERROR_INVALID, "it is not one JSON object: %s", why.text);
+    }
+    if (!results_keep(results, line, err)) {
+        return false;
+    }
+
+    if (json_is_array(json_object_get(line, "tunable_parameters"))) {
+        *head = line;
+        return true;
+    }
+    return read_record(results, *head, line, err);
+}
+
+bool results_from_wisdom(foreign_results *results, const char *content, error *err) {
+    const json_t *head = NULL;
+    for (int number = 1; *content; number++) {
+        const char *start = content + strspn(content, " \t\r");
+        size_t length = strcspn(start, "\n");
+        if (length > 0 && *start != '#' && !read_line(results, start, length, &head, err)) {
+            return error_prefix(err, "line %d", number);
+        }
+        content = start + length + (start[length] == '\n');
+    }
+    return true;
+}
