@@ -90,6 +90,10 @@ void nvrtc_describe(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_c
     for (size_t i = 0; i < kernel->option_count; i++) {
         text_append_bytes(out, kernel->options[i], strlen(kernel->options[i]) + 1);
     }
+    for (size_t i = 0; i < standard_header_count; i++) {
+        text_append(out, standard_headers[i].name);
+        text_append(out, standard_headers[i].content);
+    }
 }
 
 static bool add_option(string_list *options, arena *strings, const char *flag, const char *value, const char *suffix,

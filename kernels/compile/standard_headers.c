@@ -2,24 +2,13 @@
 
 #include "base/chars.h"
 
-/* C's headers are spelt out, since libcu++'s take a good part of a second to parse, and need the toolkit. */
-#define INTEGERS                                                                                                       \
-    "typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;\n"                  \
-    "typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t;\n"                     \
-    "typedef unsigned long uint64_t; typedef long intptr_t; typedef unsigned long uintptr_t;\n"
 #define SIZES "namespace std { using ::size_t; using ::ptrdiff_t; }\n"
 #define DEFINE(name, value) "#ifndef " #name "\n#define " #name " " value "\n#endif\n"
 
 /* clang-format off */
-static const char stdint_h[] =
-    "#pragma once\n" INTEGERS SIZES
-    "namespace std { using ::int8_t; using ::int16_t; using ::int32_t; using ::int64_t; using ::intptr_t;\n"
-    "  using ::uint8_t; using ::uint16_t; using ::uint32_t; using ::uint64_t; using ::uintptr_t; }\n"
-    DEFINE(INT8_MAX, "127") DEFINE(INT8_MIN, "(-128)") DEFINE(UINT8_MAX, "255")
-    DEFINE(INT16_MAX, "32767") DEFINE(INT16_MIN, "(-32768)") DEFINE(UINT16_MAX, "65535")
-    DEFINE(INT32_MAX, "2147483647") DEFINE(INT32_MIN, "(-INT32_MAX - 1)") DEFINE(UINT32_MAX, "4294967295U")
-    DEFINE(INT64_MAX, "9223372036854775807L") DEFINE(INT64_MIN, "(-INT64_MAX - 1)")
-    DEFINE(UINT64_MAX, "18446744073709551615UL") DEFINE(SIZE_MAX, "UINT64_MAX");
+static const char float_h[] =
+    DEFINE(FLT_MAX, "0x1.fffffep127F") DEFINE(FLT_MIN, "0x1p-126F") DEFINE(FLT_EPSILON, "0x1p-23F")
+    DEFINE(DBL_MAX, "0x1.fffffffffffffp1023") DEFINE(DBL_MIN, "0x1p-1022") DEFINE(DBL_EPSILON, "0x1p-52");
 
 static const char math_h[] =
     "#pragma once\n"
@@ -35,16 +24,18 @@ static const char math_h[] =
     "  using ::hypot; using ::copysign; using ::isnan; using ::isinf; using ::isfinite; }\n";
 /* clang-format on */
 
-#define FROM_LIBCUXX(name) "#include <cuda/std/" name ">\nnamespace std { using namespace ::cuda::std; }\n"
+#define FROM_LIBCUXX(name)                                                                                             \
+    "#include <cuda/std/" name ">\n"                                                                                   \
+    "namespace cuda { namespace std {} }\nnamespace std { using namespace ::cuda::std; }\n"
 
 /* What kernels use of these, such as printf, assert and memcpy, is built into NVRTC. The rest is the host's. */
 #define BUILT_IN SIZES DEFINE(NULL, "0")
 
 /* clang-format off */
 const header standard_headers[] = {
-    {"stdint.h", stdint_h},                   {"cstdint", "#include <stdint.h>\n"},
+    {"stdint.h", FROM_LIBCUXX("cstdint")},    {"cstdint", FROM_LIBCUXX("cstdint")},
     {"math.h", math_h},                       {"cmath", "#include <math.h>\n"},
-    {"float.h", FROM_LIBCUXX("cfloat")},      {"cfloat", FROM_LIBCUXX("cfloat")},
+    {"float.h", float_h},                     {"cfloat", float_h},
     {"limits.h", FROM_LIBCUXX("climits")},    {"climits", FROM_LIBCUXX("climits")},
     {"limits", FROM_LIBCUXX("limits")},       {"type_traits", FROM_LIBCUXX("type_traits")},
     {"utility", FROM_LIBCUXX("utility")},     {"array", FROM_LIBCUXX("array")},

@@ -32,6 +32,7 @@ cc_library(
     ],
     textual_hdrs = [
         "//tests/families:sources",
+        "//tuner/cli:starter",
         "//tuner/measure:probes.cu",
     ],
     deps = [":libraries"],

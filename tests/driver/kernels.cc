@@ -4,8 +4,12 @@
 #include "tests/driver/emulation.h"
 #include "tests/driver/machine.h"
 
+#include "tests/families/borrowed.cu"
 #include "tests/families/faults.cu"
 #include "tests/families/plumbing.cu"
+#include "tests/families/tutorial_stand_in.cu"
+#include "tuner/cli/starter/kernel.cu"
+#include "tuner/cli/starter/reference.cu"
 #include "tuner/measure/probes.cu"
 
 template <typename... Parameters, size_t... Position>
@@ -67,6 +71,11 @@ static const host_kernel kernels[] = {
     host<add<2>>(),
     host<scale_of>(),
     host<count_runs>(),
+    host<filters::weigh>(),
+    host<shift>(),
+    host<smooth>(),
+    host<saxpy<256, 1>>(),
+    host<saxpy_reference>(),
 };
 
 const host_kernel *host_kernel_at(const void *address) {

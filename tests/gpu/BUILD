@@ -6,6 +6,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
     "faults_test": "//tests/tuner:faults_test.c",
     "jobs_test": "//tests/api:jobs_test.c",
     "library_test": "//tests/tuner/library:run_test.c",
+    "own_kernels_test": "//tests/tuner:own_kernels_test.c",
 }
 
 [
@@ -21,6 +22,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
             "//tests/api:served",
             "//tests/support:families",
             "//tests/support:gpu",
+            "//tests/support:own_kernels",
             "//tests/support:sweep",
             "//tests/tools/python",
             "//tests/tuner/library:calls",

@@ -9,6 +9,7 @@ load("//tools/rules:c.bzl", "c_test")
             "//kernels:manifest",
             "//kernels:space",
             "//tests/support:families",
+            "//tests/support:own_kernels",
         ],
     )
     for source in glob(["*_test.c"])

@@ -50,3 +50,16 @@ c_library(
         "//tuner/measure",
     ],
 )
+
+c_library(
+    name = "own_kernels",
+    srcs = ["own_kernels.c"],
+    hdrs = ["own_kernels.h"],
+    data = [
+        "//docs:tutorial.md",
+        "//examples/matmul",
+        "//examples/tutorial",
+        "//tests/families:sources",
+    ],
+    deps = [":testing"],
+)

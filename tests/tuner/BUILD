@@ -3,6 +3,7 @@ load("//tools/rules:c.bzl", "c_test")
 exports_files([
     "explain_test.c",
     "faults_test.c",
+    "own_kernels_test.c",
 ])
 
 [
@@ -13,6 +14,7 @@ exports_files([
         deps = [
             "//tests/support:families",
             "//tests/support:gpu",
+            "//tests/support:own_kernels",
             "//tuner/measure",
         ],
     )

@@ -9,9 +9,14 @@ c_library(
     deps = ["//base"],
 )
 
+filegroup(
+    name = "starter",
+    srcs = glob(["starter/*"]),
+)
+
 embedded_files(
     name = "starter_files",
-    srcs = glob(["starter/*"]),
+    srcs = [":starter"],
 )
 
 c_binary(

@@ -61,6 +61,15 @@ static void offer_kernels(const char *content, suggestion *guess) {
     }
 }
 
+/* Warnings can be long, and would crowd the cause out of a message. */
+static const char *from_first_error(const char *log) {
+    const char *at = strstr(log, " error");
+    while (at && at > log && at[-1] != '\n') {
+        at--;
+    }
+    return at ? at : log;
+}
+
 static bool note_failure(audit *audit, const specimen *specimen, const plan_step *step, const char *log, error *err) {
     const plan_kernel *kernel = &specimen->plan->kernels.items[step->launch.kernel];
     char name[FAMILY_MAX_NAME + 1];
@@ -154,7 +163,7 @@ static bool audit_launches(audit *audit, const specimen *specimen, size_t kernel
             continue;
         }
         if (job->outcome != OUTCOME_OK) {
-            return note_failure(audit, specimen, step, job->detail, err);
+            return note_failure(audit, specimen, step, from_first_error(job->detail), err);
         }
         most->shared_bytes = MAX(most->shared_bytes, used.shared_bytes + (int)step->launch.shared_bytes);
         ok = audit_arguments(audit, specimen, step, used.parameter_bytes, err) &&

@@ -1,0 +1,8 @@
+filegroup(
+    name = "matmul",
+    srcs = glob(
+        ["*"],
+        exclude = ["BUILD"],
+    ),
+    visibility = ["//visibility:public"],
+)

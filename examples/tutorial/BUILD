@@ -1,0 +1,8 @@
+filegroup(
+    name = "tutorial",
+    srcs = glob(
+        ["*"],
+        exclude = ["BUILD"],
+    ),
+    visibility = ["//visibility:public"],
+)
