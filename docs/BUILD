@@ -2,7 +2,10 @@ load("//tools/rules:c.bzl", "embedded_files")
 
 package(default_visibility = ["//:__subpackages__"])
 
-exports_files(["tutorial.md"])
+exports_files([
+    "family.schema.json",
+    "tutorial.md",
+])
 
 embedded_files(
     name = "schema_files",

@@ -5,3 +5,9 @@ embedded_files(
     srcs = glob(["*/*"]),
     visibility = ["//kernels:__pkg__"],
 )
+
+filegroup(
+    name = "manifests",
+    srcs = glob(["*/family.json"]),
+    visibility = ["//tests:__subpackages__"],
+)

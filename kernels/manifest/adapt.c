@@ -111,8 +111,10 @@ static bool is_the_hosts(const program *program, token at) {
                                           "typedef",  "union", "using"};
     bool is_const = false;
     int angles = 0;
+    int parentheses = 0;
     for (; *at.start && (angles > 0 || !strchr("(=[{;", *at.start)); at = next_token(at)) {
-        angles += token_is(at, "<") - token_is(at, ">");
+        parentheses += token_is(at, "(") - token_is(at, ")");
+        angles += parentheses > 0 ? 0 : token_is(at, "<") - token_is(at, ">");
         is_const |= token_is(at, "const");
         bool is_word = string_word_length(at.start) > 0;
         if (angles == 0 && is_word && !token_is(at, "__host__") &&

@@ -49,6 +49,7 @@ c_library(
         ],
     )
     for name in [
+        "foreign_test",
         "header_test",
         "translate_test",
     ]

@@ -10,7 +10,11 @@ exports_files([
     c_test(
         name = source.removesuffix(".c"),
         size = "medium",
-        data = ["//tools:tour"],
+        data = [
+            "//docs:family.schema.json",
+            "//templates:manifests",
+            "//tools:tour",
+        ],
         deps = [
             "//tests/support:families",
             "//tests/support:gpu",

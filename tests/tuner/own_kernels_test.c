@@ -108,7 +108,7 @@ static void the_tutorials_commands_work(void **state) {
     text_free(&script);
 
     const char *output = assert_exit(run_program("bash", path), 0).out;
-    print_message("%.900s\n", strstr(output, "smooth on "));
+
     assert_contains(output, "smooth is sound");
     assert_contains(output, "9 ok ");
     assert_contains(output, "tunes: BLOCK_SIZE, ITEMS");
