@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -48,24 +47,43 @@ bool file_write_all(int descriptor, const void *bytes, size_t size) {
     return true;
 }
 
+/* Either bytes in memory, or a file to copy. */
+typedef struct {
+    const void *bytes;
+    size_t size;
+    FILE *file;
+} contents;
+
+static bool write_contents(int descriptor, contents contents) {
+    if (!contents.file) {
+        return file_write_all(descriptor, contents.bytes, contents.size);
+    }
+    char chunk[65536];
+    bool ok = fseek(contents.file, 0, SEEK_SET) == 0;
+    for (size_t size = 0; ok && (size = fread(chunk, 1, sizeof chunk, contents.file)) > 0;) {
+        ok = file_write_all(descriptor, chunk, size);
+    }
+    return ok && !ferror(contents.file);
+}
+
 /* For what cannot be renamed over without harm: a device, a pipe. */
-static bool write_in_place(const char *path, const void *bytes, size_t size, error *err) {
+static bool write_in_place(const char *path, contents contents, error *err) {
     int descriptor = open(path, O_WRONLY | O_CLOEXEC);
     bool ok =
-        (descriptor >= 0 && file_write_all(descriptor, bytes, size)) || error_set_errno(err, "cannot write %s", path);
+        (descriptor >= 0 && write_contents(descriptor, contents)) || error_set_errno(err, "cannot write %s", path);
     if (descriptor >= 0) {
         close(descriptor);
     }
     return ok;
 }
 
-static bool write_and_rename(const char *temporary, const char *path, const void *bytes, size_t size, error *err) {
+static bool write_and_rename(const char *temporary, const char *path, contents contents, error *err) {
     int descriptor = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (descriptor < 0) {
         return error_set_errno(err, "cannot write %s", path);
     }
 
-    bool ok = file_write_all(descriptor, bytes, size) && fsync(descriptor) == 0 && rename(temporary, path) == 0;
+    bool ok = write_contents(descriptor, contents) && fsync(descriptor) == 0 && rename(temporary, path) == 0;
     if (!ok) {
         error_set_errno(err, "cannot write %s", path);
         unlink(temporary);
@@ -74,10 +92,10 @@ static bool write_and_rename(const char *temporary, const char *path, const void
     return ok;
 }
 
-bool file_replace(const char *path, const void *bytes, size_t size, error *err) {
+static bool replace(const char *path, contents contents, error *err) {
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        return write_in_place(path, bytes, size, err);
+        return write_in_place(path, contents, err);
     }
 
     /* Through a symbolic link, it is the target that is replaced. */
@@ -86,29 +104,18 @@ bool file_replace(const char *path, const void *bytes, size_t size, error *err) 
     text temporary = {0};
     text_printf(&temporary, "%s.%d.tmp", target, (int)gettid());
 
-    bool ok = text_check(&temporary, err) && write_and_rename(text_string(&temporary), target, bytes, size, err);
+    bool ok = text_check(&temporary, err) && write_and_rename(text_string(&temporary), target, contents, err);
     text_free(&temporary);
     free(resolved);
     return ok;
 }
 
-bool file_replace_with(const char *path, FILE *content, error *err) {
-    struct stat status;
-    if (fstat(fileno(content), &status) != 0) {
-        return error_set_errno(err, "cannot write %s", path);
-    }
-    size_t size = (size_t)status.st_size;
-    if (size == 0) {
-        return file_replace(path, "", 0, err);
-    }
+bool file_replace(const char *path, const void *bytes, size_t size, error *err) {
+    return replace(path, (contents){bytes, size, NULL}, err);
+}
 
-    void *bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fileno(content), 0);
-    if (bytes == MAP_FAILED) {
-        return error_set_errno(err, "cannot write %s", path);
-    }
-    bool ok = file_replace(path, bytes, size, err);
-    munmap(bytes, size);
-    return ok;
+bool file_replace_with(const char *path, FILE *content, error *err) {
+    return replace(path, (contents){.file = content}, err);
 }
 
 FILE *file_open_temporary(error *err) {

@@ -12,7 +12,7 @@ bool file_read(const char *path, size_t limit, text *content, error *err);
 /* Replaces the file in one step: a reader, or a crash, finds the old content or the new, never a part. */
 bool file_replace(const char *path, const void *bytes, size_t size, error *err);
 
-/* The same, with all that has been written and flushed to `content`, a regular file. */
+/* The same, with all of `content`, a regular file. */
 bool file_replace_with(const char *path, FILE *content, error *err);
 
 /* A file with no name, in $TMPDIR or /tmp, that child processes do not inherit. */
