@@ -6,7 +6,7 @@ export function number(value, digits = 0) {
 }
 
 export const rounded = value => number(value, value >= 1000 ? 0 : value >= 100 ? 1 : 2);
-export const duration = timeUs => timeUs === null ? "–" : `${rounded(timeUs)} µs`;
+export const duration = timeUs => timeUs ? `${rounded(timeUs)} µs` : "–";
 export const moment = at => new Date(at).toLocaleString("sv", {dateStyle: "short", timeStyle: "short"});
 export const gain = won => won.default_time_us ? `${number(won.default_time_us / won.time_us, 2)}×` : "–";
 

@@ -50,6 +50,22 @@ function changesCard(history, days) {
     !history.complete && note(`Counted from the latest ${number(history.items.length)} decisions.`));
 }
 
+function reportCard({at, body: {alarm, counts = {}, troubles = [], results = []}}) {
+  const tones = {improved: "good", regressed: "bad", failed: "bad"};
+  const alarming = results.filter(({verdict}) => tones[verdict] === "bad");
+  return card(`Nightly run of ${moment(at)}`, alarm ? badge("alarm", "bad") : badge("quiet", "good"),
+    figures(Object.entries(counts).map(([name, count]) => [name, count, count > 0 ? tones[name] : "muted"])),
+    alarming.length > 0 && table([
+      ["", result => badge(result.verdict, "bad")],
+      ["Family", result => result.family],
+      ["Shape", result => shapeLink(result.family, result, result.l2)],
+      ["GPU", result => result.gpu],
+      ["Before", result => duration(result.previous_time_us), "number"],
+      ["Now", result => duration(result.time_us), "number"],
+    ], alarming),
+    troubles.map(trouble => element("pre", {}, tree(trouble))));
+}
+
 function familiesCard(families) {
   return card("Families", button("Download the header", () => download({}, "tuned.h")), table([
     ["Name", family => link(address("family", {family: family.name}), family.name)],
@@ -76,9 +92,8 @@ export async function overview(parameters, families) {
 
   return [
     jobs.some(isActive) && card("Jobs under way", null, jobTable(jobs.filter(isActive))),
+    ...reports.map(reportCard),
     changesCard(history, days),
-    ...reports.map(report => card(`Nightly report of ${moment(report.at)}`, null,
-      element("details", {}, element("summary", {}, "Show the report"), tree(report.body)))),
     columns(familiesCard(families), missesCard(misses)),
   ];
 }

@@ -75,6 +75,19 @@ function trialCards(family, trials, parameters) {
   ];
 }
 
+function countersCard(profile) {
+  if (!profile) {
+    return card("Counters", null, note("None were recorded for this winner. Tune the shape again to get them."));
+  }
+  const {roofline = {}, kernels = [], step_times_us: steps = [], lacks} = profile;
+  const times = steps.map((y, index) => ({x: `${index + 1}`, y}));
+  const bound = roofline.bound &&
+    span("muted", `${number(100 * roofline.fraction)}% of the roofline, bound by ${roofline.bound}`);
+  return card("Counters", bound, kernels.length > 0 && tree(kernels), lacks && note(lacks),
+    steps.length > 1 && chart("Time of each step", [series("step", times, colour("accent"), {type: "bar"})],
+      {x: axis("step", {type: "category", offset: true}), y: axis("µs", {beginAtZero: true})}));
+}
+
 function historyCard(history) {
   const points = history.filter(decision => decision.adopted && decision.time_us !== null).reverse()
     .map(decision => ({x: Date.parse(decision.at), y: decision.time_us, caption: typed(decision.config)}));
@@ -108,7 +121,7 @@ export async function shapePage(parameters) {
     heading(element("h1", {}, back, " ", shape?.replaceAll(",", ", ")), span("muted", gpu)),
     winnerCard(winner),
     ...trialCards(family, trials, parameters),
-    winner && card("Counters", null, winner.profile ? tree(winner.profile) : note("None were recorded.")),
+    winner && countersCard(winner.profile),
     history.length > 0 && historyCard(history),
   ];
 }

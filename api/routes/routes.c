@@ -93,8 +93,9 @@ bool route_run(const route *route, call *call, error *err) {
         return route->handle(call, err);
     }
 
-    call->store = service_open_store(call->service, route->access == ACCESS_WRITE ? STORE_WRITE : STORE_READ, err);
+    store_mode mode = route->access == ACCESS_WRITE ? STORE_WRITE : STORE_READ;
+    call->store = service_open_store(call->service, mode, err);
     bool ok = call->store && route->handle(call, err);
-    service_close_store(call->service, call->store);
+    service_close_store(call->service, mode, call->store);
     return ok;
 }

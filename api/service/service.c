@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 enum {
-    STORES_AT_ONCE = 8
+    STORES_AT_ONCE = 3
 };
 
 static bool start_parts(service *service, const char *database_path, error *err) {
@@ -29,7 +29,8 @@ service *service_start(const char *database_path, const job_host *host, error *e
         return NULL;
     }
     service->host = host;
-    sem_init(&service->store_turns, false, STORES_AT_ONCE);
+    sem_init(&service->store_turns[STORE_READ], false, STORES_AT_ONCE);
+    sem_init(&service->store_turns[STORE_WRITE], false, STORES_AT_ONCE);
     if (start_parts(service, database_path, err)) {
         return service;
     }
@@ -48,19 +49,19 @@ void service_stop(service *service) {
 }
 
 store *service_open_store(service *service, store_mode mode, error *err) {
-    while (sem_wait(&service->store_turns) != 0) {
+    while (sem_wait(&service->store_turns[mode]) != 0) {
     }
     store *store = store_open(text_string(&service->database_path), mode, err);
     if (!store) {
-        sem_post(&service->store_turns);
+        sem_post(&service->store_turns[mode]);
         err->code = ERROR_SYSTEM; /* Whatever is wrong with the file, it is not the client's doing. */
     }
     return store;
 }
 
-void service_close_store(service *service, store *store) {
+void service_close_store(service *service, store_mode mode, store *store) {
     if (store) {
         store_close(store);
-        sem_post(&service->store_turns);
+        sem_post(&service->store_turns[mode]);
     }
 }

@@ -23,7 +23,7 @@ typedef struct {
     tally *tally;
     runner *runner; /* NULL on a host with no GPU. */
     metrics metrics;
-    sem_t store_turns;
+    sem_t store_turns[STORE_WRITE + 1]; /* By mode, so that writers who wait for the lock keep no reader out. */
 } service;
 
 /* Creates the database if need be. A NULL path is the default one. */
@@ -32,6 +32,6 @@ void service_stop(service *service);
 
 /* A connection of the caller's own. Only a few exist at once, which bounds memory; further callers wait their turn. */
 store *service_open_store(service *service, store_mode mode, error *err);
-void service_close_store(service *service, store *store);
+void service_close_store(service *service, store_mode mode, store *store);
 
 #endif

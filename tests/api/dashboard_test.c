@@ -83,12 +83,17 @@ static void store_results(const char *gpu_name, const char *text) {
     trial broken = fixture_trial(&run, "n=1000", "VECTOR=4", OUTCOME_COMPILE_ERROR, 0);
     string_copy(broken.detail, sizeof broken.detail, text);
     trial best = fixture_trial(&run, "n=1000", "BLOCK=256", OUTCOME_OK, 4);
-    json_t *notes = json_pack("{s:[{s:s, s:f}], s:i}", "kernels", "name", text, "l2_hit_rate", 0.25, text, 1);
+    json_t *profile = json_pack("{s:[{s:s, s:f}], s:[f, f]}", "kernels", "name", text, "l2_hit_percent", 25.0,
+                                "step_times_us", 1.0, 3.0);
+    json_t *report = json_pack("{s:b, s:{s:i}, s:[s], s:[{s:s, s:s, s:{s:i}, s:s, s:f}]}", "alarm", true, "counts",
+                               "regressed", 1, "troubles", text, "results", "verdict", "regressed", "family", "tile",
+                               "shape", "n", 64, "gpu", gpu_name, "time_us", 7.0);
     assert_ok(trials_add(&run, &slow, &err) && trials_add(&run, &broken, &err) && trials_add(&run, &best, &err) &&
-                  winners_decide(&run, &(decision){DECISION_WON, &best, 1, 16, notes}, &err) &&
-                  run_set_roofline(&run, 5, 0, &err) && reports_add(run.store, notes, 0, &added, &err),
+                  winners_decide(&run, &(decision){DECISION_WON, &best, 1, 16, profile}, &err) &&
+                  run_set_roofline(&run, 5, 0, &err) && reports_add(run.store, report, 0, &added, &err),
               err);
-    json_decref(notes);
+    json_decref(profile);
+    json_decref(report);
     fixture_end(&run);
     family_free(tile);
 }
@@ -101,6 +106,8 @@ static void links_lead_from_what_changed_to_every_trial(void **state) {
     const char *overview = show(browser, server, "", "What changed");
     assert_contains(overview, "0failed0slower1faster1new");
     assert_contains(overview, "8.00 µs4.00 µs-50.0%");
+    assert_contains(overview, "alarm1regressed");
+    assert_contains(overview, "regressedtilen=64" H100_NAME "–7.00 µs");
     click(browser, "7 days");
     browser_await(browser, "0faster2new");
 
@@ -115,7 +122,8 @@ static void links_lead_from_what_changed_to_every_trial(void **state) {
     assert_string_equal(charted(browser, 0), "best so far:8,8,4 trial:8,16,4");
     assert_string_equal(charted(browser, 1), "best:8,16,4 trial:8,16,4");
     assert_contains(details, "compile_error BLOCK=128 SCALE=1 VECTOR=4error: no such type");
-    assert_contains(details, "l2 hit rate");
+    assert_contains(details, "l2 hit percent");
+    assert_string_equal(charted(browser, 2), "step:1,3");
     assert_contains(details, "4.00 µs-50.0%580.113.0");
     finish(browser, server);
 }

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
 
@@ -8,7 +9,8 @@
 #include "tuner/workers/devices.h"
 
 enum {
-    MAX_PEM_BYTES = 1 << 20
+    MAX_PEM_BYTES = 1 << 20,
+    MALLOC_ARENAS = 4,
 };
 
 /* The options, with what they point to. */
@@ -92,6 +94,9 @@ static bool serve(const server_options *options, error *err) {
     sigaddset(&stops, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
     signal(SIGPIPE, SIG_IGN);
+
+    /* Each arena keeps the most that it ever held, and by default there are eight for each processor. */
+    mallopt(M_ARENA_MAX, MALLOC_ARENAS);
 
     server *server = server_start(options, err);
     if (!server) {
