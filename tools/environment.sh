@@ -36,3 +36,15 @@ cuda_include() {
     done
     return 1
 }
+
+# start_server DATABASE: starts the built `tuner serve` as a job, on a free port, and sets server_pid and server_url.
+start_server() {
+    local log=$1.log
+    : >"$log"
+    "$root/bazel-bin/tuner/cli/tuner" serve --db "$1" --listen 127.0.0.1:0 2>"$log" &
+    server_pid=$!
+    until server_url=$(sed -n 's/^listening on //p' "$log") && [[ -n $server_url ]]; do
+        kill -0 "$server_pid" 2>/dev/null || fail "the server did not start: $(<"$log")"
+        sleep 0.1
+    done
+}

@@ -41,7 +41,7 @@ function parameterCard(family, passed, parameters) {
     return null;
   }
 
-  const listed = parameter.values.map(String);
+  const listed = parameter.values.toSorted((a, b) => a - b).map(String); // Strings keep their order.
   const points = passed
     .map(({config, time_us}) => ({x: `${config[parameter.name]}`, y: time_us, caption: typed(config)}))
     .filter(({x}) => listed.includes(x));
