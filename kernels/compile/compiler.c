@@ -1,19 +1,13 @@
 #include "kernels/compile/compiler.h"
 
-#include "base/files.h"
-
 bool compiler_open(compiler *result, error *err) {
     *result = (compiler){.nvrtc = nvrtc_open(err)};
-    if (!result->nvrtc || !folder_for_cache(&result->cache_folder, err)) {
-        return false;
-    }
-    text_append(&result->cache_folder, "/binaries");
-    return text_check(&result->cache_folder, err);
+    return result->nvrtc && cache_open(&result->cache, err);
 }
 
 void compiler_close(compiler *compiler) {
     nvrtc_close(compiler->nvrtc);
-    text_free(&compiler->cache_folder);
+    cache_close(&compiler->cache);
     compiler->nvrtc = NULL;
 }
 
@@ -27,28 +21,8 @@ bool compiler_key(const compiler *compiler, const plan_kernel *kernel, int compu
     return ok;
 }
 
-/* Entries are spread over 256 folders, so that none grows huge. */
-static void append_folder(const compiler *compiler, const digest *key, text *path) {
-    text_printf(path, "%s/%.2s/", compiler->cache_folder.data, key->hex);
-}
-
 bool compiler_find(const compiler *compiler, const digest *key, binary *result) {
-    text path = {0};
-    append_folder(compiler, key, &path);
-    text_append(&path, key->hex);
-    bool found = binary_load(text_string(&path), result);
-    text_free(&path);
-    return found;
-}
-
-static bool keep(const compiler *compiler, const digest *key, const binary *binary, error *err) {
-    text path = {0};
-    append_folder(compiler, key, &path);
-    bool ok = text_check(&path, err) && folder_create(path.data, err);
-    text_append(&path, key->hex);
-    ok = ok && text_check(&path, err) && binary_save(binary, path.data, err);
-    text_free(&path);
-    return ok || error_prefix(err, "the compile cache ($TUNER_CACHE)");
+    return cache_find(&compiler->cache, key, result);
 }
 
 bool compiler_get(const compiler *compiler, const plan_kernel *kernel, int compute_capability, binary *result,
@@ -64,7 +38,7 @@ bool compiler_get(const compiler *compiler, const plan_kernel *kernel, int compu
     bool ok = compiler->headers
                   ? precompiled_compile(compiler->headers, compiler->nvrtc, kernel, compute_capability, result, err)
                   : nvrtc_compile(compiler->nvrtc, kernel, compute_capability, result, err);
-    if (!ok || !keep(compiler, &key, result, err)) {
+    if (!ok || !cache_keep(&compiler->cache, &key, result, err)) {
         binary_free(result);
         return false;
     }

@@ -2,11 +2,12 @@
 #ifndef KERNELS_COMPILE_COMPILER_H
 #define KERNELS_COMPILE_COMPILER_H
 
+#include "kernels/compile/cache.h"
 #include "kernels/compile/precompiled.h"
 
 typedef struct {
     nvrtc *nvrtc;
-    text cache_folder;
+    cache cache;
     precompiled *headers; /* Borrowed, and NULL except in a process that compiles one variant after another. */
 } compiler;
 

@@ -40,7 +40,7 @@ static void a_damaged_entry_is_compiled_again(void **state) {
     assert_ok(compiler_get(compiler, &kernel, 90, &first, &err), err);
     assert_string_equal(first.symbol, "_ZN1n1kILi3EEEvPi");
 
-    const char *path = test_format("%s/%.2s/%s", compiler->cache_folder.data, key.hex, key.hex);
+    const char *path = test_format("%s/%.2s/%s", compiler->cache.folder.data, key.hex, key.hex);
     const off_t lengths[] = {(off_t)first.storage.length - 1, 64, 10, 0};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         assert_int_equal(truncate(path, lengths[i]), 0);

@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <getopt.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/array.h"
 #include "base/chars.h"
+#include "base/quantity.h"
 
 enum {
     MAX_OPTIONS = 32,
@@ -178,44 +178,10 @@ bool argument_integer(const arguments *arguments, const char *name, int64_t min,
     return true;
 }
 
-/* Reads one number with its unit, and moves *at past them. Gives NaN for anything else. */
-static double duration_part(const char **at, bool may_be_bare) {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"ms", 1e-3}, {"min", 60}, {"s", 1}, {"m", 60}, {"h", 3600}};
-
-    const char *digits_end = *at + strspn(*at, "0123456789.");
-    const char *start = *at;
-    double number = string_to_double(start, at);
-    if (*at == start || *at != digits_end) {
-        return NAN;
-    }
-
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (string_starts_with(*at, units[i].name)) {
-            *at += strlen(units[i].name);
-            return number * units[i].seconds;
-        }
-    }
-    return may_be_bare && **at == '\0' ? number : NAN;
-}
-
 bool argument_duration(const arguments *arguments, const char *name, double *result_s, error *err) {
     const char *typed = argument_value(arguments, name);
-    if (!typed) {
-        return true;
-    }
-
-    double seconds = 0;
-    for (const char *at = typed; *at && !isnan(seconds);) {
-        seconds += duration_part(&at, at == typed);
-    }
-    if (!(seconds > 0) || isinf(seconds)) {
-        return error_set(err, ERROR_USAGE, "--%s takes a time such as 90s, 5m or 1h30m, not \"%s\"", name, typed);
-    }
-    *result_s = seconds;
-    return true;
+    return !typed || duration_parse(typed, result_s) ||
+           error_set(err, ERROR_USAGE, "--%s takes a time such as 90s, 5m or 1h30m, not \"%s\"", name, typed);
 }
 
 bool command_print_json(json_t *answer, error *err) {
