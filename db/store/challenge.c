@@ -17,13 +17,17 @@ bool challenge_succeeds(const winner *challenger, const winner *incumbent, const
     if (incumbent->decision_id == 0) {
         return true;
     }
+    bool later = challenger->decided_at > incumbent->decided_at;
+    bool keeps_pin = challenger->pinned && challenger->kind == DECISION_RETIMED;
     if (incumbent->exists && incumbent->pinned) {
-        return false;
+        return keeps_pin && later && config_equal(&challenger->config, &incumbent->config);
+    }
+    if (keeps_pin && incumbent->kind == DECISION_UNPINNED) {
+        return false; /* It was timed by a host that had not heard of the unpinning. */
     }
 
     bool same_variant = digest_equal(&challenger->variant, &incumbent->variant) &&
                         config_equal(&challenger->config, &incumbent->config);
-    bool later = challenger->decided_at > incumbent->decided_at;
     if (!can_be_served(challenger, family)) {
         return challenger->kind == DECISION_FAILED && same_variant && later;
     }

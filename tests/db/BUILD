@@ -32,7 +32,9 @@ c_library(
     )
     for name in [
         "exchange_test",
+        "history_test",
         "lookup_test",
+        "pruning_test",
         "results_test",
         "rule_test",
         "store_test",
