@@ -22,6 +22,11 @@ static const char *gpu_name(void) {
     return getenv("TEST_DRIVER_GPU") ? getenv("TEST_DRIVER_GPU") : "Test Driver GPU";
 }
 
+static int card_count(void) {
+    const char *count = getenv("TEST_DRIVER_CARDS");
+    return count ? (int)strtol(count, NULL, 10) : 1;
+}
+
 CUresult cuInit(unsigned Flags) {
     return gpu_name()[0] ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
@@ -42,13 +47,13 @@ CUresult cuGetErrorString(CUresult error, const char **pStr) {
 }
 
 CUresult cuDeviceGetCount(int *count) {
-    *count = 1;
+    *count = card_count();
     return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGet(CUdevice *device, int ordinal) {
     *device = ordinal;
-    return ordinal == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+    return ordinal < card_count() ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
@@ -56,12 +61,14 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
     return CUDA_SUCCESS;
 }
 
-/* Each test program has a card of its own, so that they do not wait for each other. */
+/* Each test program has cards of its own, so that they do not wait for each other. */
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev) {
-    unsigned char bytes[sizeof uuid->bytes] = {0};
-    const char *cache = getenv("TUNER_CACHE");
-    for (size_t i = 0; cache && cache[i]; i++) {
-        bytes[i % sizeof bytes] = (unsigned char)(31 * bytes[i % sizeof bytes] + cache[i]);
+    unsigned char bytes[sizeof uuid->bytes] = {(unsigned char)dev};
+    const char *marks[] = {getenv("TUNER_CACHE"), getenv("TEST_DRIVER_HOST")};
+    for (size_t mark = 0; mark < 2; mark++) {
+        for (size_t i = 0; marks[mark] && marks[mark][i]; i++) {
+            bytes[i % sizeof bytes] = (unsigned char)(31 * bytes[i % sizeof bytes] + marks[mark][i]);
+        }
     }
     memcpy(uuid->bytes, bytes, sizeof bytes);
     return CUDA_SUCCESS;
@@ -80,11 +87,17 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
 
 /* The log stays locked while the process lives, so the next context can tell whether it is alone. */
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
+    const char *broken = getenv("TEST_DRIVER_BROKEN");
+    if (broken && strtol(broken, NULL, 10) == dev) {
+        return CUDA_ERROR_ECC_UNCORRECTABLE;
+    }
+
     const char *path = getenv("TEST_DRIVER_LOG");
     int log = path ? open(path, O_WRONLY | O_CREAT | O_APPEND, 0600) : -1;
     if (log >= 0) {
         dprintf(log, "%s\n", flock(log, LOCK_EX | LOCK_NB) == 0 ? "alone" : "overlapping");
     }
+    machine_choose_card(dev);
     static char context;
     *pctx = (CUcontext)&context;
     return CUDA_SUCCESS;

@@ -4,6 +4,11 @@
  *
  * Variables that steer it:
  *   TEST_DRIVER_GPU        the device's name; empty for no device
+ *   TEST_DRIVER_CARDS      how many devices there are
+ *   TEST_DRIVER_BROKEN     the number of a card that gives no context
+ *   TEST_DRIVER_SLOWED     CARD:PERCENT, such as 1:10: by how much the kernels of that card take longer
+ *   TEST_DRIVER_HOLD       US:FILE: a kernel of that duration adds a line to the file, and waits until that is gone
+ *   TEST_DRIVER_HOST       tells apart the cards of hosts that are really one
  *   TEST_DRIVER_VERSION    what NVML calls the driver
  *   TEST_DRIVER_NO_CUPTI   CUPTI refuses
  *   TEST_DRIVER_THROTTLED  NVML reports throttling this many times
@@ -34,6 +39,9 @@ typedef struct {
 
 /* NULL when the driver was not built with this kernel. */
 const host_kernel *host_kernel_at(const void *address);
+
+/* Called with the number of the card that this process uses. */
+void machine_choose_card(int card);
 
 /* Advances the clock. From a second on, it also really waits, so that a hang is one. */
 void machine_spend_ns(uint64_t duration_ns);

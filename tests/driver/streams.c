@@ -1,9 +1,11 @@
 /* libcuda: streams, events and graphs. Work runs as it is queued; a graph runs in the least expected legal order. */
 #include <cuda.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -57,6 +59,7 @@ struct CUevent_st {
 };
 
 static uint64_t now_ns = 1;
+static uint64_t slowed_percent;
 static CUresult sticky_error;
 static sigjmp_buf fault;
 static pthread_mutex_t running = PTHREAD_MUTEX_INITIALIZER;
@@ -77,8 +80,28 @@ uint64_t machine_now_ns(void) {
     return now_ns;
 }
 
+void machine_choose_card(int card) {
+    char *slowed = getenv("TEST_DRIVER_SLOWED");
+    if (slowed && strtol(slowed, &slowed, 10) == card && *slowed == ':') {
+        slowed_percent = strtoull(slowed + 1, NULL, 10);
+    }
+}
+
+static void hold_if_asked(uint64_t duration_ns) {
+    char *path = getenv("TEST_DRIVER_HOLD");
+    int file = path && 1000 * strtoull(path, &path, 10) == duration_ns ? open(++path, O_WRONLY | O_APPEND) : -1;
+    if (file >= 0) {
+        dprintf(file, "held\n");
+        close(file);
+    }
+    while (file >= 0 && access(path, F_OK) == 0) {
+        usleep(10000);
+    }
+}
+
 void machine_spend_ns(uint64_t duration_ns) {
-    now_ns += duration_ns;
+    hold_if_asked(duration_ns);
+    now_ns += duration_ns + duration_ns * slowed_percent / 100;
     sleep((unsigned)(duration_ns / SECOND_NS));
 }
 

@@ -17,7 +17,8 @@ void require_gpu(void) {
 }
 
 void use_test_driver(void) {
-    static const char *const variables[] = {"GPU", "VERSION", "NO_CUPTI", "THROTTLED", "LOG", "FREE_MB"};
+    static const char *const variables[] = {"GPU",     "CARDS",    "BROKEN",    "SLOWED", "HOLD",   "HOST",
+                                            "VERSION", "NO_CUPTI", "THROTTLED", "LOG",    "FREE_MB"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         unsetenv(test_format("TEST_DRIVER_%s", variables[i]));
     }
