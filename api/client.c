@@ -207,6 +207,15 @@ bool client_export(const remote *remote, const export_request *request, FILE *ou
     return transfer_end(&transfer, ok);
 }
 
+json_t *client_misses(const remote *remote, error *err) {
+    transfer transfer = transfer_begin(remote, "/v1/misses?limit=1000");
+    json_t *reply = perform(&transfer, err) ? parse_reply(&transfer, "misses", err) : NULL;
+    json_t *misses = json_incref(json_object_get(reply, "misses"));
+    json_decref(reply);
+    transfer_end(&transfer, true);
+    return misses;
+}
+
 bool client_upload(const remote *remote, FILE *in, import_summary *summary, error *err) {
     transfer transfer = transfer_begin(remote, "/v1/results");
     transfer.upload = in;

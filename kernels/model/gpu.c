@@ -5,6 +5,10 @@
 
 #include "base/chars.h"
 
+bool gpu_is_same_model(const gpu_model *a, const gpu_model *b) {
+    return a->sm_count == b->sm_count && string_equal(a->name, b->name);
+}
+
 bool gpu_parse_capability(const char *typed, int *compute_capability, error *err) {
     bool architecture = string_starts_with(typed, "sm_");
     const char *digits = architecture ? typed + strlen("sm_") : typed;

@@ -11,6 +11,8 @@ typedef struct {
     int shared_memory_limit; /* Bytes per block. */
 } gpu_model;
 
+bool gpu_is_same_model(const gpu_model *a, const gpu_model *b);
+
 /* Reads "9.0", "90", "sm_90" or "sm_90a". */
 bool gpu_parse_capability(const char *typed, int *compute_capability, error *err);
 

@@ -11,7 +11,7 @@ enum {
     EXIT_USAGE
 };
 
-/* In the order of the help. Each is defined in the file of its name. */
+/* In the order of the help. Each is defined in the file of its name; the three about pins share pins.c. */
 /* clang-format off */
 #define FOR_EACH_COMMAND(X) \
     X(list) \
@@ -23,6 +23,13 @@ enum {
     X(tune) \
     X(explain) \
     X(best) \
+    X(nightly) \
+    X(report) \
+    X(history) \
+    X(pin) \
+    X(unpin) \
+    X(rollback) \
+    X(prune) \
     X(serve) \
     X(export) \
     X(import) \

@@ -1,12 +1,10 @@
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/files.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/shape.h"
+#include "tuner/cli/interrupts.h"
 #include "tuner/cli/progress.h"
 #include "tuner/cli/summary.h"
 #include "tuner/cli/target.h"
@@ -15,24 +13,6 @@
 
 static const double default_budget_s = 60;
 static const double default_run_limit_s = 10;
-
-/* A signal handler can reach nothing but a static. */
-static volatile sig_atomic_t interrupted;
-
-static void interrupt(int number) {
-    static const char notice[] = "\nstopping after the final; interrupt again to quit now\n";
-    interrupted = number;
-    int saved = errno;
-    file_write_all(STDERR_FILENO, notice, sizeof notice - 1);
-    errno = saved;
-}
-
-/* The first signal ends the search. The second ends the process, which loses no finished trial either. */
-static void catch_interrupts(void) {
-    struct sigaction action = {.sa_handler = interrupt, .sa_flags = (int)SA_RESETHAND | SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
 
 static bool read_options(const arguments *arguments, tuning_options *options, tuning_budget *budget, error *err) {
     int64_t trials = 0;

@@ -1,0 +1,56 @@
+load("//tools/rules:c.bzl", "c_library", "c_test")
+
+package(default_testonly = True)
+
+c_library(
+    name = "nights",
+    srcs = ["nights.c"],
+    hdrs = ["nights.h"],
+    deps = [
+        "//tests/api:served",
+        "//tests/support:families",
+        "//tests/support:gpu",
+    ],
+)
+
+c_library(
+    name = "daemons",
+    srcs = ["daemons.c"],
+    hdrs = ["daemons.h"],
+    deps = ["//tests/support:process"],
+)
+
+[
+    c_test(
+        name = name,
+        deps = [
+            "//tests/support:families",
+            "//tuner/nightly",
+        ],
+    )
+    for name in [
+        "dispatch_test",
+        "entry_test",
+        "night_plan_test",
+        "rendering_test",
+    ]
+]
+
+[
+    c_test(
+        name = name,
+        size = "medium",
+        deps = [":nights"] + deps,
+    )
+    for name, deps in {
+        "cluster_test": [":daemons"],
+        "delivery_test": [],
+        "night_test": [],
+    }.items()
+]
+
+c_test(
+    name = "systemd_test",
+    data = ["//tools/systemd:units"],
+    deps = ["//tests/support:process"],
+)

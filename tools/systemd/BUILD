@@ -1,0 +1,8 @@
+filegroup(
+    name = "units",
+    srcs = glob([
+        "*.service",
+        "*.timer",
+    ]),
+    visibility = ["//tests:__subpackages__"],
+)

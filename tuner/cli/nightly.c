@@ -1,0 +1,148 @@
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/chars.h"
+#include "tuner/cli/interrupts.h"
+#include "tuner/cli/remote.h"
+#include "tuner/cli/reporting.h"
+#include "tuner/cli/target.h"
+#include "tuner/nightly/cluster/cluster.h"
+#include "tuner/nightly/report.h"
+#include "tuner/nightly/state.h"
+
+static const double default_run_limit_s = 10;
+static const double default_patience_s = 60;
+
+/* What a task of Slurm is given as it was typed. It starts in the same folder. */
+static const char *const task_options[] = {"budget",   "threshold", "jobs",    "timeout",   "compile-timeout",
+                                           "patience", "server",    "ca-file", "token-file"};
+
+static void print_notice(void *context, const char *notice) {
+    (void)context;
+    fprintf(stderr, "%s\n", notice);
+}
+
+static bool read_threshold(const arguments *arguments, double *result, error *err) {
+    const char *typed = argument_value(arguments, "threshold");
+    if (!typed) {
+        return true;
+    }
+    const char *end = NULL;
+    double percent = string_to_double(typed, &end);
+    if (end == typed || end[*end == '%'] || !isfinite(percent) || percent < 0) {
+        return error_set(err, ERROR_USAGE, "--threshold takes a percentage such as 3 or 2.5%%, not \"%s\"", typed);
+    }
+    *result = percent / 100;
+    return true;
+}
+
+static bool check_combination(const arguments *arguments, error *err) {
+    bool on_slurm = argument_given(arguments, "slurm");
+    bool is_task = argument_given(arguments, "task");
+    if (on_slurm && is_task) {
+        return error_set(err, ERROR_USAGE, "give either --slurm or --task");
+    }
+    if ((on_slurm || is_task) && !argument_given(arguments, "server")) {
+        return error_set(err, ERROR_USAGE,
+                         "--%s needs --server URL: nodes cannot share a SQLite file, so run `tuner serve`",
+                         on_slurm ? "slurm" : "task");
+    }
+    return remote_replaces_database(arguments, err) && reporting_check(arguments, err);
+}
+
+static json_t *run_on_slurm(const arguments *arguments, const shift *shift, error *err) {
+    char program[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) {
+        error_set_errno(err, "cannot find this program, for the tasks to run");
+        return NULL;
+    }
+
+    const char *words[2 * COUNT_OF(task_options) + 6] = {program, "nightly", "--state", shift->state};
+    char names[COUNT_OF(task_options)][32];
+    size_t count = 4;
+    for (size_t i = 0; i < COUNT_OF(task_options); i++) {
+        if (argument_given(arguments, task_options[i])) {
+            snprintf(names[i], sizeof names[i], "--%s", task_options[i]);
+            words[count++] = names[i];
+            words[count++] = argument_value(arguments, task_options[i]);
+        }
+    }
+    words[count] = argument_value(arguments, NULL);
+    return cluster_run(shift, words, err);
+}
+
+static bool read_shift(const arguments *arguments, night_plan *plan, shift *result, error *err) {
+    *result = (shift){.plan = plan, .patience_s = default_patience_s, .share = {0, 1}};
+    tuning_options *tuning = &result->tuning;
+    *tuning = (tuning_options){.database = argument_value(arguments, "db"),
+                               .run_limit_s = default_run_limit_s,
+                               .stop = &interrupted,
+                               .on_notice = print_notice};
+    return argument_duration(arguments, "budget", &plan->budget_s, err) &&
+           read_threshold(arguments, &plan->threshold, err) &&
+           argument_duration(arguments, "patience", &result->patience_s, err) &&
+           argument_duration(arguments, "timeout", &tuning->run_limit_s, err) &&
+           target_pool_options(arguments, &tuning->compile_workers, &tuning->compile_limit_s, err);
+}
+
+static json_t *run_plan(const arguments *arguments, night_plan *plan, error *err) {
+    shift shift;
+    token token;
+    remote server;
+    state_path state;
+    task_name name;
+    const char *task = argument_value(arguments, "task");
+    if (!read_shift(arguments, plan, &shift, err) || !remote_from_arguments(arguments, &token, &server, err) ||
+        !state_locate(argument_value(arguments, "state"), server.url, shift.tuning.database, &state, err) ||
+        (task && !cluster_parse_task(task, &name, &shift.share, err))) {
+        return NULL;
+    }
+    shift.server = server.url ? &server : NULL;
+    shift.state = state.text;
+    shift.task_name = task ? name.text : NULL;
+
+    catch_interrupts();
+    return argument_given(arguments, "slurm") ? run_on_slurm(arguments, &shift, err) : shift_run(&shift, err);
+}
+
+static bool run_nightly(const arguments *arguments, error *err) {
+    if (!check_combination(arguments, err)) {
+        return false;
+    }
+    night_plan plan;
+    json_t *report =
+        night_plan_load(argument_value(arguments, NULL), &plan, err) ? run_plan(arguments, &plan, err) : NULL;
+    bool ok = report && reporting_show(arguments, report, err) && report_check(report, err);
+    json_decref(report);
+    night_plan_free(&plan);
+    return ok;
+}
+
+const command nightly_command = {
+    .name = "nightly",
+    .operands = "[PLAN.json]",
+    .max_operands = 1,
+    .summary = "Keep the winners current on every GPU within a time budget, and report what changed",
+    .options =
+        (const option[]){
+            {.name = "budget", .value = "TIME", .help = "for the whole night (default: the plan's, else 1h)"},
+            {.name = "threshold",
+             .value = "PERCENT",
+             .help = "slower by more is a regression (default: the plan's, else 3)"},
+            OPTION_JOBS,
+            {.name = "timeout", .value = "TIME", .help = "for one run of a variant (default: 10s)"},
+            OPTION_COMPILE_TIMEOUT,
+            OPTION_DB,
+            OPTIONS_REMOTE("work for this server, not on a database"),
+            {.name = "patience", .value = "TIME", .help = "to wait at the end for a server that is down (default: 1m)"},
+            {.name = "slurm", .help = "run as a job array per GPU type, and wait for them"},
+            {.name = "task", .value = "TYPE:I/N", .help = "take one share of the plan, as the tasks of --slurm do"},
+            {.name = "state",
+             .value = "FOLDER",
+             .help = "for what outlives a kill; with --slurm, one that the nodes share"},
+            OPTIONS_REPORTING,
+            {0},
+        },
+    .run = run_nightly,
+};

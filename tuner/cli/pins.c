@@ -1,0 +1,140 @@
+/* pin, unpin and rollback. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "db/lookup/gpus.h"
+#include "db/store/history.h"
+#include "kernels/model/config.h"
+#include "kernels/model/shape.h"
+#include "tuner/cli/stored.h"
+
+typedef struct {
+    store *store;
+    problem problem;
+    l2_state l2;
+} choice;
+
+typedef bool change(const arguments *arguments, const choice *choice, error *err);
+
+static bool choose_gpu(const arguments *arguments, choice *choice, error *err) {
+    const char *typed = argument_value(arguments, "gpu");
+    int64_t sm_count = 0;
+    gpu_list gpus = {0};
+    const gpu_model *found = NULL;
+    bool ok = argument_integer(arguments, "sm-count", 1, INT16_MAX, &sm_count, err) &&
+              gpus_load(choice->store, &gpus, err) &&
+              (!typed || gpus_require(&gpus, typed, (int)sm_count, &found, err));
+    if (ok && !typed && gpus.count != 1) {
+        text stored = {0};
+        gpus_describe(&gpus, &stored);
+        ok = error_set(err, ERROR_USAGE, "say which GPU with --gpu; the database has %s", text_string(&stored));
+        text_free(&stored);
+    }
+    if (ok) {
+        choice->problem.gpu = found ? *found : gpus.items[0];
+    }
+    free(gpus.items);
+    return ok;
+}
+
+static bool choose_shape(const arguments *arguments, choice *choice, error *err) {
+    const char *typed = argument_value(arguments, "shape");
+    if (shape_parse(choice->problem.family, typed ? typed : "", &choice->problem.shape, err)) {
+        return true;
+    }
+    err->code = typed ? err->code : ERROR_USAGE;
+    return !typed && error_prefix(err, "--shape is missing");
+}
+
+static bool print_winner(const arguments *arguments, const choice *choice, error *err) {
+    const problem *problem = &choice->problem;
+    winner now;
+    if (!winners_get(choice->store, problem, choice->l2, &now, err)) {
+        return false;
+    }
+    if (argument_given(arguments, "json")) {
+        return command_print_json(json_pack("{ss ss so so sf sb}", "family", problem->family->name, "gpu",
+                                            problem->gpu.name, "shape", shape_to_json(problem->family, &problem->shape),
+                                            "config", config_to_json(problem->family, &now.config), "time_us",
+                                            now.timing.time_us, "pinned", now.pinned),
+                                  err);
+    }
+
+    text line = {0};
+    config_format(problem->family, &now.config, &line);
+    printf("%s (%.2f us) is the winner on the %s, %s\n", text_string(&line), now.timing.time_us, problem->gpu.name,
+           now.pinned ? "pinned until `tuner unpin`" : "until something faster is found");
+    text_free(&line);
+    return true;
+}
+
+/* A database that does not exist is not made. */
+static store *open_existing(const arguments *arguments, error *err) {
+    store *store = store_open(argument_value(arguments, "db"), STORE_READ, err);
+    bool exists = store && (store_exists(store) ||
+                            error_set(err, ERROR_NOT_FOUND, "there is no database at %s", store_path(store)));
+    store_close(store);
+    return exists ? store_open(argument_value(arguments, "db"), STORE_WRITE, err) : NULL;
+}
+
+static bool apply(const arguments *arguments, change *change, error *err) {
+    choice choice = {.store = open_existing(arguments, err),
+                     .l2 = argument_given(arguments, "warm") ? L2_WARM : L2_COLD};
+    family *family = choice.store ? stored_family(choice.store, argument_value(arguments, NULL), err) : NULL;
+    choice.problem.family = family;
+
+    bool ok = family && choose_shape(arguments, &choice, err) && choose_gpu(arguments, &choice, err) &&
+              (change(arguments, &choice, err) || shape_blame(family, &choice.problem.shape, err)) &&
+              print_winner(arguments, &choice, err);
+    family_free(family);
+    store_close(choice.store);
+    return ok;
+}
+
+static bool pin(const arguments *arguments, const choice *choice, error *err) {
+    const char *typed = argument_value(arguments, "config");
+    config wanted;
+    return (!typed || config_parse(choice->problem.family, typed, &wanted, err)) &&
+           history_pin(choice->store, &choice->problem, choice->l2, typed ? &wanted : NULL, err);
+}
+
+static bool unpin(const arguments *arguments, const choice *choice, error *err) {
+    (void)arguments;
+    return history_unpin(choice->store, &choice->problem, choice->l2, err);
+}
+
+static bool roll_back(const arguments *arguments, const choice *choice, error *err) {
+    (void)arguments;
+    return history_roll_back(choice->store, &choice->problem, choice->l2, err);
+}
+
+static bool run_pin(const arguments *arguments, error *err) {
+    return apply(arguments, pin, err);
+}
+
+static bool run_unpin(const arguments *arguments, error *err) {
+    return apply(arguments, unpin, err);
+}
+
+static bool run_rollback(const arguments *arguments, error *err) {
+    return apply(arguments, roll_back, err);
+}
+
+/* Only pin takes the first. */
+static const option options[] = {
+    {.name = "config", .value = "C", .help = "one that has passed at this shape (default: the winner)"},
+    {.name = "shape", .value = "S", .help = "such as batch=640,n=512"},
+    {.name = "gpu", .value = "NAME", .help = "whole or abbreviated (default: the only stored one)"},
+    {.name = "sm-count", .value = "N", .help = "tells apart models of one name"},
+    {.name = "warm", .help = "the winner for a warm L2"},
+    OPTION_DB,
+    OPTION_JSON,
+    {0},
+};
+
+const command pin_command = {"pin",   "FAMILY", 1, 1, "Keep a configuration as the winner, whatever is found",
+                             options, run_pin};
+const command unpin_command = {"unpin",     "FAMILY", 1, 1, "Let a pinned winner be replaced again",
+                               options + 1, run_unpin};
+const command rollback_command = {"rollback",  "FAMILY",    1, 1, "Go back to the winner before this one, and pin it",
+                                  options + 1, run_rollback};

@@ -1,0 +1,259 @@
+#include "tuner/nightly/cluster/cluster.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/chars.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "tuner/nightly/cluster/slurm.h"
+#include "tuner/nightly/report.h"
+#include "tuner/nightly/state.h"
+
+enum {
+    MAX_ATTEMPTS = 3
+};
+
+/* What a task may take beyond its budget and its patience, before Slurm ends it. */
+static const double task_overhead_s = 120;
+
+/* The queue is asked less often as the night goes on: its controller serves everybody. */
+static const double pause_part = 0.05;
+static const double shortest_pause_s = 0.5;
+static const double longest_pause_s = 30;
+
+typedef struct {
+    slurm_job job;
+    char name[96];
+    state_path script;
+    int attempts[GPU_TYPE_MAX_TASKS];
+    bool busy;
+    error last_failure;
+} job_array;
+
+typedef struct {
+    const shift *shift;
+    state_path logs;
+    job_array *arrays;
+    size_t array_count;
+} cluster;
+
+static task_name name_of_task(const char *type_name, int64_t index) {
+    task_name name;
+    snprintf(name.text, sizeof name.text, "%.48s.%d", type_name, (int)index);
+    return name;
+}
+
+bool cluster_parse_task(const char *typed, task_name *name, share *share, error *err) {
+    char type_name[sizeof name->text];
+    string_copy(type_name, sizeof type_name, typed);
+    type_name[strcspn(type_name, ":")] = '\0';
+
+    char *rest = strchr(typed, ':');
+    long index = rest ? strtol(rest + 1, &rest, 10) : -1;
+    long count = rest && *rest == '/' ? strtol(rest + 1, &rest, 10) : 0;
+    if (index < 0 || index >= count || count > GPU_TYPE_MAX_TASKS || *rest || !gpu_type_name_is_valid(type_name)) {
+        return error_set(err, ERROR_USAGE, "--task takes TYPE:INDEX/COUNT, such as h100:0/4, not \"%s\"", typed);
+    }
+    *name = name_of_task(type_name, index);
+    share->index = (size_t)index;
+    share->count = (size_t)count;
+    return true;
+}
+
+static state_path report_of_task(const cluster *cluster, const job_array *array, int64_t index) {
+    return state_task_file(cluster->shift->state, name_of_task(array->job.type->name, index).text, "json");
+}
+
+static bool write_script(const job_array *array, const char *const *task_words, error *err) {
+    const gpu_type *type = array->job.type;
+    text script = {0};
+    text_append(&script, "#!/bin/sh\nexec");
+    for (const char *const *word = task_words; *word; word++) {
+        text_append(&script, " ");
+        shell_quote(*word, &script);
+    }
+    text_printf(&script, " \"--task=%s:$SLURM_ARRAY_TASK_ID/%" PRId64 "\"\n", type->name, type->task_count);
+
+    bool ok = text_check(&script, err) && file_replace(array->script.text, script.data, script.length, err);
+    text_free(&script);
+    return ok;
+}
+
+static double task_limit_s(const shift *shift) {
+    return shift->plan->budget_s + shift->patience_s + task_overhead_s;
+}
+
+static bool prepare(cluster *cluster, const gpu_type_list *types, const char *const *task_words, error *err) {
+    const shift *shift = cluster->shift;
+    cluster->logs = state_logs(shift->state);
+    cluster->arrays = calloc(types->count, sizeof *cluster->arrays);
+    bool ok = (cluster->arrays || error_out_of_memory(err)) && folder_create(cluster->logs.text, err);
+
+    for (; ok && cluster->array_count < types->count; cluster->array_count++) {
+        const gpu_type *type = &types->items[cluster->array_count];
+        job_array *array = &cluster->arrays[cluster->array_count];
+        snprintf(array->name, sizeof array->name, "tuner-%s-%.8s", type->name,
+                 digest_of(shift->state, strlen(shift->state)).hex);
+        array->script = state_task_file(shift->state, type->name, "sh");
+        array->job = (slurm_job){array->name, type, array->script.text, cluster->logs.text,
+                                 (int64_t)ceil(fmin(task_limit_s(shift) / 60, INT32_MAX))};
+        ok = write_script(array, task_words, err);
+    }
+    return ok;
+}
+
+/* The queue is read before the reports, so a task that ends in between is not taken for lost. */
+static bool tend(const cluster *cluster, job_array *array, error *err) {
+    bool active[GPU_TYPE_MAX_TASKS];
+    array->busy = true;
+    if (!slurm_list_tasks(&array->job, active, err)) {
+        return false;
+    }
+
+    text missing = {0};
+    bool again = false;
+    array->busy = false;
+    for (int64_t i = 0; i < array->job.type->task_count; i++) {
+        bool wanted = !active[i] && access(report_of_task(cluster, array, i).text, F_OK) != 0 &&
+                      array->attempts[i] < MAX_ATTEMPTS;
+        if (wanted) {
+            text_printf(&missing, "%s%" PRId64, missing.length > 0 ? "," : "", i);
+            again |= array->attempts[i]++ > 0;
+        }
+        array->busy |= wanted || active[i];
+    }
+
+    bool ok = text_check(&missing, err) && (missing.length == 0 || slurm_submit(&array->job, missing.data, err));
+    if (ok && missing.length > 0) {
+        shift_notify(cluster->shift, "submitted %s[%s]%s", array->name, missing.data, again ? " again" : "");
+    }
+    text_free(&missing);
+    return ok;
+}
+
+/* A controller that is down, or that refuses one type's job, does not end the night. */
+static bool tend_all(const cluster *cluster, bool *busy, error *err) {
+    *busy = false;
+    for (job_array *array = cluster->arrays; array < cluster->arrays + cluster->array_count; array++) {
+        if (!tend(cluster, array, err)) {
+            if (err->code != ERROR_UNAVAILABLE) {
+                return false;
+            }
+            if (!string_equal(array->last_failure.message, err->message)) {
+                shift_notify(cluster->shift, "%s: %s", array->name, err->message);
+            }
+            array->last_failure = *err;
+        }
+        *busy |= array->busy;
+    }
+    return true;
+}
+
+static bool await_tasks(const cluster *cluster, error *err) {
+    const shift *shift = cluster->shift;
+    double started_s = clock_now_s();
+    double end_s = started_s + shift->plan->queue_wait_s + shift->plan->budget_s;
+    double next_s = started_s;
+
+    for (bool busy = true; busy; usleep(50000)) {
+        double now_s = clock_now_s();
+        if (*shift->tuning.stop) {
+            return error_set(err, ERROR_UNAVAILABLE,
+                             "interrupted; the tasks go on, and the same command collects them");
+        }
+        if (now_s >= next_s && !tend_all(cluster, &busy, err)) {
+            return false;
+        }
+        if (now_s >= end_s) {
+            break;
+        }
+        if (now_s >= next_s) {
+            next_s =
+                fmin(end_s, now_s + fmin(fmax(pause_part * (now_s - started_s), shortest_pause_s), longest_pause_s));
+        }
+    }
+    return true;
+}
+
+static void report_absence(const cluster *cluster, const job_array *array, const char *name, json_t *report) {
+    text trouble = {0};
+    if (array->busy) {
+        text_printf(&trouble, "task %s was cancelled: it had not finished within \"queue_wait\" and the budget", name);
+    } else {
+        text_printf(&trouble, "task %s left no report in %d attempts; see %s", name, MAX_ATTEMPTS, cluster->logs.text);
+    }
+    if (array->last_failure.code != ERROR_NONE) {
+        text_printf(&trouble, " (%s)", array->last_failure.message);
+    }
+    report_add_trouble(report, text_string(&trouble));
+    text_free(&trouble);
+}
+
+static void collect(const cluster *cluster, const job_array *array, json_t *report) {
+    error failure;
+    if (array->busy && !slurm_cancel(&array->job, &failure)) {
+        report_add_trouble(report, failure.message);
+    }
+    for (int64_t i = 0; i < array->job.type->task_count; i++) {
+        task_name name = name_of_task(array->job.type->name, i);
+        json_t *part = json_load_file(report_of_task(cluster, array, i).text, 0, NULL);
+        if (!report_add_part(report, part, name.text)) {
+            report_absence(cluster, array, name.text, report);
+        }
+        json_decref(part);
+    }
+}
+
+static json_t *conclude(const cluster *cluster, error *err) {
+    json_t *report = report_create(cluster->shift->plan, err);
+    for (size_t i = 0; report && i < cluster->array_count; i++) {
+        collect(cluster, &cluster->arrays[i], report);
+    }
+    if (!report || !shift_send_report(cluster->shift, report, err)) {
+        json_decref(report);
+        return NULL;
+    }
+
+    for (const job_array *array = cluster->arrays; array < cluster->arrays + cluster->array_count; array++) {
+        for (int64_t i = 0; i < array->job.type->task_count; i++) {
+            unlink(report_of_task(cluster, array, i).text);
+        }
+    }
+    return report;
+}
+
+/* A wrong token is better found now than by every task. A server that is down may be back in time. */
+static bool check_server(const shift *shift, error *err) {
+    return client_check_upload(shift->server, err) || err->code == ERROR_UNAVAILABLE;
+}
+
+json_t *cluster_run(const shift *shift, const char *const *task_words, error *err) {
+    if (strchr(shift->state, '\\')) {
+        error_set(err, ERROR_INVALID, "Slurm cannot write logs to a path with a backslash; name another with --state");
+        return NULL;
+    }
+    int lock = check_server(shift, err)
+                   ? state_lock(shift->state, state_task_file(shift->state, "all", "night").text, err)
+                   : -1;
+    if (lock < 0) {
+        return NULL;
+    }
+
+    arena names = {0};
+    gpu_type_list found = {0};
+    const gpu_type_list *types = shift->plan->gpu_types.count > 0 ? &shift->plan->gpu_types : &found;
+    cluster cluster = {.shift = shift};
+    bool ok = (types != &found || slurm_find_gpu_types(&found, &names, err)) &&
+              prepare(&cluster, types, task_words, err) && await_tasks(&cluster, err);
+    json_t *report = ok ? conclude(&cluster, err) : NULL;
+
+    free(cluster.arrays);
+    free(found.items);
+    arena_free(&names);
+    close(lock);
+    return report;
+}

@@ -1,0 +1,96 @@
+#include "tuner/nightly/delivery/fetch.h"
+
+#include <unistd.h>
+
+#include "base/chars.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/matches.h"
+
+static bool is_first_of_its_name(const device_list *cards, size_t index) {
+    bool first = true;
+    for (size_t i = 0; i < index; i++) {
+        first &= !string_equal(cards->cards[i].gpu.name, cards->cards[index].gpu.name);
+    }
+    return first;
+}
+
+static bool save_snapshot(const remote *server, const char *state, const char *gpu_name, error *err) {
+    FILE *content = file_open_temporary(err);
+    if (!content) {
+        return false;
+    }
+
+    state_path path = state_snapshot(state, gpu_name);
+    export_request request = {.format = "jsonl", .gpus = &gpu_name, .gpu_count = 1, .trials = true};
+    bool ok = client_export(server, &request, content, err) && file_replace_with(path.text, content, err);
+    fclose(content);
+
+    bool model_is_new = !ok && err->code == ERROR_NOT_FOUND;
+    if (model_is_new) {
+        unlink(path.text);
+    }
+    return ok || model_is_new;
+}
+
+static json_t *ask(const remote *server, const device_list *cards, const char *state, error *err) {
+    bool ok = client_check_upload(server, err);
+    for (size_t i = 0; ok && i < cards->count; i++) {
+        ok = !is_first_of_its_name(cards, i) || save_snapshot(server, state, cards->cards[i].gpu.name, err);
+    }
+    return ok ? client_misses(server, err) : NULL;
+}
+
+/* A file of the outbox may have been delivered since it was listed. */
+static bool import_if_there(store *store, const char *path, error *err) {
+    FILE *in = fopen(path, "re");
+    if (!in) {
+        return true;
+    }
+    import_summary ignored = {0};
+    bool ok = import_read(store, in, path, &ignored, err);
+    fclose(in);
+    return ok;
+}
+
+/* The server's word comes first, so that its pins are in force when the rest challenges them. */
+static bool import_all(const replica *replica, const device_list *cards, error *err) {
+    store *store = store_open(replica->database.text, STORE_WRITE, err);
+    bool ok = store != NULL;
+    for (size_t i = 0; ok && i < cards->count; i++) {
+        ok = !is_first_of_its_name(cards, i) ||
+             import_if_there(store, state_snapshot(replica->state, cards->cards[i].gpu.name).text, err);
+    }
+
+    glob_t waiting = {0};
+    ok = ok && folder_match(state_outbox(replica->state).text, "*.jsonl", &waiting, err);
+    for (size_t i = 0; ok && i < waiting.gl_pathc; i++) {
+        error left_to_the_courier;
+        import_if_there(store, waiting.gl_pathv[i], &left_to_the_courier);
+    }
+    globfree(&waiting);
+    store_close(store);
+    return ok;
+}
+
+json_t *fetch_from_server(const remote *server, const device_list *cards, double until_s, const replica *replica,
+                          error *absence, error *err) {
+    json_t *misses = NULL;
+    while (!(misses = ask(server, cards, replica->state, absence)) && absence->code == ERROR_UNAVAILABLE &&
+           clock_now_s() + 1 < until_s) {
+        sleep(1);
+    }
+    if (misses) {
+        absence->code = ERROR_NONE;
+    } else if (absence->code != ERROR_UNAVAILABLE) {
+        *err = *absence;
+        return NULL;
+    }
+
+    misses = misses ? misses : json_array();
+    if (!(misses || error_out_of_memory(err)) || !import_all(replica, cards, err)) {
+        json_decref(misses);
+        return NULL;
+    }
+    return misses;
+}
