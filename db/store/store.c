@@ -27,6 +27,10 @@ bool connection_fail(const store *store, error *err) {
     case SQLITE_IOERR:
         return error_set(err, ERROR_SYSTEM, "%s: a read or a write failed; check the disk, its free space and quotas",
                          path);
+    case SQLITE_READONLY:
+        return error_set(err, ERROR_SYSTEM,
+                         "%s or its folder is read-only, and SQLite writes there even to read; use a copy, or --server",
+                         path);
     case SQLITE_CANTOPEN:
         errno = sqlite3_system_errno(store->database);
         return error_set_errno(err, "cannot open %s", path);

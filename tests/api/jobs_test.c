@@ -48,8 +48,8 @@ static void a_job_tunes_while_queries_go_on(void **state) {
 
 #define QUICK "`FAULT`: [`none`], `US`: [20]"
 
-/* Its first trial hangs until the time limit, which leaves time to act. */
-#define SLOW "`FAULT`: [`hang`, `none`], `US`: [20]"
+/* Each trial hangs until the time limit, which leaves time to act. */
+#define SLOW "`FAULT`: [`hang`], `US`: [10, 20, 30, 40, 50, 60]"
 
 static void a_host_with_no_gpu_refuses_with_the_reason(void **state) {
     (void)state;
