@@ -43,8 +43,8 @@ static bool encode_tensor(const device *device, const plan_tensor *tensor, eleme
                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
-bool argument_encode(const device *device, const plan *plan, const plan_argument *argument, const CUdeviceptr *buffers,
-                     argument_storage *result, error *err) {
+static bool argument_encode(const device *device, const plan *plan, const plan_argument *argument,
+                            const CUdeviceptr *buffers, argument_storage *result, error *err) {
     plan_pointer pointer = argument->pointer;
     if (argument->kind == ARGUMENT_TENSOR_MAP) {
         return encode_tensor(device, argument->tensor, plan->buffers[pointer.buffer].type,
@@ -76,6 +76,17 @@ static size_t argument_size(const plan_argument *argument) {
     default:
         return sizeof(CUtensorMap);
     }
+}
+
+bool arguments_encode(const device *device, const plan *plan, const plan_launch *launch, const CUdeviceptr *buffers,
+                      argument_list *result, error *err) {
+    for (size_t i = 0; i < launch->argument_count; i++) {
+        result->addresses[i] = &result->values[i];
+        if (!argument_encode(device, plan, &launch->arguments[i], buffers, &result->values[i], err)) {
+            return error_prefix(err, "argument %zu", i + 1);
+        }
+    }
+    return true;
 }
 
 bool arguments_match(const device *device, CUfunction function, const plan_launch *launch, error *err) {

@@ -14,8 +14,14 @@ typedef union {
     CUtensorMap tensor_map;
 } argument_storage;
 
-bool argument_encode(const device *device, const plan *plan, const plan_argument *argument, const CUdeviceptr *buffers,
-                     argument_storage *result, error *err);
+/* `addresses` is what the driver takes. It points into `values`. */
+typedef struct {
+    argument_storage values[STEP_MAX_ARGUMENTS];
+    void *addresses[STEP_MAX_ARGUMENTS];
+} argument_list;
+
+bool arguments_encode(const device *device, const plan *plan, const plan_launch *launch, const CUdeviceptr *buffers,
+                      argument_list *result, error *err);
 
 /* Fails with ERROR_INVALID unless the kernel has as many parameters as the launch has arguments, each of the same size.
  */

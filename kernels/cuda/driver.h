@@ -19,6 +19,8 @@
     X(cuEventCreate) X(cuEventDestroy) X(cuEventElapsedTime) X(cuEventRecord) \
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuStreamGetCaptureInfo) X(cuThreadExchangeStreamCaptureMode) \
     X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSynchronize) \
+    X(cuGraphAddDependencies_v2) X(cuGraphAddKernelNode) X(cuGraphCreate) X(cuGraphExecKernelNodeSetParams) \
+    X(cuGraphKernelNodeSetAttribute) \
     X(cuStreamGetId) X(cuGraphRetainUserObject) X(cuUserObjectCreate) X(cuUserObjectRelease) \
     X(cuGraphDestroy) X(cuGraphExecDestroy) X(cuGraphInstantiate) X(cuGraphLaunch)
 /* clang-format on */

@@ -240,6 +240,14 @@ bool executable_enqueue_step(const executable *executable, size_t index, const C
     return enqueue_operation(executable, index, buffers, stream, false, err);
 }
 
+const plan *executable_plan(const executable *executable) {
+    return executable->plan;
+}
+
+const launch_site *executable_site(const executable *executable, size_t index) {
+    return &executable->steps[index].site;
+}
+
 const function *executable_function(const executable *executable, size_t kernel) {
     return &executable->functions[kernel];
 }

@@ -20,6 +20,11 @@ bool executable_enqueue(const executable *executable, const CUdeviceptr *buffers
 bool executable_enqueue_step(const executable *executable, size_t index, const CUdeviceptr *buffers, CUstream stream,
                              error *err);
 
+const plan *executable_plan(const executable *executable);
+
+/* Of the launch at this position among the steps. It has no stream. */
+const launch_site *executable_site(const executable *executable, size_t index);
+
 /* Of the plan's kernel at this position. */
 const function *executable_function(const executable *executable, size_t kernel);
 

@@ -6,8 +6,7 @@
 #include "kernels/cuda/arguments.h"
 
 enum {
-    PORTABLE_CLUSTER_SIZE = 8,
-    MAX_ATTRIBUTES = 4
+    PORTABLE_CLUSTER_SIZE = 8
 };
 
 static bool get_attribute(const device *device, const function *function, CUfunction_attribute attribute, int *value,
@@ -41,7 +40,7 @@ void function_unload(const device *device, function *function) {
     }
 }
 
-static CUlaunchConfig configure(const plan_launch *launch, const launch_site *site, CUlaunchAttribute *attributes) {
+CUlaunchConfig launch_configure(const plan_launch *launch, const launch_site *site, CUlaunchAttribute *attributes) {
     CUlaunchConfig config = {
         .gridDimX = site->grid_width,
         .gridDimY = (unsigned)launch->grid[1],
@@ -104,8 +103,9 @@ static bool count_resident_blocks(const device *device, const function *function
         return ok;
     }
 
-    CUlaunchAttribute attributes[MAX_ATTRIBUTES];
-    CUlaunchConfig config = configure(launch, &(launch_site){.grid_width = (unsigned)launch->cluster[0]}, attributes);
+    CUlaunchAttribute attributes[LAUNCH_MAX_ATTRIBUTES];
+    CUlaunchConfig config =
+        launch_configure(launch, &(launch_site){.grid_width = (unsigned)launch->cluster[0]}, attributes);
     bool ok = CUDA(&device->cuda, err, cuOccupancyMaxActiveClusters, &count, function->handle, &config);
     *blocks = count * extents_volume(launch->cluster);
     return ok;
@@ -136,16 +136,9 @@ bool function_admit(const device *device, const function *function, const plan_l
 
 bool function_launch(const device *device, const function *function, const plan *plan, const plan_launch *launch,
                      const launch_site *site, const CUdeviceptr *buffers, error *err) {
-    argument_storage values[STEP_MAX_ARGUMENTS];
-    void *addresses[STEP_MAX_ARGUMENTS];
-    for (size_t i = 0; i < launch->argument_count; i++) {
-        addresses[i] = &values[i];
-        if (!argument_encode(device, plan, &launch->arguments[i], buffers, &values[i], err)) {
-            return error_prefix(err, "argument %zu", i + 1);
-        }
-    }
-
-    CUlaunchAttribute attributes[MAX_ATTRIBUTES];
-    CUlaunchConfig config = configure(launch, site, attributes);
-    return CUDA(&device->cuda, err, cuLaunchKernelEx, &config, function->handle, addresses, NULL);
+    argument_list arguments;
+    CUlaunchAttribute attributes[LAUNCH_MAX_ATTRIBUTES];
+    CUlaunchConfig config = launch_configure(launch, site, attributes);
+    return arguments_encode(device, plan, launch, buffers, &arguments, err) &&
+           CUDA(&device->cuda, err, cuLaunchKernelEx, &config, function->handle, arguments.addresses, NULL);
 }

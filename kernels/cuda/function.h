@@ -34,6 +34,13 @@ typedef struct {
     bool may_start_early;
 } launch_site;
 
+enum {
+    LAUNCH_MAX_ATTRIBUTES = 4
+};
+
+/* The result points to `attributes`. */
+CUlaunchConfig launch_configure(const plan_launch *launch, const launch_site *site, CUlaunchAttribute *attributes);
+
 /* `buffers` has the address of each of the plan's buffers. */
 bool function_launch(const device *device, const function *function, const plan *plan, const plan_launch *launch,
                      const launch_site *site, const CUdeviceptr *buffers, error *err);

@@ -158,14 +158,19 @@ static CUresult enqueue(CUstream stream, operation *operation) {
     return before;
 }
 
+static operation describe_launch(CUfunction function, unsigned grid, unsigned block, void **arguments) {
+    operation launch = {.function = *function, .grid = {grid}, .block = {block}};
+    for (size_t i = 0; i < MAX_PARAMETERS && function->kernel->parameter_sizes[i] > 0; i++) {
+        memcpy(&launch.arguments[i], arguments[i], function->kernel->parameter_sizes[i]);
+    }
+    return launch;
+}
+
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra) {
     if (config->sharedMemBytes > (unsigned)f->dynamic_shared_limit) {
         return CUDA_ERROR_INVALID_VALUE;
     }
-    operation launch = {.function = *f, .grid = {config->gridDimX}, .block = {config->blockDimX}};
-    for (size_t i = 0; i < MAX_PARAMETERS && f->kernel->parameter_sizes[i] > 0; i++) {
-        memcpy(&launch.arguments[i], kernelParams[i], f->kernel->parameter_sizes[i]);
-    }
+    operation launch = describe_launch(f, config->gridDimX, config->blockDimX, kernelParams);
     return enqueue(config->hStream, &launch);
 }
 
@@ -288,6 +293,47 @@ CUresult cuGraphRetainUserObject(CUgraph graph, CUuserObject object, unsigned co
     graph->objects[graph->object_count++] = object;
     object->holders++;
     return sticky_error;
+}
+
+CUresult cuGraphCreate(CUgraph *phGraph, unsigned flags) {
+    *phGraph = calloc(1, sizeof **phGraph);
+    return sticky_error;
+}
+
+/* A node's handle is its position, plus 1. */
+static size_t position_of(CUgraphNode node) {
+    return (size_t)node - 1;
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec hGraphExec, CUgraphNode hNode,
+                                        const CUDA_KERNEL_NODE_PARAMS *nodeParams) {
+    operation *node = &((CUgraph)hGraphExec)->nodes[position_of(hNode)];
+    node_set after = node->after;
+    *node = describe_launch(nodeParams->func, nodeParams->gridDimX, nodeParams->blockDimX, nodeParams->kernelParams);
+    node->after = after;
+    return sticky_error;
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph, const CUgraphNode *dependencies,
+                              size_t numDependencies, const CUDA_KERNEL_NODE_PARAMS *nodeParams) {
+    if (hGraph->count == MAX_NODES || numDependencies > 0) {
+        return CUDA_ERROR_NOT_SUPPORTED;
+    }
+    *phGraphNode = (CUgraphNode)++hGraph->count;
+    return cuGraphExecKernelNodeSetParams((CUgraphExec)hGraph, *phGraphNode, nodeParams);
+}
+
+CUresult cuGraphKernelNodeSetAttribute(CUgraphNode hNode, CUkernelNodeAttrID attr, const CUkernelNodeAttrValue *value) {
+    return sticky_error;
+}
+
+CUresult cuGraphAddDependencies_v2(CUgraph hGraph, const CUgraphNode *from, const CUgraphNode *to,
+                                   const CUgraphEdgeData *edgeData, size_t numDependencies) {
+    node_set edge = (node_set)1 << position_of(*from);
+    operation *node = &hGraph->nodes[position_of(*to)];
+    bool is_new = !(node->after & edge);
+    node->after |= edge;
+    return numDependencies == 1 && is_new ? sticky_error : CUDA_ERROR_INVALID_VALUE;
 }
 
 CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags) {

@@ -118,6 +118,9 @@ static bool apply_scalars(const tuner_plan *prepared, workspace *workspace, cons
 
     rebuilt->family = original;
     executable_replace_plan(workspace->executable, rebuilt);
+    if (workspace->graph) {
+        graph_forget_arguments(workspace->graph);
+    }
     plan_free(workspace->plan);
     workspace->plan = rebuilt;
     memcpy(workspace->scalars, scalars, varied.scalar_count * sizeof *scalars);
@@ -136,8 +139,22 @@ static bool allocate_scratch(const tuner_plan *prepared, workspace *workspace, v
     return ok;
 }
 
+static bool enqueue_steps(const tuner_plan *prepared, workspace *workspace, const CUdeviceptr *addresses,
+                          CUstream stream, visit *visit, error *err) {
+    if (!prepared->runs_as_graph || workspace->is_captured) {
+        return executable_enqueue(workspace->executable, addresses, stream, err);
+    }
+    if (!visit_relax(visit, err)) {
+        return false;
+    }
+    if (!workspace->graph) {
+        workspace->graph = graph_build(&prepared->context->device, workspace->executable, addresses, err);
+    }
+    return workspace->graph && graph_launch(workspace->graph, addresses, stream, err);
+}
+
 static bool enqueue(const tuner_plan *prepared, const tuner_call *call, workspace *workspace, CUdeviceptr *addresses,
-                    error *err) {
+                    visit *visit, error *err) {
     const family *family = prepared->problem.family;
     const scratch_layout *layout = &prepared->scratch;
     CUdeviceptr scratch = call->scratch ? (CUdeviceptr)call->scratch : workspace->scratch;
@@ -150,7 +167,7 @@ static bool enqueue(const tuner_plan *prepared, const tuner_call *call, workspac
     bool fit = layout->zeroed_bytes == 0 || (call->scratch ? call->flags & TUNER_SCRATCH_KEPT : !workspace->spoilt);
     const cuda_driver *cuda = &prepared->context->device.cuda;
     bool ok = (fit || CUDA(cuda, err, cuMemsetD8Async, scratch, 0, layout->zeroed_bytes, call->stream)) &&
-              executable_enqueue(workspace->executable, addresses, call->stream, err);
+              enqueue_steps(prepared, workspace, addresses, call->stream, visit, err);
     workspace->spoilt = call->scratch ? workspace->spoilt : !ok;
     return ok;
 }
@@ -169,7 +186,7 @@ static bool run_in_context(const tuner_plan *prepared, const tuner_call *call, C
     bool has_scratch = call->scratch || workspace->scratch || prepared->scratch.bytes == 0;
     bool ok = apply_scalars(prepared, workspace, scalars, err) &&
               (has_scratch || allocate_scratch(prepared, workspace, visit, err)) &&
-              enqueue(prepared, call, workspace, addresses, err);
+              enqueue(prepared, call, workspace, addresses, visit, err);
     workspace_give_back(workspace);
     return ok;
 }

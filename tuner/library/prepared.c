@@ -70,7 +70,9 @@ static bool load(tuner_plan *prepared, const compiler *compiler, const answer *a
 
     list_operands(prepared);
     prepared->scratch = scratch_lay_out(prepared->plan);
-    prepared->is_stateless = prepared->scratch.bytes == 0 && executable_is_stateless(prepared->executable);
+    prepared->runs_as_graph = graph_suits(prepared->plan);
+    prepared->is_stateless =
+        !prepared->runs_as_graph && prepared->scratch.bytes == 0 && executable_is_stateless(prepared->executable);
     prepared->workspaces = workspaces_create(&prepared->context->device, prepared->executable, err);
     return prepared->workspaces && describe(prepared, answer, err);
 }

@@ -26,7 +26,8 @@ struct tuner_plan {
     size_t operand_count;
     scratch_layout scratch;
 
-    bool is_stateless; /* Calls with the manifest's scalars then need no workspace. */
+    bool runs_as_graph; /* Unless the caller is capturing. */
+    bool is_stateless;  /* Calls with the manifest's scalars then need no workspace. */
     workspaces *workspaces;
 };
 

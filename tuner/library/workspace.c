@@ -51,6 +51,7 @@ void workspaces_free(workspaces *workspaces) {
     }
     for (size_t i = 0; i < workspaces->seats.count; i++) {
         workspace *workspace = &workspaces->seats.items[i]->workspace;
+        graph_free(workspace->graph);
         executable_free(workspace->executable);
         plan_free(workspace->plan);
         device_free(workspaces->device, workspace->scratch);
@@ -142,6 +143,7 @@ static seat *assign_seat(workspaces *workspaces, owner owner, visit *visit, erro
         return NULL;
     }
     seat->owner = owner;
+    seat->workspace.is_captured = owner.graph != NULL;
     return seat;
 }
 

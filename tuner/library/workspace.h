@@ -9,7 +9,7 @@
 
 #include <pthread.h>
 
-#include "kernels/cuda/executable.h"
+#include "kernels/cuda/graph.h"
 #include "tuner/library/context.h"
 
 enum {
@@ -19,6 +19,8 @@ enum {
 
 typedef struct {
     executable *executable;
+    graph *graph; /* Of the executable, once a call on a stream has wanted one. */
+    bool is_captured;
     CUdeviceptr scratch; /* 0 until it is needed. */
     bool spoilt;         /* A run was cut short, and has not left the scratch fit for the next. */
 

@@ -179,6 +179,41 @@ static void scalars_hold_for_one_call(void **state) {
     assert_fails(TUNER_ERROR_INVALID, "did you mean \"addend\"?", tuner_run, plan, &call);
 }
 
+/* Such a plan runs as a graph of the library's own. */
+static void a_plan_of_many_launches_follows_its_buffers_and_scalars(void **state) {
+    bench *bench = open_gpu(state);
+    tuner_plan *plan =
+        prepare(bench,
+                write_family(
+                    "{`format`: 1, `name`: `chain`, `source`: `plumbing.cu`, `scalars`: {`addend`: 1.0}, `buffers`: {"
+                    "  `x`: {`type`: `f32`, `count`: 1, `role`: `input`},"
+                    "  `y`: {`type`: `f32`, `count`: 1, `role`: `output`}},"
+                    " `steps`: [{`for`: `i`, `in`: `range(4)`, `steps`: [{`if`: `i == 0`, `kernel`: `add<2>`,"
+                    "    `id`: `last`, `grid`: 1, `block`: 1, `args`: [`x`, `y`, {`f32`: 50}, {`i64`: 200}]},"
+                    "   {`kernel`: `add<1>`, `lane`: `i // 2`, `id`: `last`, `after`: [`last`, `last`], `urgent`: true,"
+                    "    `grid`: 1, `block`: 1, `args`: [`y`, `y`, {`f32`: `addend`}, {`i64`: 20}]}]}],"
+                    " `reference`: [{`memset`: `y`}]}"),
+                NULL);
+    CUstream stream = bench->gpu.stream;
+    tuner_call with_scalar = CALL(stream, bench->y + 1, bench->y + 2);
+    with_scalar.scalars = &(tuner_scalar){"addend", TUNER_SCALAR_INTEGER, {3}};
+    with_scalar.scalar_count = 1;
+
+    assert_succeeds(tuner_run, plan, &CALL(stream, bench->x, bench->y));
+    assert_succeeds(tuner_run, plan, &CALL(stream, bench->y, bench->y + 1));
+    assert_succeeds(tuner_run, plan, &CALL(stream, bench->y + 1, bench->y + 2));
+    assert_succeeds(tuner_run, plan, &with_scalar);
+    assert_float_equal(float_at(bench, bench->y + 1), 104 + 104, 0);
+    assert_float_equal(float_at(bench, bench->y + 2), 104 + 104 + 112, 0);
+
+    CUgraphExec captured = capture(bench, plan, &CALL(stream, bench->y + 2, bench->y + 3));
+    assert_succeeds(tuner_run, plan, &CALL(NULL, bench->x, bench->y + 2));
+    assert_float_equal(float_at(bench, bench->y + 2), 104, 0);
+    assert_cuda(bench, cuGraphLaunch, captured, stream);
+    assert_float_equal(float_at(bench, bench->y + 3), 104 + 104, 0);
+    assert_cuda(bench, cuGraphExecDestroy, captured);
+}
+
 static void a_wrong_call_is_refused_and_queues_nothing(void **state) {
     bench *bench = open_gpu(state);
     tuner_plan *plan = prepare(bench, write_add_family(), "n=4");
@@ -374,6 +409,7 @@ int main(void) {
         TEST(the_winner_runs_where_it_is_legal_and_the_default_elsewhere),
         TEST(a_winner_of_other_sources_is_not_called_verified),
         TEST(scalars_hold_for_one_call),
+        TEST(a_plan_of_many_launches_follows_its_buffers_and_scalars),
         TEST(a_wrong_call_is_refused_and_queues_nothing),
         TEST(a_newer_header_works_until_it_uses_what_is_new),
         TEST(each_stream_has_scratch_of_its_own),
