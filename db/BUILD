@@ -49,12 +49,27 @@ c_library(
     ],
 )
 
+embedded_files(
+    name = "standalone_parts",
+    srcs = glob(["standalone/parts/*"]),
+)
+
+c_library(
+    name = "standalone",
+    srcs = glob(["standalone/*.c"]),
+    hdrs = glob(["standalone/*.h"]),
+    deps = [
+        ":header",
+        ":standalone_parts",
+    ],
+)
+
 c_library(
     name = "exchange",
     srcs = glob(["exchange/**/*.c"]),
     hdrs = glob(["exchange/**/*.h"]),
     linkopts = ["-lz"],
-    deps = [":header"],
+    deps = [":standalone"],
 )
 
 filegroup(

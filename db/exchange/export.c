@@ -7,6 +7,7 @@
 
 static const export_format formats[] = {
     {"header", "text/x-c; charset=utf-8", "tuned.h", false, export_write_header},
+    {"cuda", "text/x-c; charset=utf-8", "tuned.cu", false, export_write_cuda},
     {"jsonl", "application/jsonl", "tuned.jsonl", true, export_write_lines},
     {"csv", "text/csv; charset=utf-8", "tuned.csv", true, export_write_csv},
     {"t4", "application/json", "tuned.t4.json", true, export_write_t4},
@@ -33,7 +34,7 @@ const export_format *export_find_format(const export_request *request, error *er
             error_blame(err, "trials");
             return NULL;
         }
-        return format;
+        return export_check_sources(request, format->write == export_write_cuda, err) ? format : NULL;
     }
     return fail_unknown_format(request->format, err);
 }

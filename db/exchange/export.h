@@ -17,6 +17,11 @@ typedef struct {
     l2_state l2;   /* For formats that hold one state of L2. */
     bool trials;   /* Every trial, the history and the reports too. */
     int64_t since; /* Leaves out the trials, history and reports before this moment. */
+
+    /* For formats that hold sources. A request from another machine has no origins, and gets no sources. */
+    const char *const *family_origins; /* For each of `families`, its name again or its folder. */
+    const char *const *shapes;         /* With none, the tuned ones. */
+    size_t shape_count;
 } export_request;
 
 /* A request, with its names resolved. */
@@ -41,8 +46,10 @@ const export_format *export_find_format(const export_request *request, error *er
 bool export_write(store *store, const export_request *request, FILE *out, error *err);
 
 /* For the writers. */
+bool export_check_sources(const export_request *request, bool format_holds_sources, error *err);
 bool export_put(const text *text, FILE *out, error *err);
 bool export_write_header(const export_selection *selection, FILE *out, error *err);
+bool export_write_cuda(const export_selection *selection, FILE *out, error *err);
 bool export_write_lines(const export_selection *selection, FILE *out, error *err);
 bool export_write_csv(const export_selection *selection, FILE *out, error *err);
 bool export_write_t4(const export_selection *selection, FILE *out, error *err);

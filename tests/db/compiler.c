@@ -8,6 +8,8 @@ static const char nvcc[] = TUNER_BUILD_CUDA_HOME "/bin/nvcc";
     "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wsign-conversion", "-Wshadow", "-Wcast-qual", "-Wundef",       \
         "-Wfloat-equal", "-Werror"
 
+const char nvcc_path[] = TUNER_BUILD_CUDA_HOME "/bin/nvcc";
+
 bool compiler_exists(language language) {
     return language != LANGUAGE_CUDA || access(nvcc, X_OK) == 0;
 }

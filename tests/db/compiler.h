@@ -4,6 +4,8 @@
 
 #include "tests/support/process.h"
 
+extern const char nvcc_path[];
+
 typedef enum {
     LANGUAGE_C99,
     LANGUAGE_CPP11,

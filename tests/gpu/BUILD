@@ -3,10 +3,12 @@ load("//tools/rules:c.bzl", "c_test")
 # These skip themselves without a GPU. Every *_test.c here is one, and goes into the bundle.
 TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
     "explain_test": "//tests/tuner:explain_test.c",
+    "exports_test": "//tests/examples:exports_test.c",
     "faults_test": "//tests/tuner:faults_test.c",
     "jobs_test": "//tests/api:jobs_test.c",
     "library_test": "//tests/tuner/library:run_test.c",
     "own_kernels_test": "//tests/tuner:own_kernels_test.c",
+    "standalone_test": "//tests/db/standalone:standalone_test.c",
 }
 
 [
@@ -14,12 +16,17 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
         name = name,
         size = "medium",
         srcs = [source],
-        data = ["//db:shipped"] + glob(["qr_audit/*"]),
+        data = [
+            "//db:shipped",
+            "//examples:files",
+            "//tests/db/standalone:programs",
+        ] + glob(["qr_audit/*"]),
         local_defines = ["ON_REAL_GPU"],
         tags = ["exclusive"],
         deps = [
             "//db:lookup",
             "//tests/api:served",
+            "//tests/db:compiler",
             "//tests/support:families",
             "//tests/support:gpu",
             "//tests/support:own_kernels",

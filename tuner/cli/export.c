@@ -9,21 +9,27 @@
 #include "tuner/cli/remote.h"
 #include "tuner/cli/stored.h"
 
-static bool read_names(const arguments *arguments, arena *arena, export_request *request, error *err) {
-    request->family_count = argument_count(arguments, "family");
-    request->gpu_count = argument_count(arguments, "gpu");
-    const char **families = arena_new(arena, const char *, request->family_count, err);
-    const char **gpus = arena_new(arena, const char *, request->gpu_count, err);
-    request->families = families;
-    request->gpus = gpus;
-
-    bool ok = families && gpus;
-    for (size_t i = 0; ok && i < request->family_count; i++) {
-        families[i] = stored_family_name(argument_at(arguments, "family", i), arena, err);
-        ok = families[i] != NULL;
+static const char **read_all(const arguments *arguments, const char *option, arena *arena, size_t *count, error *err) {
+    *count = argument_count(arguments, option);
+    const char **values = arena_new(arena, const char *, *count, err);
+    for (size_t i = 0; values && i < *count; i++) {
+        values[i] = argument_at(arguments, option, i);
     }
-    for (size_t i = 0; ok && i < request->gpu_count; i++) {
-        gpus[i] = argument_at(arguments, "gpu", i);
+    return values;
+}
+
+static bool read_names(const arguments *arguments, arena *arena, export_request *request, error *err) {
+    const char **origins = read_all(arguments, "family", arena, &request->family_count, err);
+    const char **families = arena_new(arena, const char *, request->family_count, err);
+    request->families = families;
+    request->family_origins = origins;
+    request->gpus = read_all(arguments, "gpu", arena, &request->gpu_count, err);
+    request->shapes = read_all(arguments, "shape", arena, &request->shape_count, err);
+
+    bool ok = origins && families && request->gpus && request->shapes;
+    for (size_t i = 0; ok && i < request->family_count; i++) {
+        families[i] = stored_family_name(origins[i], arena, err);
+        ok = families[i] != NULL;
     }
     return ok;
 }
@@ -44,7 +50,7 @@ static bool read_request(const arguments *arguments, arena *arena, export_reques
     if (since && !(request->trials && timestamp_parse(since, &request->since))) {
         return error_set(err, ERROR_USAGE, "--since goes with --trials, and takes a time such as 2026-01-31T23:59:59Z");
     }
-    return export_find_format(request, err) && read_names(arguments, arena, request, err);
+    return read_names(arguments, arena, request, err) && export_find_format(request, err);
 }
 
 static bool is_same_file(const char *a, const char *b) {
@@ -123,12 +129,13 @@ static bool run(const arguments *arguments, error *err) {
 
 const command export_command = {
     .name = "export",
-    .summary = "Write the winners as a C header, or as JSON Lines for `tuner import`",
+    .summary = "Write the winners as a C header, as one CUDA file, or as JSON Lines for `tuner import`",
     .options =
         (const option[]){
-            {.name = "format", .value = "header|jsonl|csv|t4", .help = "default: header"},
+            {.name = "format", .value = "header|cuda|jsonl|csv|t4", .help = "default: header"},
             {.name = "family", .value = "FAMILY", .help = "only this family", .repeats = true},
             {.name = "gpu", .value = "NAME", .help = "only this GPU model", .repeats = true},
+            {.name = "shape", .value = "S", .help = "with cuda, only the kernels of this shape", .repeats = true},
             {.name = "l2", .value = "cold|warm", .help = "which winners go into all formats but jsonl (default: cold)"},
             {.name = "trials", .help = "every trial, the history and the reports too"},
             {.name = "since", .value = "TIME", .help = "of those, only the ones from this time on"},

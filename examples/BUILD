@@ -1,0 +1,16 @@
+filegroup(
+    name = "files",
+    srcs = glob(
+        ["**"],
+        exclude = [
+            "BUILD",
+            "**/.gitignore",
+
+            # What `make` leaves in the examples.
+            "*/tuned*",
+            "exported_qr/qr",
+            "own_kernel/saxpy",
+        ],
+    ),
+    visibility = ["//:__subpackages__"],
+)
