@@ -2,3 +2,9 @@ alias(
     name = "tuner",
     actual = "//tuner/cli:tuner",
 )
+
+filegroup(
+    name = "top_pages",
+    srcs = glob(["*.md"]),
+    visibility = ["//tools:__subpackages__"],
+)

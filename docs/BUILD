@@ -11,3 +11,11 @@ embedded_files(
     name = "schema_files",
     srcs = ["family.schema.json"],
 )
+
+filegroup(
+    name = "manual",
+    srcs = glob(
+        ["**"],
+        exclude = ["BUILD"],
+    ),
+)

@@ -1,5 +1,6 @@
 #include "tests/support/process.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -81,4 +82,10 @@ json_t *process_json(process_result result) {
         fail_msg("%s in:\n%s", problem.text, result.out);
     }
     return answer;
+}
+
+const char *sanitizer_runtime(void) {
+    Dl_info runtime;
+    void *symbol = dlsym(RTLD_DEFAULT, "__asan_init");
+    return symbol && dladdr(symbol, &runtime) ? runtime.dli_fname : "";
 }

@@ -33,6 +33,9 @@ const char *process_await(process process, const char *part);
 #define run_tuner(...) process_finish(start_tuner(__VA_ARGS__))
 #define run_program(...) process_finish(process_start((const char *[]){__VA_ARGS__, NULL}))
 
+/* What another program must preload to use a library of this build: ASan, or else the empty string. */
+const char *sanitizer_runtime(void);
+
 /* Asserts the exit status, showing the output when it differs, and gives the result back. */
 #define assert_exit(result, status) check_exit(result, status, __FILE__, __LINE__)
 process_result check_exit(process_result result, int status, const char *file, int line);

@@ -4,6 +4,7 @@
 #   run tour [SECONDS]      what tools/quickstart does, in ./quickstart
 #   run tests [NAME...]     the GPU tests, or the named ones
 #   run bench ARGUMENT...   the benchmark
+#   run bench-library FILE  the benchmark of libtuner
 set -euo pipefail
 bundle=$(cd "$(dirname "$0")" && pwd)
 export LD_LIBRARY_PATH=$bundle/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
@@ -28,6 +29,7 @@ tuner) exec "$bundle/tuner/cli/tuner" "${@:2}" ;;
 tour) exec "$bundle/tools/tour.sh" "$bundle/tuner/cli/tuner" quickstart "${@:2}" ;;
 tests) run_tests "${@:2}" ;;
 bench) exec "$bundle/tools/benchmark/bench" "${@:2}" ;;
+bench-library) exec "$bundle/tools/library_benchmark/bench" "${@:2}" ;;
 *)
     sed -nE 's/^#   (run )/usage: \1/p' "$0" >&2
     exit 2

@@ -4,5 +4,5 @@ filegroup(
         "*.service",
         "*.timer",
     ]),
-    visibility = ["//tests:__subpackages__"],
+    visibility = ["//:__subpackages__"],
 )

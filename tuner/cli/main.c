@@ -3,7 +3,7 @@
 
 #include "base/chars.h"
 #include "base/version.h"
-#include "tuner/cli/command.h"
+#include "tuner/cli/manual.h"
 
 enum {
     EXIT_DONE,
@@ -94,6 +94,10 @@ int main(int argc, char **argv) {
     if (string_equal(argv[1], "--version")) {
         puts("tuner " TUNER_VERSION);
         return EXIT_DONE;
+    }
+    if (string_equal(argv[1], "--manual") || string_equal(argv[1], "--completion")) {
+        (string_equal(argv[1], "--manual") ? manual_print : completion_print)(commands, COUNT_OF(commands));
+        return fflush(stdout) == 0 ? EXIT_DONE : EXIT_FAILED;
     }
     if (string_equal(argv[1], "help") && argc > 2) {
         return run(argv[2], 2, (char *[]){argv[2], "--help", NULL});

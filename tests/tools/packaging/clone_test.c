@@ -1,0 +1,22 @@
+/* Installs the checkout's latest commit from its git URL, and removes the clone before using the result. */
+#include <stdlib.h>
+
+#include "tests/tools/packaging/installed.h"
+
+static void a_clone_installs_what_outlives_it(void **state) {
+    (void)state;
+    const char *checkout = getenv("BUILD_WORKSPACE_DIRECTORY");
+    assert_non_null(checkout);
+    const char *folder = test_folder();
+
+    /* Bazel takes TEST_TMPDIR as a reason to start afresh. */
+    const char *script = "unset TEST_TMPDIR; git clone --quiet --depth=1 \"file://$1\" \"$2/clone\"; cd \"$2/clone\";"
+                         " trap 'tools/bazel clean --expunge; rm -rf \"$PWD\"' EXIT; tools/install \"$2/prefix\"";
+    assert_exit(run_program("bash", "-euc", script, "-", checkout, folder), 0);
+    assert_installation_works(test_format("%s/prefix", folder));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_clone_installs_what_outlives_it)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,90 @@
+#include "tools/library_benchmark/device_time.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "tuner/measure/statistics.h"
+#include "tuner/measure/timer.h"
+
+enum {
+    SAMPLES = 25
+};
+
+static bool fill_inputs(const subject *subject, const rig *rig, error *err) {
+    const family *family = subject->plan->family;
+    bool ok = true;
+    for (size_t i = 0; ok && i < family->buffer_count; i++) {
+        const plan_buffer *sized = &subject->plan->buffers[i];
+        device_array array = {subject->buffers[i], sized->type, sized->count};
+        ok = family->buffers[i].role != ROLE_INPUT || probe_fill(rig->probes, array, family->cases[0].fills[i], i, err);
+    }
+    return ok;
+}
+
+/* A sample is all that follows a prelude. The trace begins with older work, so it is read backwards. */
+static bool read_spans(const activity_list *trace, double *samples_us, error *err) {
+    size_t count = 0;
+    uint64_t end_ns = 0;
+    for (size_t i = trace->count; count < SAMPLES && i-- > 0;) {
+        if (!trace->items[i].is_prelude) {
+            end_ns = MAX(end_ns, trace->items[i].end_ns);
+        } else if (end_ns > 0) {
+            samples_us[count++] = 1e-3 * (double)(end_ns - trace->items[i + 1].start_ns);
+            end_ns = 0;
+        }
+    }
+    return count == SAMPLES || error_set(err, ERROR_SYSTEM, "CUPTI's records lack some of the samples");
+}
+
+/* The last buffer takes turns with `spare`, which may be that very buffer. */
+static bool time_on_stream(subject *subject, const rig *rig, void *spare, double *time_us, error *err) {
+    void **last = &subject->operands[subject->call.buffer_count - 1];
+    void *own = *last;
+    bool ok = subject_call(subject, err) && rig_wait(rig, err);
+    for (int i = 0; ok && i < SAMPLES; i++) {
+        *last = i % 2 ? spare : own;
+        ok = probe_prelude(rig->probes, L2_COLD, err) && subject_call(subject, err);
+    }
+
+    *last = own;
+
+    activity_list trace = {0};
+    double samples_us[SAMPLES];
+    ok = ok && rig_wait(rig, err) && trace_collect(rig->trace, &trace, err) && read_spans(&trace, samples_us, err);
+    *time_us = ok ? timing_summarize(samples_us, SAMPLES).time_us : 0;
+    free(trace.items);
+    return ok;
+}
+
+static bool time_in_graph(subject *subject, const rig *rig, double *time_us, error *err) {
+    timed_work work = {.graph = device_capture(&rig->device, subject_call, subject, err)};
+    timing measured = {0};
+    bool ok = work.graph && timer_compare(rig, L2_COLD, &work, 1, &measured, err);
+    *time_us = measured.time_us;
+    if (work.graph) {
+        rig->device.cuda.cuGraphExecDestroy(work.graph);
+    }
+    return ok;
+}
+
+bool device_time(subject *subject, const rig *rig, device_times *result, error *err) {
+    if (!rig->trace) {
+        *err = rig->no_trace;
+        return false;
+    }
+    void *last = subject->operands[subject->call.buffer_count - 1];
+    size_t index = 0;
+    while (subject->buffers[index] != (CUdeviceptr)last) {
+        index++;
+    }
+
+    CUdeviceptr spare = 0;
+    size_t bytes = subject->plan->buffers[index].bytes;
+    bool ok = fill_inputs(subject, rig, err) && device_allocate(&rig->device, bytes, &spare, err) &&
+              device_copy(&rig->device, spare, (CUdeviceptr)last, bytes, err) &&
+              time_on_stream(subject, rig, last, &result->stream_us, err) &&
+              time_on_stream(subject, rig, (void *)spare, &result->moving_us, err) &&
+              time_in_graph(subject, rig, &result->graph_us, err);
+    device_free(&rig->device, spare);
+    return ok;
+}
