@@ -11,6 +11,9 @@ filegroup(
             "exported_qr/qr",
             "own_kernel/saxpy",
         ],
-    ),
+    ) + [
+        "//examples/matmul",
+        "//examples/tutorial",
+    ],
     visibility = ["//:__subpackages__"],
 )

@@ -214,6 +214,24 @@ static void a_plan_of_many_launches_follows_its_buffers_and_scalars(void **state
     assert_cuda(bench, cuGraphExecDestroy, captured);
 }
 
+static void constants_are_set_at_each_call_on_each_stream(void **state) {
+    bench *bench = open_gpu(state);
+    const char *folder = write_family(
+        "{`format`: 1, `name`: `weigh`, `source`: `borrowed.cu`, `buffers`: {"
+        "  `x`: {`type`: `f32`, `count`: 4, `role`: `input`}, `y`: {`type`: `f32`, `count`: 4, `role`: `output`}},"
+        " `steps`: [{`kernel`: `filters::weigh`, `grid`: 1, `block`: 4, `args`: [`x`, `y`, {`i32`: 4}],"
+        "   `constants`: {`filters::taps`: `x`}}], `reference`: [{`memset`: `y`}]}");
+    test_write(folder, "borrowed.cu", test_read("tests/families/borrowed.cu"));
+    tuner_plan *plan = prepare(bench, folder, NULL);
+    error err;
+    assert_ok(device_write(&bench->gpu, (CUdeviceptr)bench->x, (float[]){1, 2, 3, 4, 5, 6, 7, 8}, 32, &err), err);
+
+    assert_succeeds(tuner_run, plan, &CALL(bench->gpu.stream, bench->x, bench->y));
+    assert_succeeds(tuner_run, plan, &CALL(NULL, bench->x + 4, bench->y + 4));
+    assert_float_equal(float_at(bench, bench->y + 3), 16, 0);
+    assert_float_equal(float_at(bench, bench->y + 7), 64, 0);
+}
+
 static void a_wrong_call_is_refused_and_queues_nothing(void **state) {
     bench *bench = open_gpu(state);
     tuner_plan *plan = prepare(bench, write_add_family(), "n=4");
@@ -392,7 +410,7 @@ static void what_cannot_be_prepared_says_why(void **state) {
 
     assert_fails(TUNER_ERROR_NOT_FOUND, "sources are not installed", tuner_prepare, results, "add", "n=64", NULL,
                  &plan);
-    assert_fails(TUNER_ERROR_UNAVAILABLE, "no GPU 99", tuner_prepare, results, add, "n=64", "device=99", &plan);
+    assert_fails(TUNER_ERROR_NOT_FOUND, "no GPU 99", tuner_prepare, results, add, "n=64", "device=99", &plan);
     assert_fails(TUNER_ERROR_INVALID, "only options are", tuner_prepare, results, add, "n=64", "gpu=H100", &plan);
     assert_fails(TUNER_ERROR_LIMIT, "the grid is 4294967296", tuner_prepare, results, add, "n=2^32", NULL, &plan);
 
@@ -410,6 +428,7 @@ int main(void) {
         TEST(a_winner_of_other_sources_is_not_called_verified),
         TEST(scalars_hold_for_one_call),
         TEST(a_plan_of_many_launches_follows_its_buffers_and_scalars),
+        TEST(constants_are_set_at_each_call_on_each_stream),
         TEST(a_wrong_call_is_refused_and_queues_nothing),
         TEST(a_newer_header_works_until_it_uses_what_is_new),
         TEST(each_stream_has_scratch_of_its_own),
