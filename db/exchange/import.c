@@ -12,6 +12,7 @@ typedef struct {
     FILE *in;
     text line;
     int64_t line_number;
+    bool is_converted; /* From another format, so that its lines mean nothing to the user. */
 } reader;
 
 /* *more is false at the end of the file. */
@@ -102,6 +103,7 @@ static bool read_exports(reader *reader, importer *importer, error *err) {
         if (count == OUTSIDE) {
             ok = check_opening(record, err);
             count = 0;
+            reader->is_converted = json_is_true(json_object_get(record, "converted"));
         } else if (is_of_type(record, "end")) {
             ok = check_end(record, count, err);
             count = OUTSIDE;
@@ -121,7 +123,8 @@ static bool read_exports(reader *reader, importer *importer, error *err) {
 
 static bool finish_reading(reader *reader, const char *name, bool ok, error *err) {
     text_free(&reader->line);
-    return ok || error_prefix(err, "%s:%" PRId64, name, reader->line_number);
+    return ok || (reader->is_converted ? error_prefix(err, "%s", name)
+                                       : error_prefix(err, "%s:%" PRId64, name, reader->line_number));
 }
 
 bool import_recognise(FILE *in, const char *name, error *err) {

@@ -17,7 +17,7 @@
 #define CACHE_RECORDS                                                                                                  \
     "`32,0.5`: {`block`: 32, `ratio`: 0.5, `time`: 0.25, `times`: [0.2, 0.3], `energy`: 9, `GB/s`: 4, `merit`: 1},\n"  \
     "`32,1`: {`block`: 32, `ratio`: 1, `time`: `CompilationFailedConfig`},\n"                                          \
-    "`64,1`: {`block`: 64, `ratio`: 1, `time`: 2, `energy`: 3, `GB/s`: 0.5, `merit`: 2, `power`: NaN},\n"
+    "`64,1`: {`block`: 64, `ratio`: 1, `time`: `2`, `energy`: 3, `GB/s`: 0.5, `merit`: 2, `power`: NaN},\n"
 #define LAST_RECORD "`128,1`: {`block`: 128, `ratio`: 1, `time`: 1.25e-1, `note`: {`\xC3\xA9}`: [true, -Infinity]}}"
 #define WISDOM_HEAD "{`key`: `gemm`, `objective`: `time`, `tunable_parameters`: [`tile`]}\n"
 
@@ -122,10 +122,11 @@ static void flags_supply_what_t4_lacks(void **state) {
         " {`configuration`: {`b`: 3}, `times`: {`compilation`: 1, `runtimes`: [1, 3]}, `invalidity`: `correct`},"
         " {`configuration`: {`b`: 4}, `times`: {}, `invalidity`: `runtime`, `measurements`: [{`name`: `time`, `value`: "
         "`RuntimeFailedConfig`}]}]}");
-    assert_contains(refusal(path), "--family");
+    assert_contains(refusal(path), "results.json: the file names no kernel; supply a name with --family");
     assert_contains(refusal(path, "--family", "add"), "--gpu");
     assert_contains(refusal(path, "--family", "add", "--gpu", "Card"), "--shape");
-    assert_contains(refusal(path, "--family", "sum", "--gpu", "Card", "--shape", "x=1"), "do not fit the family sum");
+    assert_contains(refusal(path, "--family", "sum", "--gpu", "Card", "--shape", "x=1"),
+                    "results.json: these results do not fit the family sum");
 
     import(path, "--family", "add", "--gpu", "Card", "--shape", "X = 1_048_576");
     assert_contains(import(path, "--family", "add", "--gpu", "Card", "--shape", "x=2^20").out, "new trials: 0");
@@ -140,7 +141,7 @@ static void flags_supply_what_t4_lacks(void **state) {
 static void sizes_neither_overflow_nor_mix_and_later_files_add_to_earlier(void **state) {
     (void)state;
     test_folder();
-    import(write_file(test_format("\xEF\xBB\xBF# Tuned.\r\n" WISDOM_HEAD "\r\n%s%s",
+    import(write_file(test_format("\xEF\xBB\xBF# Tuned.\r" WISDOM_HEAD "\r\n%s%s",
                                   wisdom_line("1", "[64, 4096]", "Card", "1"),
                                   wisdom_line("2", "[2048, 2048, 1024]", "Card", "1"))));
     import(write_file(test_format(WISDOM_HEAD "%s%s", wisdom_line("3", "[4096, 64]", "Card", "1"),

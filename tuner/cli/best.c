@@ -85,7 +85,8 @@ static void describe(const json_t *answer, text *out) {
     assignments_format(json_object_get(answer, "config"), out);
     text_printf(out, "\n%s: ", string_at(answer, "match"));
     if (json_is_object(measured)) {
-        text_printf(out, "%.2f us at ", json_number_value(json_object_get(measured, "time_us")));
+        const json_t *time_us = json_object_get(measured, "time_us");
+        text_printf(out, json_is_number(time_us) ? "%.2f us at " : "best at ", json_number_value(time_us));
         assignments_format(json_object_get(measured, "shape"), out);
         text_printf(out, " on %s", string_at(measured, "gpu"));
     } else {

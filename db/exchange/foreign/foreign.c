@@ -15,10 +15,10 @@
 static bool first_line_has(const char *content, const char *key) {
     const char *line = content + strspn(content, " \t\r\n");
     while (*line == '#') {
-        line += strcspn(line, "\n");
+        line += strcspn(line, "\r\n");
         line += strspn(line, " \t\r\n");
     }
-    json_t *first = json_loadb(line, strcspn(line, "\n"), 0, NULL);
+    json_t *first = json_loadb(line, strcspn(line, "\r\n"), 0, NULL);
     bool has = json_object_get(first, key) != NULL;
     json_decref(first);
     return has;

@@ -5,9 +5,9 @@
 static const double failed_time_ms = 1e20;
 
 static void read_measurements(const json_t *entry, foreign_record *record) {
-    const json_t *time = json_object_get(entry, "time");
+    const json_t *time = results_unquote(entry, "time");
     const json_t *times = json_object_get(entry, "times");
-    record->score = json_object_get(entry, record->objective);
+    record->score = results_unquote(entry, record->objective);
     record->samples = (int)json_array_size(times);
     record->time_us = 1e3 * json_number_value(time);
     for (size_t i = 0; !time && i < json_array_size(times); i++) {
@@ -57,7 +57,7 @@ bool results_from_cache(foreign_results *results, json_t *root, error *err) {
     json_t *entry = NULL;
     json_object_foreach(json_object_get(root, "cache"), key, entry) {
         if (!read_entry(results, root, entry, err)) {
-            return error_prefix(err, "the record \"%.100s\"", key);
+            return results_locate(err, "the record \"%.100s\"", key);
         }
     }
     return true;

@@ -18,6 +18,16 @@ json_t *results_keep(foreign_results *results, json_t *node, error *err) {
     return node;
 }
 
+const json_t *results_unquote(const json_t *object, const char *key) {
+    const char *string = json_string_value(json_object_get(object, key));
+    json_t *number = string ? json_loads(string, JSON_DECODE_ANY, NULL) : NULL;
+    if (json_is_number(number)) {
+        json_object_set((json_t *)object, key, number);
+    }
+    json_decref(number);
+    return json_object_get(object, key);
+}
+
 outcome results_failure(const char *reason) {
     if (strcasestr(reason, "compil")) {
         return OUTCOME_COMPILE_ERROR;
@@ -54,15 +64,15 @@ static bool is_size(const json_t *size) {
 }
 
 static bool fill_shape(foreign_results *results, json_t *size, json_t *shape, error *err) {
+    const char *hint = results->hints->shape;
     if (!is_size(size)) {
-        return results->hints->shape
-                   ? assignments_parse(results->hints->shape, assign_dimension, shape, err) ||
-                         error_prefix(err, "--shape")
-                   : error_set(err, ERROR_INVALID,
-                               "the file gives no problem size; supply one, such as --shape x=4096,y=4096");
+        bool ok = hint ? assignments_parse(hint, assign_dimension, shape, err) || error_prefix(err, "--shape")
+                       : error_set(err, ERROR_INVALID,
+                                   "the file gives no problem size; supply one, such as --shape x=4096,y=4096");
+        return ok || error_blame(err, "shape");
     }
 
-    results->overrode_hint |= results->hints->shape != NULL;
+    results->overrode_hint |= hint != NULL;
     if (json_array_size(size) > COUNT_OF(axes)) {
         return error_set(err, ERROR_INVALID, "a problem size has at most three extents");
     }
@@ -141,10 +151,12 @@ static bool name_subject(foreign_results *results, const foreign_record *record,
     results->overrode_hint |= has_gpu && hints->gpu && !string_equal(hints->gpu, record->gpu);
     result->gpu = has_gpu ? record->gpu : hints->gpu;
     if (!hints->family && !(record->kernel && record->kernel[0])) {
-        return error_set(err, ERROR_INVALID, "the file names no kernel; supply a name with --family");
+        error_set(err, ERROR_INVALID, "the file names no kernel; supply a name with --family");
+        return error_blame(err, "family");
     }
     if (!result->gpu || !result->gpu[0]) {
-        return error_set(err, ERROR_INVALID, "the file names no GPU; supply the driver's name for it with --gpu");
+        error_set(err, ERROR_INVALID, "the file names no GPU; supply the driver's name for it with --gpu");
+        return error_blame(err, "gpu");
     }
 
     char name[FAMILY_MAX_NAME + 1];

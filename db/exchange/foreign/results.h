@@ -53,6 +53,12 @@ json_t *results_keep(foreign_results *results, json_t *node, error *err);
 /* Completes the record from the hints. Fails, naming the option that would help, on what is still missing. */
 bool results_add(foreign_results *results, const foreign_record *record, error *err);
 
+/* Puts the record's place before an error, unless it is about an option. It is false. */
+#define results_locate(err, ...) (!(err)->field[0] && error_prefix(err, __VA_ARGS__))
+
+/* Makes a member that is a number in quotes a number, so that it is not taken for a failure, and gives the member. */
+const json_t *results_unquote(const json_t *object, const char *key);
+
 /* How a configuration ended that has this text in place of a measurement. */
 outcome results_failure(const char *reason);
 

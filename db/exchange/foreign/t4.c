@@ -56,7 +56,7 @@ static bool read_time(const json_t *root, const json_t *result, foreign_record *
     const json_t *runtimes = json_object_get(json_object_get(result, "times"), "runtimes");
     record->samples = (int)json_array_size(runtimes);
 
-    double time = json_number_value(json_object_get(measurement, "value"));
+    double time = json_number_value(results_unquote(measurement, "value"));
     for (size_t i = 0; !measurement && i < json_array_size(runtimes); i++) {
         time += json_number_value(json_array_get(runtimes, i)) / record->samples;
     }
@@ -96,7 +96,7 @@ static bool read_result(foreign_results *results, const json_t *root, const json
         .objective = objective ? objective : "time",
         .timestamp = string_of(result, "timestamp"),
     };
-    record.score = json_object_get(find_measurement(result, record.objective), "value");
+    record.score = results_unquote(find_measurement(result, record.objective), "value");
     return (json_is_object(record.config) || error_set(err, ERROR_INVALID, "it has no \"configuration\"")) &&
            read_outcome(result, &record, err) && read_time(root, result, &record, err) &&
            results_add(results, &record, err);
@@ -106,7 +106,7 @@ bool results_from_t4(foreign_results *results, json_t *root, error *err) {
     const json_t *list = json_object_get(root, "results");
     for (size_t i = 0; i < json_array_size(list); i++) {
         if (!read_result(results, root, json_array_get(list, i), err)) {
-            return error_prefix(err, "result %zu", i + 1);
+            return results_locate(err, "result %zu", i + 1);
         }
     }
     return true;

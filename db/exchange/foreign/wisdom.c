@@ -18,9 +18,9 @@ static bool read_record(foreign_results *results, const json_t *head, const json
         .size = json_object_get(line, "problem_size"),
         .config = results_keep(results, json_object(), err),
         .objective = objective ? objective : "time",
-        .time_us = 1e3 * json_number_value(json_object_get(line, "time")),
+        .time_us = 1e3 * json_number_value(results_unquote(line, "time")),
     };
-    record.score = json_object_get(line, record.objective);
+    record.score = results_unquote(line, record.objective);
 
     bool ok = record.config != NULL;
     for (size_t i = 0; ok && i < json_array_size(names); i++) {
@@ -52,12 +52,13 @@ static bool read_line(foreign_results *results, const char *start, size_t length
 bool results_from_wisdom(foreign_results *results, const char *content, error *err) {
     const json_t *head = NULL;
     for (int number = 1; *content; number++) {
-        const char *start = content + strspn(content, " \t\r");
-        size_t length = strcspn(start, "\n");
+        const char *start = content + strspn(content, " \t");
+        size_t length = strcspn(start, "\r\n");
         if (length > 0 && *start != '#' && !read_line(results, start, length, &head, err)) {
-            return error_prefix(err, "line %d", number);
+            return results_locate(err, "line %d", number);
         }
-        content = start + length + (start[length] == '\n');
+        content = start + length + (start[length] == '\r');
+        content += *content == '\n';
     }
     return true;
 }

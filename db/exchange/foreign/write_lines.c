@@ -178,7 +178,7 @@ static bool put_family(writer *writer, foreign_results *results, const char *nam
 
 bool results_write(foreign_results *results, FILE *out, error *err) {
     writer writer = {out, -1, NULL, json_object(), err};
-    bool ok = put(&writer, json_pack("{ss si}", "type", "tuner", "format", LINES_FORMAT));
+    bool ok = put(&writer, json_pack("{ss si sb}", "type", "tuner", "format", LINES_FORMAT, "converted", true));
     for (size_t i = 0; ok && i < results->items.count; i++) {
         const char *name = results->items.items[i].family;
         digest id = digest_of(name, strlen(name));
