@@ -43,17 +43,10 @@ static void append_probe(text *out) {
     }
 }
 
-/* The integer 12 is mangled as "Li12E". -1 when there are no more. */
-static long next_number(const char **rest) {
-    const char *found = strstr(*rest, "Li");
-    char *end = NULL;
-    long number = found ? strtol(found + 2, &end, 10) : -1;
-    *rest = found ? end : "";
-    return number;
-}
-
+/* The integer 12 is mangled as "Li12E". */
 static void read_symbol(const char *symbol, signature *result) {
-    for (long number = 0; (number = next_number(&symbol)) >= 0; result->count++) {
+    for (const char *at = strstr(symbol, "Li"); at; at = strstr(at + 1, "Li"), result->count++) {
+        long number = strtol(at + strlen("Li"), NULL, 10);
         long code = number / 10 % 100;
         if (result->count < STEP_MAX_ARGUMENTS) {
             result->parameters[result->count] = (kernel_parameter){
@@ -82,7 +75,7 @@ bool signature_read(const compiler *compiler, const plan_kernel *kernel, int com
     bool ok = text_check(&content, err) && text_check(&name, err) &&
               compiler_get(compiler, &asked, compute_capability, &compiled, err);
     *result = (signature){.is_known = compiled.cubin_size > 0};
-    if (result->is_known) {
+    if (ok && result->is_known) {
         read_symbol(compiled.symbol, result);
     }
 
@@ -116,10 +109,13 @@ static argument_fit compare_pointer(const kernel_parameter *parameter, const pla
 
 static argument_fit compare_scalar(const kernel_parameter *parameter, element_type type, error *why) {
     bool same_size = parameter->bytes == element_size(type);
-    if (parameter->is_pointer && !(same_size && !element_is_float(type))) {
-        error_set(why, ERROR_INVALID, "a scalar is passed, but the kernel takes a pointer; name a buffer");
-    } else if (parameter->is_pointer) {
+    if (parameter->is_pointer && same_size && !element_is_float(type)) {
         return ARGUMENT_FITS; /* A null pointer is written {"u64": 0}. */
+    }
+
+    if (parameter->is_pointer) {
+        error_set(why, ERROR_INVALID, "a scalar is passed, but the kernel takes a pointer; name a buffer");
+
     } else if (!parameter->is_known && !same_size) {
         error_set(why, ERROR_INVALID, "%s is passed, but the kernel takes a type of %zu bytes", element_name(type),
                   parameter->bytes);

@@ -21,7 +21,7 @@ static const char *elements_of(family *loaded) {
     error err;
     problem problem = {loaded, loaded->shapes[0], gpu_typical(90)};
     plan *sizes = plan_build(&problem, &loaded->default_config, &loaded->steps, &err);
-    assert_ok(sizes, err);
+    assert_non_null(sizes);
 
     content made;
     text out = {0};

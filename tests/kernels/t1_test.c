@@ -36,7 +36,7 @@ static const char *describe(const char *path) {
     error err;
     assert_ok(family_check_tunable(loaded, &err), err);
     plan *built = plan_build(&problem, &loaded->default_config, &loaded->steps, &err);
-    assert_ok(built, err);
+    assert_non_null(built);
 
     text out = {0};
     for (size_t i = 0; i < built->option_count; i++) {
@@ -138,7 +138,7 @@ static void a_revision_gives_the_same_variant_without_the_files(void **state) {
     error err;
     family *loaded = load(write_ktt_problem(own_folder(), "{}"));
     family *recalled = manifest_load_revision(loaded->revision, &err);
-    assert_ok(recalled, err);
+    assert_non_null(recalled);
 
     digest fingerprints[2];
     const problem problems[] = {problem_of(loaded), problem_of(recalled)};

@@ -98,7 +98,7 @@ static bool time_one_run(const rig *rig, subject *subject, size_t run, double (*
 
 static bool time_steps(const rig *rig, subject *subject, profile *result, error *err) {
     size_t count = subject->contender->plan->steps.count;
-    double(*samples_us)[RUNS] = calloc(count, sizeof *samples_us);
+    double(*samples_us)[RUNS] = calloc(count + 1, sizeof *samples_us);
     bool ok = samples_us || error_out_of_memory(err);
     for (size_t run = 0; ok && run < RUNS; run++) {
         ok = time_one_run(rig, subject, run, samples_us, err);

@@ -165,7 +165,7 @@ bool survey_family(compile_pool *pool, const family *family, const gpu_model *gp
                    size_t shape_count, size_t max_variants, survey *result, error *err) {
     surveyor surveyor = {.pool = pool, .variants_left = max_variants, .result = result};
     bool ok = true;
-    for (size_t i = 0; ok && i < family->parameter_count; i++) {
+    for (size_t i = 0; ok && i < FAMILY_MAX_PARAMETERS; i++) {
         ok = (surveyor.covered[i] = arena_new(&surveyor.arena, bool, family->parameters[i].value_count, err)) != NULL;
     }
     for (size_t i = 0; ok && i < shape_count; i++) {

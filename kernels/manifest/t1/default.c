@@ -41,10 +41,11 @@ static bool next_candidate(const space *space, uint64_t position, rng *rng, conf
     if (!space_is_indexed(space) || space_size(space) > MAX_CANDIDATES) {
         return position < MAX_CANDIDATES && space_sample(space, rng, result);
     }
-    if (position < space_size(space)) {
-        *result = space_at(space, position);
+    if (position >= space_size(space)) {
+        return false;
     }
-    return position < space_size(space);
+    *result = space_at(space, position);
+    return true;
 }
 
 config t1_choose_default(const json_t *root, const family *family) {
