@@ -108,7 +108,8 @@ static void set_options(transfer *transfer, const struct curl_slist *headers, ch
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, transfer);
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)SILENCE_TIMEOUT_S);
+    curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME,
+                     transfer->remote->silence_s ? transfer->remote->silence_s : (long)SILENCE_TIMEOUT_S);
     if (transfer->remote->ca_file) {
         curl_easy_setopt(curl, CURLOPT_CAINFO, transfer->remote->ca_file);
     }

@@ -13,6 +13,7 @@ typedef struct {
     const char *url;
     const char *token;   /* May be NULL. */
     const char *ca_file; /* NULL for the system's authorities. */
+    long silence_s;      /* How long it may say nothing; 0 for five minutes. */
 } remote;
 
 /* The shape is sent as it was typed, since only the server knows the family. It may be NULL. */

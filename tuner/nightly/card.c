@@ -108,7 +108,8 @@ static bool visit(sitting *sitting, const request *request, finding *found, erro
     }
 
     if (report.undecided) {
-        return error_set(err, ERROR_UNAVAILABLE, "what is served could not be measured; is another program on the GPU?");
+        return error_set(err, ERROR_UNAVAILABLE,
+                         "what is served could not be measured; is another program on the GPU?");
     }
 
     for (size_t i = 0; i < OUTCOME_COUNT; i++) {

@@ -126,7 +126,7 @@ static bool read_family(const reader *reader, const json_t *node, night_plan *pl
     const char *l2 = l2_state_names[L2_COLD];
     json_t *shapes = NULL;
     if (!name &&
-        !(reader_object(reader, node, "a family that is more than a name", "family shapes l2") &&
+        !(reader_object(reader, node, "an item of \"families\"", "family shapes l2") &&
           reader_require(reader, node, "a family", "family") && reader_string(reader, node, "family", &name) &&
           reader_string(reader, node, "l2", &l2) && reader_member(reader, node, "shapes", JSON_ARRAY, &shapes))) {
         return false;

@@ -21,6 +21,7 @@
 
 /* The part of the budget that may go to waiting for a server at the start. */
 static const double waiting_part = 0.1;
+static const double shortest_silence_s = 5;
 
 void shift_notify(const shift *shift, const char *format, ...) {
     char notice[2048];
@@ -29,6 +30,16 @@ void shift_notify(const shift *shift, const char *format, ...) {
     vsnprintf(notice, sizeof notice, format, arguments);
     va_end(arguments);
     shift->tuning.on_notice(shift->tuning.context, notice);
+}
+
+static double waiting_s(const shift *shift) {
+    return fmin(shift->patience_s, waiting_part * shift->plan->budget_s);
+}
+
+remote shift_server_at_start(const shift *shift) {
+    remote server = *shift->server;
+    server.silence_s = lround(fmin(fmax(waiting_s(shift), shortest_silence_s), INT32_MAX));
+    return server;
 }
 
 static bool list_cards(device_list *cards, error *err) {
@@ -72,7 +83,10 @@ static json_t *conclude(const night_options *night, json_t *report, bool safe) {
 }
 
 static json_t *run_on_database(night_options *night, error *err) {
-    store *store = store_open(night->tuning.database, STORE_WRITE, err);
+    store *store = store_open(night->tuning.database, STORE_READ, err);
+    if (store && !store_exists(store)) {
+        unlink(night->journal); /* It speaks of results that are gone. */
+    }
     json_t *misses = store ? misses_list(store, NULL, MISSES_MAX_ROWS, err) : NULL;
     store_close(store);
 
@@ -121,9 +135,9 @@ static bool post_results(void *replica, error *err) {
 }
 
 static json_t *run_on_replica(const shift *shift, night_options night, replica *replica, error *err) {
-    double until_s = clock_now_s() + fmin(shift->patience_s, waiting_part * shift->plan->budget_s);
+    remote server = shift_server_at_start(shift);
     error absence;
-    json_t *misses = fetch_from_server(shift->server, night.cards, until_s, replica, &absence, err);
+    json_t *misses = fetch_from_server(&server, night.cards, clock_now_s() + waiting_s(shift), replica, &absence, err);
     if (!misses) {
         return NULL;
     }

@@ -24,6 +24,9 @@ json_t *shift_run(const shift *shift, error *err);
 /* Sends a report, and all that waits in the outbox, to the server. False only if the report is not safe on disk. */
 bool shift_send_report(const shift *shift, json_t *report, error *err);
 
+/* The server, for calls that work waits for: one that hangs must not use up the night. */
+remote shift_server_at_start(const shift *shift);
+
 void shift_notify(const shift *shift, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

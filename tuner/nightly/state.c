@@ -45,6 +45,10 @@ static bool append_usual_folder(const char *server_url, const char *database, te
 }
 
 bool state_locate(const char *chosen, const char *server_url, const char *database, state_path *result, error *err) {
+    if (chosen && !chosen[0]) {
+        return error_set(err, ERROR_USAGE, "--state needs a folder's name");
+    }
+
     text path = {0};
     text_append(&path, chosen ? chosen : "");
     char here[PATH_MAX] = "";

@@ -50,7 +50,7 @@ static void assert_tasks_ran_cleanly(site site) {
 }
 
 static void a_killed_task_and_a_server_restart_lose_nothing_and_count_nothing_twice(void **state) {
-    (void)state;
+    require_slurm(state);
     site site = site_create(FOUR_SHAPES, "");
     const char *hold = hold_kernels(site.place, 320);
     process running = start_night(site, "--patience=5m");
@@ -80,7 +80,7 @@ static void a_killed_task_and_a_server_restart_lose_nothing_and_count_nothing_tw
 }
 
 static void a_submitter_that_was_killed_collects_its_tasks_and_passes_on_their_alarm(void **state) {
-    (void)state;
+    require_slurm(state);
     site site = site_create("[{`n`: 1000}]", ", `slurm`: {`gpu_types`: {`b`: {`options`: [`--gres=gpu:beta:1`]}}}");
     assert_contains(assert_exit(process_finish(start_night(site, "--markdown")), 0).out, "| Beta |");
 
@@ -102,7 +102,7 @@ static void a_submitter_that_was_killed_collects_its_tasks_and_passes_on_their_a
 }
 
 static void a_task_that_never_starts_is_cancelled_and_reported(void **state) {
-    (void)state;
+    require_slurm(state);
     site site =
         site_create(FOUR_SHAPES, ", `slurm`: {`queue_wait`: `1s`, `gpu_types`: {`b`: {`options`: [`-pstopped`]}}}");
     assert_contains(assert_exit(process_finish(start_night(site, "--budget=1s")), 1).out, "task b.0 was cancelled");
@@ -112,7 +112,7 @@ static void a_task_that_never_starts_is_cancelled_and_reported(void **state) {
 }
 
 static void a_job_that_slurm_refuses_is_reported_in_its_words(void **state) {
-    (void)state;
+    require_slurm(state);
     site site = site_create(FOUR_SHAPES, ", `slurm`: {`gpu_types`: {`b`: {`options`: [`--partition=absent`]}}}");
     const char *report = assert_exit(process_finish(start_night(site, "--markdown")), 1).out;
     assert_contains(report, "task b.0 left no report in 3 attempts");

@@ -27,22 +27,19 @@ typedef struct {
     size_t count;
 } daemons;
 
-static void write_setting(const char *path, const char *content) {
+static bool write_setting(const char *path, const char *content) {
     int file = open(path, O_WRONLY);
-    assert_true(file_write_all(file, content, strlen(content)));
+    bool written = file_write_all(file, content, strlen(content));
     close(file);
+    return written;
 }
 
 /* As root, Slurm would set groups, which a user namespace forbids. So every user becomes `nobody`. */
-static void enter_namespaces(void) {
+static bool enter_namespaces(void) {
     const char *user = test_format("%d %u 1", NOBODY, geteuid());
     const char *group = test_format("%d %u 1", NOBODY, getegid());
-    if (unshare(CLONE_NEWUSER | CLONE_NEWNET) != 0) {
-        fail_msg("this host allows no user namespaces, which the test of Slurm needs");
-    }
-    write_setting("/proc/self/setgroups", "deny");
-    write_setting("/proc/self/uid_map", user);
-    write_setting("/proc/self/gid_map", group);
+    return unshare(CLONE_NEWUSER | CLONE_NEWNET) == 0 && write_setting("/proc/self/setgroups", "deny") &&
+           write_setting("/proc/self/uid_map", user) && write_setting("/proc/self/gid_map", group);
 }
 
 /* getaddrinfo finds nothing on a host whose only address is 127.0.0.1. */
@@ -106,7 +103,11 @@ static void await_idle_nodes(const daemons *all) {
 }
 
 int slurm_start(void **state) {
-    enter_namespaces();
+    bool is_root = geteuid() == 0;
+    if (!enter_namespaces()) {
+        print_error("this host allows no user namespaces, which the test of Slurm needs\n");
+        return is_root;
+    }
     bring_up_loopback();
 
     /* Not a test_folder, whose path is too long for a socket. */
@@ -124,6 +125,12 @@ int slurm_start(void **state) {
     }
     await_idle_nodes(&all);
     return 0;
+}
+
+void require_slurm(void **state) {
+    if (!*state) {
+        skip();
+    }
 }
 
 int slurm_stop(void **state) {

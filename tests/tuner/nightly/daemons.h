@@ -9,4 +9,7 @@
 int slurm_start(void **state);
 int slurm_stop(void **state);
 
+/* Skips the test of an ordinary user who may not make namespaces. For root, that fails the group. */
+void require_slurm(void **state);
+
 #endif

@@ -122,6 +122,20 @@ static void what_a_killed_night_had_not_posted_is_recovered(void **state) {
     served_stop(site.server);
 }
 
+static void a_server_that_hangs_does_not_keep_the_night_from_its_work(void **state) {
+    (void)state;
+    site site = site_create();
+    kill(site.server.process.pid, SIGSTOP);
+    process running = start_tuner("nightly", FOR_SERVER(site), "--patience=1s");
+    process_await(running, "n=2000,type=float: 221.00 us");
+
+    kill(site.server.process.pid, SIGCONT);
+    assert_contains(process_finish(running).err, "going on from what it last said");
+    night(0, FOR_SERVER(site));
+    assert_string_equal(fixture_sql(site.database, TALLY), "4 trials, 2 reports");
+    served_stop(site.server);
+}
+
 static void a_missing_token_is_found_before_the_nights_work(void **state) {
     (void)state;
     site site = site_create();
@@ -138,6 +152,7 @@ int main(void) {
         cmocka_unit_test(results_wait_on_disk_while_the_server_is_down),
         cmocka_unit_test(a_server_that_restarts_during_the_night_gets_everything_once),
         cmocka_unit_test(what_a_killed_night_had_not_posted_is_recovered),
+        cmocka_unit_test(a_server_that_hangs_does_not_keep_the_night_from_its_work),
         cmocka_unit_test(a_missing_token_is_found_before_the_nights_work),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -172,8 +172,14 @@ static void a_space_too_large_to_finish_is_searched_until_the_budget_ends(void *
                      ", `parameters`: {`FAULT`: [`none`], `US`: `[150, 120] + [200 + i for i in range(200)]`,"
                      " `A`: `[i for i in range(200)]`, `B`: `[i for i in range(200)]`}, `constraints`: []");
 
-    assert_string_equal(night(0, place.plan, "--budget=8s"), "1000 unchanged current US=120; ");
-    assert_string_equal(fixture_sql(NULL, "SELECT count(*) > 2 FROM trials"), "1");
+    /* How much fits in a budget is up to the machine. */
+    const char *summary = "";
+    for (int budget_s = 2; string_equal(fixture_sql(NULL, "SELECT count(*) FROM trials"), "2"); budget_s *= 2) {
+        assert_in_range(budget_s, 2, 64);
+        summary =
+            summarize_report(run_tuner("nightly", place.plan, "--json", test_format("--budget=%d", budget_s)).out);
+    }
+    assert_string_equal(summary, "1000 unchanged current US=120; ");
 }
 
 static void interrupt_and_resume(int signal_number, int status) {
@@ -204,8 +210,8 @@ static void a_night_resumes_after_a_kill_or_a_stop_with_its_findings(void **stat
     interrupt_and_resume(SIGTERM, 1);
 }
 
-static void a_regression_that_was_never_reported_survives_a_change_of_plan(void **state) {
-    (void)state;
+/* After a quiet night, one on a slower card that is killed between its two shapes. */
+static workplace kill_a_slow_night(void) {
     workplace place = workplace_create(TWO_SHAPES, "");
     night(0, place.plan);
 
@@ -216,7 +222,20 @@ static void a_regression_that_was_never_reported_survives_a_change_of_plan(void 
     kill(running.pid, SIGKILL);
     process_finish(running);
     unlink(hold);
-    assert_contains(night(1, place.plan, "--budget=2h"), "1000 regressed");
+    return place;
+}
+
+static void a_regression_that_was_never_reported_survives_a_change_of_plan(void **state) {
+    (void)state;
+    assert_contains(night(1, kill_a_slow_night().plan, "--budget=2h"), "1000 regressed");
+}
+
+static void a_night_is_not_resumed_on_a_new_database(void **state) {
+    (void)state;
+    workplace place = kill_a_slow_night();
+    const char *old_state = test_format("--state=%s-nightly", getenv("TUNER_DB"));
+    assert_string_equal(night(0, place.plan, old_state, "--db", test_format("%s/new.db", place.folder)),
+                        "1000 improved untuned US=120; 2000 improved untuned US=220; ");
 }
 
 static void a_rollback_holds_through_a_night_and_raises_no_alarm(void **state) {
@@ -280,6 +299,7 @@ int main(void) {
         cmocka_unit_test(a_space_too_large_to_finish_is_searched_until_the_budget_ends),
         cmocka_unit_test(a_night_resumes_after_a_kill_or_a_stop_with_its_findings),
         cmocka_unit_test(a_regression_that_was_never_reported_survives_a_change_of_plan),
+        cmocka_unit_test(a_night_is_not_resumed_on_a_new_database),
         cmocka_unit_test(a_rollback_holds_through_a_night_and_raises_no_alarm),
         cmocka_unit_test(pruning_leaves_the_next_night_its_winners_and_their_past),
         cmocka_unit_test(mistakes_are_named_before_any_work),

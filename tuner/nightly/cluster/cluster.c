@@ -228,7 +228,8 @@ static json_t *conclude(const cluster *cluster, error *err) {
 
 /* A wrong token is better found now than by every task. A server that is down may be back in time. */
 static bool check_server(const shift *shift, error *err) {
-    return client_check_upload(shift->server, err) || err->code == ERROR_UNAVAILABLE;
+    remote server = shift_server_at_start(shift);
+    return client_check_upload(&server, err) || err->code == ERROR_UNAVAILABLE;
 }
 
 json_t *cluster_run(const shift *shift, const char *const *task_words, error *err) {
