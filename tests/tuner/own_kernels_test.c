@@ -115,6 +115,7 @@ static void the_tutorials_commands_work(void **state) {
     assert_contains(output, "nearest_shape");
     assert_lacks(strstr(output, "smooth on "), "BLOCK_SIZE=32,ITEMS=1");
     assert_contains(test_read(test_format("%s/families/tuned.h", folder)), "tuner_smooth_best");
+    assert_contains(test_read(test_format("%s/families/tuned.cu", folder)), "tuner_smooth_launch");
 }
 
 /* Row r holds 64 times r, and the scale is 1/32. The test driver can only compile it. */

@@ -129,7 +129,7 @@ static bool run(const arguments *arguments, error *err) {
 
 const command export_command = {
     .name = "export",
-    .summary = "Write the winners as a C header, as one CUDA file, or as JSON Lines for `tuner import`",
+    .summary = "Write the winners as a C header, one CUDA file, JSON Lines, CSV or T4",
     .options =
         (const option[]){
             {.name = "format", .value = "header|cuda|jsonl|csv|t4", .help = "default: header"},
