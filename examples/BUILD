@@ -13,6 +13,7 @@ filegroup(
         ],
     ) + [
         "//examples/matmul",
+        "//examples/rank_sum",
         "//examples/tutorial",
     ],
     visibility = ["//:__subpackages__"],

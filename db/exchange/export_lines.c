@@ -32,10 +32,11 @@ static const char *const queries[] = {
                 "(SELECT id FROM current_revisions UNION SELECT revision_id FROM chosen_runs) "
                 "ORDER BY name, adopted_at, digest",
 
-    WITH_CHOSEN "SELECT 'run' AS type, uid AS id, digest AS revision, name AS gpu, sm_count, run.environment, nvrtc, "
-                "driver, method, card_uuid, sm_clock_mhz, memory_clock_mhz, power_limit_w, strategy, seed, "
-                "started_at AS 'started_at:time', finished_at AS 'finished_at:time' FROM chosen_runs AS run "
-                "JOIN revisions ON revisions.id = revision_id JOIN gpus ON gpus.id = gpu_id ORDER BY started_at, uid",
+    WITH_CHOSEN
+    "SELECT 'run' AS type, uid AS id, digest AS revision, name AS gpu, sm_count, run.environment, nvrtc, "
+    "driver, method, card_uuid, sm_clock_mhz, memory_clock_mhz, power_limit_w, interconnect, strategy, seed, "
+    "started_at AS 'started_at:time', finished_at AS 'finished_at:time' FROM chosen_runs AS run "
+    "JOIN revisions ON revisions.id = revision_id JOIN gpus ON gpus.id = gpu_id ORDER BY started_at, uid",
 
     WITH_CHOSEN "SELECT 'trial' AS type, " SUBJECT "sequence, l2, outcome, " TIMING "registers, spill_bytes, detail, "
                 "at AS 'at:time' FROM chosen_trials JOIN runs ON runs.id = run_id ORDER BY at, uid, sequence",

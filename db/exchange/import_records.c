@@ -136,6 +136,10 @@ static void read_environment(fields *fields, run_record *run) {
     environment->sm_clock_mhz = field_count(fields, "sm_clock_mhz");
     environment->memory_clock_mhz = field_count(fields, "memory_clock_mhz");
     environment->power_limit_w = field_count(fields, "power_limit_w");
+    if (field_given(fields, "interconnect")) { /* Times from a shared GPU are never stored. */
+        environment->interconnect =
+            (interconnect)field_choice(fields, "interconnect", interconnect_names, INTERCONNECT_SHARED_GPU);
+    }
 }
 
 static bool take_run(importer *importer, const json_t *record, error *err) {

@@ -221,10 +221,11 @@ static bool lay_out_rows(loader *loader, error *err) {
 }
 
 static json_t *measured_json(const family *family, const winner *winner) {
-    return json_pack("{s:o, s:o, s:o, s:f, s:s}", "gpu", json_string_nocheck(winner->gpu.name), "shape",
+    return json_pack("{s:o, s:o, s:o, s:f, s:s, s:s*}", "gpu", json_string_nocheck(winner->gpu.name), "shape",
                      shape_to_json(family, &winner->shape), "time_us",
                      winner->timing.time_us > 0 ? json_real(winner->timing.time_us) : json_null(), "spread_us",
-                     winner->timing.spread_us, "at", timestamp_format(winner->decided_at).text);
+                     winner->timing.spread_us, "at", timestamp_format(winner->decided_at).text, "interconnect",
+                     winner->interconnect ? interconnect_names[winner->interconnect] : NULL);
 }
 
 static bool describe_winners(loader *loader, error *err) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/chars.h"
+#include "kernels/model/ranks.h"
 #include "kernels/model/shape.h"
 #include "kernels/plan/plan.h"
 
@@ -79,6 +80,11 @@ static bool add_plan(const collector *collector, const config *config, const pla
 static bool add_answer(collector *collector, const shape *shape, bool asked) {
     const family *family = collector->problem.family;
     collector->problem.shape = *shape;
+    if (ranks_world(family, shape) > 1) {
+        error_set(collector->err, ERROR_INVALID, "an exported file runs on one rank; libtuner runs on several");
+        return !asked || shape_blame(family, shape, collector->err);
+    }
+
     tuner_search search;
     if (tuner_find(&collector->ranking->rule, &collector->model->gpu, shape->values, &search) == TUNER_MATCH_NONE) {
         error_set(collector->err, ERROR_NOT_FOUND, "no winner is legal, nor is the default; tune this shape");

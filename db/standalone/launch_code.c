@@ -125,6 +125,12 @@ static void append_choose(const family *family, text *out) {
     for (size_t i = 0; i < family->parameter_count; i++) {
         append_parameter_binding(&family->parameters[i], i, out);
     }
+    if (family->ranks.exist) {
+        text_printf(out,
+                    "    require(shape[%zu] == 1, \"an exported file runs on one rank; libtuner runs on several\");\n"
+                    "    slots[%d] = slots[%d] = number(0);\n",
+                    family->ranks.world_dimension, SLOT_RANK, SLOT_GIVEN_COUNTS);
+    }
     text_append(out, "    return true;\n}\n\n");
 }
 

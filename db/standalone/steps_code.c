@@ -151,6 +151,20 @@ static void write_transfer(writer *writer, const step *given, int lane_depth) {
     write_formula(writer, ", ", given->byte, ");\n");
 }
 
+/* An exported file runs on one rank, where a collective is a copy. */
+static void write_collective(writer *writer, const step *given, int lane_depth) {
+    begin_line(writer, "plan.collective(");
+    write_order(writer, given, lane_depth);
+    write_pointer(writer, ", ", given->from);
+    write_pointer(writer, ", ", given->to);
+    if (given->collective.counts) {
+        write_formula(writer, ", items(", given->collective.counts, ")");
+    } else {
+        write_formulas(writer, ", ", &given->count, given->count != NULL);
+    }
+    text_printf(&writer->body, ", %s);\n", given->collective.kind == COLLECTIVE_REDUCE_SCATTER ? "true" : "false");
+}
+
 /* The lane in force is the variable lane_N of the block that set it, where N is that block's depth. */
 static void write_step(writer *writer, const step *given, int lane_depth) {
     int outer_depth = writer->depth;
@@ -177,6 +191,9 @@ static void write_step(writer *writer, const step *given, int lane_depth) {
     case STEP_MEMSET:
     case STEP_COPY:
         write_transfer(writer, given, lane_depth);
+        break;
+    case STEP_COLLECTIVE:
+        write_collective(writer, given, lane_depth);
         break;
     case STEP_GROUP:
     case STEP_LOOP:

@@ -31,9 +31,9 @@ bool records_add_run(run *run, const run_record *record, error *err) {
     return sql_integer(run->store,
                        SQL("INSERT INTO runs (uid, revision_id, gpu_id, environment, nvrtc, driver, method, card_uuid, "
                            "sm_clock_mhz, "
-                           "memory_clock_mhz, power_limit_w, strategy, seed, started_at, finished_at) "
+                           "memory_clock_mhz, power_limit_w, strategy, seed, started_at, finished_at, interconnect) "
                            "VALUES (?, (SELECT id FROM revisions WHERE digest = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-                           "?, nullif(?, 0)) "
+                           "?, nullif(?, 0), nullif(?, 'none')) "
                            "ON CONFLICT (uid) DO UPDATE SET finished_at = coalesce(finished_at, excluded.finished_at) "
                            "WHERE revision_id = excluded.revision_id AND gpu_id = excluded.gpu_id RETURNING id",
                            value_string(record->uid.hex), value_string(run->family->revision_id.hex),
@@ -42,7 +42,8 @@ bool records_add_run(run *run, const run_record *record, error *err) {
                            value_string(environment->uuid), value_int(environment->sm_clock_mhz),
                            value_int(environment->memory_clock_mhz), value_int(environment->power_limit_w),
                            value_string(record->strategy), value_int((int64_t)record->seed),
-                           value_int(record->started_at), value_int(record->finished_at)),
+                           value_int(record->started_at), value_int(record->finished_at),
+                           value_string(interconnect_names[environment->interconnect])),
                        &run->id, err) &&
            (run->id != 0 ||
             error_set(err, ERROR_INVALID, "run %s is stored with another revision or GPU", record->uid.hex));

@@ -16,10 +16,11 @@ const char *const decision_kind_names[DECISION_KIND_COUNT] = {"won", "retimed", 
 #define SELECT_WINNER                                                                                                  \
     "SELECT id, kind, at, gpu, sm_count, compute_capability, shared_memory_limit, shape, config, time_us, spread_us, " \
     "samples, disturbed, variant, environment, revision, environment IN ('', newest_environment), card_uuid, "         \
-    "verified, pinned, default_time_us, failing FROM decision_details "
+    "verified, pinned, default_time_us, failing, coalesce(interconnect, 'none') FROM decision_details "
 
 static winner read_winner(const rows *rows, const family *family) {
     int kind = string_index(row_string(rows, 1), decision_kind_names, DECISION_KIND_COUNT);
+    int link = string_index(row_string(rows, 22), interconnect_names, INTERCONNECT_COUNT);
     winner result = {
         .decision_id = row_integer(rows, 0),
         .kind = kind < 0 ? DECISION_FAILED : (decision_kind)kind,
@@ -34,6 +35,7 @@ static winner read_winner(const rows *rows, const family *family) {
         .pinned = row_int(rows, 19) != 0,
         .default_time_us = row_real(rows, 20),
         .failing = row_int(rows, 21) != 0,
+        .interconnect = link < 0 ? INTERCONNECT_UNKNOWN : (interconnect)link,
     };
     string_copy(result.card_uuid, sizeof result.card_uuid, row_string(rows, 17));
     result.exists = key_to_shape(family, row_string(rows, 7), &result.shape) &&

@@ -31,6 +31,7 @@ typedef struct {
     digest revision;         /* Of the family, when it was measured. */
     bool newest_environment; /* None has been reported for its GPU model since. */
     char card_uuid[48];
+    interconnect interconnect;
     bool verified; /* False for another tuner's result. */
     bool pinned;
     bool failing; /* A later trial of this very variant failed. */

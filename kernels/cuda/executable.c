@@ -25,6 +25,7 @@ struct executable {
     loaded_step *steps;
     CUstream lanes[STEP_MAX_LANES]; /* NULL for lane 0, which is the caller's, and for those unused. */
     CUevent junction;               /* For forking and joining. */
+    communicator communicator;
 };
 
 static bool create_event(const executable *executable, CUevent *event, error *err) {
@@ -133,11 +134,15 @@ executable *executable_branch(const executable *original, error *err) {
 }
 
 bool executable_is_stateless(const executable *executable) {
-    return !executable->junction && !sets_constants(executable->plan);
+    return !executable->junction && !executable->plan->communicates && !sets_constants(executable->plan);
 }
 
 void executable_replace_plan(executable *executable, const plan *plan) {
     executable->plan = plan;
+}
+
+void executable_connect(executable *executable, communicator communicator) {
+    executable->communicator = communicator;
 }
 
 void executable_free(executable *executable) {
@@ -203,8 +208,11 @@ static bool enqueue_operation(const executable *executable, size_t index, const 
     if (step->kind == STEP_MEMSET) {
         return CUDA(cuda, err, cuMemsetD8Async, to, step->byte, step->bytes, stream);
     }
-    return CUDA(cuda, err, cuMemcpyDtoDAsync, to, buffers[step->from.buffer] + step->from.offset_bytes, step->bytes,
-                stream);
+    CUdeviceptr from = buffers[step->from.buffer] + step->from.offset_bytes;
+    if (step->kind == STEP_COLLECTIVE) {
+        return communicator_enqueue(executable->communicator, plan->world, &step->collective, from, to, stream, err);
+    }
+    return CUDA(cuda, err, cuMemcpyDtoDAsync, to, from, step->bytes, stream);
 }
 
 static bool enqueue_step(const executable *executable, size_t index, const CUdeviceptr *buffers, CUstream caller,

@@ -3,12 +3,16 @@
 #define KERNELS_CUDA_EXECUTABLE_H
 
 #include "kernels/cuda/function.h"
+#include "kernels/cuda/nccl.h"
 
 typedef struct executable executable;
 
 /* The device and the plan must outlive it. A plan that this GPU cannot launch is ERROR_LIMIT. */
 executable *executable_load(const device *device, const compiler *compiler, const plan *plan, error *err);
 void executable_free(executable *executable);
+
+/* Its collectives are queued on this communicator from now on. */
+void executable_connect(executable *executable, communicator communicator);
 
 /*
  * Other lanes fork from `stream` and join it again. `buffers` has the address of each of the family's buffers.

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/files.h"
-#include "kernels/manifest/reader.h"
+#include "kernels/manifest/read_ranks.h"
 #include "kernels/manifest/t1/default.h"
 #include "kernels/manifest/t1/t1.h"
 #include "kernels/model/config.h"
@@ -16,7 +16,7 @@ enum {
 
 #define MANIFEST_KEYS                                                                                                  \
     "$schema format name description source include options macros shape parameters scalars define constraints "       \
-    "default buffers steps reference checker tolerance cases work shapes"
+    "default buffers steps reference checker tolerance cases work shapes ranks nccl"
 
 static bool read_identity(reader *reader) {
     const json_t *root = reader->root;
@@ -124,7 +124,8 @@ static bool write_revision(const reader *reader) {
 
 static bool read_sections(reader *reader) {
     bool ok = read_identity(reader) && reader_recover(reader, read_options(reader)) && name_the_gpu(reader) &&
-              read_dimensions(reader) && read_parameters(reader) && read_buffers(reader) &&
+              read_dimensions(reader) && read_ranks(reader) && read_parameters(reader) &&
+              reader_recover(reader, read_nccl(reader)) && read_buffers(reader) &&
               read_steps(reader, reader->root, "steps", false, &reader->family->steps) && read_verification(reader) &&
               read_work(reader);
     if (ok && reader_mistake_count(reader) > 0) {

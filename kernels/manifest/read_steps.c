@@ -1,5 +1,5 @@
 /* Lists of steps: their kinds, nesting and order. */
-#include "kernels/manifest/read_launch.h"
+#include "kernels/manifest/read_ranks.h"
 
 enum {
     MAX_DEPTH = 32
@@ -19,6 +19,10 @@ static const struct {
      "kernel grid block args constants shared cluster cooperative persistent early urgent" ANY_OPERATION},
     {"memset", STEP_MEMSET, "a memset", "memset value count" ANY_OPERATION},
     {"copy", STEP_COPY, "a copy", "copy to count" ANY_OPERATION},
+    {"all_gather", STEP_COLLECTIVE, "an all-gather", "all_gather to count counts" ANY_OPERATION},
+    {"all_reduce", STEP_COLLECTIVE, "an all-reduce", "all_reduce to count op" ANY_OPERATION},
+    {"reduce_scatter", STEP_COLLECTIVE, "a reduce-scatter", "reduce_scatter to count op" ANY_OPERATION},
+    {"broadcast", STEP_COLLECTIVE, "a broadcast", "broadcast to count root" ANY_OPERATION},
     {"for", STEP_LOOP, "a loop", "for in steps" ANY_STEP},
     {"steps", STEP_GROUP, "a group", "steps" ANY_STEP},
 };
@@ -90,6 +94,8 @@ static bool read_body(reader *reader, const json_t *node, const step_context *co
         return reader_require(reader, node, "a copy", "to") &&
                read_pointer(reader, json_object_get(node, "copy"), context, &step->from) &&
                read_pointer(reader, json_object_get(node, "to"), context, &step->to);
+    case STEP_COLLECTIVE:
+        return read_collective(reader, node, context, step);
     default:
         return reader_member(reader, node, "steps", JSON_ARRAY, &inner) &&
                read_list(reader, inner, context, ids, &step->steps);
@@ -103,7 +109,9 @@ static bool read_kind(const reader *reader, const json_t *node, step *step) {
             return reader_object(reader, node, kinds[i].what, kinds[i].keys);
         }
     }
-    return reader_fail(reader, node, "a step is an object with \"kernel\", \"memset\", \"copy\", \"for\" or \"steps\"");
+    return reader_fail(reader, node,
+                       "a step is an object with \"kernel\", \"memset\", \"copy\", \"for\" or \"steps\", "
+                       "or a collective such as \"all_reduce\"");
 }
 
 static bool note_place(const reader *reader, const json_t *node, step *step) {

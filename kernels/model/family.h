@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "kernels/expr/expr.h"
+#include "kernels/model/collective.h"
 #include "kernels/model/element.h"
 
 enum {
@@ -15,6 +16,7 @@ enum {
     FAMILY_MAX_BUFFERS = 64,
     FAMILY_MAX_CASES = 32,
     FAMILY_MAX_STEP_IDS = 64,
+    FAMILY_MAX_RANKS = 64,
 };
 
 /* Where a family's expressions find their names. */
@@ -22,7 +24,9 @@ enum {
     SLOT_COMPUTE_CAPABILITY,
     SLOT_SM_COUNT,
     SLOT_SHARED_MEMORY_LIMIT,
-    SLOT_ELEMENT_INDEX,       /* The `i` of a formula. */
+    SLOT_ELEMENT_INDEX, /* The `i` of a formula. */
+    SLOT_RANK,
+    SLOT_GIVEN_COUNTS,
     SLOT_FIRST_DIMENSION = 8, /* A named choice is bound as its string. */
     SLOT_FIRST_PARAMETER = SLOT_FIRST_DIMENSION + FAMILY_MAX_DIMENSIONS,
     SLOT_FIRST_SCALAR = SLOT_FIRST_PARAMETER + FAMILY_MAX_PARAMETERS,
@@ -166,6 +170,19 @@ typedef struct source {
     const struct source *next;
 } source;
 
+/* How a family spans GPUs; see ranks.h. */
+typedef struct {
+    bool exist;
+    size_t world_dimension;
+    const expr *counts; /* With their total, or NULL. */
+    const expr *total;
+    const expr *nccl[NCCL_SETTING_COUNT];
+
+    /* These two are set only in a view. */
+    int rank;
+    value given_counts; /* An application's list, or 0 for the manifest's. */
+} rank_layout;
+
 typedef struct {
     arena arena;
     const char *name;
@@ -179,6 +196,7 @@ typedef struct {
     size_t dimension_count;
     shape *shapes;
     size_t shape_count;
+    rank_layout ranks;
 
     parameter parameters[FAMILY_MAX_PARAMETERS];
     size_t parameter_count;

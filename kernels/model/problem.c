@@ -10,6 +10,8 @@ void problem_bind(const problem *problem, const config *config, bindings *bindin
     slots[SLOT_COMPUTE_CAPABILITY] = value_int(problem->gpu.compute_capability);
     slots[SLOT_SM_COUNT] = value_int(problem->gpu.sm_count);
     slots[SLOT_SHARED_MEMORY_LIMIT] = value_int(problem->gpu.shared_memory_limit);
+    slots[SLOT_RANK] = value_int(family->ranks.rank);
+    slots[SLOT_GIVEN_COUNTS] = family->ranks.given_counts;
 
     for (size_t i = 0; i < family->dimension_count; i++) {
         slots[SLOT_FIRST_DIMENSION + i] = shape_value(family, &problem->shape, i);

@@ -16,6 +16,7 @@ typedef enum {
     STEP_LAUNCH,
     STEP_MEMSET,
     STEP_COPY,
+    STEP_COLLECTIVE,
     STEP_GROUP,
     STEP_LOOP
 } step_kind;
@@ -77,6 +78,13 @@ typedef struct {
     size_t constant_count;
 } step_launch;
 
+typedef struct {
+    collective_kind kind;
+    reduction reduction;
+    const expr *counts;
+    const expr *root;
+} step_collective;
+
 typedef struct step {
     step_kind kind;
     const char *place; /* "family.json:14", for messages. */
@@ -89,8 +97,9 @@ typedef struct step {
     size_t after_count;
 
     step_launch launch;
+    step_collective collective;
 
-    /* A memset or a copy. */
+    /* A memset, a copy or a collective. */
     step_pointer from;
     step_pointer to;
     const expr *count;

@@ -31,6 +31,18 @@ typedef enum {
 } timing_method;
 extern const char *const timing_method_names[TIMING_METHOD_COUNT]; /* "cupti", "events" */
 
+/* The weakest link between any two cards of a run, from the strongest down. */
+typedef enum {
+    INTERCONNECT_NONE, /* One rank. */
+    INTERCONNECT_NVLINK,
+    INTERCONNECT_PCIE, /* Peer to peer. */
+    INTERCONNECT_HOST, /* Through the host's memory. */
+    INTERCONNECT_UNKNOWN,
+    INTERCONNECT_SHARED_GPU,
+    INTERCONNECT_COUNT
+} interconnect;
+extern const char *const interconnect_names[INTERCONNECT_COUNT]; /* "none", "nvlink", ... */
+
 typedef struct {
     gpu_model gpu;
     char nvrtc[32];  /* "13.0" */
@@ -42,6 +54,7 @@ typedef struct {
     int sm_clock_mhz;
     int memory_clock_mhz;
     int power_limit_w;
+    interconnect interconnect;
 } environment;
 
 /* Covers NVRTC, the driver and the timing method. */

@@ -17,8 +17,13 @@ bool builder_integer(builder *builder, const expr *formula, const char *what, in
                      int64_t *result);
 bool builder_truth(builder *builder, const expr *formula, const char *what, bool *result);
 
-/* Evaluates a launch, a memset or a copy, and says whether it has nothing to do. */
+bool builder_pointer(builder *builder, const step_pointer *given, plan_pointer *result);
+
+/* Each evaluates one step, the first of any kind that does not nest, and says whether it has nothing to do. */
 bool builder_operation(builder *builder, const step *given, plan_step *result, bool *empty);
+bool builder_collective(builder *builder, const step *given, plan_step *result, bool *empty);
+
+bool builder_nccl_settings(builder *builder);
 
 /* Appends a value as source code. */
 bool builder_spell(builder *builder, const expr *formula, text *out);

@@ -79,10 +79,45 @@ static void describe_launch(const plan *plan, const plan_launch *launch, text *o
     }
 }
 
+void plan_describe_terms(const plan *plan, const plan_collective *collective, text *out) {
+    text_printf(out, " %s[%zu", element_name(collective->type), collective->counts[0]);
+    for (int i = 1; i < plan->world && !collective_is_even(collective, plan->world); i++) {
+        text_printf(out, ",%zu", collective->counts[i]);
+    }
+    text_append(out, "]");
+
+    if (collective_reduces(collective)) {
+        text_printf(out, " op=%s", reduction_names[collective->reduction]);
+    } else if (collective->kind == COLLECTIVE_BROADCAST) {
+        text_printf(out, " root=%d", collective->root);
+    }
+}
+
+static void describe_collective(const plan *plan, const plan_step *step, text *out) {
+    text_printf(out, "%s(", collective_names[step->collective.kind]);
+    describe_pointer(plan, step->from, out);
+    text_append(out, " to ");
+    describe_pointer(plan, step->to, out);
+    text_append(out, ")");
+    plan_describe_terms(plan, &step->collective, out);
+
+    const nccl_settings *nccl = &plan->nccl;
+    if (nccl->min_ctas > 0) {
+        text_printf(out, " min_ctas=%d", nccl->min_ctas);
+    }
+    if (nccl->max_ctas > 0) {
+        text_printf(out, " max_ctas=%d", nccl->max_ctas);
+    }
+    text_printf(out, "%s%s%s%s", nccl->protocol[0] ? " protocol=" : "", nccl->protocol,
+                nccl->algorithm[0] ? " algorithm=" : "", nccl->algorithm);
+}
+
 void plan_describe_step(const plan *plan, size_t index, text *out) {
     const plan_step *step = &plan->steps.items[index];
     if (step->kind == STEP_LAUNCH) {
         describe_launch(plan, &step->launch, out);
+    } else if (step->kind == STEP_COLLECTIVE) {
+        describe_collective(plan, step, out);
     } else {
         text_append(out, step->kind == STEP_MEMSET ? "memset(" : "copy(");
         if (step->kind == STEP_MEMSET) {

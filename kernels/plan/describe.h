@@ -8,4 +8,7 @@
 void plan_describe_buffer(const plan *plan, size_t index, text *out);
 void plan_describe_step(const plan *plan, size_t index, text *out);
 
+/* What all ranks must agree on: " f32[1024] op=sum". */
+void plan_describe_terms(const plan *plan, const plan_collective *collective, text *out);
+
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/chars.h"
 #include "kernels/model/config.h"
+#include "kernels/model/ranks.h"
 #include "kernels/plan/describe.h"
 #include "kernels/plan/verification.h"
 
@@ -42,7 +43,14 @@ static void describe_case(const family *family, const input_case *input, text *o
     }
 }
 
-static bool describe_variant(const problem *problem, const config *config, text *out, error *err) {
+typedef struct {
+    const config *config;
+    text *out;
+} subject;
+
+static bool describe_variant(const problem *problem, void *context, error *err) {
+    const config *config = ((const subject *)context)->config;
+    text *out = ((const subject *)context)->out;
     const family *family = problem->family;
     verification checks = {0};
     plan *variant = plan_build(problem, config, &family->steps, err);
@@ -70,7 +78,7 @@ bool variant_fingerprint(const problem *problem, const config *config, digest *r
     text description = {0};
     bool ok = true;
     if (problem->family->steps.count > 0) {
-        ok = describe_variant(problem, config, &description, err);
+        ok = ranks_visit(problem, describe_variant, &(subject){config, &description}, err);
     } else {
         config_format(problem->family, config, &description); /* Another tuner's results come with nothing more. */
     }

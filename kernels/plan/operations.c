@@ -41,7 +41,7 @@ static bool evaluate_list(builder *builder, const expr_list *list, const char *w
     return ok;
 }
 
-static bool evaluate_pointer(builder *builder, const step_pointer *given, plan_pointer *result) {
+bool builder_pointer(builder *builder, const step_pointer *given, plan_pointer *result) {
     const plan_buffer *buffer = &builder->plan->buffers[given->buffer];
     int64_t offset = 0;
     if (!builder_integer(builder, given->offset, "the offset", 0, (int64_t)buffer->count, &offset)) {
@@ -98,9 +98,9 @@ static bool evaluate_argument(builder *builder, const step_argument *given, plan
         result->scalar = value_bool(truth);
         return true;
     case ARGUMENT_TENSOR_MAP:
-        return evaluate_pointer(builder, &given->pointer, &result->pointer) && evaluate_tensor(builder, given, result);
+        return builder_pointer(builder, &given->pointer, &result->pointer) && evaluate_tensor(builder, given, result);
     default:
-        return evaluate_pointer(builder, &given->pointer, &result->pointer);
+        return builder_pointer(builder, &given->pointer, &result->pointer);
     }
 }
 
@@ -141,7 +141,7 @@ static bool evaluate_constants(builder *builder, const step_launch *given, plan_
     bool ok = constants != NULL;
     for (size_t i = 0; ok && i < given->constant_count; i++) {
         constants[i].variable = given->constants[i].variable;
-        ok = evaluate_pointer(builder, &given->constants[i].from, &constants[i].from);
+        ok = builder_pointer(builder, &given->constants[i].from, &constants[i].from);
         constants[i].bytes = bytes_after(builder->plan, constants[i].from);
     }
     return ok;
@@ -178,8 +178,8 @@ static bool evaluate_launch(builder *builder, const step_launch *given, plan_lau
 
 static bool evaluate_transfer(builder *builder, const step *given, plan_step *result) {
     int64_t byte = 0;
-    if (!evaluate_pointer(builder, &given->to, &result->to) ||
-        (given->kind == STEP_COPY && !evaluate_pointer(builder, &given->from, &result->from)) ||
+    if (!builder_pointer(builder, &given->to, &result->to) ||
+        (given->kind == STEP_COPY && !builder_pointer(builder, &given->from, &result->from)) ||
         !builder_integer(builder, given->byte, "the value", 0, UINT8_MAX, &byte)) {
         return false;
     }
@@ -201,6 +201,9 @@ bool builder_operation(builder *builder, const step *given, plan_step *result, b
     result->kind = given->kind;
     if (given->kind == STEP_LAUNCH) {
         return evaluate_launch(builder, &given->launch, &result->launch, empty);
+    }
+    if (given->kind == STEP_COLLECTIVE) {
+        return builder_collective(builder, given, result, empty);
     }
     bool ok = evaluate_transfer(builder, given, result);
     *empty = result->bytes == 0;

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "kernels/model/ranks.h"
 #include "kernels/plan/builder.h"
 
 enum {
@@ -122,13 +123,15 @@ plan *plan_build(const problem *problem, const config *config, const step_list *
         return NULL;
     }
     result->family = problem->family;
+    result->rank = problem->family->ranks.rank;
+    result->world = ranks_world(problem->family, &problem->shape);
 
     builder builder = {.plan = result, .err = err};
     problem_bind(problem, config, &builder.bindings);
 
     /* Verification has no scratch, whose size may not even make sense for a default that is illegal at this shape. */
     bool is_variant = steps->items == problem->family->steps.items;
-    bool ok = true;
+    bool ok = ranks_check_counts(problem, err) && (!is_variant || builder_nccl_settings(&builder));
     for (size_t i = 0; ok && i < problem->family->buffer_count; i++) {
         const buffer *given = &problem->family->buffers[i];
         ok = (given->role == ROLE_SCRATCH && !is_variant) || size_buffer(&builder, given, &result->buffers[i]);

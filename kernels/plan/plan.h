@@ -71,7 +71,27 @@ typedef struct {
 } plan_launch;
 
 typedef struct {
-    step_kind kind;    /* A launch, a memset or a copy. */
+    collective_kind kind;
+    element_type type;
+    reduction reduction;
+    int root;
+    const size_t *counts; /* Elements, by rank. They differ only in an all-gather. */
+} plan_collective;
+
+static inline bool collective_reduces(const plan_collective *collective) {
+    return collective->kind == COLLECTIVE_ALL_REDUCE || collective->kind == COLLECTIVE_REDUCE_SCATTER;
+}
+
+static inline bool collective_is_even(const plan_collective *collective, int world) {
+    bool even = true;
+    for (int i = 1; i < world; i++) {
+        even &= collective->counts[i] == collective->counts[0];
+    }
+    return even;
+}
+
+typedef struct {
+    step_kind kind;    /* A launch, a memset, a copy or a collective. */
     const char *place; /* In the manifest. */
     int lane;
     size_t waits[STEP_MAX_AFTER]; /* Earlier steps, of other lanes. */
@@ -79,6 +99,7 @@ typedef struct {
     bool awaited;
 
     plan_launch launch;
+    plan_collective collective;
     plan_pointer from;
     plan_pointer to;
     size_t bytes;
@@ -93,6 +114,11 @@ typedef struct plan {
     size_t option_count;
     ARRAY(plan_kernel) kernels; /* Distinct. */
     ARRAY(plan_step) steps;
+
+    int rank;
+    int world;
+    bool communicates; /* It has a collective. */
+    nccl_settings nccl;
 } plan;
 
 /* `steps` are the family's own, its reference, its checker or a case's. The family must outlive the plan. */

@@ -13,7 +13,7 @@ c_library(
         "-Wno-missing-prototypes",
         "-Wno-unused-parameter",
     ],
-    deps = ["@cuda//:headers"],
+    deps = ["//kernels:cuda"],
     alwayslink = True,
 )
 
@@ -31,6 +31,7 @@ cc_library(
         "-Werror",
     ],
     textual_hdrs = [
+        "//examples/rank_sum",
         "//tests/families:sources",
         "//tuner/cli:starter",
         "//tuner/measure:probes.cu",

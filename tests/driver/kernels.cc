@@ -4,6 +4,7 @@
 #include "tests/driver/emulation.h"
 #include "tests/driver/machine.h"
 
+#include "examples/rank_sum/rank_sum.cu"
 #include "tests/families/borrowed.cu"
 #include "tests/families/faults.cu"
 #include "tests/families/plumbing.cu"
@@ -61,6 +62,8 @@ static const host_kernel kernels[] = {
     host<negate_reference<float>>(),
     host<negate_reference<int>>(),
     host<negate_reference<half>>(),
+    host<add_rows<float>>(),
+    host<add_rows<double>>(),
     host<negation_residual>(),
     host<double_in_place>(),
     host<through_shared>(16),

@@ -1,6 +1,6 @@
 /*
- * The test driver: stand-ins for libcuda, CUPTI and NVML in one library. It takes real CUBINs, but runs host builds of
- * the same sources, on a clock that only the kernels advance. Its times mean nothing outside the tests.
+ * The test driver: stand-ins for libcuda, CUPTI, NVML and NCCL in one library. It takes real CUBINs, but runs host
+ * builds of the same sources, on a clock that only the kernels advance. Its times mean nothing outside the tests.
  *
  * Variables that steer it:
  *   TEST_DRIVER_GPU        the device's name; empty for no device
@@ -13,6 +13,8 @@
  *   TEST_DRIVER_NO_CUPTI   CUPTI refuses
  *   TEST_DRIVER_THROTTLED  NVML reports throttling this many times
  *   TEST_DRIVER_FREE_MB    how much memory can be allocated
+ *   TEST_DRIVER_NO_NVLINK  the cards are linked by PCIe alone
+ *   TEST_DRIVER_FATAL_CTAS the last rank dies in any collective of a communicator with this max_ctas
  *   TEST_DRIVER_LOG        a file that gets a line for each context
  */
 #ifndef TESTS_DRIVER_MACHINE_H

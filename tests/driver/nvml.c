@@ -36,3 +36,9 @@ int nvmlDeviceGetComputeRunningProcesses_v3(void *card, unsigned *count, void *p
     *count = 1;
     return 0;
 }
+
+/* Capability 2 is NVLink. */
+int nvmlDeviceGetP2PStatus(void *card, void *other, int capability, int *status) {
+    *status = capability == 2 && getenv("TEST_DRIVER_NO_NVLINK");
+    return 0;
+}

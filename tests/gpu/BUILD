@@ -2,12 +2,14 @@ load("//tools/rules:c.bzl", "c_test")
 
 # These skip themselves without a GPU. Every *_test.c here is one, and goes into the bundle.
 TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
+    "communicator_test": "//tests/tuner/library:communicator_test.c",
     "explain_test": "//tests/tuner:explain_test.c",
     "exports_test": "//tests/examples:exports_test.c",
     "faults_test": "//tests/tuner:faults_test.c",
     "jobs_test": "//tests/api:jobs_test.c",
     "library_test": "//tests/tuner/library:run_test.c",
     "own_kernels_test": "//tests/tuner:own_kernels_test.c",
+    "ranks_test": "//tests/tuner:ranks_test.c",
     "standalone_test": "//tests/db/standalone:standalone_test.c",
 }
 
@@ -30,6 +32,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
             "//tests/support:families",
             "//tests/support:gpu",
             "//tests/support:own_kernels",
+            "//tests/support:ranks",
             "//tests/support:sweep",
             "//tests/tools/python",
             "//tests/tuner/library:calls",

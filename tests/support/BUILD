@@ -32,7 +32,10 @@ c_library(
     name = "families",
     srcs = ["families.c"],
     hdrs = ["families.h"],
-    data = ["//tests/families:sources"],
+    data = [
+        "//examples/rank_sum",
+        "//tests/families:sources",
+    ],
     deps = [
         ":testing",
         "//db:store",
@@ -62,4 +65,14 @@ c_library(
         "//tests/families:sources",
     ],
     deps = [":testing"],
+)
+
+c_library(
+    name = "ranks",
+    srcs = ["ranks.c"],
+    hdrs = ["ranks.h"],
+    deps = [
+        "//tests/tuner/library:calls",
+        "//tuner/workers",
+    ],
 )

@@ -17,8 +17,9 @@ void require_gpu(void) {
 }
 
 void use_test_driver(void) {
-    static const char *const variables[] = {"GPU",     "CARDS",    "BROKEN",    "SLOWED", "HOLD",   "HOST",
-                                            "VERSION", "NO_CUPTI", "THROTTLED", "LOG",    "FREE_MB"};
+    static const char *const variables[] = {"GPU",     "CARDS",     "BROKEN",    "SLOWED",    "HOLD",
+                                            "HOST",    "VERSION",   "NO_CUPTI",  "THROTTLED", "LOG",
+                                            "FREE_MB", "NO_NVLINK", "FATAL_CTAS"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         unsetenv(test_format("TEST_DRIVER_%s", variables[i]));
     }
@@ -29,7 +30,7 @@ void use_test_driver(void) {
     }
     installed = true;
 
-    static const char *const names[] = {"libcuda.so.1", "libcupti.so.13", "libnvidia-ml.so.1"};
+    static const char *const names[] = {"libcuda.so.1", "libcupti.so.13", "libnvidia-ml.so.1", "libnccl.so.2"};
     const char *database = getenv("TUNER_DB") ? test_format("%s", getenv("TUNER_DB")) : NULL;
     const char *folder = test_folder();
     char *library = realpath("tests/driver/libtest_driver.so", NULL);
@@ -49,4 +50,5 @@ void use_test_driver(void) {
 void load_test_driver(void) {
     use_test_driver();
     assert_non_null(dlopen("tests/driver/libtest_driver.so", RTLD_NOW));
+    setenv("TUNER_NCCL", "libcuda.so.1", true);
 }

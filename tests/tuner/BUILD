@@ -4,6 +4,7 @@ exports_files([
     "explain_test.c",
     "faults_test.c",
     "own_kernels_test.c",
+    "ranks_test.c",
 ])
 
 [

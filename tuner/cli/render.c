@@ -1,7 +1,9 @@
 #include <stdio.h>
 
 #include "kernels/model/config.h"
+#include "kernels/model/ranks.h"
 #include "kernels/model/shape.h"
+#include "kernels/plan/agreement.h"
 #include "kernels/plan/describe.h"
 #include "kernels/plan/fingerprint.h"
 #include "kernels/plan/limits.h"
@@ -70,25 +72,30 @@ static bool print_plan(const problem *problem, const config *config, const plan 
     return ok;
 }
 
-static bool render(const arguments *arguments, const problem *problem, error *err) {
+static bool render(const arguments *arguments, const problem *target, error *err) {
     const char *typed = argument_value(arguments, "config");
     config chosen;
     digest fingerprint;
-    if (!config_parse(problem->family, typed ? typed : "", &chosen, err) || !problem_allows(problem, &chosen, err) ||
-        !variant_fingerprint(problem, &chosen, &fingerprint, err)) {
+    int64_t rank = 0;
+    if (!argument_integer(arguments, "rank", 0, ranks_world(target->family, &target->shape) - 1, &rank, err) ||
+        !config_parse(target->family, typed ? typed : "", &chosen, err) || !problem_allows(target, &chosen, err) ||
+        !variant_fingerprint(target, &chosen, &fingerprint, err) ||
+        !plans_agree(target, &chosen, &target->family->steps, err)) {
         return false;
     }
 
-    plan *built = plan_build(problem, &chosen, &problem->family->steps, err);
+    family view = family_at_rank(target->family, (int)rank);
+    problem at_rank = {&view, target->shape, target->gpu};
+    plan *built = plan_build(&at_rank, &chosen, &target->family->steps, err);
     if (!built) {
         return false;
     }
-    if (!plan_check_limits(built, &problem->gpu, err)) {
+    if (!plan_check_limits(built, &target->gpu, err)) {
         fprintf(stderr, "warning: this variant cannot run: %s\n", err->message);
     }
     bool ok = argument_given(arguments, "json")
-                  ? command_print_json(plan_to_json(problem, &chosen, built, &fingerprint), err)
-                  : print_plan(problem, &chosen, built, &fingerprint, err);
+                  ? command_print_json(plan_to_json(target, &chosen, built, &fingerprint), err)
+                  : print_plan(target, &chosen, built, &fingerprint, err);
     plan_free(built);
     return ok;
 }
@@ -104,6 +111,7 @@ static bool run(const arguments *arguments, error *err) {
 static const option options[] = {
     OPTION_SHAPE,
     {.name = "config", .value = "C", .help = "such as BLOCK=256,ITEMS=4; what it leaves out takes the default"},
+    {.name = "rank", .value = "R", .help = "whose plan, where the shape has several (default: 0)"},
     OPTION_ARCH,
     OPTION_JSON,
     {0},

@@ -110,8 +110,12 @@ static void append_totals(const summary *summary, text *out) {
 bool summary_print(const summary *summary, error *err) {
     const environment *environment = &summary->environment;
     text out = {0};
-    text_printf(&out, "%s on %s (%s L2, timed with %s)\n\n", summary->family->name, environment->gpu.name,
+    text_printf(&out, "%s on %s (%s L2, timed with %s", summary->family->name, environment->gpu.name,
                 l2_state_names[summary->l2], environment->method == TIMING_CUPTI ? "CUPTI" : "CUDA events");
+    if (environment->interconnect != INTERCONNECT_NONE) {
+        text_printf(&out, ", interconnect %s", interconnect_names[environment->interconnect]);
+    }
+    text_append(&out, ")\n\n");
 
     table rows = table_begin("<shape|>time us|>spread|>vs default|>rate|<trials|<winner");
     for (size_t i = 0; i < summary->count; i++) {
@@ -124,6 +128,9 @@ bool summary_print(const summary *summary, error *err) {
     }
     if (summary->family->default_is_reference) {
         text_append(&out, "\nWith no reference kernel, outputs were checked against the default configuration's.\n");
+    }
+    if (environment->interconnect == INTERCONNECT_SHARED_GPU) {
+        text_append(&out, "\nThe ranks shared one GPU, so variants were only verified, and nothing was stored.\n");
     }
     append_totals(summary, &out);
 
@@ -176,8 +183,9 @@ json_t *summary_to_json(const summary *summary) {
     for (size_t i = 0; i < summary->count; i++) {
         json_array_append_new(results, report_to_json(summary, &summary->reports[i]));
     }
-    return json_pack("{ss ss* ss ss ss so}", "family", summary->family->name, "reference",
+    interconnect link = summary->environment.interconnect;
+    return json_pack("{ss ss* ss ss ss ss* so}", "family", summary->family->name, "reference",
                      summary->family->default_is_reference ? "default" : NULL, "gpu", summary->environment.gpu.name,
                      "l2", l2_state_names[summary->l2], "timing", timing_method_names[summary->environment.method],
-                     "results", results);
+                     "interconnect", link ? interconnect_names[link] : NULL, "results", results);
 }

@@ -50,7 +50,7 @@ family *target_open(const arguments *arguments, problem *result, error *err) {
     return opened;
 }
 
-static bool add_shape(shape_list *shapes, const shape *added, error *err) {
+bool shape_list_add(shape_list *shapes, const shape *added, error *err) {
     for (size_t i = 0; i < shapes->count; i++) {
         if (shape_equal(&shapes->items[i], added)) {
             return true;
@@ -64,13 +64,14 @@ bool target_shapes(const arguments *arguments, const family *family, shape_list 
     bool ok = true;
     for (size_t i = 0; ok && i < given; i++) {
         shape typed;
-        ok = shape_parse(family, argument_at(arguments, "shape", i), &typed, err) && add_shape(result, &typed, err);
+        ok =
+            shape_parse(family, argument_at(arguments, "shape", i), &typed, err) && shape_list_add(result, &typed, err);
     }
     for (size_t i = 0; ok && given == 0 && i < family->shape_count; i++) {
-        ok = add_shape(result, &family->shapes[i], err);
+        ok = shape_list_add(result, &family->shapes[i], err);
     }
     if (ok && result->count == 0 && family->dimension_count == 0) {
-        ok = add_shape(result, &(shape){{0}}, err);
+        ok = shape_list_add(result, &(shape){{0}}, err);
     }
     return ok;
 }

@@ -16,6 +16,9 @@
 
 typedef ARRAY(shape) shape_list;
 
+/* Unless it is there already. */
+bool shape_list_add(shape_list *shapes, const shape *added, error *err);
+
 /* Gives the family, which `result` borrows. */
 family *target_open(const arguments *arguments, problem *result, error *err);
 

@@ -6,8 +6,8 @@
 #include "kernels/model/shape.h"
 #include "tuner/cli/interrupts.h"
 #include "tuner/cli/progress.h"
+#include "tuner/cli/rank_options.h"
 #include "tuner/cli/summary.h"
-#include "tuner/cli/target.h"
 #include "tuner/cli/upload.h"
 #include "tuner/workers/compile_pool.h"
 
@@ -18,9 +18,11 @@ static bool read_options(const arguments *arguments, tuning_options *options, tu
     int64_t trials = 0;
     int64_t seed = 0;
     int64_t device = 0;
+    int64_t ranks = 1;
     *budget = (tuning_budget){.seconds = argument_given(arguments, "trials") ? INFINITY : default_budget_s};
     *options = (tuning_options){
         .database = argument_value(arguments, "db"),
+        .share_gpu = argument_given(arguments, "share-gpu"),
         .run_limit_s = default_run_limit_s,
         .strategy = argument_value(arguments, "strategy"),
         .l2 = argument_given(arguments, "warm") ? L2_WARM : L2_COLD,
@@ -35,11 +37,13 @@ static bool read_options(const arguments *arguments, tuning_options *options, tu
               argument_integer(arguments, "trials", 1, INT64_MAX, &trials, err) &&
               argument_integer(arguments, "seed", 0, INT64_MAX, &seed, err) &&
               argument_integer(arguments, "device", 0, INT16_MAX, &device, err) &&
+              argument_integer(arguments, "ranks", 1, FAMILY_MAX_RANKS, &ranks, err) &&
               argument_duration(arguments, "timeout", &options->run_limit_s, err) &&
               target_pool_options(arguments, &options->compile_workers, &options->compile_limit_s, err);
     budget->trials = (uint64_t)trials;
     options->seed = (uint64_t)seed;
     options->device = (int)device;
+    options->ranks = (int)ranks;
     return ok;
 }
 
@@ -81,11 +85,13 @@ static bool judge(const summary *results, error *err) {
                          "interrupted; what was measured is kept, and the same command resumes");
     }
     for (size_t i = 0; i < results->count; i++) {
-        if (!results->reports[i].has_winner) {
+        const tuning_report *report = &results->reports[i];
+        bool shared = results->environment.interconnect == INTERCONNECT_SHARED_GPU;
+        if (shared ? report->outcomes[OUTCOME_OK] == 0 : !report->has_winner) {
             error_set(err, ERROR_NOT_FOUND, "%s",
-                      results->reports[i].undecided ? "the stored winner could not be measured, so it stays"
-                                                    : "no configuration passed");
-            return shape_blame(results->family, &results->reports[i].shape, err);
+                      report->undecided ? "the stored winner could not be measured, so it stays"
+                                        : "no configuration passed");
+            return shape_blame(results->family, &report->shape, err);
         }
     }
     return true;
@@ -112,7 +118,9 @@ static bool tune(const arguments *arguments, const family *family, const shape_l
 
     tuning *session = tuning_open(family, &options, err);
     if (!session) {
-        suggest_alternatives(err);
+        if (options.ranks == 1) {
+            suggest_alternatives(err);
+        }
         return false;
     }
 
@@ -140,7 +148,7 @@ static bool run_tune(const arguments *arguments, error *err) {
 
     family *opened = catalog_open(argument_value(arguments, NULL), err);
     shape_list shapes = {0};
-    bool ok = opened && target_shapes(arguments, opened, &shapes, err);
+    bool ok = opened && rank_shapes(arguments, opened, options.ranks, &shapes, err);
     if (ok && shapes.count == 0) {
         ok = error_set(err, ERROR_USAGE, "%s lists no \"shapes\", so give one with --shape", opened->name);
     }
@@ -157,6 +165,7 @@ static const option options[] = {
     {.name = "strategy", .value = "NAME", .help = "how to search: guided (the default), local, random or exhaustive"},
     {.name = "seed", .value = "N", .help = "for the search (default: 0)"},
     {.name = "device", .value = "I", .help = "the GPU's number (default: 0)"},
+    OPTIONS_RANKS,
     OPTION_JOBS,
     {.name = "timeout", .value = "TIME", .help = "for one run of a variant (default: 10s)"},
     OPTION_COMPILE_TIMEOUT,

@@ -62,6 +62,18 @@ static bool check_scratch(const tuner_plan *prepared, const tuner_call *call, er
            error_set(err, ERROR_INVALID, "scratch must be aligned to %d bytes", TUNER_SCRATCH_ALIGNMENT);
 }
 
+static communicator communicator_of(const tuner_plan *prepared, const tuner_call *call) {
+    return (communicator){&prepared->nccl, call->communicator};
+}
+
+static bool check_communicator(const tuner_plan *prepared, const tuner_call *call, error *err) {
+    const plan *plan = prepared->plan;
+    if (plan->communicates && !call->communicator) {
+        return error_set(err, ERROR_INVALID, "a plan for %d ranks needs the call's communicator", plan->world);
+    }
+    return !plan->communicates || communicator_check(communicator_of(prepared, call), plan, err);
+}
+
 static bool read_scalar(const family *family, const tuner_scalar *given, value *scalars, error *err) {
     const char *name = given->name ? given->name : "";
     int index = string_index(name, family->scalar_names, family->scalar_count);
@@ -164,6 +176,7 @@ static bool enqueue(const tuner_plan *prepared, const tuner_call *call, workspac
         }
     }
 
+    executable_connect(workspace->executable, communicator_of(prepared, call));
     bool fit = layout->zeroed_bytes == 0 || (call->scratch ? call->flags & TUNER_SCRATCH_KEPT : !workspace->spoilt);
     const cuda_driver *cuda = &prepared->context->device.cuda;
     bool ok = (fit || CUDA(cuda, err, cuMemsetD8Async, scratch, 0, layout->zeroed_bytes, call->stream)) &&
@@ -198,8 +211,8 @@ bool call_run(const tuner_plan *prepared, const tuner_call *call, error *err) {
     visit visit = {0};
 
     bool ok = check_version(call, err) && read_buffers(prepared, call, addresses, err) &&
-              check_scratch(prepared, call, err) && read_scalars(family, call, scalars, err) &&
-              visit_begin(prepared->context, &visit, err) &&
+              check_scratch(prepared, call, err) && check_communicator(prepared, call, err) &&
+              read_scalars(family, call, scalars, err) && visit_begin(prepared->context, &visit, err) &&
               run_in_context(prepared, call, addresses, scalars, &visit, err);
     visit_end(&visit);
     return ok || error_prefix(err, "%s", family->name);

@@ -219,6 +219,10 @@ static bool complete(const puzzle *puzzle, const shape_builder *chosen, shape *r
         return false;
     }
 
+    size_t world = family->ranks.world_dimension; /* One rank's arrays say nothing of how many others there are. */
+    if (family->ranks.exist && !chosen->given[world]) {
+        settle(&attempt, world, 1);
+    }
     while (learn_one_dimension(&attempt) || assume_one_default(&attempt)) {
     }
     *result = attempt.shape.shape;

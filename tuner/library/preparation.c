@@ -86,8 +86,8 @@ static site *find_site(preparations *preparations, int ordinal, error *err) {
 static tuner_plan *find_or_load(site *site, const compiler *compiler, request *request, error *err) {
     for (size_t i = 0; i < site->plans.count; i++) {
         tuner_plan *known = site->plans.items[i];
-        if (known->problem.family == request->standings->family && known->l2 == request->query.l2 &&
-            shape_equal(&known->problem.shape, &request->query.shape)) {
+        if (known->family == request->standings->family && membership_equal(&known->membership, &request->membership) &&
+            known->l2 == request->query.l2 && shape_equal(&known->problem.shape, &request->query.shape)) {
             return known;
         }
     }
@@ -106,7 +106,8 @@ static tuner_plan *find_or_load(site *site, const compiler *compiler, request *r
 
 tuner_plan *preparations_get(preparations *preparations, request *request, error *err) {
     if (request_describes_gpu(request)) {
-        error_set(err, ERROR_INVALID, "a plan is for a GPU at hand, so its only options are device and l2");
+        error_set(err, ERROR_INVALID,
+                  "a plan is for a GPU at hand, so its only options are device and l2, rank and counts");
         return NULL;
     }
 

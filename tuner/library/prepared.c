@@ -54,13 +54,16 @@ static bool describe(tuner_plan *prepared, const answer *answer, error *err) {
     text_take_json(out, buffers);
     text_append(out, ",\"scalars\":");
     text_take_json(out, scalars);
+    membership_append_json(prepared->plan, out);
     text_printf(out, ",\"scratch_bytes\":%zu}", prepared->scratch.bytes);
     return text_check(out, err);
 }
 
 static bool load(tuner_plan *prepared, const compiler *compiler, const answer *answer, error *err) {
     const problem *problem = &prepared->problem;
-    if (!(prepared->plan = plan_build(problem, &prepared->config, &problem->family->steps, err))) {
+    if (!membership_view(&prepared->membership, prepared->family, &problem->shape, &prepared->view, err) ||
+        !(prepared->plan = plan_build(problem, &prepared->config, &problem->family->steps, err)) ||
+        (prepared->plan->communicates && !nccl_open(&prepared->nccl, err))) {
         return false;
     }
     precompile(compiler, prepared->plan, problem->gpu.compute_capability);
@@ -91,7 +94,9 @@ tuner_plan *prepared_load(const context *context, const compiler *compiler, cons
     const family *family = request->standings->family;
     *result = (tuner_plan){
         .context = context,
-        .problem = {family, answer.shape, context->device.environment.gpu},
+        .family = family,
+        .membership = request->membership,
+        .problem = {&result->view.family, answer.shape, context->device.environment.gpu},
         .l2 = answer.l2,
         .config = answer.ranking->choices[answer.choice],
     };

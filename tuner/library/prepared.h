@@ -15,13 +15,17 @@ typedef struct {
 
 struct tuner_plan {
     const context *context;
-    problem problem;
+    const family *family;
+    membership membership;
+    member_view view;
+    problem problem; /* Of the view. */
     l2_state l2;
     config config;
     text json;
 
     plan *plan;
     executable *executable;
+    nccl_library nccl; /* Loaded only if the plan communicates. */
     operand operands[FAMILY_MAX_BUFFERS];
     size_t operand_count;
     scratch_layout scratch;

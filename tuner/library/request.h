@@ -3,6 +3,7 @@
 #define TUNER_LIBRARY_REQUEST_H
 
 #include "db/lookup/answer.h"
+#include "tuner/library/membership.h"
 
 enum {
     CURRENT_DEVICE = -1
@@ -13,6 +14,7 @@ typedef struct {
     const standings *standings;
     query query;
     int device;
+    membership membership;
     char gpu_name[sizeof((gpu_model){0}).name];
 } request;
 

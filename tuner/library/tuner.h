@@ -70,7 +70,8 @@ typedef struct tuner_plan tuner_plan;
 
 /*
  * Looks up the winner for the GPU of the thread's current context, compiles what the cache on disk lacks, and loads
- * it. Asking again gives the same plan. Options: device, for that GPU's primary context instead; l2.
+ * it. Asking again gives the same plan. Options: device, for that GPU's primary context instead; l2. A shape with
+ * several ranks needs rank, and may take each rank's share of the work: "rank=1,counts=(3,0,2)".
  */
 tuner_status tuner_prepare(tuner_results *results, const char *family, const char *shape, const char *options,
                            tuner_plan **plan, tuner_error *failure);
@@ -114,6 +115,8 @@ typedef struct {
     size_t scratch_bytes;
 
     uint64_t flags;
+
+    void *communicator; /* An ncclComm_t, for a shape with several ranks. Each of them makes the same call. */
 } tuner_call;
 
 /* Queues the plan on the stream, which may be capturing. A call that is TUNER_ERROR_INVALID has queued nothing. */

@@ -30,7 +30,7 @@ static bool load(contender *contender, const config *config, error *err) {
     const family *family = contender->bench->problem.family;
     bool ok = (contender->plan = plan_build(&contender->bench->problem, config, &family->steps, err)) &&
               (contender->plan->steps.count > 0 || error_set(err, ERROR_LIMIT, "its plan has no step to time")) &&
-              (contender->executable = executable_load(&rig->device, rig->compiler, contender->plan, err));
+              (contender->executable = rig_load(rig, contender->plan, err));
 
     for (size_t i = 0; ok && i < family->buffer_count; i++) {
         if (family->buffers[i].role == ROLE_SCRATCH) {

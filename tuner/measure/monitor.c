@@ -6,7 +6,7 @@
 /* clang-format off */
 #define NVML_FUNCTIONS(X) \
     X(nvmlInit_v2) X(nvmlSystemGetDriverVersion) X(nvmlDeviceGetHandleByUUID) X(nvmlDeviceGetEnforcedPowerLimit) \
-    X(nvmlDeviceGetCurrentClocksThrottleReasons) X(nvmlDeviceGetComputeRunningProcesses_v3)
+    X(nvmlDeviceGetCurrentClocksThrottleReasons) X(nvmlDeviceGetComputeRunningProcesses_v3) X(nvmlDeviceGetP2PStatus)
 /* clang-format on */
 
 /* The ordinary power cap is not among them: a kernel that reaches it does so in production too. */
@@ -15,6 +15,12 @@ enum {
     SOFTWARE_THERMAL = 0x20,
     HARDWARE_THERMAL = 0x40,
     POWER_BRAKE = 0x80
+};
+
+/* nvmlGpuP2PCapsIndex_t */
+enum {
+    PEER_READS = 0,
+    PEER_NVLINK = 2
 };
 
 static bool load(monitor *api, error *err) {
@@ -52,4 +58,20 @@ bool monitor_is_disturbed(const monitor *monitor) {
                                                          NULL); /* With no room, it counts. */
     }
     return processes > 1 || (reasons & (HARDWARE_SLOWDOWN | SOFTWARE_THERMAL | HARDWARE_THERMAL | POWER_BRAKE));
+}
+
+static bool peers_can(const monitor *monitor, void *other, int capability) {
+    int refusal = 0;
+    return monitor->nvmlDeviceGetP2PStatus(monitor->card, other, capability, &refusal) == 0 && refusal == 0;
+}
+
+interconnect monitor_link(const monitor *monitor, const char *other_uuid) {
+    void *other = NULL;
+    if (!monitor->card || monitor->nvmlDeviceGetHandleByUUID(other_uuid, &other) != 0) {
+        return INTERCONNECT_UNKNOWN;
+    }
+    if (peers_can(monitor, other, PEER_NVLINK)) {
+        return INTERCONNECT_NVLINK;
+    }
+    return peers_can(monitor, other, PEER_READS) ? INTERCONNECT_PCIE : INTERCONNECT_HOST;
 }

@@ -13,6 +13,7 @@ typedef struct {
     int (*nvmlDeviceGetEnforcedPowerLimit)(void *card, unsigned *milliwatts);
     int (*nvmlDeviceGetCurrentClocksThrottleReasons)(void *card, unsigned long long *reasons);
     int (*nvmlDeviceGetComputeRunningProcesses_v3)(void *card, unsigned *count, void *processes);
+    int (*nvmlDeviceGetP2PStatus)(void *card, void *other, int capability, int *status);
 } monitor;
 
 /* Finds the environment's card, and fills in the driver's version and the power limit. */
@@ -20,5 +21,8 @@ monitor monitor_open(environment *environment);
 
 /* Whether the card is slowed down by heat or its power supply, or computes for another process besides this one. */
 bool monitor_is_disturbed(const monitor *monitor);
+
+/* What links the card to another. */
+interconnect monitor_link(const monitor *monitor, const char *other_uuid);
 
 #endif

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/chars.h"
+#include "kernels/cuda/executable.h"
 
 rig *rig_open(int ordinal, const compiler *compiler, error *err) {
     rig *result = calloc(1, sizeof *result);
@@ -43,4 +44,16 @@ bool rig_wait(const rig *rig, error *err) {
         rig->on_progress(rig->progress_context);
     }
     return true;
+}
+
+executable *rig_load(const rig *rig, const plan *plan, error *err) {
+    communicator shared = {0};
+    if (rig->team && plan->communicates && !team_connect(rig->team, &plan->nccl, &shared, err)) {
+        return NULL;
+    }
+    executable *loaded = executable_load(&rig->device, rig->compiler, plan, err);
+    if (loaded) {
+        executable_connect(loaded, shared);
+    }
+    return loaded;
 }

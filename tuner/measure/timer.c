@@ -18,7 +18,8 @@ typedef struct {
 } series;
 
 static bool enqueue_prelude(const rig *rig, l2_state l2, const timed_work *work, error *err) {
-    return (!work->prepare || work->prepare(work->context, err)) && probe_prelude(rig->probes, l2, err);
+    return (!work->prepare || work->prepare(work->context, err)) && probe_prelude(rig->probes, l2, err) &&
+           team_align(rig->team, err);
 }
 
 static bool enqueue_graph(const rig *rig, const timed_work *work, error *err) {
@@ -80,10 +81,19 @@ static bool sample_by_events(const rig *rig, l2_state l2, const timed_work *work
     return ok;
 }
 
+/* A sample is its slowest rank's. All ranks then hold the same numbers, and so decide alike when to stop. */
 static bool extend(const rig *rig, l2_state l2, const timed_work *work, size_t count, series *series, error *err) {
     double *samples_us = series->samples_us + series->count;
     series->count += count;
-    return (rig->trace ? sample_by_trace : sample_by_events)(rig, l2, work, count, samples_us, err);
+    if (!(rig->trace ? sample_by_trace : sample_by_events)(rig, l2, work, count, samples_us, err)) {
+        return false;
+    }
+    team_maximize(rig->team, samples_us, count);
+    return true;
+}
+
+static bool is_disturbed(const rig *rig) {
+    return team_any(rig->team, monitor_is_disturbed(&rig->monitor));
 }
 
 static bool sample_until_settled(const rig *rig, l2_state l2, const timed_work *work, double best_us, timing *result,
@@ -96,7 +106,7 @@ static bool sample_until_settled(const rig *rig, l2_state l2, const timed_work *
         }
         *result = timing_summarize(taken.samples_us, taken.count);
     }
-    result->disturbed = monitor_is_disturbed(&rig->monitor);
+    result->disturbed = is_disturbed(rig);
     return true;
 }
 
@@ -124,7 +134,7 @@ static bool take_turns(const rig *rig, l2_state l2, const timed_work *works, siz
             size_t i = (round + turn) % count;
             ok = extend(rig, l2, &works[i], all[i].batch, &all[i], err);
         }
-        *disturbed = *disturbed || monitor_is_disturbed(&rig->monitor);
+        *disturbed = *disturbed || (ok && is_disturbed(rig));
     }
     return ok;
 }

@@ -45,7 +45,7 @@ static bool upload(const workbench *bench, size_t index, const fill *fill, CUdev
 static bool make_inputs(workbench *bench, size_t case_index, error *err) {
     case_data *data = &bench->cases[case_index];
     size_t count = bench->problem.family->buffer_count;
-    rng seeds = {case_index};
+    rng seeds = {case_index + (size_t)bench->problem.family->ranks.rank * FAMILY_MAX_CASES};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         const fill *fill = &data->input->fills[i];
@@ -149,8 +149,7 @@ static bool set_up(workbench *bench, error *err) {
     const family *family = bench->problem.family;
     bool ok = verification_build(&bench->problem, &bench->plans, err) && allocate_arrays(bench, err);
     for (size_t i = 0; ok && i < bench->plans.plan_count; i++) {
-        ok = (bench->executables[i] =
-                  executable_load(&bench->rig->device, bench->rig->compiler, bench->plans.plans[i], err));
+        ok = (bench->executables[i] = rig_load(bench->rig, bench->plans.plans[i], err));
     }
     if (ok && family->reference.count + family->checker.count > 0 &&
         bench->plans.plans[PLAN_REFERENCE]->steps.count + bench->plans.plans[PLAN_CHECKER]->steps.count == 0) {

@@ -4,6 +4,9 @@
 
 #include "base/chars.h"
 #include "db/store/trials.h"
+#include "kernels/model/ranks.h"
+#include "kernels/plan/agreement.h"
+#include "kernels/plan/limits.h"
 
 bool contest_record(contest *contest, const trial *trial, error *err) {
     bool crowded_out = trial->outcome != OUTCOME_OK && trial->timing.disturbed;
@@ -28,11 +31,42 @@ bool contest_compile(const contest *contest, plan *const *plans, size_t count, c
     for (size_t i = 0; ok && i < count; i++) {
         ok = compile_pool_submit(contest->pool, plans[i], contest->problem.gpu.compute_capability, &batch, err);
     }
-    while (ok && !compile_batch_is_settled(&batch)) {
-        ok = compile_pool_advance(contest->pool, -1, err);
-    }
+    ok = ok && contest_await(contest, &batch, err);
     *failure = compile_batch_failure(&batch);
     free(batch.items);
+    return ok;
+}
+
+typedef struct {
+    const contest *contest;
+    const config *config;
+    compile_batch *kernels;
+    error *refusal;
+} submission;
+
+static bool submit_rank(const problem *at_rank, void *context, error *err) {
+    const submission *asked = context;
+    plan *built = plan_build(at_rank, asked->config, &at_rank->family->steps, err);
+    bool refused =
+        built && (asked->refusal->code != ERROR_NONE || !plan_check_limits(built, &at_rank->gpu, asked->refusal));
+    bool ok = refused || (built && compile_pool_submit(asked->contest->pool, built, at_rank->gpu.compute_capability,
+                                                       asked->kernels, err));
+    plan_free(built);
+    return ok;
+}
+
+bool contest_submit(const contest *contest, const config *config, compile_batch *kernels, error *refusal, error *err) {
+    const problem *problem = &contest->problem;
+    refusal->code = ERROR_NONE;
+    return plans_agree(problem, config, &problem->family->steps, err) &&
+           ranks_visit(problem, submit_rank, &(submission){contest, config, kernels, refusal}, err);
+}
+
+bool contest_await(const contest *contest, const compile_batch *kernels, error *err) {
+    bool ok = true;
+    while (ok && !compile_batch_is_settled(kernels)) {
+        ok = compile_pool_advance(contest->pool, -1, err);
+    }
     return ok;
 }
 

@@ -43,6 +43,12 @@ bool contest_disqualify(contest *contest, const trial *failed, error *err);
 /* Compiles what is missing of a plan, and waits for it. Gives the job that failed, or NULL. */
 bool contest_compile(const contest *contest, plan *const *plans, size_t count, const compile_job **failure, error *err);
 
+/* Sends every rank's kernels to the compile pool, unless a plan alone shows that it cannot run: `refusal` says why. */
+bool contest_submit(const contest *contest, const config *config, compile_batch *kernels, error *refusal, error *err);
+
+/* Waits until the batch is settled. */
+bool contest_await(const contest *contest, const compile_batch *kernels, error *err);
+
 /* A trial of this configuration at the contest's shape, with no outcome yet. */
 trial contest_new_trial(const contest *contest, const config *config, const digest *variant);
 

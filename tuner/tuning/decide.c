@@ -3,6 +3,7 @@
  * timed again, by turns with the incumbent and the default, and only those times decide and are stored.
  */
 #include <math.h>
+#include <stdlib.h>
 
 #include "base/chars.h"
 #include "base/clock.h"
@@ -75,10 +76,12 @@ static bool compile_field(contest *contest, field *field, bool *passed, error *e
     *passed = true;
     for (size_t i = 0; ok && *passed && i < field->count; i++) {
         trial *finalist = &field->trials[i];
-        const compile_job *failure = NULL;
-        plan *built = plan_build(&contest->problem, &finalist->config, &contest->problem.family->steps, err);
-        ok = built && contest_compile(contest, &built, 1, &failure, err);
-        plan_free(built);
+        compile_batch kernels = {0};
+        error refusal; /* It has run, so there is none. */
+        ok = contest_submit(contest, &finalist->config, &kernels, &refusal, err) &&
+             contest_await(contest, &kernels, err);
+        const compile_job *failure = compile_batch_failure(&kernels);
+        free(kernels.items);
 
         if (ok && failure) {
             finalist->outcome = failure->outcome;
@@ -220,6 +223,10 @@ bool contest_decide(contest *contest, error *err) {
         field field = {.count = 0};
         if (!is_unheard(contest, served) && !hold_final(contest, &field, err)) {
             return false;
+        }
+
+        if (contest->options->share_gpu) {
+            return true; /* The ranks took turns on one card, so their times say nothing. */
         }
 
         report->undecided = is_unheard(contest, served);

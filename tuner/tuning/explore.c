@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "kernels/model/config.h"
 #include "kernels/plan/fingerprint.h"
-#include "kernels/plan/limits.h"
 #include "tuner/tuning/contest.h"
 
 enum {
@@ -56,23 +55,15 @@ static bool admit(pipeline *pipeline, const config *config, bool required, error
     const contest *contest = pipeline->contest;
     const problem *problem = &contest->problem;
     candidate added = {.config = *config, .required = required};
-    plan *built = plan_build(problem, config, &problem->family->steps, err);
-    if (!built || !variant_fingerprint(problem, config, &added.variant, err)) {
-        plan_free(built);
-        return config_blame(problem->family, config, err);
+    error refusal;
+    bool ok = (variant_fingerprint(problem, config, &added.variant, err) &&
+               contest_submit(contest, config, &added.kernels, &refusal, err)) ||
+              config_blame(problem->family, config, err);
+    if (ok && refusal.code == ERROR_NONE && array_push(&pipeline->waiting, added, err)) {
+        return true;
     }
-
-    error why;
-    bool ok = true;
-    if (!plan_check_limits(built, &problem->gpu, &why)) {
-        ok = fail(pipeline, &added, OUTCOME_OVER_LIMIT, why.message, err);
-    } else if (!compile_pool_submit(contest->pool, built, problem->gpu.compute_capability, &added.kernels, err) ||
-               !array_push(&pipeline->waiting, added, err)) {
-        free(added.kernels.items);
-        ok = false;
-    }
-    plan_free(built);
-    return ok;
+    free(added.kernels.items);
+    return ok && refusal.code != ERROR_NONE && fail(pipeline, &added, OUTCOME_OVER_LIMIT, refusal.message, err);
 }
 
 static bool admit_required(pipeline *pipeline, const config *config, error *err) {

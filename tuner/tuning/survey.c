@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "kernels/plan/agreement.h"
 #include "kernels/plan/content.h"
 #include "kernels/plan/limits.h"
 #include "kernels/plan/verification.h"
@@ -48,8 +49,9 @@ static bool add_variant(surveyor *surveyor, const problem *problem, const config
         surveyor->covered[i][chosen->index[i]] = true;
     }
 
+    const step_list *steps = &problem->family->steps;
     config *kept = arena_new(&surveyor->arena, config, 1, err);
-    plan *built = kept ? plan_build(problem, chosen, &problem->family->steps, err) : NULL;
+    plan *built = kept && plans_agree(problem, chosen, steps, err) ? plan_build(problem, chosen, steps, err) : NULL;
     if (!built) {
         return note(surveyor, problem, chosen, err);
     }

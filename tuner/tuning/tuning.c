@@ -2,9 +2,12 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "kernels/model/ranks.h"
+#include "kernels/plan/agreement.h"
 #include "kernels/plan/verification.h"
 #include "tuner/tuning/contest.h"
 #include "tuner/workers/devices.h"
@@ -17,7 +20,8 @@ struct tuning {
     compiler compiler;
     compile_pool *pool;
     measurer *measurer;
-    int lock;
+    int locks[FAMILY_MAX_RANKS]; /* One for each card. */
+    size_t lock_count;
     store *store;
     run run;
     bool lack_was_noticed;
@@ -39,7 +43,8 @@ static bool open_gpu(tuning *tuning, error *err) {
         return false;
     }
 
-    tuning->measurer = measurer_open(options->device, tuning->family, &tuning->compiler, options->run_limit_s, err);
+    placement where = {options->device, options->ranks, options->share_gpu};
+    tuning->measurer = measurer_open(where, tuning->family, &tuning->compiler, options->run_limit_s, err);
     const char *problem = tuning->measurer ? measurer_tracing_problem(tuning->measurer) : NULL;
     if (problem) {
         notify(tuning, "timing with CUDA events, which add some microseconds to every time: ", problem);
@@ -48,14 +53,20 @@ static bool open_gpu(tuning *tuning, error *err) {
 }
 
 static bool await_turn(tuning *tuning, error *err) {
-    tuning->lock = gpu_lock_open(tuning_environment(tuning)->uuid, err);
-    if (tuning->lock < 0 || gpu_lock_try(tuning->lock)) {
-        return tuning->lock >= 0;
+    for (int rank = 0; rank < (tuning->options.share_gpu ? 1 : tuning->options.ranks); rank++) {
+        int lock = gpu_lock_open(measurer_card_uuid(tuning->measurer, rank), err);
+        if (lock < 0) {
+            return false;
+        }
+        tuning->locks[tuning->lock_count++] = lock;
+    }
+    if (gpu_lock_try_all(tuning->locks, tuning->lock_count)) {
+        return true;
     }
 
     measurer_rest(tuning->measurer);
     notify(tuning, "waiting for another run to finish with the ", tuning_environment(tuning)->gpu.name);
-    while (!gpu_lock_try(tuning->lock)) {
+    while (!gpu_lock_try_all(tuning->locks, tuning->lock_count)) {
         if (*tuning->options.stop) {
             return error_set(err, ERROR_UNAVAILABLE, "interrupted while waiting for the GPU");
         }
@@ -70,11 +81,14 @@ tuning *tuning_open(const family *family, const tuning_options *options, error *
         error_out_of_memory(err);
         return NULL;
     }
-    *result = (tuning){.family = family, .options = *options, .lock = -1};
+    *result = (tuning){.family = family, .options = *options};
+    result->options.ranks = MAX(options->ranks, 1);
+    result->options.no_profile |= options->ranks > 1; /* Counters replay a kernel, which its peers would not. */
+    store_mode mode = options->share_gpu ? STORE_MEMORY : STORE_WRITE;
 
     const char *strategy = search_strategy_name(options->strategy, err);
     if (!strategy || !family_check_tunable(family, err) || !open_gpu(result, err) ||
-        !(result->store = store_open(options->database, STORE_WRITE, err)) || !await_turn(result, err) ||
+        !(result->store = store_open(options->database, mode, err)) || !await_turn(result, err) ||
         !(result->pool =
               compile_pool_create(&result->compiler, options->compile_workers, options->compile_limit_s, err)) ||
         !run_begin(result->store, family, tuning_environment(result), strategy, options->seed, &result->run, err)) {
@@ -90,8 +104,8 @@ void tuning_close(tuning *tuning) {
     }
     compile_pool_free(tuning->pool);
     measurer_close(tuning->measurer);
-    if (tuning->lock >= 0) {
-        close(tuning->lock);
+    for (size_t i = 0; i < tuning->lock_count; i++) {
+        close(tuning->locks[i]);
     }
 
     error ignored; /* Every result is already stored. */
@@ -107,10 +121,24 @@ const environment *tuning_environment(const tuning *tuning) {
     return measurer_environment(tuning->measurer);
 }
 
-static bool compile_verification(const contest *contest, error *err) {
+static bool check_world(const contest *contest, error *err) {
+    const problem *problem = &contest->problem;
+    const family *family = problem->family;
+    int world = ranks_world(family, &problem->shape);
+    bool ok = (world == contest->options->ranks ||
+               error_set(err, ERROR_INVALID, "this shape is tuned with `tuner tune --ranks %d`", world)) &&
+              plans_agree(problem, &family->default_config, &family->reference, err) &&
+              plans_agree(problem, &family->default_config, &family->checker, err);
+    for (size_t i = 0; ok && i < family->case_count; i++) {
+        ok = plans_agree(problem, &family->default_config, &family->cases[i].steps, err);
+    }
+    return ok;
+}
+
+static bool compile_verification(const problem *at_rank, void *contest, error *err) {
     verification checks;
     const compile_job *failure = NULL;
-    bool ok = verification_build(&contest->problem, &checks, err) &&
+    bool ok = verification_build(at_rank, &checks, err) &&
               contest_compile(contest, checks.plans, checks.plan_count, &failure, err);
     verification_free(&checks);
     return ok && (!failure || error_set(err, ERROR_INVALID,
@@ -151,10 +179,10 @@ bool tuning_run(tuning *tuning, const shape *shape, tuning_budget budget, tuning
         .report = report,
     };
 
-    bool ok = (contest.space = space_build(&contest.problem, err)) &&
+    bool ok = check_world(&contest, err) && (contest.space = space_build(&contest.problem, err)) &&
               (contest.search = search_create(tuning->options.strategy, contest.space, tuning->options.seed, err)) &&
-              compile_verification(&contest, err) && contest_recall(&contest, err) && contest_explore(&contest, err) &&
-              contest_decide(&contest, err);
+              ranks_visit(&contest.problem, compile_verification, &contest, err) && contest_recall(&contest, err) &&
+              contest_explore(&contest, err) && contest_decide(&contest, err);
     summarize(&contest, before);
 
     ledger_free(&contest.ledger);

@@ -1,6 +1,6 @@
 /*
- * Tunes one family on one GPU, shape by shape: search -> compile -> verify and time -> store. The calling process
- * only coordinates; it must have one thread, and must not have started CUDA.
+ * Tunes one family on one GPU or several, shape by shape: search -> compile -> verify and time -> store. The calling
+ * process only coordinates; it must have one thread, and must not have started CUDA.
  */
 #ifndef TUNER_TUNING_TUNING_H
 #define TUNER_TUNING_TUNING_H
@@ -23,6 +23,8 @@ typedef struct {
 typedef struct {
     const char *database; /* NULL for the usual one. */
     int device;
+    int ranks;      /* GPUs, from `device` on. 0 is taken for 1. */
+    bool share_gpu; /* All ranks run on `device`. Variants are verified, but none wins, and nothing is stored. */
     size_t compile_workers;
     double run_limit_s;
     double compile_limit_s;

@@ -29,3 +29,14 @@ int gpu_lock_open(const char *card_uuid, error *err) {
 bool gpu_lock_try(int lock) {
     return flock(lock, LOCK_EX | LOCK_NB) == 0;
 }
+
+bool gpu_lock_try_all(const int *locks, size_t count) {
+    size_t held = 0;
+    while (held < count && gpu_lock_try(locks[held])) {
+        held++;
+    }
+    for (size_t i = 0; held < count && i < held; i++) {
+        flock(locks[i], LOCK_UN);
+    }
+    return held == count;
+}

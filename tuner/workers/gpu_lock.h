@@ -11,4 +11,7 @@ int gpu_lock_open(const char *card_uuid, error *err);
 /* False while another process has it. */
 bool gpu_lock_try(int lock);
 
+/* All of them or none, so that two runs that want the same cards cannot each hold a part. */
+bool gpu_lock_try_all(const int *locks, size_t count);
+
 #endif

@@ -2,12 +2,14 @@
 
 #include "base/chars.h"
 #include "kernels/cuda/executable.h"
+#include "kernels/model/ranks.h"
 #include "kernels/model/shape.h"
 #include "tuner/measure/contender.h"
 #include "tuner/workers/worker.h"
 
 typedef struct {
     const measure_setup *setup;
+    family family; /* As this rank sees it. */
     rig *rig;
     workbench *bench; /* For the latest request's shape. */
     profiler profiler;
@@ -24,29 +26,66 @@ static void note_progress(void *context) {
     ((measure_status *)context)->progress++;
 }
 
-static bool set_up(station *station, const measure_request *request, error *err) {
+static bool check_enough_cards(placement placement, error *err) {
+    cuda_driver cuda;
+    int count = 0;
+    return cuda_open(&cuda, err) && CUDA(&cuda, err, cuDeviceGetCount, &count) &&
+           (placement.first_device + placement.ranks <= count ||
+            error_set(err, ERROR_UNAVAILABLE,
+                      "%d ranks need the GPUs %d to %d, but this machine has %d; --share-gpu checks them on one",
+                      placement.ranks, placement.first_device, placement.first_device + placement.ranks - 1, count));
+}
+
+static bool open_rig(station *station, error *err) {
     const measure_setup *setup = station->setup;
-    if (!station->rig) {
-        if (!(station->rig = rig_open(setup->ordinal, setup->compiler, err))) {
-            return false;
-        }
-        station->profiler.rig = station->rig;
-        station->rig->on_progress = note_progress;
-        station->rig->progress_context = setup->status;
+    placement placement = setup->placement;
+    bool spreads = placement.ranks > 1 && !placement.share_gpu;
+    if (spreads && !check_enough_cards(placement, err)) {
+        return false;
     }
-    if (request->kind == MEASURE_NOTHING ||
-        (station->bench && shape_equal(&station->bench->problem.shape, &request->shape))) {
+    rig *rig = station->rig = rig_open(placement.first_device + (spreads ? setup->rank : 0), setup->compiler, err);
+    if (!rig) {
+        return false;
+    }
+
+    station->profiler.rig = rig;
+    rig->on_progress = note_progress;
+    rig->progress_context = setup->status;
+    if (placement.share_gpu) {
+        rig->monitor.card = NULL; /* Retaking samples would not rid the card of the other ranks. */
+    }
+    return placement.ranks == 1 ||
+           (rig->team = team_join(setup->board, placement, setup->rank, &rig->device, &rig->monitor, err));
+}
+
+static bool set_up(station *station, const measure_request *request, error *err) {
+    if (!station->rig && !open_rig(station, err)) {
+        return false;
+    }
+    if (request->kind == MEASURE_NOTHING) {
+        return true;
+    }
+    if (!team_make_room(station->rig->team, request->count, err)) {
+        return false;
+    }
+    if (station->bench && shape_equal(&station->bench->problem.shape, &request->shape)) {
         return true;
     }
 
     workbench_free(station->bench);
-    station->bench = workbench_create(station->rig, setup->family, &request->shape, err);
+    station->bench = workbench_create(station->rig, &station->family, &request->shape, err);
     return station->bench != NULL;
 }
 
 static void take_turn(const entrant *entrant) {
     note_progress(entrant->status); /* First, or the time spent setting up would count against this variant. */
     entrant->status->current = entrant->position;
+}
+
+/* No rank goes on while another is stuck in the variant before, which would then not be blamed. */
+static void take_turn_together(const station *station, const entrant *entrant) {
+    team_meet(station->rig->team);
+    take_turn(entrant);
 }
 
 static bool prepare_sample(void *context, error *err) {
@@ -84,7 +123,7 @@ static bool run_all(station *station, const measure_request *request, entrant *e
     bool ok = true;
     for (size_t i = 0; ok && !verdict->wrong && i < request->count; i++) {
         entrants[i] = (entrant){NULL, station->setup->status, (int)i};
-        take_turn(&entrants[i]);
+        take_turn_together(station, &entrants[i]);
         contender *loaded = entrants[i].contender = contender_load(station->bench, &request->configs[i], err);
         ok = loaded && contender_verify(loaded, verdict, err);
         result->each[i].registers = loaded ? executable_registers(loaded->executable) : 0;
@@ -94,7 +133,7 @@ static bool run_all(station *station, const measure_request *request, entrant *e
     ok = ok && (verdict->wrong || observe(station, request, entrants, result, err));
     size_t rechecked = request->kind == MEASURE_PROFILE ? 0 : request->count; /* A profile can stop in mid-plan. */
     for (size_t i = 0; ok && !verdict->wrong && i < rechecked; i++) {
-        take_turn(&entrants[i]);
+        take_turn_together(station, &entrants[i]);
         ok = contender_verify_case(entrants[i].contender, 0, verdict, err);
     }
     return ok;
@@ -119,6 +158,8 @@ static void measure(station *station, const measure_request *request, measure_re
     }
     result->culprit = (size_t)station->setup->status->current;
 
+    /* The other ranks may be left inside a collective. */
+    reply->worn_out |= station->rig->team && (result->outcome != OUTCOME_OK || reply->failure.code != ERROR_NONE);
     for (size_t i = 0; !reply->worn_out && i < request->count; i++) {
         contender_free(entrants[i].contender);
     }
@@ -126,7 +167,8 @@ static void measure(station *station, const measure_request *request, measure_re
 
 /* Nothing is freed at the end: the parent kills the process, and the driver then takes back all that it held. */
 void measure_worker_serve(int channel, void *context) {
-    station station = {.setup = context};
+    const measure_setup *setup = context;
+    station station = {.setup = setup, .family = family_at_rank(setup->family, setup->rank)};
     measure_request request;
     while (channel_receive(channel, &request, sizeof request) == sizeof request) {
         measure_reply reply = {0};

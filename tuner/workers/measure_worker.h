@@ -16,10 +16,12 @@ typedef struct {
 } measure_status;
 
 typedef struct {
-    int ordinal;
+    placement placement;
+    int rank;
     const family *family;
     const compiler *compiler;
     measure_status *status;
+    team_board *board;
 } measure_setup;
 
 typedef struct {

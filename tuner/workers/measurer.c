@@ -4,35 +4,60 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
+#include "base/chars.h"
 #include "tuner/workers/measure_worker.h"
 #include "tuner/workers/worker.h"
 
 /* A reference is written to be plainly right, not fast. */
 static const double setting_up_limit_s = 300;
 
-struct measurer {
+typedef struct {
     measure_setup setup;
-    double limit_s;
     worker process;
-    bool busy;
+    bool awaited; /* Its reply to the latest request has not come. */
+    bool died;
+    measure_reply reply;
+    environment environment;
+} member;
+
+typedef struct {
+    team_board board;
+    measure_status statuses[];
+} shared_memory;
+
+struct measurer {
+    double limit_s;
+    shared_memory *shared;
     bool disturbed;
     unsigned progress_seen;
-    environment environment;
     error no_trace;
+    int ranks;
+    member members[];
 };
 
-measurer *measurer_open(int ordinal, const family *family, const compiler *compiler, double limit_s, error *err) {
-    measurer *result = calloc(1, sizeof *result);
-    void *status = result
-                       ? mmap(NULL, sizeof(measure_status), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)
-                       : MAP_FAILED;
-    if (status == MAP_FAILED) {
+static size_t shared_bytes(int ranks) {
+    return sizeof(shared_memory) + (size_t)ranks * sizeof(measure_status);
+}
+
+measurer *measurer_open(placement placement, const family *family, const compiler *compiler, double limit_s,
+                        error *err) {
+    measurer *result = calloc(1, sizeof *result + (size_t)placement.ranks * sizeof(member));
+    shared_memory *shared =
+        result ? mmap(NULL, shared_bytes(placement.ranks), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)
+               : MAP_FAILED;
+    if (shared == MAP_FAILED) {
         free(result);
         error_out_of_memory(err);
         return NULL;
     }
-    result->setup = (measure_setup){ordinal, family, compiler, status};
+    for (int rank = 0; rank < placement.ranks; rank++) {
+        result->members[rank].setup =
+            (measure_setup){placement, rank, family, compiler, &shared->statuses[rank], &shared->board};
+    }
+    result->shared = shared;
+    result->ranks = placement.ranks;
     result->limit_s = limit_s;
 
     measure_result nothing;
@@ -47,13 +72,17 @@ measurer *measurer_open(int ordinal, const family *family, const compiler *compi
 void measurer_close(measurer *measurer) {
     if (measurer) {
         measurer_rest(measurer);
-        munmap(measurer->setup.status, sizeof(measure_status));
+        munmap(measurer->shared, shared_bytes(measurer->ranks));
         free(measurer);
     }
 }
 
 const environment *measurer_environment(const measurer *measurer) {
-    return &measurer->environment;
+    return &measurer->members[0].environment;
+}
+
+const char *measurer_card_uuid(const measurer *measurer, int rank) {
+    return measurer->members[rank].environment.uuid;
 }
 
 bool measurer_is_disturbed(const measurer *measurer) {
@@ -61,41 +90,79 @@ bool measurer_is_disturbed(const measurer *measurer) {
 }
 
 const char *measurer_tracing_problem(const measurer *measurer) {
-    return measurer->environment.method == TIMING_CUPTI ? NULL : measurer->no_trace.message;
+    return measurer_environment(measurer)->method == TIMING_CUPTI ? NULL : measurer->no_trace.message;
 }
 
 const profile *measurer_profile(const measurer *measurer) {
-    return &measurer->setup.status->profile;
+    return &measurer->shared->statuses[0].profile;
 }
 
 void measurer_rest(measurer *measurer) {
-    worker_stop(&measurer->process);
-    measurer->busy = false;
+    for (int rank = 0; rank < measurer->ranks; rank++) {
+        worker_kill(&measurer->members[rank].process); /* All first: a GPU lets go slowly while others spin on it. */
+    }
+    for (int rank = 0; rank < measurer->ranks; rank++) {
+        worker_stop(&measurer->members[rank].process);
+        measurer->members[rank].awaited = false;
+    }
+}
+
+/* False if any worker is not there to take it. */
+static bool send_to_all(measurer *measurer, const measure_request *request) {
+    bool sent = true;
+    for (int rank = 0; rank < measurer->ranks; rank++) {
+        member *member = &measurer->members[rank];
+        member->setup.status->current = SETTING_UP;
+        member->awaited = true;
+        member->died = false;
+        sent &= member->process.pid && channel_send(member->process.channel, request, sizeof *request);
+    }
+    return sent;
 }
 
 bool measurer_submit(measurer *measurer, const measure_request *request, error *err) {
-    worker *process = &measurer->process;
-    measurer->setup.status->current = SETTING_UP;
-    if (!process->pid || !channel_send(process->channel, request, sizeof *request)) {
-        worker_stop(process);
-        if (!worker_start(process, measure_worker_serve, &measurer->setup, err)) {
-            return false;
+    if (!send_to_all(measurer, request)) {
+        measurer_rest(measurer);
+        measurer->shared->board.arrivals = 0;
+        for (int rank = 0; rank < measurer->ranks; rank++) {
+            member *member = &measurer->members[rank];
+            if (!worker_start(&member->process, measure_worker_serve, &member->setup, err)) {
+                measurer_rest(measurer);
+                return false;
+            }
         }
-        channel_send(process->channel, request, sizeof *request); /* A death shows as its reply. */
+        send_to_all(measurer, request); /* A death shows as its reply. */
     }
-    worker_note_progress(process);
-    measurer->busy = true;
+    worker_note_progress(&measurer->members[0].process);
     return true;
 }
 
 int measurer_channel(const measurer *measurer) {
-    return measurer->busy ? measurer->process.channel : -1;
+    for (int rank = 0; rank < measurer->ranks; rank++) {
+        if (measurer->members[rank].awaited) {
+            return measurer->members[rank].process.channel;
+        }
+    }
+    return -1;
 }
 
-/* Ends a worker that died or hangs, and lays that on the variant that was running. */
-static bool bury(measurer *measurer, outcome outcome, measure_result *result, error *err) {
-    worker_ending ending = worker_stop(&measurer->process);
-    int current = measurer->setup.status->current;
+/* Says, where there are several, which rank a failure comes from. What the machine lacks is no rank's fault. */
+static bool blame(const measurer *measurer, const member *culprit, bool ok, measure_result *result, error *err) {
+    if (measurer->ranks > 1 && ok) {
+        error told;
+        error_set(&told, ERROR_DEVICE, "on rank %d: %s", culprit->setup.rank, result->detail);
+        string_copy(result->detail, sizeof result->detail, told.message);
+    } else if (measurer->ranks > 1 && err->code != ERROR_UNAVAILABLE) {
+        error_prefix(err, "on rank %d", culprit->setup.rank);
+    }
+    return ok;
+}
+
+/* Ends the workers when one died or hangs, and lays that on the variant that was running. */
+static bool bury(measurer *measurer, member *culprit, outcome outcome, measure_result *result, error *err) {
+    worker_ending ending = culprit->died ? worker_stop(&culprit->process) : (worker_ending){""};
+    measurer_rest(measurer);
+    int current = culprit->setup.status->current;
     if (current == SETTING_UP) {
         return error_set(
             err, ERROR_DEVICE, "the worker %s%s while it opened the GPU, made the inputs or ran the reference",
@@ -113,59 +180,116 @@ static bool bury(measurer *measurer, outcome outcome, measure_result *result, er
 }
 
 /* Times from two environments must not be compared, as they would be if a new worker were refused CUPTI. */
-static bool keep_environment(measurer *measurer, const measure_reply *reply, error *err) {
-    digest before = environment_fingerprint(&measurer->environment);
-    digest now = environment_fingerprint(&reply->environment);
-    if (measurer->environment.uuid[0] && !digest_equal(&before, &now)) {
+static bool keep_environment(member *member, error *err) {
+    digest before = environment_fingerprint(&member->environment);
+    digest now = environment_fingerprint(&member->reply.environment);
+    if (member->environment.uuid[0] && !digest_equal(&before, &now)) {
         return error_set(err, ERROR_UNAVAILABLE,
                          "the driver or the timing method changed during the run; run it again");
     }
-    measurer->environment = reply->environment;
-    measurer->no_trace = reply->no_trace;
+    member->environment = member->reply.environment;
     return true;
 }
 
-static bool take_reply(measurer *measurer, measure_result *result, error *err) {
-    measure_reply reply;
-    if (channel_receive(measurer->process.channel, &reply, sizeof reply) != sizeof reply) {
-        return bury(measurer, OUTCOME_CRASHED, result, err);
+static bool check_alike(const environment *first, const member *member, error *err) {
+    const environment *own = &member->environment;
+    if (!string_equal(own->gpu.name, first->gpu.name) || own->gpu.sm_count != first->gpu.sm_count) {
+        return error_set(err, ERROR_UNAVAILABLE,
+                         "all ranks need one model of GPU, but rank 0 has %s and rank %d has %s; choose them with "
+                         "CUDA_VISIBLE_DEVICES",
+                         first->gpu.name, member->setup.rank, own->gpu.name);
     }
-
-    if (reply.worn_out || reply.failure.code != ERROR_NONE) {
-        worker_stop(&measurer->process);
-    }
-    if (reply.failure.code != ERROR_NONE) {
-        *err = reply.failure;
-        return false;
-    }
-    *result = reply.result;
-    measurer->disturbed = result->disturbed;
-    return keep_environment(measurer, &reply, err);
+    return own->method == first->method ||
+           error_set(err, ERROR_UNAVAILABLE, "CUPTI works for only one of the ranks 0 and %d", member->setup.rank);
 }
 
-static bool is_overdue(measurer *measurer) {
-    const measure_status *status = measurer->setup.status;
-    double limit_s = status->current == SETTING_UP ? fmax(measurer->limit_s, setting_up_limit_s) : measurer->limit_s;
+/* Of a worker that cannot go on. */
+static bool take_last_words(measurer *measurer, member *culprit, measure_result *result, error *err) {
+    if (culprit->died) {
+        return bury(measurer, culprit, OUTCOME_CRASHED, result, err);
+    }
+    measurer_rest(measurer);
+    if (culprit->reply.failure.code != ERROR_NONE) {
+        *err = culprit->reply.failure;
+        return false;
+    }
+    *result = culprit->reply.result;
+    measurer->disturbed = result->disturbed;
+    return keep_environment(culprit, err);
+}
 
-    unsigned progress = status->progress;
+/* The ranks have agreed on the times among themselves. */
+static bool merge_replies(measurer *measurer, measure_result *result, error *err) {
+    *result = measurer->members[0].reply.result;
+    measurer->no_trace = measurer->members[0].reply.no_trace;
+    bool ok = true;
+    for (int rank = 0; ok && rank < measurer->ranks; rank++) {
+        member *member = &measurer->members[rank];
+        const measure_result *own = &member->reply.result;
+        for (size_t i = 0; i < MEASURE_MAX_CONFIGS; i++) {
+            result->each[i].registers = MAX(result->each[i].registers, own->each[i].registers);
+            result->each[i].spill_bytes = MAX(result->each[i].spill_bytes, own->each[i].spill_bytes);
+        }
+        result->disturbed |= own->disturbed;
+        ok = keep_environment(member, err) && check_alike(measurer_environment(measurer), member, err);
+    }
+    measurer->disturbed = result->disturbed;
+    return ok;
+}
+
+/* Gives a worker that cannot go on, or NULL. A dead one comes first, since the others may only have missed it. */
+static member *take_replies(measurer *measurer) {
+    member *culprit = NULL;
+    for (int rank = 0; rank < measurer->ranks; rank++) {
+        member *member = &measurer->members[rank];
+        if (!member->awaited || !channel_is_ready(member->process.channel, 0)) {
+            continue;
+        }
+        measure_reply *reply = &member->reply;
+        member->awaited = false;
+        member->died = channel_receive(member->process.channel, reply, sizeof *reply) != sizeof *reply;
+        if (member->died || (!culprit && (reply->worn_out || reply->failure.code != ERROR_NONE))) {
+            culprit = member;
+        }
+    }
+    return culprit;
+}
+
+/* When no rank makes progress. Rank 0's worker keeps the watch for all. */
+static bool is_overdue(measurer *measurer) {
+    worker *watch = &measurer->members[0].process;
+    const measure_status *statuses = measurer->shared->statuses;
+    double limit_s =
+        statuses[0].current == SETTING_UP ? fmax(measurer->limit_s, setting_up_limit_s) : measurer->limit_s;
+
+    unsigned progress = 0;
+    for (int rank = 0; rank < measurer->ranks; rank++) {
+        progress += statuses[rank].progress;
+    }
     if (progress != measurer->progress_seen) {
         measurer->progress_seen = progress;
-        worker_note_progress(&measurer->process);
+        worker_note_progress(watch);
     }
-    return worker_silence_s(&measurer->process) > limit_s;
+    return worker_silence_s(watch) > limit_s;
 }
 
 bool measurer_poll(measurer *measurer, bool *done, measure_result *result, error *err) {
-    bool replied = channel_is_ready(measurer->process.channel, 0);
-    *done = replied || is_overdue(measurer);
-    measurer->busy = !*done;
-    return !*done || (replied ? take_reply(measurer, result, err) : bury(measurer, OUTCOME_TIMEOUT, result, err));
+    member *culprit = take_replies(measurer);
+    *done = true;
+    if (culprit) {
+        return blame(measurer, culprit, take_last_words(measurer, culprit, result, err), result, err);
+    }
+    if (measurer_channel(measurer) < 0) {
+        return merge_replies(measurer, result, err);
+    }
+    *done = is_overdue(measurer);
+    return !*done || bury(measurer, &measurer->members[0], OUTCOME_TIMEOUT, result, err);
 }
 
 bool measurer_wait(measurer *measurer, measure_result *result, error *err) {
     bool ok = true;
     for (bool done = false; ok && !done;) {
-        channel_is_ready(measurer->process.channel, WORKER_POLL_MS);
+        channel_is_ready(measurer_channel(measurer), WORKER_POLL_MS);
         ok = measurer_poll(measurer, &done, result, err);
     }
     return ok;

@@ -1,7 +1,7 @@
 /*
  * The worker that owns a GPU's context, and verifies and times variants. An illegal access poisons a context for
  * good and a hung kernel ends only with its process, so after either the worker is killed, and the next request starts
- * a new one.
+ * a new one. Several ranks have a worker each. They get the same requests, and when one fails all are killed.
  */
 #ifndef TUNER_WORKERS_MEASURER_H
 #define TUNER_WORKERS_MEASURER_H
@@ -43,11 +43,14 @@ typedef struct {
     } each[MEASURE_MAX_CONFIGS];
 } measure_result;
 
-/* Opens the GPU. `limit_s` bounds one run of a variant with its checks. The family and the compiler must outlive it. */
-measurer *measurer_open(int ordinal, const family *family, const compiler *compiler, double limit_s, error *err);
+/* Opens the GPUs. `limit_s` bounds one run of a variant with its checks. The family and compiler must outlive it. */
+measurer *measurer_open(placement placement, const family *family, const compiler *compiler, double limit_s,
+                        error *err);
 void measurer_close(measurer *measurer);
 
+/* Rank 0's. The others' differ only in their cards. */
 const environment *measurer_environment(const measurer *measurer);
+const char *measurer_card_uuid(const measurer *measurer, int rank);
 
 /* Whether the GPU was throttled or shared at the latest result. */
 bool measurer_is_disturbed(const measurer *measurer);

@@ -60,6 +60,12 @@ bool worker_start(worker *worker, void (*serve)(int channel, void *context), voi
     return child > 0;
 }
 
+void worker_kill(const worker *worker) {
+    if (worker->pid != 0) {
+        kill(worker->pid, SIGKILL);
+    }
+}
+
 worker_ending worker_stop(worker *worker) {
     worker_ending ending = {""};
     if (worker->pid == 0) {
@@ -67,7 +73,7 @@ worker_ending worker_stop(worker *worker) {
     }
 
     int status = 0;
-    kill(worker->pid, SIGKILL);
+    worker_kill(worker);
     while (waitpid(worker->pid, &status, 0) < 0 && errno == EINTR) {
     }
     close(worker->channel);

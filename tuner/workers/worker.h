@@ -27,6 +27,9 @@ typedef struct {
 } worker_ending;
 worker_ending worker_stop(worker *worker);
 
+/* The first half of that, which does not wait. */
+void worker_kill(const worker *worker);
+
 /* Whole messages. False, or 0 bytes, when the other side is gone. */
 bool channel_send(int channel, const void *message, size_t size);
 size_t channel_receive(int channel, void *message, size_t capacity);

@@ -12,18 +12,6 @@ inline void check(cudaError_t status) {
     }
 }
 
-/* Plans compute with truth values as numbers, so names are compared with 1 for true and 0 for false. */
-inline std::string plain(const std::string &name) {
-    const char *letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
-    std::string result;
-    for (size_t start = 0, end = 0; start < name.size(); start = end) {
-        end = std::max(start + 1, std::min(name.size(), name.find_first_not_of(letters, start)));
-        const std::string word = name.substr(start, end - start);
-        result += word == "true" ? "1" : word == "false" ? "0" : word;
-    }
-    return result;
-}
-
 /* One source, compiled with one set of macros. */
 struct Unit {
     std::string source;

@@ -212,6 +212,14 @@ struct Plan {
             step.byte = static_cast<int>(integer(byte, 0, 255));
         }
     }
+
+    /* On one rank. Without a count it takes the rest of the source, or if it `scatters` of the target. */
+    void collective(const Order &order, Pointer from, Pointer to, const List &count, bool scatters) {
+        const size_t elements = span(scatters ? to : from, count) / buffers[from.buffer].element.size;
+        if (from.buffer != to.buffer || from.offset != to.offset) {
+            transfer(Step::COPY, order, from, to, {number(static_cast<int64_t>(elements))}, number(0));
+        }
+    }
 };
 
 } // namespace tuner_standalone_1

@@ -48,6 +48,7 @@ CREATE TABLE runs (
     sm_clock_mhz INTEGER NOT NULL,
     memory_clock_mhz INTEGER NOT NULL,
     power_limit_w INTEGER NOT NULL,
+    interconnect TEXT, -- NULL for one rank.
     strategy TEXT NOT NULL,
     seed INTEGER NOT NULL, -- Its 64 bits, read as signed.
     started_at INTEGER NOT NULL,
@@ -129,7 +130,7 @@ CREATE VIEW decision_details AS
 SELECT decisions.*, problems.family_id, problems.gpu_id, problems.shape,
        gpus.name AS gpu, gpus.sm_count, gpus.compute_capability, gpus.shared_memory_limit,
        gpus.environment AS newest_environment, runs.uid AS run, runs.environment, runs.card_uuid,
-       revisions.digest AS revision,
+       runs.interconnect, revisions.digest AS revision,
        EXISTS (SELECT 1 FROM verdicts WHERE problem_id = problems.id AND config = decisions.config
                                         AND variant = decisions.variant AND outcome != 'ok') AS failing
 FROM problems

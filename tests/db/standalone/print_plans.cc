@@ -14,7 +14,7 @@ static void print_numbers(const int64_t *numbers, size_t count) {
 }
 
 static void print_launch(const Step &step) {
-    std::printf(" %s", step.kernel.c_str());
+    std::printf(" %s", plain(step.kernel).c_str());
     for (const Extents &sizes : {step.grid, step.block, step.cluster}) {
         print_numbers(sizes.data(), sizes.size());
     }

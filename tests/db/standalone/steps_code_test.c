@@ -184,6 +184,8 @@ static void exported_steps_build_the_tuners_own_plans(void **state) {
     assert_contains(comparison.expected.data, "refused");
     assert_contains(comparison.expected.data, "after");
 
+    add_family(&comparison, "examples/rank_sum");
+
     catalog built_in;
     error err;
     assert_ok(catalog_list(&built_in, &err), err);

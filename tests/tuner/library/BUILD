@@ -2,7 +2,10 @@ load("//tools/rules:c.bzl", "c_library", "c_test")
 
 package(default_testonly = True)
 
-exports_files(["run_test.c"])
+exports_files([
+    "communicator_test.c",
+    "run_test.c",
+])
 
 # The tests link the shared library itself, as its users do.
 c_library(
@@ -32,6 +35,7 @@ c_library(
         deps = [
             ":calls",
             "//tests/db:compiler",
+            "//tests/support:ranks",
         ],
     )
     for source in glob(["*_test.c"])

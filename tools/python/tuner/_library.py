@@ -45,6 +45,7 @@ class Call(ctypes.Structure):
         ("scratch", c_void_p),
         ("scratch_bytes", c_size_t),
         ("flags", c_uint64),
+        ("communicator", c_void_p),
     )
 
 

@@ -1,0 +1,8 @@
+filegroup(
+    name = "rank_sum",
+    srcs = glob(
+        ["*"],
+        exclude = ["BUILD"],
+    ),
+    visibility = ["//visibility:public"],
+)

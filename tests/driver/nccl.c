@@ -1,0 +1,212 @@
+/*
+ * NCCL, through a file that the ranks map. As in the real one, a rank whose peer is gone waits for ever. It reduces
+ * only floats. A collective lasts 20 us, or 10 with the protocol LL, and 40 / max_ctas more where that is set.
+ */
+#include <fcntl.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "kernels/cuda/nccl.h"
+#include "tests/driver/function.h"
+
+enum {
+    MAX_RANKS = 4,
+    MAX_BYTES = 1 << 16,
+    FLOAT_TYPE = 7,
+    SYSTEM_ERROR = 2,
+    INVALID_ARGUMENT = 4,
+    INVALID_USAGE = 5
+};
+
+typedef struct {
+    _Atomic uint64_t arrivals;
+    _Alignas(float) char posts[MAX_RANKS][MAX_BYTES];
+} wire;
+
+struct ncclComm {
+    wire *wire;
+    int rank;
+    int world;
+    uint64_t meetings;
+    uint64_t duration_us;
+    bool trees_only;
+    bool fatal;
+};
+
+/* A kernel's parameters, all of one size. */
+typedef struct {
+    nccl_handle handle;
+    uint64_t kind;
+    const char *from;
+    char *to;
+    uint64_t bytes;
+    uint64_t op_or_root;
+    uint64_t type;
+} transfer;
+
+static void meet(nccl_handle handle) {
+    uint64_t everyone = ++handle->meetings * (uint64_t)handle->world;
+    handle->wire->arrivals++;
+    while (handle->wire->arrivals < everyone) {
+        usleep(100);
+    }
+}
+
+static void reduce(const transfer *job, size_t start) {
+    nccl_handle handle = job->handle;
+    for (size_t i = 0; job->type == FLOAT_TYPE && i < job->bytes / sizeof(float); i++) {
+        float results[REDUCTION_COUNT] = {0, 1, -INFINITY, INFINITY, 0};
+        for (int rank = 0; rank < handle->world; rank++) {
+            float term = ((const float *)(handle->wire->posts[rank] + start))[i];
+            results[0] += term;
+            results[1] *= term;
+            results[2] = fmaxf(results[2], term);
+            results[3] = fminf(results[3], term);
+            results[4] = results[0] / (float)handle->world;
+        }
+        ((float *)job->to)[i] = results[job->op_or_root];
+    }
+}
+
+static void run(const unsigned grid[3], const unsigned block[3], void **arguments) {
+    transfer job;
+    for (size_t i = 0; i < sizeof job / sizeof(uint64_t); i++) {
+        memcpy((uint64_t *)&job + i, arguments[i], sizeof(uint64_t));
+    }
+    nccl_handle handle = job.handle;
+    bool scatters = job.kind == COLLECTIVE_REDUCE_SCATTER;
+    if (handle->fatal) {
+        raise(SIGKILL);
+    }
+
+    if (job.kind != COLLECTIVE_BROADCAST || job.op_or_root == (uint64_t)handle->rank) {
+        memcpy(handle->wire->posts[handle->rank], job.from, job.bytes * (size_t)(scatters ? handle->world : 1));
+    }
+    meet(handle);
+    if (job.kind == COLLECTIVE_BROADCAST) {
+        memcpy(job.to, handle->wire->posts[job.op_or_root], job.bytes);
+    } else if (job.kind == COLLECTIVE_ALL_GATHER) {
+        for (size_t rank = 0; rank < (size_t)handle->world; rank++) {
+            memcpy(job.to + rank * job.bytes, handle->wire->posts[rank], job.bytes);
+        }
+    } else {
+        reduce(&job, scatters ? (size_t)handle->rank * job.bytes : 0);
+    }
+    meet(handle);
+    machine_spend_ns(1000 * handle->duration_us);
+}
+
+static int enqueue(collective_kind kind, CUdeviceptr from, CUdeviceptr to, size_t count, int type, int op_or_root,
+                   nccl_handle handle, CUstream stream) {
+    static const host_kernel kernel = {.run = run, .parameter_sizes = {8, 8, 8, 8, 8, 8, 8}};
+    uint64_t bytes = count * (type == FLOAT_TYPE ? sizeof(float) : 1);
+    if (bytes * (size_t)handle->world > MAX_BYTES) {
+        return INVALID_ARGUMENT;
+    }
+    if (handle->trees_only && kind != COLLECTIVE_ALL_REDUCE) {
+        return INVALID_USAGE;
+    }
+
+    void *arguments[] = {
+        &handle, &(uint64_t){kind}, &from, &to, &bytes, &(uint64_t){(uint64_t)op_or_root}, &(uint64_t){(uint64_t)type}};
+    CUlaunchConfig launch = {.hStream = stream};
+    return cuLaunchKernelEx(&launch, &(struct CUfunc_st){&kernel, "ncclDevKernel", 0}, arguments, NULL) != CUDA_SUCCESS;
+}
+
+int ncclAllGather(CUdeviceptr from, CUdeviceptr to, size_t count, int type, nccl_handle handle, CUstream stream) {
+    return enqueue(COLLECTIVE_ALL_GATHER, from, to, count, type, 0, handle, stream);
+}
+
+int ncclAllReduce(CUdeviceptr from, CUdeviceptr to, size_t count, int type, int op, nccl_handle handle,
+                  CUstream stream) {
+    return enqueue(COLLECTIVE_ALL_REDUCE, from, to, count, type, op, handle, stream);
+}
+
+int ncclReduceScatter(CUdeviceptr from, CUdeviceptr to, size_t count, int type, int op, nccl_handle handle,
+                      CUstream stream) {
+    return enqueue(COLLECTIVE_REDUCE_SCATTER, from, to, count, type, op, handle, stream);
+}
+
+int ncclBroadcast(CUdeviceptr from, CUdeviceptr to, size_t count, int type, int root, nccl_handle handle,
+                  CUstream stream) {
+    return enqueue(COLLECTIVE_BROADCAST, from, to, count, type, root, handle, stream);
+}
+
+int ncclGetUniqueId(nccl_id *id) {
+    snprintf(id->bytes, sizeof id->bytes, "/tmp/test-driver-nccl-XXXXXX");
+    int file = mkstemp(id->bytes);
+    return file >= 0 && ftruncate(file, sizeof(wire)) == 0 && close(file) == 0 ? 0 : SYSTEM_ERROR;
+}
+
+static bool is_set_to(const char *variable, const char *content) {
+    return getenv(variable) && strcmp(getenv(variable), content) == 0;
+}
+
+int ncclCommInitRankConfig(nccl_handle *handle, int world, nccl_id id, int rank, nccl_config *config) {
+    if (world > MAX_RANKS || config->magic != 0xcafebeef || config->min_ctas > config->max_ctas) {
+        return INVALID_ARGUMENT;
+    }
+    int file = open(id.bytes, O_RDWR);
+    wire *shared = mmap(NULL, sizeof(wire), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    if (file < 0 || close(file) != 0 || shared == MAP_FAILED) {
+        return SYSTEM_ERROR;
+    }
+
+    char ctas[16];
+    snprintf(ctas, sizeof ctas, "%d", config->max_ctas);
+    int duration_us = (is_set_to("NCCL_PROTO", "LL") ? 10 : 20) + (config->max_ctas > 0 ? 40 / config->max_ctas : 0);
+    *handle = malloc(sizeof **handle);
+    **handle = (struct ncclComm){
+        .wire = shared,
+        .rank = rank,
+        .world = world,
+        .duration_us = (uint64_t)duration_us,
+        .trees_only = is_set_to("NCCL_ALGO", "Tree"),
+        .fatal = rank == world - 1 && is_set_to("TEST_DRIVER_FATAL_CTAS", ctas),
+    };
+    meet(*handle);
+    unlink(id.bytes);
+    return 0;
+}
+
+int ncclCommDestroy(nccl_handle handle) {
+    munmap(handle->wire, sizeof(wire));
+    free(handle);
+    return 0;
+}
+
+int ncclCommCount(nccl_handle handle, int *world) {
+    *world = handle->world;
+    return 0;
+}
+
+int ncclCommUserRank(nccl_handle handle, int *rank) {
+    *rank = handle->rank;
+    return 0;
+}
+
+int ncclGroupStart(void) {
+    return 0;
+}
+
+int ncclGroupEnd(void) {
+    return 0;
+}
+
+int ncclGetVersion(int *version) {
+    *version = 22800;
+    return 0;
+}
+
+const char *ncclGetErrorString(int status) {
+    return status == INVALID_USAGE ? "invalid usage" : "error";
+}
+
+const char *ncclGetLastError(nccl_handle handle) {
+    return "the test driver says no";
+}
