@@ -146,7 +146,8 @@ static void the_schema_takes_real_manifests_and_refuses_mistakes(void **state) {
     assert_string_equal(test_read(test_format("%s/family.schema.json", folder)), test_read("docs/family.schema.json"));
     assert_exit(validate(test_format("%s/family.json", folder)), 0);
     assert_exit(validate("examples/matmul/family.json"), 0);
-    static const char *const built_in[] = {"grayscale", "qr", "scan", "sum"};
+    assert_exit(validate("examples/rank_sum/family.json"), 0);
+    static const char *const built_in[] = {"grayscale", "mask_iou", "qr", "scan", "sum"};
     for (size_t i = 0; i < COUNT_OF(built_in); i++) {
         const char *path = test_format("templates/%s/family.json", built_in[i]);
         const char *without_comments = assert_exit(run_program("grep", "-v", "^ *//", path), 0).out;

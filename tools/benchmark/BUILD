@@ -3,6 +3,8 @@ load("//tools/rules:nvcc.bzl", "nvcc_library")
 
 package(default_visibility = ["//:__subpackages__"])
 
+exports_files(["mask_iou_pytorch.py"])
+
 c_library(
     name = "harness",
     srcs = glob(

@@ -60,7 +60,7 @@ static inline size_t peer_count(const peer_group *group) {
 }
 
 /* Each is defined in the file of its family's name. */
-#define FOR_EACH_PEER_GROUP(X) X(qr) X(sum) X(scan) X(grayscale)
+#define FOR_EACH_PEER_GROUP(X) X(qr) X(sum) X(scan) X(grayscale) X(mask_iou)
 #define DECLARE_PEER_GROUP(family) extern const peer_group family##_peers;
 FOR_EACH_PEER_GROUP(DECLARE_PEER_GROUP)
 

@@ -9,6 +9,7 @@ sh_binary(
         "//db:shipped",
         "//tests/gpu:programs",
         "//tools:tour",
+        "//tools/benchmark:mask_iou_pytorch.py",
         "//tools/library_benchmark:bench",
         "//tuner/cli:tuner",
     ] + (["//tools/benchmark:bench"] if HAS_NVCC else []),

@@ -49,6 +49,20 @@ class Families(unittest.TestCase):
             torch.testing.assert_close(torch.linalg.householder_product(h, tau) @ h.triu(), a, rtol=0, atol=1e-4)
             torch.testing.assert_close(h.triu().abs(), torch.geqrf(a).a.triu().abs(), rtol=0, atol=1e-2)
 
+    def test_mask_iou(self) -> None:
+        logits = torch.randn(20, 37, 53, device="cuda").repeat(2, 1, 1) + 0.5 * torch.randn(40, 37, 53, device="cuda")
+        scores, last = torch.rand(40, device="cuda"), torch.randint(-1, 4, (40,), device="cuda")
+        masks = (logits > 0).flatten(1)
+        iou = (masks[:, None] & masks).sum(-1) / (masks[:, None] | masks).sum(-1).clamp(min=1)
+        for reverse in (False, True):
+            behind = last[:, None] < last if reverse else last[:, None] > last
+            expected = ((iou >= 0.65) & behind & (last > -1)).any(1)
+            self.assertTrue(expected.any())
+
+            kept, all_scores, flags = tuner.run("mask_iou", logits, scores, last, threshold=0.65, reverse=reverse)
+            self.assertTrue(torch.equal(flags.bool(), expected) and torch.equal(all_scores, scores))
+            self.assertTrue(torch.equal(kept, logits.masked_fill(expected[:, None, None], -10)))
+
 
 class Calls(unittest.TestCase):
     def test_work_is_ordered_on_the_current_stream(self) -> None:

@@ -74,11 +74,20 @@ static void choices_follow_the_arrays_and_then_the_defaults(void **state) {
     assert_contains(INFER(undecided, NULL, ARRAY_OF("u8", 1)), "fit both mode=fast and mode=exact");
 }
 
+static void a_family_with_ranks_is_taken_to_run_alone(void **state) {
+    (void)state;
+    test_folder();
+    assert_string_equal(
+        INFER("mask_iou", NULL, ARRAY_OF("f32", 15, 256, 128), ARRAY_OF("f32", 15), ARRAY_OF("i64", 15)),
+        "masks=15,height=256,width=128,world=1");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(extents_give_dimensions_and_must_agree),
         cmocka_unit_test(a_formula_is_solved_when_it_has_one_answer),
         cmocka_unit_test(choices_follow_the_arrays_and_then_the_defaults),
+        cmocka_unit_test(a_family_with_ranks_is_taken_to_run_alone),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
