@@ -103,6 +103,11 @@ static void await_idle_nodes(const daemons *all) {
 }
 
 int slurm_start(void **state) {
+    if (access("/usr/sbin/slurmctld", X_OK) != 0) {
+        print_error("Slurm is not installed; `tools/setup slurm` installs it\n");
+        return 0;
+    }
+
     bool is_root = geteuid() == 0;
     if (!enter_namespaces()) {
         print_error("this host allows no user namespaces, which the test of Slurm needs\n");
