@@ -10,6 +10,9 @@
 #include "db/standalone/unit_code.h"
 #include "kernels/model/shape.h"
 
+/* Compiled by itself, the file is no header, and nvcc would warn of each helper that it does not call. */
+#define ALLOW_UNUSED "#pragma nv_diagnostic push\n#pragma nv_diag_suppress declared_but_not_referenced\n"
+
 extern const embedded_file header_parts[];
 extern const embedded_file standalone_parts[];
 
@@ -89,16 +92,17 @@ bool standalone_append(const standings *const *families, size_t count, l2_state 
     text_printf(
         out,
         "/*\n * Tuned kernels, with all that launches them. Written by `tuner export`; do not edit.\n *\n"
-        " * Include it in one of your files. To include it in more, first define TUNER_DECLARATIONS_ONLY there.\n"
-        " * Build with: nvcc -std=c++17%s\n */\n\n",
+        " * Compile it, or include it in one file. Other files include it with TUNER_DECLARATIONS_ONLY defined.\n"
+        " * Build with: nvcc -std=c++17 --expt-relaxed-constexpr%s\n */\n\n",
         text_string(&draft.flags));
+    text_append(out, ALLOW_UNUSED);
     ok = ok && header_append(families, count, l2, out, err);
     append_part("standalone/parts/interface.cuh", out);
     text_printf(out, "%s\n#ifndef TUNER_DECLARATIONS_ONLY\n", text_string(&draft.declarations));
     standalone_append_planner(out);
     append_part("standalone/parts/loader.cuh", out);
     append_part("standalone/parts/launcher.cuh", out);
-    text_printf(out, "%s\n#endif\n", text_string(&draft.definitions));
+    text_printf(out, "%s\n#endif\n#pragma nv_diagnostic pop\n", text_string(&draft.definitions));
 
     out->failed |= draft.flags.failed || draft.declarations.failed || draft.definitions.failed;
     text_free(&draft.flags);
