@@ -33,11 +33,9 @@ static void an_awkward_family_builds_without_warnings_and_runs(void **state) {
     }
     const char *folder = copy_awkward(&gpu);
     assert_exit(export_cuda("--family", folder, "-o", test_format("%s/tuned.cu", folder)), 0);
-    assert_exit(run_program("sh", "-c",
-                            "cd \"$1\" && \"$2\" $(sed -n 's/^ \\* Build with: nvcc //p' tuned.cu) -Werror=all-warnings"
-                            " -Xcompiler=-Wall,-Wextra,-Werror main.cu kernels.cu -o program",
-                            "-", folder, nvcc_path),
-                0);
+    const char *script = "cd \"$1\" && \"$2\" $(sed -n 's/^ \\* Build with: nvcc //p' tuned.cu) -Werror=all-warnings"
+                         " -Xcompiler=-Wall,-Wextra,-Werror main.cu kernels.cu -o program";
+    assert_exit(run_program("sh", "-c", script, "-", folder, nvcc_path), 0);
 
 #ifdef ON_REAL_GPU
     const char *printed = assert_exit(run_program(test_format("%s/program", folder)), 0).out;
