@@ -57,7 +57,7 @@ static bool add_device_row(session *session, subject *subject, error *err) {
     return true;
 }
 
-/* A row for each of every family's first `most_shapes` shapes, where `add_row` has one. */
+/* A row for each of the first `most_shapes` shapes of every family of one GPU, where `add_row` has one. */
 static bool print_table(session *state, const char *headings, size_t most_shapes,
                         bool (*add_row)(session *, subject *, error *), error *err) {
     catalog known;
@@ -66,7 +66,7 @@ static bool print_table(session *state, const char *headings, size_t most_shapes
     for (size_t i = 0; ok && i < known.count; i++) {
         family *family = catalog_load(known.names[i], err);
         ok = family != NULL;
-        for (size_t j = 0; ok && j < family->shape_count && j < most_shapes; j++) {
+        for (size_t j = 0; ok && !family->ranks.exist && j < family->shape_count && j < most_shapes; j++) {
             subject subject;
             ok = subject_open(state->results, state->device, family, &family->shapes[j], &subject, err) &&
                  add_row(state, &subject, err);
