@@ -144,7 +144,8 @@ int ncclGetUniqueId(nccl_id *id) {
 }
 
 static bool is_set_to(const char *variable, const char *content) {
-    return getenv(variable) && strcmp(getenv(variable), content) == 0;
+    const char *found = getenv(variable);
+    return found && strcmp(found, content) == 0;
 }
 
 int ncclCommInitRankConfig(nccl_handle *handle, int world, nccl_id id, int rank, nccl_config *config) {

@@ -56,10 +56,7 @@ static void draw(const uint8_t *flags, scene *result) {
 
 static bool upload_inputs(const rank_process *own, void **buffers, error *err) {
     const int *counts = own->context;
-    int first = 0;
-    for (int rank = 0; rank < own->rank; rank++) {
-        first += counts[rank];
-    }
+    int first = rank_first(own, counts);
     int64_t last_occluded[MASKS];
     for (int i = 0; i < MASKS; i++) {
         last_occluded[i] = objects[i].last_occluded;

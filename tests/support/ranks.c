@@ -83,6 +83,14 @@ void assert_ranks_succeed(int world, rank_program *program, const void *context)
     assert_ok(ok, err);
 }
 
+int rank_first(const rank_process *own, const int *counts) {
+    int first = 0;
+    for (int rank = 0; rank < own->rank; rank++) {
+        first += counts[rank];
+    }
+    return first;
+}
+
 bool rank_upload(const rank_process *own, const void *content, size_t bytes, void **result, error *err) {
     CUdeviceptr memory = 0;
     bool ok = device_allocate(&own->gpu, bytes, &memory, err) && device_write(&own->gpu, memory, content, bytes, err);

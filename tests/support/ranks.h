@@ -20,6 +20,9 @@ typedef bool rank_program(const rank_process *own, error *err);
 /* Asserts that every rank succeeds. The calling process must not have started CUDA. */
 void assert_ranks_succeed(int world, rank_program *program, const void *context);
 
+/* The sum of the counts of the ranks before this one. */
+int rank_first(const rank_process *own, const int *counts);
+
 /* A buffer on the GPU that holds these bytes. It lasts as long as the process. */
 bool rank_upload(const rank_process *own, const void *content, size_t bytes, void **result, error *err);
 

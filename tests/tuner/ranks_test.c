@@ -39,12 +39,12 @@ static const char *write_pair(const char *us, const char *changes) {
 static void every_variant_of_the_example_is_verified_and_none_wins_on_a_shared_gpu(void **state) {
     (void)state;
     choose_gpu();
-    test_folder();
-    json_t *answer = share_gpu(EXAMPLE, "--ranks", "3", "--shape", "n=3072");
+    const char *database = test_format("%s/untouched.db", test_folder());
+    json_t *answer = share_gpu(EXAMPLE, "--ranks", "3", "--shape", "n=3072", "--db", database);
     assert_int_equal(count_of(answer, "ok"), 18);
     assert_true(json_is_null(json_object_get(first_result(answer), "winner")));
     assert_string_equal(json_string_value(json_object_get(answer, "interconnect")), "shared_gpu");
-    assert_int_not_equal(access(getenv("TUNER_DB"), F_OK), 0);
+    assert_int_not_equal(access(database, F_OK), 0);
     json_decref(answer);
 }
 

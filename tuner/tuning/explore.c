@@ -55,7 +55,7 @@ static bool admit(pipeline *pipeline, const config *config, bool required, error
     const contest *contest = pipeline->contest;
     const problem *problem = &contest->problem;
     candidate added = {.config = *config, .required = required};
-    error refusal;
+    error refusal = {0};
     bool ok = (variant_fingerprint(problem, config, &added.variant, err) &&
                contest_submit(contest, config, &added.kernels, &refusal, err)) ||
               config_blame(problem->family, config, err);

@@ -18,10 +18,7 @@ static const char gather_manifest[] =
 
 static bool gathers(const rank_process *own, const char *options, const int counts[WORLD], error *err) {
     static const int32_t numbers[TOTAL] = {10, 11, 12, 13, 14, 15};
-    int first = 0;
-    for (int rank = 0; rank < own->rank; rank++) {
-        first += counts[rank];
-    }
+    int first = rank_first(own, counts);
 
     int32_t got[TOTAL] = {0};
     void *buffers[2];
