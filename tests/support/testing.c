@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/arena.h"
 #include "base/files.h"
@@ -16,11 +17,10 @@ void check_contains(const char *string, const char *part, bool wanted, const cha
     }
 }
 
-void check_ok(bool ok, const error *err, const char *file, int line) {
-    if (!ok) {
-        print_error("%s\n", err->message);
-        _fail(file, line);
-    }
+void fail_with(const error *err, const char *file, int line) {
+    print_error("%s\n", err->message);
+    _fail(file, line);
+    abort();
 }
 
 static char *keep(const char *string) {
@@ -50,6 +50,12 @@ const char *test_folder(void) {
     setenv("TUNER_DB", test_format("%s/tuner.db", folder), true);
     setenv("TUNER_CACHE", test_format("%s/cache", folder), false);
     return folder;
+}
+
+bool test_database_exists(void) {
+    const char *path = getenv("TUNER_DB");
+    assert_non_null(path);
+    return path && access(path, F_OK) == 0;
 }
 
 const char *test_write(const char *folder, const char *name, const char *content) {

@@ -17,14 +17,17 @@
 void check_contains(const char *string, const char *part, bool wanted, const char *file, int line);
 
 /* For a call that takes `&err`: shows its message when it fails. */
-#define assert_ok(call, err) check_ok((call) != 0, &(err), __FILE__, __LINE__)
-void check_ok(bool ok, const error *err, const char *file, int line);
+#define assert_ok(call, err) ((call) != 0 ? (void)0 : fail_with(&(err), __FILE__, __LINE__))
+_Noreturn void fail_with(const error *err, const char *file, int line);
 
 /* A formatted string that lives as long as the test program. */
 char *test_format(const char *format, ...) PRINTF_LIKE(1);
 
 /* A new, empty folder. TUNER_DB then names a database in it, and TUNER_CACHE one cache for the whole program. */
 const char *test_folder(void);
+
+/* Whether the database that TUNER_DB names has been created. */
+bool test_database_exists(void);
 
 /* Writes FOLDER/NAME, making folders as needed, and gives its path. */
 const char *test_write(const char *folder, const char *name, const char *content);

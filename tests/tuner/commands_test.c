@@ -1,6 +1,5 @@
 /* The commands that need no GPU, and what any command does with bad input. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "tests/support/families.h"
 #include "tests/support/gpu.h"
@@ -28,7 +27,7 @@ static void wrong_usage_exits_with_two_and_says_why(void **state) {
         assert_contains(result.err, rows[i][0]);
         assert_string_equal(result.out, "");
     }
-    assert_int_not_equal(access(getenv("TUNER_DB"), F_OK), 0);
+    assert_false(test_database_exists());
     assert_contains(assert_exit(run_tuner("tune", "--help"), 0).out, "--budget TIME");
 }
 
@@ -39,7 +38,7 @@ static void bad_input_exits_with_one_and_changes_nothing(void **state) {
     assert_contains(assert_exit(run_tuner("tune", "sun"), 1).err, "did you mean \"sum\"?");
     assert_contains(assert_exit(run_tuner("tune", folder, "--shape", "n=-1"), 1).err, "n must be at least 1");
     assert_contains(assert_exit(run_tuner("tune", folder, "--device", "3"), 1).err, "there is no GPU 3");
-    assert_int_not_equal(access(getenv("TUNER_DB"), F_OK), 0);
+    assert_false(test_database_exists());
 
     const char *notes = test_write(folder, "notes.txt", "These are my notes, and no database at all.\n");
     assert_contains(assert_exit(run_tuner("tune", folder, "--db", notes), 1).err, "notes.txt");
@@ -55,7 +54,7 @@ static void with_no_gpu_tune_says_what_works(void **state) {
     const char *message = assert_exit(run_tuner("tune", "sum"), 1).err;
     assert_contains(message, "no GPU was found");
     assert_contains(message, "`check` compiles a family");
-    assert_int_not_equal(access(getenv("TUNER_DB"), F_OK), 0);
+    assert_false(test_database_exists());
 
     assert_contains(assert_exit(run_tuner("doctor"), 0).out, "This machine can check families, serve");
     use_test_driver();

@@ -53,7 +53,8 @@ size_t compile_pool_default_workers(void) {
 
 /* Where the temporary folder is short of room, the workers do without. */
 static void make_scratch_folder(compile_setup *setup, size_t workers) {
-    const char *parent = getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    const char *chosen = getenv("TMPDIR");
+    const char *parent = chosen && chosen[0] ? chosen : "/tmp";
     struct statvfs disk;
     snprintf(setup->scratch_folder, sizeof setup->scratch_folder, "%s/tuner-XXXXXX", parent);
     if (statvfs(parent, &disk) != 0 || disk.f_bavail * disk.f_frsize < workers * SCRATCH_BYTES_PER_WORKER ||
