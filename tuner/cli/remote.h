@@ -6,7 +6,8 @@
 #include "tuner/cli/command.h"
 
 /* clang-format off */
-#define OPTION_TOKEN_FILE {.name = "token-file", .value = "FILE", .help = "holds the server's token (default: $TUNER_TOKEN)"}
+#define OPTION_TOKEN_FILE {.name = "token-file", .value = "FILE", \
+     .help = "holds the server's token (default: $TUNER_TOKEN)"}
 #define OPTIONS_REMOTE(purpose) \
     {.name = "server", .value = "URL", .help = (purpose)}, \
     OPTION_TOKEN_FILE, \

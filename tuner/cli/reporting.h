@@ -6,7 +6,8 @@
 
 /* clang-format off */
 #define OPTIONS_REPORTING \
-    {.name = "output", .value = "FILE", .help = "write the report here too: .md, .json or text", .letter = 'o', .repeats = true}, \
+    {.name = "output", .value = "FILE", \
+     .help = "write the report here too: .md, .json or text", .letter = 'o', .repeats = true}, \
     {.name = "markdown", .help = "print Markdown"}, \
     OPTION_JSON
 /* clang-format on */
