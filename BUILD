@@ -5,6 +5,6 @@ alias(
 
 filegroup(
     name = "top_pages",
-    srcs = glob(["*.md"]),
+    srcs = glob(["*.md"]) + ["LICENSE"],
     visibility = ["//tools:__subpackages__"],
 )

@@ -11,6 +11,7 @@ cd "$scratch"
 mkdir -p debian tree/DEBIAN tree/usr/lib/python3/dist-packages
 tar --extract --file="$tarball" --directory=tree/usr --strip-components=1 --no-same-owner
 cp -R tree/usr/share/tuner/python/tuner tree/usr/lib/python3/dist-packages
+ln -s LICENSE tree/usr/share/doc/tuner/copyright
 
 touch debian/control # dpkg-shlibdeps insists on one.
 depends=$(dpkg-shlibdeps -O --warnings=0 tree/usr/bin/tuner tree/usr/lib/libtuner.so.0)

@@ -35,4 +35,5 @@ void assert_installation_works(const char *prefix) {
                               " tuner best qr --gpu h100 --shape batch=640,n=512 --json"),
                     "\"exact\"");
     run_there(prefix, folder, "test -s $prefix/share/doc/tuner/docs/library.md");
+    assert_contains(test_read(test_format("%s/share/doc/tuner/LICENSE", prefix)), "Apache License");
 }
