@@ -102,6 +102,7 @@ static void the_objective_picks_the_winner(void **state) {
                                            "0.5, `__error__`: `InvalidConfig`}}}"));
     assert_contains(best_blur(), "`block`:128");
     assert_contains(best_blur(), "`time_us`:null");
+    assert_contains(assert_exit(run_tuner("explain", "blur_float", "--shape=x=64,y=4096"), 0).out, "none was recorded");
 
     test_folder();
     const char *path = write_file(CACHE_HEAD("merit") CACHE_RECORDS);

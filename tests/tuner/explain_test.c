@@ -1,4 +1,6 @@
 /* Winners' profiles. Built twice: the test driver denies hardware counters, and a real GPU gives them. */
+#include <stdlib.h>
+
 #include "tests/support/families.h"
 #include "tests/support/gpu.h"
 
@@ -84,10 +86,32 @@ static void a_profile_can_come_later_and_then_stays(void **state) {
     assert_contains(assert_exit(run_tuner("explain", "steps", "--shape", "n=256"), 0).out, "add<1>");
 }
 
+#ifndef ON_REAL_GPU
+static void of_several_models_this_machines_is_meant(void **state) {
+    (void)state;
+    const char *folder = write_three_steps();
+    const char *const models[] = {"Card A", "Card B"};
+    for (size_t i = 0; i < 2; i++) {
+        setenv("TEST_DRIVER_GPU", models[i], true);
+        assert_exit(run_tuner("tune", folder, "--trials", "1"), 0);
+    }
+    assert_contains(assert_exit(run_tuner("explain", "steps"), 0).out, "on Card B");
+    assert_contains(assert_exit(run_tuner("pin", "steps", "--shape=n=65536"), 0).out, "on the Card B");
+    assert_contains(assert_exit(run_tuner("explain", "steps", "--gpu=a"), 0).out, "on Card A");
+    assert_contains(assert_exit(run_tuner("history", "steps", "--gpu=a", "--sm-count=999"), 1).err, "none of the GPU");
+
+    setenv("TEST_DRIVER_GPU", "", true);
+    assert_contains(assert_exit(run_tuner("explain", "steps"), 2).err, "say which GPU with --gpu");
+}
+#endif
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_winner_is_explained),
         cmocka_unit_test(a_profile_can_come_later_and_then_stays),
+#ifndef ON_REAL_GPU
+        cmocka_unit_test(of_several_models_this_machines_is_meant),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

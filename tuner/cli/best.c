@@ -4,7 +4,7 @@
 #include "base/chars.h"
 #include "db/lookup/answer.h"
 #include "kernels/model/assignments.h"
-#include "kernels/model/shape.h"
+#include "tuner/cli/members.h"
 #include "tuner/cli/remote.h"
 #include "tuner/cli/stored.h"
 #include "tuner/workers/devices.h"
@@ -51,13 +51,8 @@ static bool ask_database(const arguments *arguments, query *query, text *json, e
         return false;
     }
 
-    const char *shape = argument_value(arguments, "shape");
     answer answer;
-    bool ok = shape_parse(standings->family, shape ? shape : "", &query->shape, err);
-    if (!ok && !shape) {
-        err->code = ERROR_USAGE;
-        error_prefix(err, "--shape is missing");
-    }
+    bool ok = stored_shape(arguments, standings->family, &query->shape, err);
     if (ok && (ok = answer_find(standings, query, &answer, err))) {
         answer_append_json(&answer, json);
         text_append(json, "\n");
@@ -72,11 +67,6 @@ static bool ask_server(const arguments *arguments, const remote *remote, const q
     bool ok = name && client_best(remote, name, query, argument_value(arguments, "shape"), json, err);
     arena_free(&names);
     return ok;
-}
-
-static const char *string_at(const json_t *object, const char *name) {
-    const char *string = json_string_value(json_object_get(object, name));
-    return string ? string : "";
 }
 
 /* The configuration, as --config takes it, and then where it comes from. */
@@ -136,11 +126,8 @@ const command best_command = {
     .options =
         (const option[]){
             {.name = "shape", .value = "S", .help = "such as batch=640,n=512"},
-            {.name = "gpu",
-             .value = "NAME",
-             .help = "whole or abbreviated (default: this machine's, else the only stored one)"},
+            OPTIONS_STORED_GPU,
             {.name = "cc", .value = "9.0", .help = "the compute capability of a model that is not stored"},
-            {.name = "sm-count", .value = "N", .help = "tells apart models of one name"},
             {.name = "shared-memory-limit", .value = "BYTES", .help = "of a model that is not stored"},
             {.name = "l2", .value = "cold|warm", .help = "which winners to ask (default: cold)"},
             OPTION_DB,

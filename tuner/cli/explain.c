@@ -2,35 +2,16 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "db/lookup/gpus.h"
 #include "db/store/trials.h"
 #include "db/store/winners.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
 #include "kernels/plan/describe.h"
 #include "tuner/cli/explanation.h"
+#include "tuner/cli/members.h"
 #include "tuner/cli/stored.h"
 #include "tuner/cli/target.h"
 #include "tuner/tuning/influence.h"
-
-static bool choose_gpu(store *store, const char *typed, gpu_model *result, error *err) {
-    gpu_list gpus = {0};
-    const gpu_model *found = NULL;
-    bool ok = gpus_load(store, &gpus, err) && (!typed || gpus_require(&gpus, typed, 0, &found, err));
-    found = !typed && gpus.count == 1 ? gpus.items : found;
-
-    if (ok && found) {
-        *result = *found;
-    } else if (ok) {
-        text stored = {0};
-        gpus_describe(&gpus, &stored);
-        ok = error_set(err, ERROR_NOT_FOUND, "say which GPU with --gpu; there are results for: %s",
-                       text_string(&stored));
-        text_free(&stored);
-    }
-    free(gpus.items);
-    return ok;
-}
 
 /* Each step's time beside its description, if the family still gives the plan that was profiled. */
 static json_t *steps_to_json(const problem *problem, const winner *won, const json_t *times) {
@@ -98,10 +79,10 @@ static json_t *gather(store *store, const problem *problem, l2_state l2, const w
     if (profile && trials_visit(store, problem, l2, &won->environment, keep_trial, &trials, err) &&
         add_parameters(family, &trials, parameters, err)) {
         result = json_pack(
-            "{ss ss so so sf sf sO? sO? so sO? sI sO}", "family", family->name, "gpu", problem->gpu.name, "shape",
+            "{ss ss so so so sf sO? sO? so sO? sI sO}", "family", family->name, "gpu", problem->gpu.name, "shape",
             shape_to_json(family, &problem->shape), "config", config_to_json(family, &won->config), "time_us",
-            won->timing.time_us, "spread_us", won->timing.spread_us, "roofline", json_object_get(profile, "roofline"),
-            "kernels", json_object_get(profile, "kernels"), "steps",
+            positive_or_null(won->timing.time_us), "spread_us", won->timing.spread_us, "roofline",
+            json_object_get(profile, "roofline"), "kernels", json_object_get(profile, "kernels"), "steps",
             steps_to_json(problem, won, json_object_get(profile, "step_times_us")), "lacks",
             json_object_get(profile, "lacks"), "trials", (json_int_t)trials.entries.count, "parameters", parameters);
         if (!result) {
@@ -119,8 +100,7 @@ static bool explain(const arguments *arguments, store *store, const family *fami
     l2_state l2 = argument_given(arguments, "warm") ? L2_WARM : L2_COLD;
     problem asked = {family, target_first_shape(family), {"", 0, 0, 0}};
     winner won;
-    if ((typed && !shape_parse(family, typed, &asked.shape, err)) ||
-        !choose_gpu(store, argument_value(arguments, "gpu"), &asked.gpu, err) ||
+    if ((typed && !shape_parse(family, typed, &asked.shape, err)) || !stored_gpu(arguments, store, &asked.gpu, err) ||
         !winners_get(store, &asked, l2, &won, err)) {
         return false;
     }
@@ -147,12 +127,8 @@ static bool run_explain(const arguments *arguments, error *err) {
 }
 
 static const option options[] = {
-    OPTION_SHAPE,
-    {.name = "gpu", .value = "NAME", .help = "whole or abbreviated (default: the only stored one)"},
-    {.name = "warm", .help = "the winner that was tuned with --warm"},
-    OPTION_DB,
-    OPTION_JSON,
-    {0},
+    OPTION_SHAPE, OPTIONS_STORED_GPU, {.name = "warm", .help = "the winner that was tuned with --warm"},
+    OPTION_DB,    OPTION_JSON,        {0},
 };
 
 const command explain_command = {

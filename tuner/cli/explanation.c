@@ -6,26 +6,23 @@
 #include "base/table.h"
 #include "kernels/expr/value.h"
 #include "kernels/model/assignments.h"
+#include "tuner/cli/members.h"
 
 enum {
     STEPS_SHOWN = 24
 };
-
-static double number_at(const json_t *object, const char *key) {
-    return json_number_value(json_object_get(object, key));
-}
-
-static const char *string_at(const json_t *object, const char *key) {
-    const char *string = json_string_value(json_object_get(object, key));
-    return string ? string : "";
-}
 
 static void append_winner(const json_t *facts, text *out) {
     text_printf(out, "%s at ", string_at(facts, "family"));
     assignments_format(json_object_get(facts, "shape"), out);
     text_printf(out, " on %s\n\nwinner    ", string_at(facts, "gpu"));
     assignments_format(json_object_get(facts, "config"), out);
-    text_printf(out, "\ntime      %.2f us, spread %.2f\n", number_at(facts, "time_us"), number_at(facts, "spread_us"));
+    if (number_at(facts, "time_us") > 0) {
+        text_printf(out, "\ntime      %.2f us, spread %.2f\n", number_at(facts, "time_us"),
+                    number_at(facts, "spread_us"));
+    } else {
+        text_append(out, "\ntime      none was recorded\n");
+    }
 
     const json_t *roofline = json_object_get(facts, "roofline");
     if (!json_is_object(roofline)) {

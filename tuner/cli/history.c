@@ -1,8 +1,6 @@
 #include <stdio.h>
-#include <stdlib.h>
 
 #include "base/table.h"
-#include "db/lookup/gpus.h"
 #include "db/store/listings.h"
 #include "kernels/model/assignments.h"
 #include "kernels/model/shape.h"
@@ -40,20 +38,18 @@ static bool print_table(const json_t *decisions, error *err) {
 
 static json_t *list(const arguments *arguments, store *store, const family *family, error *err) {
     const char *typed_shape = argument_value(arguments, "shape");
-    const char *typed_gpu = argument_value(arguments, "gpu");
     shape shape;
-    gpu_list gpus = {0};
+    gpu_model gpu;
     listing_filter filter = {.family = family,
                              .shape = typed_shape ? &shape : NULL,
+                             .gpu = argument_given(arguments, "gpu") ? &gpu : NULL,
                              .l2 = argument_given(arguments, "warm") ? L2_WARM : L2_COLD,
                              .limit = DEFAULT_LIMIT};
 
     bool ok = argument_integer(arguments, "limit", 1, INT32_MAX, &filter.limit, err) &&
               (!typed_shape || shape_parse(family, typed_shape, &shape, err)) &&
-              (!typed_gpu || (gpus_load(store, &gpus, err) && gpus_require(&gpus, typed_gpu, 0, &filter.gpu, err)));
-    json_t *decisions = ok ? listings_history(store, &filter, err) : NULL;
-    free(gpus.items);
-    return decisions;
+              (!filter.gpu || stored_gpu(arguments, store, &gpu, err));
+    return ok ? listings_history(store, &filter, err) : NULL;
 }
 
 static bool run(const arguments *arguments, error *err) {
@@ -80,6 +76,7 @@ const command history_command = {
         (const option[]){
             {.name = "shape", .value = "S", .help = "only this one"},
             {.name = "gpu", .value = "NAME", .help = "only this model"},
+            OPTION_SM_COUNT,
             {.name = "warm", .help = "of the winners for a warm L2"},
             {.name = "limit", .value = "N", .help = "how many lines (default: 50)"},
             OPTION_DB,

@@ -1,11 +1,10 @@
 /* pin, unpin and rollback. */
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "db/lookup/gpus.h"
 #include "db/store/history.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
+#include "tuner/cli/members.h"
 #include "tuner/cli/stored.h"
 
 typedef struct {
@@ -16,36 +15,6 @@ typedef struct {
 
 typedef bool change(const arguments *arguments, const choice *choice, error *err);
 
-static bool choose_gpu(const arguments *arguments, choice *choice, error *err) {
-    const char *typed = argument_value(arguments, "gpu");
-    int64_t sm_count = 0;
-    gpu_list gpus = {0};
-    const gpu_model *found = NULL;
-    bool ok = argument_integer(arguments, "sm-count", 1, INT16_MAX, &sm_count, err) &&
-              gpus_load(choice->store, &gpus, err) &&
-              (!typed || gpus_require(&gpus, typed, (int)sm_count, &found, err));
-    if (ok && !typed && gpus.count != 1) {
-        text stored = {0};
-        gpus_describe(&gpus, &stored);
-        ok = error_set(err, ERROR_USAGE, "say which GPU with --gpu; the database has %s", text_string(&stored));
-        text_free(&stored);
-    }
-    if (ok) {
-        choice->problem.gpu = found ? *found : gpus.items[0];
-    }
-    free(gpus.items);
-    return ok;
-}
-
-static bool choose_shape(const arguments *arguments, choice *choice, error *err) {
-    const char *typed = argument_value(arguments, "shape");
-    if (shape_parse(choice->problem.family, typed ? typed : "", &choice->problem.shape, err)) {
-        return true;
-    }
-    err->code = typed ? err->code : ERROR_USAGE;
-    return !typed && error_prefix(err, "--shape is missing");
-}
-
 static bool print_winner(const arguments *arguments, const choice *choice, error *err) {
     const problem *problem = &choice->problem;
     winner now;
@@ -53,16 +22,19 @@ static bool print_winner(const arguments *arguments, const choice *choice, error
         return false;
     }
     if (argument_given(arguments, "json")) {
-        return command_print_json(json_pack("{ss ss so so sf sb}", "family", problem->family->name, "gpu",
+        return command_print_json(json_pack("{ss ss so so so sb}", "family", problem->family->name, "gpu",
                                             problem->gpu.name, "shape", shape_to_json(problem->family, &problem->shape),
                                             "config", config_to_json(problem->family, &now.config), "time_us",
-                                            now.timing.time_us, "pinned", now.pinned),
+                                            positive_or_null(now.timing.time_us), "pinned", now.pinned),
                                   err);
     }
 
     text line = {0};
     config_format(problem->family, &now.config, &line);
-    printf("%s (%.2f us) is the winner on the %s, %s\n", text_string(&line), now.timing.time_us, problem->gpu.name,
+    if (now.timing.time_us > 0) {
+        text_printf(&line, " (%.2f us)", now.timing.time_us);
+    }
+    printf("%s is the winner on the %s, %s\n", text_string(&line), problem->gpu.name,
            now.pinned ? "pinned until `tuner unpin`" : "until something faster is found");
     text_free(&line);
     return true;
@@ -83,7 +55,8 @@ static bool apply(const arguments *arguments, change *change, error *err) {
     family *family = choice.store ? stored_family(choice.store, argument_value(arguments, NULL), err) : NULL;
     choice.problem.family = family;
 
-    bool ok = family && choose_shape(arguments, &choice, err) && choose_gpu(arguments, &choice, err) &&
+    bool ok = family && stored_shape(arguments, family, &choice.problem.shape, err) &&
+              stored_gpu(arguments, choice.store, &choice.problem.gpu, err) &&
               (change(arguments, &choice, err) || shape_blame(family, &choice.problem.shape, err)) &&
               print_winner(arguments, &choice, err);
     family_free(family);
@@ -124,8 +97,7 @@ static bool run_rollback(const arguments *arguments, error *err) {
 static const option options[] = {
     {.name = "config", .value = "C", .help = "one that has passed at this shape (default: the winner)"},
     {.name = "shape", .value = "S", .help = "such as batch=640,n=512"},
-    {.name = "gpu", .value = "NAME", .help = "whole or abbreviated (default: the only stored one)"},
-    {.name = "sm-count", .value = "N", .help = "tells apart models of one name"},
+    OPTIONS_STORED_GPU,
     {.name = "warm", .help = "the winner for a warm L2"},
     OPTION_DB,
     OPTION_JSON,

@@ -1,10 +1,17 @@
-/* What the commands that only read the database have in common. */
+/* What the commands that look into the database have in common. */
 #ifndef TUNER_CLI_STORED_H
 #define TUNER_CLI_STORED_H
 
 #include "db/store/store.h"
-#include "kernels/model/family.h"
+#include "kernels/model/problem.h"
 #include "tuner/cli/command.h"
+
+/* clang-format off */
+#define OPTION_SM_COUNT {.name = "sm-count", .value = "N", .help = "tells apart models of one name"}
+#define OPTIONS_STORED_GPU \
+    {.name = "gpu", .value = "NAME", .help = "whole or abbreviated (default: this machine's, or the only one)"}, \
+    OPTION_SM_COUNT
+/* clang-format on */
 
 /* Opens --db for reading, and warns when there is no such file. */
 store *stored_open(const arguments *arguments, error *err);
@@ -14,5 +21,12 @@ family *stored_family(store *store, const char *name_or_path, error *err);
 
 /* A name as it is; for a path, the name in its manifest. The result lives in the arena, or is the argument. */
 const char *stored_family_name(const char *name_or_path, arena *arena, error *err);
+
+/* --shape, which may be left out where every dimension has a default. */
+bool stored_shape(const arguments *arguments, const family *family, shape *result, error *err);
+
+/* The stored model that --gpu and --sm-count mean. Without --gpu, the only one, else that of this machine's first GPU.
+ */
+bool stored_gpu(const arguments *arguments, store *store, gpu_model *result, error *err);
 
 #endif

@@ -6,6 +6,7 @@
 #include "base/table.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
+#include "tuner/cli/members.h"
 
 /* Above this many operations per byte, TFLOP/s says more than GB/s. */
 static const double compute_bound_intensity = 8;
@@ -140,21 +141,16 @@ bool summary_print(const summary *summary, error *err) {
     return ok;
 }
 
-/* null where it is not known. */
-static json_t *positive(double number) {
-    return number > 0 ? json_real(number) : json_null();
-}
-
 static json_t *winner_to_json(const summary *summary, const tuning_report *report) {
     const trial *won = &report->winner;
     double time_us = won->timing.time_us;
     work done = work_of(summary, report);
-    return json_pack("{so sb sf sf si sb so so so si si}", "config", config_to_json(summary->family, &won->config),
-                     "new", report->winner_is_new, "time_us", time_us, "spread_us", won->timing.spread_us, "samples",
-                     won->timing.samples, "disturbed", won->timing.disturbed, "gain_over_default",
-                     positive(report->default_time_us / time_us), "gb_per_s", positive(1e-3 * done.bytes / time_us),
-                     "tflop_per_s", positive(1e-6 * done.flops / time_us), "registers", won->registers, "spill_bytes",
-                     won->spill_bytes);
+    return json_pack(
+        "{so sb sf sf si sb so so so si si}", "config", config_to_json(summary->family, &won->config), "new",
+        report->winner_is_new, "time_us", time_us, "spread_us", won->timing.spread_us, "samples", won->timing.samples,
+        "disturbed", won->timing.disturbed, "gain_over_default", positive_or_null(report->default_time_us / time_us),
+        "gb_per_s", positive_or_null(1e-3 * done.bytes / time_us), "tflop_per_s",
+        positive_or_null(1e-6 * done.flops / time_us), "registers", won->registers, "spill_bytes", won->spill_bytes);
 }
 
 static json_t *report_to_json(const summary *summary, const tuning_report *report) {
