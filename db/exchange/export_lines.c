@@ -24,8 +24,8 @@
 
 static const char *const queries[] = {
     WITH_CHOSEN "SELECT 'gpu' AS type, name, sm_count, compute_capability, shared_memory_limit, environment, "
-                "environment_since AS 'environment_since:time', gb_per_s, tflop_per_s FROM chosen_gpus "
-                "ORDER BY name, sm_count",
+                "environment_since AS 'environment_since:time', environment_replaces, gb_per_s, tflop_per_s "
+                "FROM chosen_gpus ORDER BY name, sm_count",
 
     WITH_CHOSEN "SELECT 'revision' AS type, name AS family, digest AS id, adopted_at AS 'adopted_at:time', content "
                 "FROM revisions JOIN chosen_families ON chosen_families.id = family_id WHERE revisions.id IN "

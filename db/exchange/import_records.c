@@ -7,6 +7,7 @@
 #include "db/exchange/fields.h"
 #include "db/exchange/foreign/revision.h"
 #include "db/store/entities.h"
+#include "db/store/environments.h"
 #include "db/store/families.h"
 #include "db/store/records.h"
 #include "db/store/reports.h"
@@ -25,7 +26,8 @@ struct importer {
     ARRAY(revision) revisions;
     ARRAY(run) runs;
     json_t *positions; /* In these two arrays, by the ids that the file uses. */
-    family *current;   /* The revision that judged the last challenger. */
+    ARRAY(environment_claim) claims;
+    family *current; /* The revision that judged the last challenger. */
 };
 
 importer *importer_create(store *store, import_summary *summary, error *err) {
@@ -48,6 +50,7 @@ void importer_free(importer *importer) {
     family_free(importer->current);
     free(importer->revisions.items);
     free(importer->runs.items);
+    free(importer->claims.items);
     json_decref(importer->positions);
     free(importer);
 }
@@ -79,17 +82,20 @@ static bool take_gpu(importer *importer, const json_t *record, error *err) {
     if (!gpu.name[0]) {
         field_reject(&fields, "name", "given");
     }
-    digest environment = field_digest(&fields, "environment");
-    int64_t since = field_moment(&fields, "environment_since");
+    environment_claim claim = {
+        .fingerprint = field_digest(&fields, "environment"),
+        .since = field_moment(&fields, "environment_since"),
+        .replaces = field_digest(&fields, "environment_replaces"),
+    };
     value gb_per_s = value_float(field_amount(&fields, "gb_per_s"));
     value tflop_per_s = value_float(field_amount(&fields, "tflop_per_s"));
 
-    int64_t id = 0;
-    return fields.ok && entities_put_gpu(importer->store, &gpu, &id, err) &&
-           (!environment.hex[0] || entities_put_environment(importer->store, id, &environment, since, err)) &&
+    return fields.ok && entities_put_gpu(importer->store, &gpu, &claim.gpu_id, err) &&
+           (!claim.fingerprint.hex[0] ||
+            (environments_offer(importer->store, &claim, err) && array_push(&importer->claims, claim, err))) &&
            sql_run(importer->store,
                    SQL("UPDATE gpus SET gb_per_s = max(gb_per_s, ?), tflop_per_s = max(tflop_per_s, ?) WHERE id = ?",
-                       gb_per_s, tflop_per_s, value_int(id)),
+                       gb_per_s, tflop_per_s, value_int(claim.gpu_id)),
                    err);
 }
 
@@ -142,6 +148,22 @@ static void read_environment(fields *fields, run_record *run) {
     }
 }
 
+/* A run gives the versions behind a fingerprint, so a claim that waited for them can now be weighed. */
+static bool settle_claims(importer *importer, const digest *fingerprint, error *err) {
+    size_t waiting = 0;
+    bool ok = true;
+    for (size_t i = 0; ok && i < importer->claims.count; i++) {
+        environment_claim claim = importer->claims.items[i];
+        if (digest_equal(&claim.fingerprint, fingerprint)) {
+            ok = environments_offer(importer->store, &claim, err);
+        } else {
+            importer->claims.items[waiting++] = claim;
+        }
+    }
+    importer->claims.count = waiting;
+    return ok;
+}
+
 static bool take_run(importer *importer, const json_t *record, error *err) {
     fields fields = fields_of(record, FIELD_NAMES("id", "revision", "gpu", "started_at"), err);
     char strategy[64];
@@ -167,7 +189,7 @@ static bool take_run(importer *importer, const json_t *record, error *err) {
     if (run.gpu_id == 0) {
         field_reject(&fields, "gpu", "the name of an earlier record, with its \"sm_count\"");
     }
-    return fields.ok && records_add_run(&run, &read, err) &&
+    return fields.ok && records_add_run(&run, &read, err) && settle_claims(importer, &read.fingerprint, err) &&
            remember(importer, "run", &read.uid, importer->runs.count, err) && array_push(&importer->runs, run, err);
 }
 

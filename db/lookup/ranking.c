@@ -152,21 +152,24 @@ static int64_t choice_of_key(loader *loader, const char *key) {
     return choice;
 }
 
-/* A failure of some other version of the code says nothing against the winner that was verified with this one. */
-static bool is_overruled(const loader *loader, const entry *failure, const digest *variant) {
+/* A failure of other code, or in an older environment, says nothing against a winner that was verified with today's. */
+static bool is_overruled(const loader *loader, const entry *failure, const digest *variant, bool stale) {
     const candidate *found =
         loader->candidates.count == 0
             ? NULL
             : bsearch(failure, loader->candidates.items, loader->candidates.count, sizeof *found, compare_entries);
-    return found && found->variant_holds && !digest_equal(&found->winner.variant, variant);
+    return found && found->variant_holds &&
+           (!digest_equal(&found->winner.variant, variant) || (stale && found->winner.newest_environment));
 }
 
 static bool collect_failures(loader *loader, error *err) {
     const family *family = loader->ranking->family;
     rows rows = sql_rows(loader->store,
-                         SQL("SELECT config, gpus.name, sm_count, shape, variant FROM families "
-                             "JOIN problems ON family_id = families.id JOIN gpus ON gpus.id = gpu_id "
-                             "JOIN verdicts ON problem_id = problems.id WHERE families.name = ? AND outcome != 'ok'",
+                         SQL("SELECT config, gpus.name, sm_count, shape, variant, "
+                             "runs.environment NOT IN ('', gpus.environment) FROM families "
+                             "JOIN problems ON family_id = families.id JOIN gpus ON gpus.id = problems.gpu_id "
+                             "JOIN verdicts ON problem_id = problems.id JOIN runs ON runs.id = run_id "
+                             "WHERE families.name = ? AND outcome != 'ok'",
                              value_string(family->name)),
                          err);
     bool ok = true;
@@ -176,7 +179,8 @@ static bool collect_failures(loader *loader, error *err) {
         if (failure.choice >= 0 && model >= 0 && key_to_shape(family, row_string(&rows, 3), &failure.shape)) {
             digest variant = row_digest(&rows, 4);
             failure.model = (size_t)model;
-            ok = is_overruled(loader, &failure, &variant) || array_push(&loader->failures, failure, err);
+            ok = is_overruled(loader, &failure, &variant, row_int(&rows, 5) != 0) ||
+                 array_push(&loader->failures, failure, err);
         }
     }
     loader->failures.count =

@@ -18,9 +18,10 @@ bool challenge_succeeds(const winner *challenger, const winner *incumbent, const
         return true;
     }
     bool later = challenger->decided_at > incumbent->decided_at;
+    bool is_news = later && (challenger->newest_environment || !incumbent->newest_environment);
     bool keeps_pin = challenger->pinned && challenger->kind == DECISION_RETIMED;
     if (incumbent->exists && incumbent->pinned) {
-        return keeps_pin && later && config_equal(&challenger->config, &incumbent->config);
+        return keeps_pin && is_news && config_equal(&challenger->config, &incumbent->config);
     }
     if (keeps_pin && incumbent->kind == DECISION_UNPINNED) {
         return false; /* It was timed by a host that had not heard of the unpinning. */
@@ -29,7 +30,7 @@ bool challenge_succeeds(const winner *challenger, const winner *incumbent, const
     bool same_variant = digest_equal(&challenger->variant, &incumbent->variant) &&
                         config_equal(&challenger->config, &incumbent->config);
     if (!can_be_served(challenger, family)) {
-        return challenger->kind == DECISION_FAILED && same_variant && later;
+        return challenger->kind == DECISION_FAILED && same_variant && is_news;
     }
     if (!can_be_served(incumbent, family)) {
         return true;
@@ -38,6 +39,9 @@ bool challenge_succeeds(const winner *challenger, const winner *incumbent, const
     int lead = credit(challenger, family) - credit(incumbent, family);
     if (lead != 0) {
         return lead > 0;
+    }
+    if (challenger->interconnect != incumbent->interconnect) {
+        return false; /* Times over different links do not compare. */
     }
     if (same_variant && (later ? challenger->kind != DECISION_WON : incumbent->kind != DECISION_WON)) {
         return later;

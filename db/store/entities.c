@@ -36,14 +36,6 @@ bool entities_put_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error
            (*gpu_id != 0 || sql_integer(store, add, gpu_id, err));
 }
 
-bool entities_put_environment(store *store, int64_t gpu_id, const digest *environment, int64_t since, error *err) {
-    return sql_run(
-        store,
-        SQL("UPDATE gpus SET environment = ?2, environment_since = ?3 WHERE id = ?1 AND environment_since < ?3",
-            value_int(gpu_id), value_string(environment->hex), value_int(since)),
-        err);
-}
-
 bool entities_put_problem(store *store, int64_t family_id, int64_t gpu_id, const char *shape_key, int64_t *problem_id,
                           error *err) {
     sql find = SQL("SELECT id FROM problems WHERE family_id = ? AND gpu_id = ? AND shape = ?", value_int(family_id),

@@ -11,9 +11,6 @@
 /* The revision becomes the current one unless another was adopted later. */
 bool entities_put_revision(store *store, const family *family, int64_t adopted_at, int64_t *family_id, error *err);
 bool entities_put_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err);
-
-/* It becomes the model's newest unless another was reported later. */
-bool entities_put_environment(store *store, int64_t gpu_id, const digest *environment, int64_t since, error *err);
 bool entities_put_problem(store *store, int64_t family_id, int64_t gpu_id, const char *shape_key, int64_t *problem_id,
                           error *err);
 

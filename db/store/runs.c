@@ -3,6 +3,7 @@
 #include <sys/random.h>
 
 #include "db/store/entities.h"
+#include "db/store/environments.h"
 #include "db/store/records.h"
 #include "db/store/timestamp.h"
 
@@ -20,16 +21,11 @@ static bool adopt_revision(run *run, int64_t now, error *err) {
            entities_put_revision(run->store, run->family, adopted_at ? adopted_at : now, &run->family_id, err);
 }
 
-static bool adopt_environment(run *run, const run_record *record, error *err) {
-    int64_t since = 0;
-    return entities_put_gpu(run->store, &record->environment.gpu, &run->gpu_id, err) &&
-           sql_integer(run->store,
-                       SQL("SELECT iif(environment = ?, environment_since, max(environment_since + 1, ?)) FROM gpus "
-                           "WHERE id = ?",
-                           value_string(record->fingerprint.hex), value_int(record->started_at),
-                           value_int(run->gpu_id)),
-                       &since, err) &&
-           entities_put_environment(run->store, run->gpu_id, &record->fingerprint, since, err);
+static bool add_run(run *run, const run_record *record, error *err) {
+    return adopt_revision(run, record->started_at, err) &&
+           entities_put_gpu(run->store, &record->environment.gpu, &run->gpu_id, err) &&
+           environments_adopt(run->store, run->gpu_id, &record->environment, record->started_at, err) &&
+           records_add_run(run, record, err);
 }
 
 bool run_begin(store *store, const family *family, const environment *environment, const char *strategy, uint64_t seed,
@@ -48,11 +44,7 @@ bool run_begin(store *store, const family *family, const environment *environmen
         .started_at = timestamp_now(),
     };
     *result = (run){.store = store, .family = family};
-    return store_begin(store, STORE_WRITE, err) &&
-           store_end(store,
-                     adopt_revision(result, record.started_at, err) && adopt_environment(result, &record, err) &&
-                         records_add_run(result, &record, err),
-                     err);
+    return store_begin(store, STORE_WRITE, err) && store_end(store, add_run(result, &record, err), err);
 }
 
 bool run_finish(const run *run, error *err) {

@@ -34,25 +34,38 @@ static bool read_trial(const rows *rows, const family *family, trial *trial) {
     return true;
 }
 
-bool trials_visit(store *store, const problem *problem, l2_state l2, const digest *environment, trial_visitor *visitor,
-                  void *context, error *err) {
+#define SELECT_TRIALS                                                                                                  \
+    "SELECT config, variant, outcome, time_us, spread_us, samples, disturbed, registers, spill_bytes, detail "         \
+    "FROM trials JOIN runs ON runs.id = run_id WHERE problem_id = ?1 AND l2 = ?2 "
+
+/* Binds ?1 the problem, ?2 the state of L2, and ?3 `filter`. */
+static bool visit(store *store, const char *source, const problem *problem, l2_state l2, value filter,
+                  trial_visitor *visitor, void *context, error *err) {
     int64_t problem_id = 0;
     if (!entities_find_problem(store, problem, &problem_id, err)) {
         return false;
     }
 
-    rows rows =
-        sql_rows(store,
-                 SQL("SELECT config, variant, outcome, time_us, spread_us, samples, disturbed, registers, "
-                     "spill_bytes, detail FROM trials JOIN runs ON runs.id = run_id "
-                     "WHERE problem_id = ?1 AND l2 = ?2 AND (?3 IS NULL OR environment = ?3) ORDER BY trials.id",
-                     value_int(problem_id), value_string(l2_state_names[l2]),
-                     value_string(environment ? environment->hex : NULL)),
-                 err);
+    const value arguments[] = {value_int(problem_id), value_string(l2_state_names[l2]), filter};
+    rows rows = sql_rows(store, (sql){source, arguments, COUNT_OF(arguments)}, err);
     trial trial = {.shape = problem->shape, .l2 = l2};
     bool ok = true;
     while (ok && rows_next(&rows)) {
         ok = !read_trial(&rows, problem->family, &trial) || visitor(&trial, context, err);
     }
     return rows_close(&rows) && ok;
+}
+
+bool trials_visit(store *store, const problem *problem, l2_state l2, const digest *environment, trial_visitor *visitor,
+                  void *context, error *err) {
+    return visit(store, SELECT_TRIALS "AND (?3 IS NULL OR environment = ?3) ORDER BY trials.id", problem, l2,
+                 value_string(environment ? environment->hex : NULL), visitor, context, err);
+}
+
+bool trials_visit_comparable(const run *run, const problem *problem, l2_state l2, trial_visitor *visitor, void *context,
+                             error *err) {
+    return visit(run->store,
+                 SELECT_TRIALS "AND (environment, interconnect) IS (SELECT environment, interconnect FROM runs "
+                               "WHERE id = ?3) ORDER BY trials.id",
+                 problem, l2, value_int(run->id), visitor, context, err);
 }

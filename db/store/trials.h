@@ -18,4 +18,8 @@ typedef bool trial_visitor(const trial *trial, void *context, error *err);
 bool trials_visit(store *store, const problem *problem, l2_state l2, const digest *environment, trial_visitor *visitor,
                   void *context, error *err);
 
+/* Those that the run need not repeat: from its own environment, and over the same kind of link between its cards. */
+bool trials_visit_comparable(const run *run, const problem *problem, l2_state l2, trial_visitor *visitor, void *context,
+                             error *err);
+
 #endif

@@ -29,12 +29,12 @@ typedef struct {
     digest variant;
     digest environment;
     digest revision;         /* Of the family, when it was measured. */
-    bool newest_environment; /* None has been reported for its GPU model since. */
+    bool newest_environment; /* See environments.h. */
     char card_uuid[48];
     interconnect interconnect;
     bool verified; /* False for another tuner's result. */
     bool pinned;
-    bool failing; /* A later trial of this very variant failed. */
+    bool failing; /* A later trial of this very variant failed, and not in an older environment. */
 } winner;
 
 bool winners_get(store *store, const problem *problem, l2_state l2, winner *result, error *err);

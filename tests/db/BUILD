@@ -31,6 +31,7 @@ c_library(
         deps = [":fixture"],
     )
     for name in [
+        "environments_test",
         "exchange_test",
         "history_test",
         "lookup_test",

@@ -1,7 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "db/exchange/import.h"
 #include "db/store/reports.h"
 #include "tests/db/fixture.h"
 
@@ -26,23 +25,6 @@ static int tear_down(void **state) {
 
 static const char *new_machine(scene *scene) {
     return test_format("%s/machine-%d.db", scene->folder, ++scene->machine_count);
-}
-
-static bool try_import(const char *path, const char *content, size_t size, import_summary *summary, error *err) {
-    FILE *in = fmemopen((void *)content, size, "r");
-    store *store = store_open(path, STORE_WRITE, err);
-    assert_ok(store, *err);
-    bool ok = import_read(store, in, "results.jsonl", summary, err);
-    store_close(store);
-    fclose(in);
-    return ok;
-}
-
-static import_summary import(const char *path, const char *content) {
-    import_summary summary = {0};
-    error err;
-    assert_ok(try_import(path, content, strlen(content), &summary, &err), err);
-    return summary;
 }
 
 /* The export of a machine that has found this one winner at n=8. */
@@ -101,13 +83,13 @@ static void export_then_import_loses_nothing_and_a_repeat_changes_nothing(void *
     assert_contains(everything, "\"time_us\":0.30000000000000004,");
     assert_contains(everything, "\"profile\":{\"l2_hit_rate\":0.1}");
 
-    import_summary first = import(NULL, everything);
+    import_summary first = fixture_import(NULL, everything);
     assert_int_equal(first.trials, 7);
     assert_int_equal(first.reports, 1);
     assert_string_equal(fixture_export(NULL, "jsonl", true), everything);
 
     const char *generations = fixture_sql(NULL, "SELECT sum(generation) FROM families");
-    import_summary repeat = import(NULL, test_format("%s%s", everything, everything));
+    import_summary repeat = fixture_import(NULL, test_format("%s%s", everything, everything));
     assert_memory_equal(&repeat, &(import_summary){0}, sizeof repeat);
     assert_string_equal(fixture_export(NULL, "jsonl", true), everything);
     assert_string_equal(fixture_sql(NULL, "SELECT sum(generation) FROM families"), generations);
@@ -119,7 +101,7 @@ static void the_winners_alone_give_the_same_answers(void **state) {
     const char *winners = fixture_export(source, "jsonl", false);
     assert_lacks(winners, "\"type\":\"trial\"");
     assert_lacks(winners, "\"type\":\"decision\"");
-    import(NULL, winners);
+    fixture_import(NULL, winners);
 
     assert_string_equal(fixture_export(NULL, "header", false), fixture_export(source, "header", false));
     const char *shapes[] = {"n=8", "n=12", "n=16", "n=2147483904"};
@@ -128,19 +110,21 @@ static void the_winners_alone_give_the_same_answers(void **state) {
                             fixture_best(source, "tile", "H100", shapes[i]));
     }
 
-    import(NULL, fixture_export(source, "jsonl", true));
+    fixture_import(NULL, fixture_export(source, "jsonl", true));
     assert_string_equal(fixture_export(NULL, "jsonl", true), fixture_export(source, "jsonl", true));
 }
 
 static void disjoint_shapes_are_all_kept_and_the_faster_wins(void **state) {
     scene *scene = *state;
     fixture_tune(NULL, scene->tile, H100, "n=16", "BLOCK=128", 7);
-    assert_int_equal(import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=64", 5)).winners_adopted, 1);
-    assert_int_equal(import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 6)).winners_rejected, 1);
-    assert_int_equal(import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=64", 6)).winners_rejected, 1);
+    assert_int_equal(fixture_import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=64", 5)).winners_adopted, 1);
+    assert_int_equal(fixture_import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 6)).winners_rejected,
+                     1);
+    assert_int_equal(fixture_import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=64", 6)).winners_rejected,
+                     1);
     assert_contains(best_at_8(), "`time_us`:5.0");
 
-    import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 4));
+    fixture_import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 4));
     assert_contains(best_at_8(), "`time_us`:4.0");
     assert_contains(fixture_best(NULL, "tile", "H100", "n=16"), "`time_us`:7.0");
     assert_string_equal(fixture_sql(NULL, "SELECT count(*) FROM trials"), "5");
@@ -155,8 +139,8 @@ static void a_late_upload_displaces_nothing_however_fast(void **state) {
     const char *old_source = found_elsewhere(scene, scene->tile, upgraded, "BLOCK=64", 1);
 
     fixture_tune(NULL, rewritten, upgraded, "n=8", "BLOCK=256", 5);
-    import(NULL, old_driver);
-    import(NULL, old_source);
+    fixture_import(NULL, old_driver);
+    fixture_import(NULL, old_source);
     assert_contains(best_at_8(), "{`BLOCK`:256,`VECTOR`:1,`SCALE`:1.0},`match`:`exact`,`verified`:true,`stale`:false");
     family_free(rewritten);
 }
@@ -175,7 +159,7 @@ static void a_machine_that_was_left_behind_does_not_pass_for_news(void **state) 
     fixture_win(&run, "n=8", "BLOCK=64", 1);
     fixture_fail(&run, "n=8", "BLOCK=256");
     fixture_end(&run);
-    import(NULL, fixture_export(behind, "jsonl", true));
+    fixture_import(NULL, fixture_export(behind, "jsonl", true));
     assert_contains(best_at_8(), "{`BLOCK`:256,`VECTOR`:1,`SCALE`:1.0},`match`:`exact`,`verified`:true,`stale`:false");
     family_free(rewritten);
 }
@@ -185,22 +169,22 @@ static void a_result_from_a_newer_environment_wins_though_slower(void **state) {
     fixture_tune(NULL, scene->tile, H100, "n=8", "BLOCK=64", 1);
     environment upgraded = H100;
     string_copy(upgraded.driver, sizeof upgraded.driver, "590.2");
-    import(NULL, found_elsewhere(scene, scene->tile, upgraded, "BLOCK=256", 5));
+    fixture_import(NULL, found_elsewhere(scene, scene->tile, upgraded, "BLOCK=256", 5));
     assert_contains(best_at_8(), "`time_us`:5.0");
 }
 
 static void neither_a_pin_nor_a_verified_result_yields(void **state) {
     scene *scene = *state;
     fixture_tune(NULL, scene->tile, H100, "n=8", "BLOCK=64", 5);
-    import(NULL,
-           replaced(found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 1), "`verified`:true", "`verified`:false"));
+    fixture_import(NULL, replaced(found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 1), "`verified`:true",
+                                  "`verified`:false"));
     assert_contains(best_at_8(), "`time_us`:5.0");
 
     run run = fixture_begin(NULL, scene->tile, H100);
     trial chosen = fixture_trial(&run, "n=8", "BLOCK=64", OUTCOME_OK, 5);
     fixture_decide(&run, DECISION_PINNED, &chosen);
     fixture_end(&run);
-    import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 1));
+    fixture_import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 1));
     assert_contains(best_at_8(), "`pinned`:true");
 }
 
@@ -208,29 +192,33 @@ static void news_of_the_incumbent_itself_is_taken(void **state) {
     scene *scene = *state;
     const char *node = new_machine(scene);
     fixture_tune(NULL, scene->tile, H100, "n=8", "BLOCK=64", 5);
-    import(node, fixture_export(NULL, "jsonl", false));
+    fixture_import(node, fixture_export(NULL, "jsonl", false));
 
     run run = fixture_begin(node, scene->tile, H100);
     trial slower = fixture_trial(&run, "n=8", "BLOCK=64", OUTCOME_OK, 6);
     fixture_decide(&run, DECISION_RETIMED, &slower);
-    import(NULL, fixture_export(node, "jsonl", false));
+    fixture_import(NULL, fixture_export(node, "jsonl", false));
     assert_contains(best_at_8(), "`time_us`:6.0");
 
     trial broken = fixture_trial(&run, "n=8", "BLOCK=64", OUTCOME_WRONG, 0);
     fixture_decide(&run, DECISION_FAILED, &broken);
-    import(NULL, fixture_export(node, "jsonl", false));
+    fixture_import(NULL, fixture_export(node, "jsonl", false));
     assert_contains(best_at_8(), "`match`:`default`");
 
     fixture_win(&run, "n=8", "BLOCK=256", 9);
-    import(NULL, fixture_export(node, "jsonl", false));
+    fixture_import(NULL, fixture_export(node, "jsonl", false));
     assert_contains(best_at_8(), "`time_us`:9.0");
     fixture_end(&run);
 }
 
 static void assert_rejected(const char *content, size_t size, const char *cause) {
-    import_summary summary = {0};
+    FILE *in = fmemopen((void *)content, size, "r");
     error err;
-    assert_false(try_import(NULL, content, size, &summary, &err));
+    store *store = store_open(NULL, STORE_WRITE, &err);
+    assert_ok(store, err);
+    assert_false(import_read(store, in, "results.jsonl", &(import_summary){0}, &err));
+    store_close(store);
+    fclose(in);
     assert_contains(err.message, "results.jsonl:");
     assert_contains(fixture_backticks(err.message), cause);
 }
@@ -276,7 +264,7 @@ static void a_file_that_passed_through_windows_reads_the_same(void **state) {
     for (const char *at = clean; at[1]; at++) {
         text_append_bytes(&saved, *at == '\n' ? " \r\n\r\n" : at, *at == '\n' ? 5 : 1);
     }
-    import(NULL, saved.data);
+    fixture_import(NULL, saved.data);
     assert_string_equal(fixture_export(NULL, "jsonl", true), clean);
     text_free(&saved);
 }

@@ -169,6 +169,17 @@ const char *fixture_export(const char *path, const char *format, bool trials) {
     return kept;
 }
 
+import_summary fixture_import(const char *path, const char *content) {
+    FILE *in = fmemopen((void *)content, strlen(content), "r");
+    import_summary summary = {0};
+    error err;
+    store *store = store_open(path, STORE_WRITE, &err);
+    assert_ok(store && import_read(store, in, "results.jsonl", &summary, &err), err);
+    store_close(store);
+    fclose(in);
+    return summary;
+}
+
 static int keep_first(void *result, int count, char **values, char **names) {
     (void)names;
     const char **first = result;

@@ -2,6 +2,7 @@
 #ifndef TESTS_DB_FIXTURE_H
 #define TESTS_DB_FIXTURE_H
 
+#include "db/exchange/import.h"
 #include "db/store/trials.h"
 #include "db/store/winners.h"
 #include "tests/support/testing.h"
@@ -49,6 +50,9 @@ const char *fixture_best(const char *path, const char *family_name, const char *
 
 /* What `tuner export` would write. */
 const char *fixture_export(const char *path, const char *format, bool trials);
+
+/* What `tuner import` would do with this content, which must succeed. */
+import_summary fixture_import(const char *path, const char *content);
 
 /* The first column of a query's first row, by plain SQLite. */
 const char *fixture_sql(const char *path, const char *statements);

@@ -105,9 +105,8 @@ static bool keep_if_current(const trial *trial, void *context, error *err) {
 }
 
 static bool recall_trials(contest *contest, error *err) {
-    digest here = environment_fingerprint(measurer_environment(contest->measurer));
-    bool ok = trials_visit(contest->run->store, &contest->problem, contest->options->l2, &here, keep_if_current,
-                           contest, err);
+    bool ok =
+        trials_visit_comparable(contest->run, &contest->problem, contest->options->l2, keep_if_current, contest, err);
 
     for (size_t i = 0; ok && i < contest->ledger.entries.count; i++) {
         const ledger_entry *entry = contest->ledger.entries.items[i];

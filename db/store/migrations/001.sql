@@ -28,8 +28,10 @@ CREATE TABLE gpus (
     sm_count INTEGER NOT NULL,
     compute_capability INTEGER NOT NULL,
     shared_memory_limit INTEGER NOT NULL,
-    environment TEXT NOT NULL DEFAULT '', -- The newest one reported.
+    environment TEXT NOT NULL DEFAULT '', -- The newest; see environments.h.
     environment_since INTEGER NOT NULL DEFAULT 0,
+    environment_replaces TEXT NOT NULL DEFAULT '', -- What a card that moved to it had used before.
+    environment_used_here INTEGER NOT NULL DEFAULT 0, -- By a run that wrote to this very file.
     gb_per_s REAL NOT NULL DEFAULT 0, -- The measured roofline, or 0.
     tflop_per_s REAL NOT NULL DEFAULT 0,
     UNIQUE (name, sm_count)
@@ -54,6 +56,7 @@ CREATE TABLE runs (
     started_at INTEGER NOT NULL,
     finished_at INTEGER
 );
+CREATE INDEX runs_by_environment ON runs (environment);
 
 CREATE TABLE problems (
     id INTEGER PRIMARY KEY,
@@ -126,13 +129,16 @@ CREATE TABLE winners (
     PRIMARY KEY (problem_id, l2)
 ) WITHOUT ROWID;
 
+-- A failure counts against a decision if it is of the same variant, and not from an older environment.
 CREATE VIEW decision_details AS
 SELECT decisions.*, problems.family_id, problems.gpu_id, problems.shape,
        gpus.name AS gpu, gpus.sm_count, gpus.compute_capability, gpus.shared_memory_limit,
        gpus.environment AS newest_environment, runs.uid AS run, runs.environment, runs.card_uuid,
        runs.interconnect, revisions.digest AS revision,
-       EXISTS (SELECT 1 FROM verdicts WHERE problem_id = problems.id AND config = decisions.config
-                                        AND variant = decisions.variant AND outcome != 'ok') AS failing
+       EXISTS (SELECT 1 FROM verdicts JOIN runs AS failed ON failed.id = verdicts.run_id
+               WHERE problem_id = problems.id AND config = decisions.config AND variant = decisions.variant
+                 AND outcome != 'ok'
+                 AND (failed.environment IN ('', gpus.environment) OR runs.environment != gpus.environment)) AS failing
 FROM problems
 JOIN decisions ON decisions.problem_id = problems.id
 JOIN gpus ON gpus.id = problems.gpu_id
