@@ -22,7 +22,8 @@ typedef struct {
 
 struct shelf {
     pthread_mutex_t lock;
-    store *store;
+    char *database; /* Its absolute path; or NULL, and the results are in memory. */
+    store *in_memory;
     arena names;
     ARRAY(entry) entries;
 };
@@ -61,14 +62,27 @@ static store *open_store(const char *path, error *err) {
     return result;
 }
 
+/* A database is open only while it is read: the application may fork, and a connection must not cross that. */
+static bool take_store(shelf *shelf, store *store, error *err) {
+    if (!store_exists(store)) {
+        shelf->in_memory = store;
+        return true;
+    }
+    shelf->database = realpath(store_path(store), NULL);
+    bool ok = shelf->database || error_set_errno(err, "cannot read %s", store_path(store));
+    store_close(store);
+    return ok;
+}
+
 shelf *shelf_open(const char *path, error *err) {
     shelf *result = malloc(sizeof *result);
     if (!result) {
         error_out_of_memory(err);
         return NULL;
     }
-    *result = (shelf){.lock = PTHREAD_MUTEX_INITIALIZER, .store = open_store(path, err)};
-    if (!result->store) {
+    *result = (shelf){.lock = PTHREAD_MUTEX_INITIALIZER};
+    store *store = open_store(path, err);
+    if (!store || !take_store(result, store, err)) {
         shelf_close(result);
         return NULL;
     }
@@ -84,7 +98,8 @@ void shelf_close(shelf *shelf) {
     }
     free(shelf->entries.items);
     arena_free(&shelf->names);
-    store_close(shelf->store);
+    store_close(shelf->in_memory);
+    free(shelf->database);
     free(shelf);
 }
 
@@ -117,10 +132,14 @@ static const standings *find_or_read(shelf *shelf, const char *name_or_path, sta
 
     gpu_list gpus = {0};
     entry added = {.read = read};
-    bool ok = gpus_load(shelf->store, &gpus, err) && (added.standings = read(shelf->store, name_or_path, &gpus, err)) &&
+    store *store = shelf->database ? open_store(shelf->database, err) : shelf->in_memory;
+    bool ok = store && gpus_load(store, &gpus, err) && (added.standings = read(store, name_or_path, &gpus, err)) &&
               (added.name_or_path = arena_string(&shelf->names, name_or_path, err)) &&
               array_push(&shelf->entries, added, err);
     free(gpus.items);
+    if (shelf->database) {
+        store_close(store);
+    }
     if (!ok) {
         standings_free(added.standings);
     }

@@ -1,6 +1,7 @@
 /* Opening results and looking up, which needs no GPU. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/db/compiler.h"
 #include "tests/db/fixture.h"
@@ -34,6 +35,22 @@ static void a_database_and_its_export_answer_as_the_command_line_does(void **sta
         assert_contains(look_up(results, "add", "n=64", "gpu=h100, l2=warm"), "default");
         tuner_close(results);
     }
+}
+
+/* SQLite removes the log when the last connection closes. */
+static void no_connection_outlasts_a_call_so_an_application_may_fork(void **state) {
+    (void)state;
+    store_winner(write_add_family(), &(gpu_model){H100_NAME, 90, 132, 232448}, "n=64", "TIMES=2");
+    const char *log = test_format("%s-wal", fixture_database());
+    tuner_results *results = open_results(NULL);
+    assert_int_not_equal(access(log, F_OK), 0);
+    assert_contains(look_up(results, "add", "n=64", "gpu=h100"), "exact");
+    assert_int_not_equal(access(log, F_OK), 0);
+
+    char *json = NULL;
+    unlink(fixture_database());
+    assert_fails(TUNER_ERROR_NOT_FOUND, "tuner.db: No such file", tuner_lookup, results, "sum", "n=1", "cc=9.0", &json);
+    tuner_close(results);
 }
 
 static void the_gpu_at_hand_is_the_default(void **state) {
@@ -119,6 +136,7 @@ static void the_header_is_c99_and_cpp11_beside_an_exported_one(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_database_and_its_export_answer_as_the_command_line_does),
+        cmocka_unit_test(no_connection_outlasts_a_call_so_an_application_may_fork),
         cmocka_unit_test(the_gpu_at_hand_is_the_default),
         cmocka_unit_test(a_file_that_holds_no_results_is_named),
         cmocka_unit_test(a_wrong_question_is_named),
