@@ -17,6 +17,7 @@ enum {
 typedef struct {
     int64_t job_id; /* 0 while the device is free. */
     job_process process;
+    error not_started; /* Kept until the database has taken it. */
     digest noted_log;
 } lane;
 
@@ -48,10 +49,18 @@ static bool start_next(runner *runner, int device, error *err) {
     bool started = job && job_process_start(json_object_get(job, "request"), store_path(runner->store), device,
                                             &lane->process, &why);
     json_decref(job);
-    lane->job_id = started ? id : 0;
+    lane->job_id = id;
+    lane->not_started = started ? (error){0} : why;
     lane->noted_log = (digest){0};
-    return started || (jobs_note(runner->store, id, why.message, why.message, err) &&
-                       jobs_end(runner->store, id, JOB_FAILED, NULL, err));
+    return true;
+}
+
+static bool give_up(runner *runner, lane *lane, error *err) {
+    const char *why = lane->not_started.message;
+    bool ok = jobs_note(runner->store, lane->job_id, why, why, err) &&
+              jobs_end(runner->store, lane->job_id, JOB_FAILED, NULL, err);
+    lane->job_id = ok ? 0 : lane->job_id;
+    return ok;
 }
 
 static bool note_progress(runner *runner, lane *lane, error *err) {
@@ -80,6 +89,9 @@ static bool conclude(runner *runner, lane *lane, error *err) {
 }
 
 static bool watch(runner *runner, lane *lane, bool stopping, error *err) {
+    if (lane->not_started.code != ERROR_NONE) {
+        return give_up(runner, lane, err);
+    }
     if (job_process_has_ended(&lane->process)) {
         return note_progress(runner, lane, err) && conclude(runner, lane, err);
     }
@@ -111,9 +123,13 @@ static bool tend(void *context, error *err) {
     return ok;
 }
 
+/* Beside the file itself, as SQLite's own are, so that servers which reach it by different links meet there. */
 static bool open_lock_file(runner *runner, error *err) {
+    char *resolved = realpath(store_path(runner->store), NULL);
     text path = {0};
-    text_printf(&path, "%s-jobs", store_path(runner->store));
+    text_printf(&path, "%s-jobs", resolved ? resolved : store_path(runner->store));
+    free(resolved);
+
     bool ok = text_check(&path, err);
     runner->lock_file = ok ? open(path.data, O_RDONLY | O_CREAT | O_CLOEXEC, 0666) : -1;
     ok = ok && (runner->lock_file >= 0 || error_set_errno(err, "cannot create %s", path.data));
