@@ -1,7 +1,9 @@
 #include "db/store/pruning.h"
 
+#include "db/store/connection.h"
 #include "db/store/sql.h"
 #include "db/store/timestamp.h"
+#include "db/store/wal.h"
 
 /* A run with no end is going on, or was killed. One that goes on numbers its trials from those it has stored. */
 static const int64_t longest_run_us = INT64_C(1000000) * 86400 * 7;
@@ -45,12 +47,14 @@ static bool measure(store *store, int64_t *bytes, error *err) {
 /* A few free pages are not worth rewriting the file for: tomorrow's trials will fill them. */
 static bool shrink(store *store, error *err) {
     int64_t worth_it = 0;
-    return sql_integer(
-               store,
-               SQL_PLAIN("SELECT 10 * freelist_count > page_count FROM pragma_freelist_count, pragma_page_count"),
-               &worth_it, err) &&
-           (!worth_it || (sql_run(store, SQL_PLAIN("VACUUM"), err) &&
-                          sql_run(store, SQL_PLAIN("PRAGMA wal_checkpoint(TRUNCATE)"), err)));
+    if (!sql_integer(store,
+                     SQL_PLAIN("SELECT 10 * freelist_count > page_count FROM pragma_freelist_count, pragma_page_count"),
+                     &worth_it, err)) {
+        return false;
+    }
+    bool ok = !worth_it || connection_execute(store, "VACUUM", err);
+    wal_release_room(store);
+    return ok;
 }
 
 bool store_prune(store *store, int64_t before, pruning *result, error *err) {

@@ -4,10 +4,16 @@
 
 #include "db/store/store.h"
 
+/* The one that this program writes. */
+int schema_version(void);
+
+/* Fails on a later version than that. */
+bool schema_check_known(store *store, error *err);
+
 /* 0 for an empty file. Fails, having written nothing, on another program's database or a newer version's. */
 bool schema_read_version(store *store, int *version, error *err);
 
-/* Does nothing when the schema is current. Many processes may call it at once. */
+/* Many processes may call it at once. */
 bool schema_migrate(store *store, error *err);
 
 #endif

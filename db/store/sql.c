@@ -33,6 +33,9 @@ static int bind(sqlite3_stmt *statement, int position, value argument) {
 }
 
 rows sql_rows(store *store, sql query, error *err) {
+    if (!connection_check_transaction(store, err)) {
+        return (rows){.failed = true};
+    }
     rows result = {store, query.source, take_statement(store, query.source), err, false};
 
     bool ok = result.statement != NULL;
@@ -59,7 +62,6 @@ bool rows_close(rows *rows) {
         return false;
     }
 
-    /* Outside a transaction, it is the reset that commits a statement with RETURNING. */
     if (sqlite3_reset(rows->statement) != SQLITE_OK && !rows->failed) {
         rows->failed = !connection_fail(rows->store, rows->err);
     }
@@ -76,6 +78,11 @@ bool rows_close(rows *rows) {
 
 bool sql_integer(store *store, sql query, int64_t *result, error *err) {
     rows rows = sql_rows(store, query, err);
+    if (!rows.failed && store->transaction_depth == 0 && !sqlite3_stmt_readonly(rows.statement)) {
+        *result = 0;
+        return rows_close(&rows) && store_begin(store, STORE_WRITE, err) &&
+               store_end(store, sql_integer(store, query, result, err), err);
+    }
     *result = rows_next(&rows) ? row_integer(&rows, 0) : 0;
     return rows_close(&rows);
 }

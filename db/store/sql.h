@@ -17,6 +17,7 @@ typedef struct {
     ((sql){"" literal, (const value[]){__VA_ARGS__}, sizeof((const value[]){__VA_ARGS__}) / sizeof(value)})
 #define SQL_PLAIN(literal) ((sql){"" literal, NULL, 0})
 
+/* These two alone may write. Outside a transaction, they make one. */
 bool sql_run(store *store, sql query, error *err);
 
 /* The first column of the first row, or 0 if there is none. */

@@ -1,4 +1,9 @@
-/* The database: one SQLite file that many processes may share. A handle belongs to one thread at a time. */
+/*
+ * The database: one SQLite file that many processes may share. A handle belongs to one thread at a time.
+ *
+ * Its locks are POSIX locks, which belong to the process. So while a handle is open, the process must not open and
+ * close the file by other means, and a child of fork() must neither use nor close the handle, nor open another.
+ */
 #ifndef DB_STORE_STORE_H
 #define DB_STORE_STORE_H
 
@@ -7,6 +12,11 @@
 #include "base/text.h"
 
 typedef struct store store;
+
+/* How long a writer waits for its turn: enough for the import of a million trials. */
+enum {
+    STORE_WAIT_MS = 120 * 1000
+};
 
 typedef enum {
     STORE_READ,   /* A missing file reads as an empty database, and is not created. */
@@ -28,16 +38,13 @@ bool store_exists(const store *store);
 
 /*
  * Every call that writes is atomic and durable by itself. These group several calls, and nest. A reading transaction
- * sees one moment of the database and blocks nobody. store_end commits if `ok`, else rolls back, and returns
- * whether all went well.
+ * sees one moment of the database, blocks nobody, and must hold no write. store_end commits if `ok`, else rolls back,
+ * and returns whether all went well.
  */
 bool store_begin(store *store, store_mode mode, error *err);
 bool store_end(store *store, bool ok, error *err);
 
 /* A number that differs from the last call's if another connection has written in between. */
 bool store_change_count(store *store, int64_t *count, error *err);
-
-/* Writes a consistent copy to a new file, while others go on reading and writing. */
-bool store_backup(store *store, const char *path, error *err);
 
 #endif

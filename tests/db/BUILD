@@ -59,6 +59,12 @@ c_library(
 ]
 
 c_test(
+    name = "connection_test",
+    linkopts = ["-Wl,--wrap=sqlite3_libversion_number,--wrap=sqlite3_wal_checkpoint_v2"],
+    deps = [":fixture"],
+)
+
+c_test(
     name = "location_test",
     linkopts = ["-Wl,--wrap=statfs"],
     deps = [":fixture"],

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "db/store/backup.h"
 #include "db/store/timestamp.h"
 #include "tests/db/fixture.h"
 
@@ -193,6 +194,9 @@ static void a_backup_holds_what_was_committed_while_a_writer_is_at_work(void **s
     assert_string_equal(fixture_sql(copy, "PRAGMA journal_mode"), "wal");
     assert_false(store_backup(reader, copy, &err));
     assert_contains(err.message, "never replaces");
+    test_write(folder, "earlier.db-wal", "the log of a database that was deleted");
+    assert_false(store_backup(reader, test_format("%s/earlier.db", folder), &err));
+    assert_contains(err.message, "earlier.db-wal exists");
     store_close(reader);
     fixture_end(&run);
     family_free(tile);

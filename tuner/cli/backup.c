@@ -1,4 +1,4 @@
-#include "db/store/store.h"
+#include "db/store/backup.h"
 #include "tuner/cli/command.h"
 
 static bool run(const arguments *arguments, error *err) {
