@@ -102,7 +102,7 @@ static bool report_sound(const checkup *checkup, const gpu_model *gpu, const sur
     }
 
     bool ok = print_variants(family, found, err);
-    printf("%s is sound for %s: %zu variants at %zu shapes, %zu kernels compiled, %zu cached\n", family->name,
+    printf("%s is sound for %s (variants: %zu, shapes: %zu, kernels compiled: %zu, cached: %zu)\n", family->name,
            gpu->name, found->variants.count, checkup->shapes.count, compiled, cached);
     return ok;
 }
