@@ -1,5 +1,4 @@
-/* Python's arithmetic, in which constraints are written. What Python would refuse, or 64 bits cannot hold, is invalid.
- */
+/* Python's arithmetic, for constraints. What Python would refuse, or 64 bits cannot hold, is invalid. */
 #ifndef TUNER_ARITHMETIC_1
 #define TUNER_ARITHMETIC_1
 
@@ -162,8 +161,25 @@ static inline tuner_value tuner_to_int(tuner_value a) {
     return fits ? tuner_int((int64_t)a.real) : tuner_need_int(a);
 }
 
+/* Rounds once, which dividing as doubles does only up to 2^53. The lowest bit stands for all that is cut off. */
+static inline double tuner_int_divide(int64_t a, int64_t b) {
+    uint64_t unit = b < 0 ? 0 - (uint64_t)b : (uint64_t)b;
+    uint64_t rest = a < 0 ? 0 - (uint64_t)a : (uint64_t)a;
+    uint64_t quotient = rest / unit;
+    double scale = (a < 0) != (b < 0) ? -1.0 : 1.0;
+    for (rest %= unit; rest != 0 && quotient >> 55 == 0; rest = 2 * rest % unit) {
+        quotient = 2 * quotient + 2 * rest / unit;
+        scale /= 2;
+    }
+    return (double)(quotient | (rest != 0)) * scale;
+}
+
 static inline tuner_value tuner_divide(tuner_value a, tuner_value b) {
-    return tuner_are_numbers(a, b) && tuner_holds(b) ? tuner_real(a.real / b.real) : tuner_invalid();
+    if (!tuner_are_numbers(a, b) || !tuner_holds(b)) {
+        return tuner_invalid();
+    }
+    int wide = tuner_are_ints(a, b) && (a.real * a.real > 8e31 || b.real * b.real > 8e31); /* Near 2^53. */
+    return tuner_real(wide ? tuner_int_divide(a.integer, b.integer) : a.real / b.real);
 }
 
 /* fmod, by exact subtractions, so that programs need not link the maths library. */
@@ -197,14 +213,18 @@ static inline tuner_value tuner_floor_divide(tuner_value a, tuner_value b) {
                                : tuner_int(a.integer / b.integer -
                                            (a.integer % b.integer != 0 && (a.integer < 0) != (b.integer < 0)));
     }
+    if (!tuner_are_numbers(a, b) || !tuner_holds(b)) {
+        return tuner_invalid();
+    }
 
-    /* The quotient is whole but for rounding. */
-    tuner_value quotient = tuner_divide(tuner_subtract(a, tuner_modulo(a, b)), b);
+    /* Without its remainder, `a` gives a quotient that is whole but for rounding. */
+    double rest = tuner_remainder(a.real, b.real);
+    tuner_value quotient = tuner_real((a.real - rest) / b.real - (b.real < 0 ? rest > 0 : rest < 0));
     if (quotient.kind == TUNER_IS_INVALID) {
         return quotient;
     }
     double fraction = tuner_remainder(quotient.real, 1.0);
-    return tuner_real(quotient.real - fraction + (fraction >= 0.5) - (fraction <= -0.5));
+    return tuner_real(quotient.real - fraction + (fraction > 0.5) - (fraction <= -0.5));
 }
 
 static inline tuner_value tuner_cdiv(tuner_value a, tuner_value b) {

@@ -16,12 +16,28 @@ static bool not_an_integer(error *err) {
 
 /* The remainder takes the divisor's sign. */
 static double real_modulo(double a, double b) {
-    double remainder = fmod(a, b);
-    return remainder != 0 && (remainder < 0) != (b < 0) ? remainder + b : remainder;
+    double rest = fmod(a, b);
+    return rest != 0 && (rest < 0) != (b < 0) ? rest + b : copysign(rest, b);
 }
 
+/* Without its remainder, `a` gives a quotient that is whole but for rounding. */
 static double real_floor_divide(double a, double b) {
-    return round((a - real_modulo(a, b)) / b);
+    double rest = fmod(a, b);
+    double quotient = (a - rest) / b - (rest != 0 && (rest < 0) != (b < 0));
+    double below = floor(quotient);
+    return copysign(below + (quotient - below > 0.5), a / b);
+}
+
+/* Rounds once, which dividing as doubles does only up to 2^53. The lowest bit stands for all that is cut off. */
+static double integer_divide(int64_t a, int64_t b) {
+    if (a == 0) {
+        return 0 / (double)b;
+    }
+    int shift = 62 + __builtin_clrsbll(a);
+    __int128 scaled = a * ((__int128)1 << shift);
+    __int128 quotient = scaled / b;
+    __int128 magnitude = (quotient < 0 ? -quotient : quotient) | (scaled % b != 0);
+    return copysign(ldexp((double)magnitude, -shift), (double)quotient);
 }
 
 static bool real_binary(expr_kind kind, double a, double b, double *result, error *err) {
@@ -117,10 +133,13 @@ bool arithmetic_binary(expr_kind kind, value a, value b, value *result, error *e
         return error_set(err, ERROR_INVALID, "division by zero");
     }
 
-    if (a.kind == VALUE_FLOAT || b.kind == VALUE_FLOAT || kind == EXPR_DIVIDE ||
-        (kind == EXPR_POWER && b.integer < 0)) {
+    if (a.kind == VALUE_FLOAT || b.kind == VALUE_FLOAT || (kind == EXPR_POWER && b.integer < 0)) {
         *result = value_float(0);
         return real_binary(kind, value_real(a), value_real(b), &result->real, err);
+    }
+    if (kind == EXPR_DIVIDE) {
+        *result = value_float(integer_divide(a.integer, b.integer));
+        return true;
     }
     if ((kind == EXPR_SHIFT_LEFT || kind == EXPR_SHIFT_RIGHT) && b.integer < 0) {
         return error_set(err, ERROR_INVALID, "a shift by a negative count");
@@ -141,7 +160,7 @@ bool arithmetic_unary(expr_kind kind, value operand, value *result, error *err) 
     case EXPR_NEGATE:
         return arithmetic_binary(EXPR_MULTIPLY, operand, value_int(-1), result, err);
     case EXPR_ABS:
-        return arithmetic_binary(EXPR_MULTIPLY, operand, value_int(value_real(operand) < 0 ? -1 : 1), result, err);
+        return arithmetic_binary(EXPR_MULTIPLY, operand, value_int(signbit(value_real(operand)) ? -1 : 1), result, err);
     case EXPR_INVERT:
         return arithmetic_binary(EXPR_BIT_XOR, operand, value_int(-1), result, err);
     case EXPR_FLOAT:

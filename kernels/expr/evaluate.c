@@ -141,7 +141,7 @@ static bool evaluate_reduction(evaluator *evaluator, const expr *node, value *re
 
     *result = node->kind == EXPR_SUM ? value_int(0) : list.items[0];
     bool ok = true;
-    for (uint32_t i = 0; ok && i < list.count; i++) {
+    for (uint32_t i = node->kind != EXPR_SUM; ok && i < list.count; i++) {
         ok = accumulate(node->kind, list.items[i], result, evaluator->err);
     }
     return ok;
@@ -226,7 +226,7 @@ static bool evaluate_binary(evaluator *evaluator, const expr *node, value *resul
     if (node->kind == EXPR_ADD && a.kind == VALUE_LIST && b.kind == VALUE_LIST) {
         return join_lists(evaluator, a, b, result);
     }
-    if (node->kind == EXPR_MULTIPLY && a.kind == VALUE_LIST && b.kind == VALUE_INT) {
+    if (node->kind == EXPR_MULTIPLY && a.kind == VALUE_LIST && (b.kind == VALUE_INT || b.kind == VALUE_BOOL)) {
         return repeat_list(evaluator, a, b.integer, result);
     }
     return arithmetic_binary(node->kind, a, b, result, evaluator->err);

@@ -273,7 +273,8 @@ static const expr *parse_unary(parser *parser) {
         return make_unary(parser, EXPR_NEGATE, nested(parser, parse_unary));
     }
     if (accept(parser, "+")) {
-        return make_unary(parser, EXPR_NEGATE, make_unary(parser, EXPR_NEGATE, nested(parser, parse_unary)));
+        const expr *operand = nested(parser, parse_unary);
+        return make_binary(parser, EXPR_SUBTRACT, operand, expr_constant(value_int(0), parser->arena, parser->err));
     }
     if (accept(parser, "~")) {
         return make_unary(parser, EXPR_INVERT, nested(parser, parse_unary));
