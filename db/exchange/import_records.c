@@ -269,10 +269,11 @@ static bool add_decision(importer *importer, const json_t *record, bool in_force
         .adopted = field_truth(&fields, "adopted") && !in_force,
     };
 
+    bool passed = read.verified && kind != DECISION_UNPINNED; /* A winner may be unpinned because it fails. */
     int64_t id = 0;
     const run *run = read_result(importer, &fields, &trial, &read.at);
     if (!run || !records_add_decision(run, &read, &id, err) ||
-        (read.verified && !records_add_verdict(run, &trial, read.at, err))) {
+        (passed && !records_add_verdict(run, &trial, read.at, err))) {
         return false;
     }
     importer->summary->decisions += id != 0;

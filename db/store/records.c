@@ -86,7 +86,7 @@ bool records_add_trial(const run *run, const trial *trial, int64_t sequence, int
                         TIMING_VALUES(trial->timing), value_int(trial->registers), value_int(trial->spill_bytes),
                         value_string(trial->detail), value_int(at)),
                     &id, err) &&
-        put_verdict(run, &subject, trial, at, trial->outcome == OUTCOME_OK, err);
+        (id == 0 || put_verdict(run, &subject, trial, at, trial->outcome == OUTCOME_OK, err));
     *added = id != 0;
     text_free(&subject.config);
     return ok;

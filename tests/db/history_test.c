@@ -117,6 +117,18 @@ static void a_late_timing_from_another_host_does_not_undo_an_unpinning(void **st
     fixture_end(&other);
 }
 
+static void a_failing_winner_that_was_unpinned_still_fails_after_an_import(void **state) {
+    const scene *scene = *state;
+    pin(scene, "BLOCK=64");
+    fixture_fail(&scene->run, "n=1024", "BLOCK=64");
+    error err;
+    assert_ok(history_unpin(scene->run.store, &scene->problem, L2_COLD, &err), err);
+
+    const char *server = test_format("%s/server.db", scene->folder);
+    fixture_import(server, fixture_export(NULL, "jsonl", false));
+    assert_contains(fixture_best(server, "tile", H100_NAME, "n=1024"), "`match`:`default`");
+}
+
 static void a_cards_past_is_its_own_last_undisturbed_time(void **state) {
     const scene *scene = *state;
     trial throttled = fixture_trial(&scene->run, "n=1024", "BLOCK=256", OUTCOME_OK, 99);
@@ -139,6 +151,8 @@ int main(void) {
         cmocka_unit_test_setup_teardown(a_rollback_passes_over_what_has_failed_since, set_up, tear_down),
         cmocka_unit_test_setup_teardown(only_what_has_passed_here_can_be_pinned, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_late_timing_from_another_host_does_not_undo_an_unpinning, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_failing_winner_that_was_unpinned_still_fails_after_an_import, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_cards_past_is_its_own_last_undisturbed_time, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
