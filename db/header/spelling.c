@@ -46,6 +46,13 @@ void spell_capitals(const char *string, text *out) {
     }
 }
 
+void spell_macro_name(const char *family_name, const char *suffix, text *out) {
+    text_append(out, "TUNER_");
+    spell_capitals(family_name, out);
+    text_append(out, "_");
+    spell_capitals(suffix, out);
+}
+
 void spell_name(const char *identifier, text *out) {
     static const char taken[] =
         " alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t char32_t class"

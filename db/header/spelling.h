@@ -18,6 +18,9 @@ void spell_comment(const char *string, text *out);
 /* For the inside of a macro's name: capitals and digits, with an underscore for anything else. */
 void spell_capitals(const char *string, text *out);
 
+/* TUNER_FAMILY_SUFFIX, in those capitals. */
+void spell_macro_name(const char *family_name, const char *suffix, text *out);
+
 /* An identifier, with an underscore after it if C, C++ or the header has a use for it. */
 void spell_name(const char *identifier, text *out);
 

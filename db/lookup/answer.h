@@ -1,19 +1,9 @@
-/* Asks the lookup rule on a person's behalf, and words its answer. The command line and REST both come through here. */
+/* Asks the lookup rule on a person's behalf, and words its answer. Every door but the header comes through here. */
 #ifndef DB_LOOKUP_ANSWER_H
 #define DB_LOOKUP_ANSWER_H
 
+#include "db/lookup/query.h"
 #include "db/lookup/standings.h"
-
-enum {
-    QUERY_MAX_COUNT = 999999999
-};
-
-typedef struct {
-    tuner_gpu gpu; /* The name may be abbreviated. With neither name nor capability, the only stored model is meant. */
-    bool whole_name; /* It came from a driver, so it is no abbreviation. */
-    shape shape;
-    l2_state l2;
-} query;
 
 /* It borrows from the standings and from the query. */
 typedef struct {
@@ -35,9 +25,5 @@ bool answer_find(const standings *standings, const query *query, answer *result,
 
 /* The object that docs/lookup.md describes. */
 void answer_append_json(const answer *answer, text *out);
-
-/* Sets the member of the query that `name` stands for: gpu, cc, sm_count, shared_memory_limit or l2. */
-bool query_has_field(const char *name);
-bool query_set_field(query *query, const char *name, const char *typed, error *err);
 
 #endif

@@ -243,7 +243,6 @@ static bool describe_winners(loader *loader, error *err) {
         const candidate *candidate = &loader->candidates.items[i];
         const winner *winner = &candidate->winner;
         winners[i] = (standing){
-            .time_us = winner->timing.time_us,
             .verified = winner->verified && candidate->variant_holds,
             .stale = !winner->newest_environment || !candidate->variant_holds,
             .pinned = winner->pinned,

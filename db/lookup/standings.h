@@ -8,7 +8,6 @@
 
 /* What an answer says about the winner that it comes from. */
 typedef struct {
-    double time_us;
     bool verified;
     bool stale;
     bool pinned;
