@@ -7,7 +7,7 @@ UNSANITIZED = ["-fno-sanitize=all"]
 
 c_library(
     name = "libraries",
-    srcs = glob(["*.c"]) + ["function.h"],
+    srcs = glob(["*.c"]) + ["operation.h"],
     hdrs = ["machine.h"],
     copts = UNSANITIZED + [
         "-Wno-missing-prototypes",

@@ -29,7 +29,8 @@ extern "C" {
 #endif
 
 enum {
-    MAX_PARAMETERS = 8
+    MAX_PARAMETERS = 8,
+    SHARED_LIMIT = 232448
 };
 
 typedef struct {

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 #include "kernels/cuda/nccl.h"
-#include "tests/driver/function.h"
+#include "tests/driver/operation.h"
 
 enum {
     MAX_RANKS = 4,

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 void require_gpu(void) {
@@ -16,13 +17,18 @@ void require_gpu(void) {
     skip();
 }
 
-void use_test_driver(void) {
-    static const char *const variables[] = {"GPU",     "CARDS",     "BROKEN",    "SLOWED",    "HOLD",
-                                            "HOST",    "VERSION",   "NO_CUPTI",  "THROTTLED", "LOG",
-                                            "FREE_MB", "NO_NVLINK", "FATAL_CTAS"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        unsetenv(test_format("TEST_DRIVER_%s", variables[i]));
+static void forget_steering(void) {
+    for (size_t i = 0; environ[i];) {
+        if (string_starts_with(environ[i], "TEST_DRIVER_")) {
+            unsetenv(test_format("%.*s", (int)strcspn(environ[i], "="), environ[i]));
+        } else {
+            i++;
+        }
     }
+}
+
+void use_test_driver(void) {
+    forget_steering();
 
     static bool installed;
     if (installed) {
