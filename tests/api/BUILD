@@ -38,7 +38,6 @@ c_library(
             "//tests/support:families",
             "//tests/support:gpu",
         ],
-        "doors_test": ["//tests/db:compiler"],
         "guards_test": [],
         "jobs_test": [
             "//tests/support:families",

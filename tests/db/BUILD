@@ -37,7 +37,6 @@ c_library(
         "lookup_test",
         "pruning_test",
         "results_test",
-        "rule_test",
         "store_test",
     ]
 ]
@@ -54,7 +53,6 @@ c_library(
     for name in [
         "foreign_test",
         "header_test",
-        "translate_test",
     ]
 ]
 

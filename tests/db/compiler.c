@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-static const char nvcc[] = TUNER_BUILD_CUDA_HOME "/bin/nvcc";
-
 #define WARNINGS                                                                                                       \
     "-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wsign-conversion", "-Wshadow", "-Wcast-qual", "-Wundef",       \
         "-Wfloat-equal", "-Werror"
@@ -11,7 +9,7 @@ static const char nvcc[] = TUNER_BUILD_CUDA_HOME "/bin/nvcc";
 const char nvcc_path[] = TUNER_BUILD_CUDA_HOME "/bin/nvcc";
 
 bool compiler_exists(language language) {
-    return language != LANGUAGE_CUDA || access(nvcc, X_OK) == 0;
+    return language != LANGUAGE_CUDA || access(nvcc_path, X_OK) == 0;
 }
 
 const char *compiler_build(language language, const char *folder, const char *source, const char *extra_flag) {
@@ -20,8 +18,8 @@ const char *compiler_build(language language, const char *folder, const char *so
     const char *program = test_format("%s.out", path);
 
     if (language == LANGUAGE_CUDA) {
-        assert_exit(run_program(nvcc, "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror", path, "-o", program,
-                                extra_flag),
+        assert_exit(run_program(nvcc_path, "-Werror=all-warnings", "-Xcompiler=-Wall,-Wextra,-Werror", path, "-o",
+                                program, extra_flag),
                     0);
     } else {
         bool plain = language == LANGUAGE_C99;

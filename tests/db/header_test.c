@@ -153,6 +153,21 @@ static void names_that_would_collide_are_refused(void **state) {
     family_free(upper);
 }
 
+static void what_c_cannot_say_is_refused_by_name(void **state) {
+    (void)state;
+    const char *refused[] = {"sum([i for i in range(n)]) < 9", "len([d for d in [m, n] if d > 1]) == 1",
+                             "[m, n] == [1, 2]"};
+    for (size_t i = 0; i < COUNT_OF(refused); i++) {
+        test_folder();
+        family *family = fixture_family(
+            "f", test_format("`shape`: {`m`: {}, `n`: {}}, `parameters`: {}, `constraints`: [`%s`]", refused[i]));
+        fixture_tune(NULL, family, H100, "m=1,n=2", "", 1);
+        assert_contains(assert_exit(run_tuner("export"), 1).err,
+                        test_format("the constraint \"%s\" of f cannot go into a header", refused[i]));
+        family_free(family);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_serves_as_c99),
@@ -162,6 +177,7 @@ int main(void) {
         cmocka_unit_test(the_same_winners_give_the_same_bytes),
         cmocka_unit_test(a_french_locale_changes_no_byte),
         cmocka_unit_test(names_that_would_collide_are_refused),
+        cmocka_unit_test(what_c_cannot_say_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

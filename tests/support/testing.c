@@ -42,6 +42,13 @@ char *test_format(const char *format, ...) {
     return kept;
 }
 
+char *test_keep(text *made) {
+    assert_false(made->failed);
+    char *kept = keep(text_string(made));
+    text_free(made);
+    return kept;
+}
+
 const char *test_folder(void) {
     const char *parent = getenv("TEST_TMPDIR");
     char *folder = test_format("%s/tuner-test-XXXXXX", parent ? parent : "/tmp");
@@ -72,9 +79,7 @@ const char *test_read(const char *path) {
     text content = {0};
     error err;
     assert_ok(file_read(path, SIZE_MAX, &content, &err), err);
-    const char *kept = keep(text_string(&content));
-    text_free(&content);
-    return kept;
+    return test_keep(&content);
 }
 
 char *test_json(const char *backticked) {

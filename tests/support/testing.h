@@ -10,7 +10,7 @@
 #include <cmocka.h>
 
 #include "base/chars.h"
-#include "base/error.h"
+#include "base/text.h"
 
 #define assert_contains(string, part) check_contains(string, part, true, __FILE__, __LINE__)
 #define assert_lacks(string, part) check_contains(string, part, false, __FILE__, __LINE__)
@@ -22,6 +22,9 @@ _Noreturn void fail_with(const error *err, const char *file, int line);
 
 /* A formatted string that lives as long as the test program. */
 char *test_format(const char *format, ...) PRINTF_LIKE(1);
+
+/* The same, of a text, which it releases. */
+char *test_keep(text *made);
 
 /* A new, empty folder. TUNER_DB then names a database in it, and TUNER_CACHE one cache for the whole program. */
 const char *test_folder(void);

@@ -1,11 +1,10 @@
 /* The pruned search of rule.h against a plain scan in exact arithmetic. */
+#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
-#include "base/rng.h"
 #include "db/lookup/rule.h"
-#include "tests/support/testing.h"
+#include "tests/properties/property.h"
 
 enum {
     DIMENSIONS = 3,
@@ -73,26 +72,31 @@ static const int64_t *scan(const tuner_table *table, const int64_t *shape) {
     return best;
 }
 
-static void the_search_finds_what_a_scan_finds(void **state) {
-    (void)state;
-    rng rng = {2024};
+static void compare_with_a_scan(rng *rng) {
     size_t matches[TUNER_MATCH_DEFAULT + 1] = {0};
-    for (int round = 0; round < 600; round++) {
-        bool large = round % 3 == 0;
+    for (int number = 0; number < 600; number++) {
+        bool large = number % 3 == 0;
         int64_t rows[MAX_ROWS][WIDTH];
-        tuner_model model = {.gpu = {"GPU", 90, 1, 1}, .winners = {rows[0], draw_rows(&rng, large, rows)}};
-        tuner_table table = {DIMENSIONS, round % 2 ? 2U : 0U, &model, 1, &model.gpu, 1, 1, allows_divisors, NULL};
+        tuner_model model = {.gpu = {"GPU", 90, 1, 1}, .winners = {rows[0], draw_rows(rng, large, rows)}};
+        tuner_table table = {DIMENSIONS, number % 2 ? 2U : 0U, &model, 1, &model.gpu, 1, 1, allows_divisors, NULL};
 
         for (int i = 0; i < 100; i++) {
             int64_t shape[DIMENSIONS];
-            draw_shape(&rng, large, shape);
+            draw_shape(rng, large, shape);
             tuner_search search;
             matches[tuner_find(&table, &model.gpu, shape, &search)]++;
-            assert_ptr_equal(search.row, scan(&table, shape));
+            if (search.row != scan(&table, shape)) {
+                fail_case("table %d, at %" PRId64 " x %" PRId64 " x %" PRId64, number, shape[0], shape[1], shape[2]);
+            }
         }
     }
     assert_true(matches[TUNER_MATCH_NONE] && matches[TUNER_MATCH_EXACT] && matches[TUNER_MATCH_NEAREST_SHAPE] &&
                 matches[TUNER_MATCH_DEFAULT]);
+}
+
+static void the_search_finds_what_a_scan_finds(void **state) {
+    (void)state;
+    property_check(compare_with_a_scan, 1);
 }
 
 static void sixteen_dimensions_of_the_largest_size_do_not_overflow(void **state) {

@@ -1,0 +1,37 @@
+load("//tools/rules:c.bzl", "c_library", "c_test")
+
+package(default_testonly = True)
+
+c_library(
+    name = "support",
+    srcs = glob(
+        ["*.c"],
+        exclude = ["*_test.c"],
+    ),
+    hdrs = glob(["*.h"]),
+    deps = ["//tests/db:fixture"],
+)
+
+[
+    c_test(
+        name = name,
+        size = "medium",
+        data = ["evaluate.py"],
+        env_inherit = [
+            "TUNER_ROUNDS",
+            "TUNER_SEED",
+        ],
+        deps = [":support"] + deps,
+    )
+    for name, deps in {
+        "doors_test": [
+            "//tests/api:served",
+            "//tests/db:compiler",
+            "//tests/tuner/library:calls",
+        ],
+        "exchange_test": [],
+        "expr_test": ["//tests/support:process"],
+        "rule_test": [],
+        "translate_test": ["//tests/db:compiler"],
+    }.items()
+]
