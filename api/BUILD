@@ -66,7 +66,11 @@ c_library(
 
 c_library(
     name = "client",
-    srcs = ["client.c"],
+    srcs = [
+        "client.c",
+        "transfer.c",
+        "transfer.h",
+    ],
     hdrs = ["client.h"],
     linkopts = ["-lcurl"],
     deps = ["//db:exchange"],

@@ -32,6 +32,11 @@ c_library(
         deps = [":served"] + deps,
     )
     for name, deps in {
+        "client_test": [
+            "//api:client",
+            "//api:http",
+            "//tuner/workers",
+        ],
         "commands_test": [],
         "dashboard_test": [
             ":browser",
