@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
 
 #include "api/routes/routes.h"
 #include "base/clock.h"
@@ -41,6 +43,12 @@ void dispatch_connection(void *context, struct MHD_Connection *connection, void 
     } else {
         *mark = ++*count > dispatcher->options->max_connections ? connection : NULL;
     }
+}
+
+/* A path reaches dispatch_request without its length, so a NUL would cut it short. Left as typed, it finds nothing. */
+size_t dispatch_unescape(void *context, struct MHD_Connection *connection, char *part) {
+    (void)context, (void)connection;
+    return part[0] == '/' && strstr(part, "%00") ? strlen(part) : MHD_http_unescape(part);
 }
 
 static bool check_room(const dispatcher *dispatcher, call *call, error *err) {
@@ -160,7 +168,10 @@ enum MHD_Result dispatch_request(void *context, struct MHD_Connection *connectio
     exchange->call.request.body_size += *size;
     exchange->ok = exchange->ok && keep_body(exchange, data, *size, &exchange->err);
     *size = 0;
-    return exchange->ok || exchange->call.request.body_size <= MAX_DROPPED_BYTES ? MHD_YES : MHD_NO;
+
+    /* No reply can be queued in mid-body. So one that was admitted, and then filled the disk, is read to its end. */
+    const request *request = &exchange->call.request;
+    return exchange->ok || request->body_size <= MAX(declared_size(request), MAX_DROPPED_BYTES) ? MHD_YES : MHD_NO;
 }
 
 void dispatch_completed(void *context, struct MHD_Connection *connection, void **state,

@@ -22,5 +22,6 @@ void dispatch_completed(void *context, struct MHD_Connection *connection, void *
                         enum MHD_RequestTerminationCode reason);
 void dispatch_connection(void *context, struct MHD_Connection *connection, void **mark,
                          enum MHD_ConnectionNotificationCode event);
+size_t dispatch_unescape(void *context, struct MHD_Connection *connection, char *part);
 
 #endif

@@ -3,6 +3,7 @@
 #include <gnutls/gnutls.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "api/dispatch.h"
@@ -11,6 +12,7 @@
 enum {
     SPARE_CONNECTIONS = 64, /* Beyond the limit, this many are told why they are refused; the rest are just closed. */
     STOP_WAIT_S = 10,
+    OTHER_FILES = 128, /* Of the database and the jobs. */
 };
 
 struct server {
@@ -38,6 +40,18 @@ static bool check_credentials(const server_options *options, error *err) {
                                     gnutls_strerror(status));
 }
 
+/* A connection is a socket, and may have a temporary file. Without room for them, clients would wait unanswered. */
+static bool allow_open_files(int max_connections, error *err) {
+    rlim_t needed = 2 * (rlim_t)max_connections + SPARE_CONNECTIONS + OTHER_FILES;
+    struct rlimit allowed = {0};
+    getrlimit(RLIMIT_NOFILE, &allowed);
+    return allowed.rlim_cur >= needed || setrlimit(RLIMIT_NOFILE, &(struct rlimit){needed, allowed.rlim_max}) == 0 ||
+           error_set(err, ERROR_LIMIT,
+                     "%d connections need %lu open files, but %lu are allowed; lower --max-connections, or raise "
+                     "`ulimit -Hn`",
+                     max_connections, needed, allowed.rlim_max);
+}
+
 static bool start_daemon(server *server, error *err) {
     const server_options *options = server->dispatcher.options;
     struct MHD_OptionItem secure[] = {
@@ -55,6 +69,7 @@ static bool start_daemon(server *server, error *err) {
         MHD_OPTION_LISTEN_SOCKET, server->listener,
         MHD_OPTION_NOTIFY_COMPLETED, dispatch_completed, &server->dispatcher,
         MHD_OPTION_NOTIFY_CONNECTION, dispatch_connection, &server->dispatcher,
+        MHD_OPTION_UNESCAPE_CALLBACK, dispatch_unescape, NULL,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)(options->max_connections + SPARE_CONNECTIONS),
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)options->idle_timeout_s,
         MHD_OPTION_ARRAY, options->certificate ? secure : plain,
@@ -66,7 +81,8 @@ static bool start_daemon(server *server, error *err) {
 /* The port comes before the database, so that a server which cannot listen creates nothing. */
 static bool start(server *server, const server_options *options, error *err) {
     address address = options->address;
-    if (options->certificate && !check_credentials(options, err)) {
+    if (!allow_open_files(options->max_connections, err) ||
+        (options->certificate && !check_credentials(options, err))) {
         return false;
     }
     server->listener = listener_open(&address, err);

@@ -111,16 +111,20 @@ static struct MHD_Response *create_response(reply *reply, digest *content) {
     return response;
 }
 
-static void add_validator(reply *reply, const request *request, const digest *content, struct MHD_Response *response) {
+static bool add_header(struct MHD_Response *response, const char *name, const char *value) {
+    return MHD_add_response_header(response, name, value) == MHD_YES;
+}
+
+static bool add_validator(reply *reply, const request *request, const digest *content, struct MHD_Response *response) {
     char tag[sizeof content->hex + 2] = "\"";
     memcpy(tag + 1, content->hex, sizeof content->hex - 1);
     tag[sizeof content->hex] = '"';
-    MHD_add_response_header(response, MHD_HTTP_HEADER_ETAG, tag);
 
     const char *held = request_header(request, MHD_HTTP_HEADER_IF_NONE_MATCH);
     if (held && (strstr(held, tag) || string_equal(held, "*"))) {
         reply->status = MHD_HTTP_NOT_MODIFIED;
     }
+    return add_header(response, MHD_HTTP_HEADER_ETAG, tag);
 }
 
 bool reply_send(reply *reply, const request *request) {
@@ -131,19 +135,18 @@ bool reply_send(reply *reply, const request *request) {
     }
 
     reply->status = reply->status ? reply->status : MHD_HTTP_OK;
-    if (reply->status == MHD_HTTP_OK && !string_equal(request->method, MHD_HTTP_METHOD_POST)) {
-        add_validator(reply, request, &content, response);
-    }
-    MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
-                            reply->media_type ? reply->media_type : "application/json");
-    MHD_add_response_header(response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
-    for (size_t i = 0; i < reply->header_count; i++) {
-        MHD_add_response_header(response, reply->headers[i].name, reply->headers[i].value);
+    bool has_validator = reply->status == MHD_HTTP_OK && !string_equal(request->method, MHD_HTTP_METHOD_POST);
+    bool ok = (!has_validator || add_validator(reply, request, &content, response)) &&
+              add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+                         reply->media_type ? reply->media_type : "application/json") &&
+              add_header(response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+    for (size_t i = 0; ok && i < reply->header_count; i++) {
+        ok = add_header(response, reply->headers[i].name, reply->headers[i].value);
     }
 
-    bool queued = MHD_queue_response(request->connection, reply->status, response) == MHD_YES;
+    ok = ok && MHD_queue_response(request->connection, reply->status, response) == MHD_YES;
     MHD_destroy_response(response);
-    return queued;
+    return ok;
 }
 
 void reply_free(reply *reply) {

@@ -128,6 +128,11 @@ static void it_speaks_tls_and_the_client_checks_the_certificate(void **state) {
         assert_exit(run_tuner("best", "sum", "--shape=n=8", "--server", server.url, "--ca-file", certificate), 0).out,
         "default");
     assert_contains(assert_exit(run_tuner("best", "sum", "--shape=n=8", "--server", server.url), 1).err, "certificate");
+
+    /* Before any tuning is spent. */
+    process_result mistyped =
+        run_tuner("tune", "sum", "--server", server.url, "--ca-file", test_format("%s.", certificate));
+    assert_contains(assert_exit(mistyped, 1).err, "tuner tune: cannot read the certificates to trust");
     served_stop(server);
 }
 
@@ -186,6 +191,46 @@ static void connections_are_limited_in_number_and_in_silence(void **state) {
     served_stop(server);
 }
 
+static served serve_within(const char *limit, const char *option) {
+    return served_await(
+        process_start((const char *[]){"prlimit", limit, TUNER_BINARY, "serve", "--listen=127.0.0.1:0", option, NULL}));
+}
+
+static void the_limit_on_open_files_is_raised_to_fit_the_connections_or_named(void **state) {
+    (void)state;
+    test_folder();
+    process_result refused = run_program("prlimit", "--nofile=64", TUNER_BINARY, "serve", "--listen=127.0.0.1:0");
+    assert_contains(assert_exit(refused, 1).err, "256 connections need 704 open files, but 64 are allowed");
+
+    served server = serve_within("--nofile=64:", "--idle-timeout=60");
+    int held[100];
+    for (size_t i = 0; i < COUNT_OF(held); i++) {
+        held[i] = served_connect(server);
+    }
+    assert_contains(assert_status(http_get(server, "/metrics"), 200), "tuner_connections 101");
+    for (size_t i = 0; i < COUNT_OF(held); i++) {
+        close(held[i]);
+    }
+    served_stop(server);
+}
+
+static void a_large_upload_that_finds_no_room_is_told_so(void **state) {
+    (void)state;
+    served server = serve_within("--fsize=1000000", token_option(test_folder()));
+    response refused = http(server, "/v1/results", .body = repeated("", " ", 20 << 20, ""), .headers = {AUTHORIZED});
+    assert_contains(assert_status(refused, 500), "cannot keep the upload: File too large");
+    served_stop(server);
+}
+
+static void a_path_does_not_end_at_a_nul(void **state) {
+    (void)state;
+    test_folder();
+    served server = serve(NULL);
+    assert_contains(assert_status(http_get(server, "/healthz%00more"), 404), "nothing at /healthz%00more");
+    assert_status(http_get(server, "/health%7A"), 200);
+    served_stop(server);
+}
+
 static void a_request_under_way_is_answered_after_sigterm(void **state) {
     (void)state;
     served server = serve(token_option(test_folder()));
@@ -213,6 +258,9 @@ int main(void) {
         cmocka_unit_test(it_speaks_tls_and_the_client_checks_the_certificate),
         cmocka_unit_test(each_limit_on_a_request_is_stated_when_it_is_passed),
         cmocka_unit_test(connections_are_limited_in_number_and_in_silence),
+        cmocka_unit_test(the_limit_on_open_files_is_raised_to_fit_the_connections_or_named),
+        cmocka_unit_test(a_large_upload_that_finds_no_room_is_told_so),
+        cmocka_unit_test(a_path_does_not_end_at_a_nul),
         cmocka_unit_test(a_request_under_way_is_answered_after_sigterm),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
