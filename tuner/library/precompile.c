@@ -6,7 +6,8 @@
 #include <sys/sysinfo.h>
 
 enum {
-    MAX_THREADS = 16
+    MAX_THREADS = 16,
+    STACK_BYTES = 256 << 20 /* NVRTC recurses deeply, and can grow the main thread's stack only. */
 };
 
 typedef struct {
@@ -33,11 +34,16 @@ void precompile(const compiler *compiler, const plan *plan, int compute_capabili
     queue queue = {compiler, plan, compute_capability, 0};
     size_t wanted = MIN(plan->kernels.count, (size_t)MIN(get_nprocs(), MAX_THREADS));
 
+    pthread_attr_t roomy;
+    pthread_attr_init(&roomy);
+    pthread_attr_setstacksize(&roomy, STACK_BYTES);
+
     pthread_t threads[MAX_THREADS];
     size_t started = 0;
-    while (wanted > 1 && started < wanted && pthread_create(&threads[started], NULL, compile_until_done, &queue) == 0) {
+    while (started < wanted && pthread_create(&threads[started], &roomy, compile_until_done, &queue) == 0) {
         started++;
     }
+    pthread_attr_destroy(&roomy);
     while (started > 0) {
         pthread_join(threads[--started], NULL);
     }
