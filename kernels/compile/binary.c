@@ -6,7 +6,7 @@
 #include "base/digest.h"
 #include "base/files.h"
 
-#define MAGIC "tuner-cubin-1"
+#define MAGIC "tuner-cubin-2"
 
 enum {
     MAX_FILE_BYTES = 1 << 30

@@ -1,4 +1,4 @@
-/* What compiling one kernel gave: a CUBIN, or the log of a failure. Both are worth keeping on disk. */
+/* What compiling one kernel gave: a CUBIN, or the log of a failure. */
 #ifndef KERNELS_COMPILE_BINARY_H
 #define KERNELS_COMPILE_BINARY_H
 
@@ -10,6 +10,7 @@ typedef struct {
     size_t cubin_size; /* 0 when it did not compile. */
     const char *symbol;
     const char *log;
+    bool lacked_memory; /* The failure is the machine's, not the source's. */
 } binary;
 
 bool binary_pack(const void *cubin, size_t cubin_size, const char *symbol, const char *log, binary *result, error *err);

@@ -38,7 +38,7 @@ bool compiler_get(const compiler *compiler, const plan_kernel *kernel, int compu
     bool ok = compiler->headers
                   ? precompiled_compile(compiler->headers, compiler->nvrtc, kernel, compute_capability, result, err)
                   : nvrtc_compile(compiler->nvrtc, kernel, compute_capability, result, err);
-    if (!ok || !cache_keep(&compiler->cache, &key, result, err)) {
+    if (!ok || (result->cubin_size > 0 && !cache_keep(&compiler->cache, &key, result, err))) {
         binary_free(result);
         return false;
     }

@@ -20,7 +20,7 @@ bool compiler_key(const compiler *compiler, const plan_kernel *kernel, int compu
 /* Looks in the cache only. */
 bool compiler_find(const compiler *compiler, const digest *key, binary *result);
 
-/* From the cache, else compiled and put there. */
+/* From the cache, else compiled and put there. A failure is not kept: it may be for want of memory, or of a header. */
 bool compiler_get(const compiler *compiler, const plan_kernel *kernel, int compute_capability, binary *result,
                   error *err);
 

@@ -152,27 +152,49 @@ static bool create_program(const nvrtc *api, const plan_kernel *kernel, arena *s
            check(api, api->nvrtcAddNameExpression(*program, kernel->name), err);
 }
 
-static bool collect(const nvrtc *api, nvrtcProgram program, const plan_kernel *kernel, nvrtcResult status,
-                    arena *scratch, binary *result, error *err) {
+static const char *read_log(const nvrtc *api, nvrtcProgram program, arena *scratch, error *err) {
     size_t size = 0;
     char *log = NULL;
-    if (!check(api, api->nvrtcGetProgramLogSize(program, &size), err) ||
-        !(log = arena_new(scratch, char, size + 1, err)) || !check(api, api->nvrtcGetProgramLog(program, log), err)) {
-        return false;
-    }
+    bool ok = check(api, api->nvrtcGetProgramLogSize(program, &size), err) &&
+              (log = arena_new(scratch, char, size + 1, err)) && check(api, api->nvrtcGetProgramLog(program, log), err);
+    return ok ? log : NULL;
+}
+
+/* The front end and the assembler report it as a mistake in the source, so only their words tell it from one. */
+static bool lacked_memory(nvrtcResult status, const char *log) {
+    return status == NVRTC_ERROR_OUT_OF_MEMORY || strstr(log, "atastrophic error: out of memory") ||
+           strstr(log, ": Memory allocation failure");
+}
+
+static bool take_failure(const nvrtc *api, nvrtcResult status, const char *log, int compute_capability, binary *result,
+                         error *err) {
+    const char *cause = log[0] ? log : api->nvrtcGetErrorString(status);
+    int first_line = (int)strcspn(cause, "\n");
     if (status == NVRTC_ERROR_INVALID_OPTION) {
-        return error_set(err, ERROR_INVALID, "NVRTC %s refuses the options: %.*s", api->version,
-                         (int)strcspn(log, "\n"), log);
+        return error_set(err, ERROR_INVALID, "NVRTC %s refuses the options for sm_%d: %.*s", api->version,
+                         compute_capability, first_line, cause);
     }
-    if (status == NVRTC_ERROR_COMPILATION) {
-        return binary_pack(NULL, 0, "", log, result, err);
+    if (status != NVRTC_ERROR_COMPILATION && status != NVRTC_ERROR_OUT_OF_MEMORY &&
+        status != NVRTC_ERROR_INTERNAL_ERROR) {
+        return error_set(err, ERROR_SYSTEM, "NVRTC failed: %.*s", first_line, cause);
     }
 
+    bool ok = binary_pack(NULL, 0, "", cause, result, err);
+    result->lacked_memory = lacked_memory(status, log);
+    return ok;
+}
+
+static bool take_cubin(const nvrtc *api, nvrtcProgram program, const plan_kernel *kernel, const char *log,
+                       arena *scratch, binary *result, error *err) {
+    size_t size = 0;
     char *cubin = NULL;
     const char *symbol = NULL;
-    return check(api, status, err) && check(api, api->nvrtcGetLoweredName(program, kernel->name, &symbol), err) &&
-           check(api, api->nvrtcGetCUBINSize(program, &size), err) && (cubin = arena_new(scratch, char, size, err)) &&
-           check(api, api->nvrtcGetCUBIN(program, cubin), err) && binary_pack(cubin, size, symbol, log, result, err);
+    return check(api, api->nvrtcGetLoweredName(program, kernel->name, &symbol), err) &&
+           check(api, api->nvrtcGetCUBINSize(program, &size), err) &&
+           (size > 0 || error_set(err, ERROR_INVALID,
+                                  "NVRTC makes no machine code with these options; leave out -dlto and --optix-ir")) &&
+           (cubin = arena_new(scratch, char, size, err)) && check(api, api->nvrtcGetCUBIN(program, cubin), err) &&
+           binary_pack(cubin, size, symbol, log, result, err);
 }
 
 bool nvrtc_compile(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, binary *result, error *err) {
@@ -184,7 +206,9 @@ bool nvrtc_compile(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_ca
               create_program(nvrtc, kernel, &scratch, &program, err);
     if (ok) {
         nvrtcResult status = nvrtc->nvrtcCompileProgram(program, (int)options.count, options.items);
-        ok = collect(nvrtc, program, kernel, status, &scratch, result, err);
+        const char *log = read_log(nvrtc, program, &scratch, err);
+        ok = log && (status == NVRTC_SUCCESS ? take_cubin(nvrtc, program, kernel, log, &scratch, result, err)
+                                             : take_failure(nvrtc, status, log, compute_capability, result, err));
     }
 
     if (program) {

@@ -19,7 +19,10 @@ const char *nvrtc_include_folder(const nvrtc *nvrtc);
 /* Appends all that the result of compiling depends on. */
 void nvrtc_describe(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, text *out);
 
-/* Source that does not compile is a result, not a failure. */
+/*
+ * Source that does not compile is a result, not a failure. While it runs, NVRTC catches SIGTERM to end the process, and
+ * lifts the limit on the stack, which helps the main thread alone.
+ */
 bool nvrtc_compile(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, binary *result, error *err);
 
 #endif

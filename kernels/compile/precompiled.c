@@ -145,7 +145,7 @@ bool precompiled_compile(precompiled *cache, const nvrtc *nvrtc, const plan_kern
     free(rewritten.headers.items);
     free(rewritten.options.items);
 
-    /* A failure is only believed, and cached, when the source as written gives it too. */
+    /* A failure is only believed when the source as written gives it too. */
     if (result->cubin_size > 0) {
         return true;
     }

@@ -30,8 +30,13 @@ bool cuda_check(const cuda_driver *api, CUresult status, const char *function, e
     const char *meaning = NULL;
     api->cuGetErrorName(status, &name);
     api->cuGetErrorString(status, &meaning);
-    return error_set(err, is_refusal(status) ? ERROR_LIMIT : ERROR_DEVICE, "%s (%s in %s)",
-                     meaning ? meaning : "unknown error", name ? name : "no name", function);
+    error_set(err, is_refusal(status) ? ERROR_LIMIT : ERROR_DEVICE, "%s (%s in %s)",
+              meaning ? meaning : "unknown error", name ? name : "no name", function);
+    if (status == CUDA_ERROR_ECC_UNCORRECTABLE || status == CUDA_ERROR_NVLINK_UNCORRECTABLE) {
+        err->code = ERROR_UNAVAILABLE;
+        error_prefix(err, "the GPU's hardware failed");
+    }
+    return false;
 }
 
 bool cuda_capture_info(const cuda_driver *api, CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,

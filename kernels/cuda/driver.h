@@ -32,7 +32,10 @@ typedef struct {
 /* Loads and starts the driver, after which the process must not fork. With no GPU, it is ERROR_UNAVAILABLE. */
 bool cuda_open(cuda_driver *api, error *err);
 
-/* ERROR_LIMIT when the driver merely declined, and the context lives on; else ERROR_DEVICE. */
+/*
+ * ERROR_LIMIT when the driver merely declined, and the context lives on. ERROR_UNAVAILABLE when the hardware failed,
+ * for which no kernel is to blame. Else ERROR_DEVICE.
+ */
 bool cuda_check(const cuda_driver *api, CUresult status, const char *function, error *err);
 #define CUDA(api, err, function, ...) cuda_check(api, (api)->function(__VA_ARGS__), #function, err)
 

@@ -15,6 +15,7 @@
  *   TEST_DRIVER_FREE_MB    how much memory can be allocated
  *   TEST_DRIVER_NO_NVLINK  the cards are linked by PCIe alone
  *   TEST_DRIVER_FATAL_CTAS the last rank dies in any collective of a communicator with this max_ctas
+ *   TEST_DRIVER_BAD_MEMORY an illegal access passes for an uncorrectable ECC error
  *   TEST_DRIVER_LOG        a file that gets a line for each context
  */
 #ifndef TESTS_DRIVER_MACHINE_H

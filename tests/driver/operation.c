@@ -67,7 +67,7 @@ static void run_kernel(operation *operation) {
     if (sigsetjmp(fault, true) == 0) {
         operation->function.kernel->run(operation->grid, operation->block, arguments);
     } else {
-        sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
+        sticky_error = getenv("TEST_DRIVER_BAD_MEMORY") ? CUDA_ERROR_ECC_UNCORRECTABLE : CUDA_ERROR_ILLEGAL_ADDRESS;
     }
     signal(SIGSEGV, usual);
 }

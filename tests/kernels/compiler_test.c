@@ -91,6 +91,42 @@ static void bad_source_is_a_result_and_a_bad_option_an_error(void **state) {
     assert_contains(err.message, "--no-such-option");
 }
 
+static const char *refusal_of(const compiler *compiler, const char *option, int compute_capability) {
+    source file;
+    plan_kernel kernel = kernel_named("n::k<1>", &file);
+    kernel.options = &option;
+    kernel.option_count = 1;
+    binary result;
+    error err;
+    assert_false(compiler_get(compiler, &kernel, compute_capability, &result, &err));
+    return test_format("%s", err.message);
+}
+
+static void whatever_else_gives_no_binary_names_its_cause(void **state) {
+    assert_contains(refusal_of(*state, "-dlto", 90), "no machine code");
+    assert_contains(refusal_of(*state, "-w", 20), "refuses the options for sm_20");
+    const char *nowhere = test_format("%s/missing/times.csv", test_folder());
+    assert_contains(refusal_of(*state, test_format("--time=%s", nowhere), 90), nowhere);
+}
+
+static void a_header_that_is_installed_later_is_found(void **state) {
+    static const char content[] = "#include <late.h>\n";
+    const char *folder = test_folder();
+    const char *option = test_format("-I%s", folder);
+    source file = {.path = "k.cu", .content = content, .digest = digest_of(content, sizeof content)};
+    plan_kernel kernel = {.source = &file, .name = "k", .options = &option, .option_count = 1};
+    binary result;
+    error err;
+    assert_ok(compiler_get(*state, &kernel, 90, &result, &err), err);
+    assert_contains(result.log, "late.h");
+    binary_free(&result);
+
+    test_write(folder, "late.h", "__global__ void k() {}\n");
+    assert_ok(compiler_get(*state, &kernel, 90, &result, &err), err);
+    assert_string_equal(result.symbol, "_Z1kv");
+    binary_free(&result);
+}
+
 static void a_header_reached_by_two_spellings_is_included_once(void **state) {
     const char *folder = write_family(negate_manifest("{`source`: `src/k.cu`}"));
     test_write(folder, "src/k.cu", "#include \"a/one.cuh\"\n#include \"../two.cuh\"\n__global__ void k(S) {}\n");
@@ -147,6 +183,8 @@ int main(void) {
         cmocka_unit_test(a_damaged_entry_is_compiled_again),
         cmocka_unit_test(a_key_tells_apart_all_that_changes_a_binary),
         cmocka_unit_test(bad_source_is_a_result_and_a_bad_option_an_error),
+        cmocka_unit_test(whatever_else_gives_no_binary_names_its_cause),
+        cmocka_unit_test(a_header_that_is_installed_later_is_found),
         cmocka_unit_test(a_header_reached_by_two_spellings_is_included_once),
         cmocka_unit_test(a_precompiled_header_changes_no_binary_and_no_log),
     };

@@ -2,7 +2,9 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <glob.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -65,6 +67,27 @@ const char *process_await(process process, const char *part) {
     }
     fail_msg("\"%s\" never came:\n%s", part, test_read(process.err_path));
     return "";
+}
+
+pid_t process_oldest_child(pid_t parent) {
+    glob_t processes;
+    assert_int_equal(glob("/proc/[0-9]*/stat", 0, NULL, &processes), 0);
+    pid_t oldest = 0;
+    for (size_t i = 0; i < processes.gl_pathc; i++) {
+        char line[256] = "";
+        FILE *file = fopen(processes.gl_pathv[i], "r");
+        const char *after_name = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
+        pid_t pid = (pid_t)strtol(line, NULL, 10);
+        if (after_name && strtol(after_name + strlen(") S"), NULL, 10) == parent && (!oldest || pid < oldest)) {
+            oldest = pid;
+        }
+        if (file) {
+            fclose(file);
+        }
+    }
+    globfree(&processes);
+    assert_true(oldest > 0);
+    return oldest;
 }
 
 process_result check_exit(process_result result, int status, const char *file, int line) {

@@ -29,6 +29,9 @@ process_result process_finish(process process);
 /* Waits, for a minute at most, until the process has written `part` to either stream. Gives all of that stream. */
 const char *process_await(process process, const char *part);
 
+/* There must be one. */
+pid_t process_oldest_child(pid_t parent);
+
 #define start_tuner(...) process_start((const char *[]){TUNER_BINARY, __VA_ARGS__, NULL})
 #define run_tuner(...) process_finish(start_tuner(__VA_ARGS__))
 #define run_program(...) process_finish(process_start((const char *[]){__VA_ARGS__, NULL}))

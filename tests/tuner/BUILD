@@ -21,6 +21,7 @@ exports_files([
             "//tests/support:gpu",
             "//tests/support:own_kernels",
             "//tuner/measure",
+            "//tuner/workers",
         ],
     )
     for source in glob(

@@ -1,5 +1,4 @@
 /* Tuning across ranks. Built twice: for the test driver, and for real NCCL ranks that share one GPU. */
-#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -85,28 +84,6 @@ static void a_fault_of_one_rank_ends_the_trial_on_all_and_the_search_goes_on(voi
 
 #ifdef ON_REAL_GPU
 
-/* The ranks are the first children that a run starts. */
-static pid_t oldest_child(pid_t parent) {
-    glob_t processes;
-    assert_int_equal(glob("/proc/[0-9]*/stat", 0, NULL, &processes), 0);
-    pid_t oldest = 0;
-    for (size_t i = 0; i < processes.gl_pathc; i++) {
-        char line[256] = "";
-        FILE *file = fopen(processes.gl_pathv[i], "r");
-        const char *after_name = file && fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-        pid_t pid = (pid_t)strtol(line, NULL, 10);
-        if (after_name && strtol(after_name + strlen(") S"), NULL, 10) == parent && (!oldest || pid < oldest)) {
-            oldest = pid;
-        }
-        if (file) {
-            fclose(file);
-        }
-    }
-    globfree(&processes);
-    assert_true(oldest > 0);
-    return oldest;
-}
-
 static void a_rank_that_dies_takes_only_its_trial_along(void **state) {
     (void)state;
     require_gpu();
@@ -115,7 +92,7 @@ static void a_rank_that_dies_takes_only_its_trial_along(void **state) {
     process run = start_tuner("tune", folder, "--ranks", "2", "--share-gpu", "--shape", "n=1000", "--shape", "n=2000");
     process_await(run, "no winner");
     sleep(1);
-    assert_int_equal(kill(oldest_child(run.pid), SIGKILL), 0);
+    assert_int_equal(kill(process_oldest_child(run.pid), SIGKILL), 0); /* The ranks are started first. */
 
     const char *table = assert_exit(process_finish(run), 0).out;
     assert_contains(table, "1 ok, 1 crashed");
@@ -135,8 +112,14 @@ static void a_rank_that_dies_takes_only_its_trial_along(void **state) {
     setenv("TEST_DRIVER_FATAL_CTAS", "8", true);
     const char *folder = write_pair("US", "`parameters`: {`FAULT`: [`none`], `US`: [20], `CTAS`: [2, 8, 4]},"
                                           " `nccl`: {`max_ctas`: `CTAS`}");
-    assert_contains(assert_exit(run_tuner("tune", folder, "--ranks", "2"), 0).out, "CTAS=4");
-    assert_trial(folder, "CTAS=8", OUTCOME_CRASHED, "on rank 1: the worker died with signal 9");
+    const char *table = assert_exit(run_tuner("tune", folder, "--ranks", "2"), 0).out;
+    assert_contains(table, "CTAS=4");
+    assert_contains(table, "CTAS=8\n  crashed: on rank 1: the worker died with signal 9");
+
+    /* A kill is not the variant's fault, so it is tried again. */
+    unsetenv("TEST_DRIVER_FATAL_CTAS");
+    assert_contains(assert_exit(run_tuner("tune", folder, "--ranks", "2"), 0).out, "\n1 new trials");
+    assert_trial(folder, "CTAS=8", OUTCOME_OK, "");
 }
 
 static void ranks_that_see_opposite_timings_choose_by_the_slowest(void **state) {

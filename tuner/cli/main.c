@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/chars.h"
 #include "base/version.h"
@@ -84,9 +86,20 @@ static int run(const char *name, int word_count, char **words) {
     return EXIT_USAGE;
 }
 
-int main(int argc, char **argv) {
+static void prepare_process(void) {
     signal(SIGXFSZ, SIG_IGN); /* A quota is then an error to report, like a full disk. */
+    signal(SIGCHLD, SIG_DFL); /* If it came ignored, waitpid could not tell how a child ended. */
 
+    /* The number of a closed stream would go to some file or socket, and messages with it. Writing still fails. */
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0) {
+            open("/dev/null", O_RDONLY);
+        }
+    }
+}
+
+int main(int argc, char **argv) {
+    prepare_process();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

@@ -97,9 +97,10 @@ static void append_totals(const summary *summary, text *out) {
     }
 
     text_append(
-        out, disturbed
-                 ? "\n! The GPU was throttled, or shared with another process. A later run takes those trials again.\n"
-                 : "");
+        out,
+        disturbed
+            ? "\n! The GPU was throttled or shared, or a worker was killed. A later run takes those trials again.\n"
+            : "");
     text_printf(out,
                 "\n%zu new trials in %.1f s: %.1f s verifying and timing, %.1f s profiling, %.1f s choosing, and in "
                 "the compile pool "

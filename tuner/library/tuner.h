@@ -19,7 +19,7 @@ typedef enum {
     TUNER_OK = 0,
     TUNER_ERROR_INVALID = 1,     /* An argument or a file is wrong. */
     TUNER_ERROR_NOT_FOUND = 2,   /* There is no such file, family or device, or no legal configuration. */
-    TUNER_ERROR_UNAVAILABLE = 3, /* This machine lacks a GPU or NVRTC. */
+    TUNER_ERROR_UNAVAILABLE = 3, /* This machine lacks a working GPU, or NVRTC. */
     TUNER_ERROR_LIMIT = 4,       /* The GPU declined: too little memory, or a launch beyond its limits. */
     TUNER_ERROR_DEVICE = 5,      /* Another CUDA call failed. */
     TUNER_ERROR_SYSTEM = 6       /* Host memory, the disk, the database. */

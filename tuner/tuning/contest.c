@@ -9,8 +9,8 @@
 #include "kernels/plan/limits.h"
 
 bool contest_record(contest *contest, const trial *trial, error *err) {
-    bool crowded_out = trial->outcome != OUTCOME_OK && trial->timing.disturbed;
-    return (crowded_out || trials_add(contest->run, trial, err)) && ledger_put(&contest->ledger, trial, err);
+    bool is_transient = trial->outcome != OUTCOME_OK && trial->timing.disturbed;
+    return (is_transient || trials_add(contest->run, trial, err)) && ledger_put(&contest->ledger, trial, err);
 }
 
 bool contest_disqualify(contest *contest, const trial *failed, error *err) {
@@ -74,10 +74,16 @@ trial contest_new_trial(const contest *contest, const config *config, const dige
     return (trial){.shape = contest->problem.shape, .config = *config, .l2 = contest->options->l2, .variant = *variant};
 }
 
+void trial_take_compile_failure(trial *trial, const compile_job *failure) {
+    trial->outcome = failure->outcome;
+    trial->timing = (timing){.disturbed = failure->is_transient};
+    string_copy(trial->detail, sizeof trial->detail, failure->detail);
+}
+
 void trial_take_result(trial *trial, const measure_result *result, size_t position) {
     trial->outcome = result->outcome;
     trial->timing = result->outcome == OUTCOME_OK ? result->each[position].timing : (timing){0};
-    trial->timing.disturbed |= result->outcome == OUTCOME_OVER_LIMIT && result->disturbed;
+    trial->timing.disturbed |= result->was_killed || (result->outcome == OUTCOME_OVER_LIMIT && result->disturbed);
     trial->registers = result->each[position].registers;
     trial->spill_bytes = result->each[position].spill_bytes;
     string_copy(trial->detail, sizeof trial->detail, result->detail);

@@ -34,7 +34,7 @@ bool contest_decide(contest *contest, error *err);
 /* A new reference to the profile to store with a winner, or NULL. If this last run finds it wrong, `won` says so. */
 json_t *contest_examine(contest *contest, trial *won);
 
-/* Enters a trial in the ledger, and in the database unless it may have failed for another process's use of the GPU. */
+/* Enters a trial in the ledger, and in the database unless it may have failed through another process's doing. */
 bool contest_record(contest *contest, const trial *trial, error *err);
 
 /* Records the failure of a variant that had passed, for every configuration that gives it. */
@@ -51,6 +51,8 @@ bool contest_await(const contest *contest, const compile_batch *kernels, error *
 
 /* A trial of this configuration at the contest's shape, with no outcome yet. */
 trial contest_new_trial(const contest *contest, const config *config, const digest *variant);
+
+void trial_take_compile_failure(trial *trial, const compile_job *failure);
 
 /* Copies what was measured of the request's configuration at `position`. */
 void trial_take_result(trial *trial, const measure_result *result, size_t position);

@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/chars.h"
 #include "base/clock.h"
 #include "kernels/model/config.h"
 #include "tuner/measure/statistics.h"
@@ -84,8 +83,7 @@ static bool compile_field(contest *contest, field *field, bool *passed, error *e
         free(kernels.items);
 
         if (ok && failure) {
-            finalist->outcome = failure->outcome;
-            string_copy(finalist->detail, sizeof finalist->detail, failure->detail);
+            trial_take_compile_failure(finalist, failure);
             ok = contest_disqualify(contest, finalist, err);
             *passed = false;
         }
@@ -179,7 +177,8 @@ static bool retire_incumbent(const contest *contest, error *err) {
     return store_decision(contest, DECISION_FAILED, &failed, NULL, err);
 }
 
-/* What queries get so far is not replaced unless it had its turn: not after a stop, nor on a GPU that others fill. */
+/* What queries get so far is not replaced unless it had its turn: not after a stop, a kill, or on a GPU that others
+ * fill. */
 static bool is_unheard(const contest *contest, const winner *served) {
     if (!served->exists || !space_contains(contest->space, &served->config)) {
         return false;

@@ -43,9 +43,9 @@ static bool finish(pipeline *pipeline, const trial *trial, error *err) {
            search_report(contest->search, &(observation){trial->config, time_us}, err);
 }
 
-static bool fail(pipeline *pipeline, const candidate *candidate, outcome outcome, const char *detail, error *err) {
+static bool refuse(pipeline *pipeline, const candidate *candidate, const char *detail, error *err) {
     trial failed = contest_new_trial(pipeline->contest, &candidate->config, &candidate->variant);
-    failed.outcome = outcome;
+    failed.outcome = OUTCOME_OVER_LIMIT;
     string_copy(failed.detail, sizeof failed.detail, detail);
     return finish(pipeline, &failed, err);
 }
@@ -63,7 +63,7 @@ static bool admit(pipeline *pipeline, const config *config, bool required, error
         return true;
     }
     free(added.kernels.items);
-    return ok && refusal.code != ERROR_NONE && fail(pipeline, &added, OUTCOME_OVER_LIMIT, refusal.message, err);
+    return ok && refusal.code != ERROR_NONE && refuse(pipeline, &added, refusal.message, err);
 }
 
 static bool admit_required(pipeline *pipeline, const config *config, error *err) {
@@ -110,12 +110,13 @@ static void drop(pipeline *pipeline, size_t position) {
 /* Moves on a candidate whose kernels are settled: to the GPU, unless its result is known without. */
 static bool start_trial(pipeline *pipeline, const candidate *candidate, error *err) {
     contest *contest = pipeline->contest;
+    pipeline->on_gpu = contest_new_trial(contest, &candidate->config, &candidate->variant);
     const compile_job *failure = compile_batch_failure(&candidate->kernels);
     if (failure) {
-        return fail(pipeline, candidate, failure->outcome, failure->detail, err);
+        trial_take_compile_failure(&pipeline->on_gpu, failure);
+        return finish(pipeline, &pipeline->on_gpu, err);
     }
 
-    pipeline->on_gpu = contest_new_trial(contest, &candidate->config, &candidate->variant);
     const ledger_entry *twin = ledger_find_variant(&contest->ledger, &candidate->variant);
     if (twin) {
         ledger_entry_copy(twin, &pipeline->on_gpu);

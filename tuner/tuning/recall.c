@@ -7,6 +7,7 @@
 #include "kernels/model/shape.h"
 #include "kernels/plan/fingerprint.h"
 #include "tuner/tuning/contest.h"
+#include "tuner/workers/time_limits.h"
 
 enum {
     MAX_RELATIVES = 3
@@ -91,14 +92,18 @@ static bool recall_relatives(contest *contest, error *err) {
     return ok;
 }
 
-/* A stored trial still counts if the variant that it tried is what its configuration gives today, and cannot be
- * bettered. */
+static bool may_end_better(const contest *contest, const trial *trial) {
+    return (trial->timing.disturbed && !measurer_is_disturbed(contest->measurer)) ||
+           time_limit_was_shorter(TIME_LIMIT_COMPILE, contest->options->compile_limit_s, trial) ||
+           time_limit_was_shorter(TIME_LIMIT_RUN, contest->options->run_limit_s, trial);
+}
+
+/* A stored trial still counts if the variant that it tried is what its configuration gives today. */
 static bool keep_if_current(const trial *trial, void *context, error *err) {
     contest *contest = context;
     digest current;
     error ignored;
-    bool retake = trial->timing.disturbed && !measurer_is_disturbed(contest->measurer);
-    bool counts = !retake && space_contains(contest->space, &trial->config) &&
+    bool counts = !may_end_better(contest, trial) && space_contains(contest->space, &trial->config) &&
                   variant_fingerprint(&contest->problem, &trial->config, &current, &ignored) &&
                   digest_equal(&current, &trial->variant);
     return !counts || ledger_put(&contest->ledger, trial, err);

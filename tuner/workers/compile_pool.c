@@ -1,6 +1,5 @@
 #include "tuner/workers/compile_pool.h"
 
-#include <ftw.h>
 #include <poll.h>
 #include <sched.h>
 #include <search.h>
@@ -8,15 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/statvfs.h>
 
-#include "base/chars.h"
 #include "tuner/workers/compile_worker.h"
+#include "tuner/workers/time_limits.h"
 #include "tuner/workers/worker.h"
-
-enum {
-    SCRATCH_BYTES_PER_WORKER = 512 << 20
-};
 
 typedef struct pool_entry {
     digest key;
@@ -24,6 +18,7 @@ typedef struct pool_entry {
     const char *request;
     size_t request_size;
     bool in_progress; /* Queued or running. */
+    bool was_retried;
     struct pool_entry *next_queued;
 } entry;
 
@@ -51,34 +46,16 @@ size_t compile_pool_default_workers(void) {
     return MIN((size_t)count, COMPILE_POOL_MAX_WORKERS);
 }
 
-/* Where the temporary folder is short of room, the workers do without. */
-static void make_scratch_folder(compile_setup *setup, size_t workers) {
-    const char *chosen = getenv("TMPDIR");
-    const char *parent = chosen && chosen[0] ? chosen : "/tmp";
-    struct statvfs disk;
-    snprintf(setup->scratch_folder, sizeof setup->scratch_folder, "%s/tuner-XXXXXX", parent);
-    if (statvfs(parent, &disk) != 0 || disk.f_bavail * disk.f_frsize < workers * SCRATCH_BYTES_PER_WORKER ||
-        !mkdtemp(setup->scratch_folder)) {
-        setup->scratch_folder[0] = '\0';
-    }
-}
-
-static int remove_path(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 compile_pool *compile_pool_create(const compiler *compiler, size_t workers, double limit_s, error *err) {
     compile_pool *pool = calloc(1, sizeof *pool + workers * sizeof(slot));
     if (!pool) {
         error_out_of_memory(err);
         return NULL;
     }
-    pool->setup.compiler = compiler;
+    pool->setup = compile_setup_create(compiler, workers);
     pool->limit_s = limit_s;
     pool->queue_end = &pool->queue;
     pool->slot_count = workers;
-    make_scratch_folder(&pool->setup, workers);
     return pool;
 }
 
@@ -91,7 +68,7 @@ void compile_pool_free(compile_pool *pool) {
         for (size_t i = 0; i < pool->slot_count; i++) {
             worker_stop(&pool->slots[i].process);
         }
-        nftw(pool->setup.scratch_folder, remove_path, 1, FTW_DEPTH | FTW_PHYS);
+        compile_setup_remove(&pool->setup);
         tdestroy(pool->entries, leave_to_arena);
         arena_free(&pool->arena);
         free(pool);
@@ -99,22 +76,24 @@ void compile_pool_free(compile_pool *pool) {
 }
 
 static bool settle(compile_pool *pool, entry *entry, outcome outcome, const char *detail, error *err) {
-    char shortened[TRIAL_DETAIL_SIZE];
-    string_copy(shortened, sizeof shortened, detail);
-    entry->job = (compile_job){true, outcome, arena_string(&pool->arena, shortened, err)};
+    entry->job = (compile_job){.done = true, .outcome = outcome, .detail = arena_string(&pool->arena, detail, err)};
     return entry->job.detail != NULL;
 }
 
 /* Leaves the job undone if the cache lacks it. */
 static bool settle_from_cache(compile_pool *pool, entry *entry, error *err) {
     binary found;
-    if (!compiler_find(pool->setup.compiler, &entry->key, &found)) {
-        return true;
-    }
-    bool compiled = found.cubin_size > 0;
-    bool ok = settle(pool, entry, compiled ? OUTCOME_OK : OUTCOME_COMPILE_ERROR, compiled ? "" : found.log, err);
+    bool is_cached = compiler_find(pool->setup.compiler, &entry->key, &found);
     binary_free(&found);
-    return ok;
+    return !is_cached || settle(pool, entry, OUTCOME_OK, "", err);
+}
+
+static void enqueue(compile_pool *pool, entry *entry) {
+    entry->in_progress = true;
+    entry->next_queued = NULL;
+    *pool->queue_end = entry;
+    pool->queue_end = &entry->next_queued;
+    pool->in_progress_count++;
 }
 
 static int compare_keys(const void *a, const void *b) {
@@ -149,11 +128,7 @@ static const compile_job *submit(compile_pool *pool, const plan_kernel *kernel, 
     entry *found = known ? *known : add_entry(pool, &wanted.key, kernel, compute_capability, err);
 
     if (found && !found->job.done && !found->in_progress) {
-        found->in_progress = true;
-        found->next_queued = NULL;
-        *pool->queue_end = found;
-        pool->queue_end = &found->next_queued;
-        pool->in_progress_count++;
+        enqueue(pool, found);
     }
     return found ? &found->job : NULL;
 }
@@ -185,6 +160,41 @@ static bool dispatch(compile_pool *pool, slot *slot, error *err) {
     return true;
 }
 
+/* A compiler that broke down may have been short of memory or in a bad state, so a new one has a second try. */
+static bool retry_or_fail(compile_pool *pool, entry *entry, const char *detail, bool is_transient, error *err) {
+    if (!entry->was_retried) {
+        entry->was_retried = true;
+        enqueue(pool, entry);
+        return true;
+    }
+    bool ok = settle(pool, entry, OUTCOME_COMPILE_ERROR, detail, err);
+    entry->job.is_transient = is_transient;
+    return ok;
+}
+
+static bool take_reply(compile_pool *pool, worker *process, entry *finished, error *err) {
+    compile_reply reply;
+    if (channel_receive(process->channel, &reply, sizeof reply) != sizeof reply) {
+        worker_ending ending = worker_stop(process);
+        snprintf(reply.log, sizeof reply.log, "the compiler died with %s", ending.text);
+        return retry_or_fail(pool, finished, reply.log, ending.was_killed, err);
+    }
+    if (reply.failure.code != ERROR_NONE) {
+        *err = reply.failure;
+        return false;
+    }
+    if (reply.lacked_memory) {
+        worker_stop(process);
+        return retry_or_fail(pool, finished, reply.log, true, err);
+    }
+    if (!reply.compiled) {
+        return settle(pool, finished, OUTCOME_COMPILE_ERROR, reply.log, err);
+    }
+    return settle_from_cache(pool, finished, err) &&
+           (finished->job.done ||
+            error_set(err, ERROR_SYSTEM, "a binary vanished from the compile cache; is $TUNER_CACHE_SIZE too small?"));
+}
+
 static bool collect(compile_pool *pool, slot *slot, bool replied, error *err) {
     double spent_s = worker_silence_s(&slot->process);
     if (!replied && spent_s <= pool->limit_s) {
@@ -196,26 +206,15 @@ static bool collect(compile_pool *pool, slot *slot, bool replied, error *err) {
     finished->in_progress = false;
     pool->in_progress_count--;
     pool->totals.busy_s += spent_s;
-    pool->totals.compiled++;
+    pool->totals.compiled += !finished->was_retried;
+    if (replied) {
+        return take_reply(pool, &slot->process, finished, err);
+    }
 
-    char detail[192];
-    error reply;
-    if (!replied) {
-        worker_stop(&slot->process);
-        snprintf(detail, sizeof detail,
-                 "it was still compiling after %g s; to allow more, use --compile-timeout with --fresh", pool->limit_s);
-        return settle(pool, finished, OUTCOME_TIMEOUT, detail, err);
-    }
-    if (channel_receive(slot->process.channel, &reply, sizeof reply) != sizeof reply) {
-        snprintf(detail, sizeof detail, "the compiler died with %s", worker_stop(&slot->process).text);
-        return settle(pool, finished, OUTCOME_COMPILE_ERROR, detail, err);
-    }
-    if (reply.code != ERROR_NONE) {
-        *err = reply;
-        return false;
-    }
-    return settle_from_cache(pool, finished, err) &&
-           (finished->job.done || error_set(err, ERROR_SYSTEM, "a binary vanished from the compile cache"));
+    char detail[128];
+    worker_stop(&slot->process);
+    time_limit_describe(TIME_LIMIT_COMPILE, pool->limit_s, detail, sizeof detail);
+    return settle(pool, finished, OUTCOME_TIMEOUT, detail, err);
 }
 
 static bool dispatch_all(compile_pool *pool, error *err) {

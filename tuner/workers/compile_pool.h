@@ -16,6 +16,7 @@ typedef struct {
     bool done;
     outcome outcome;    /* OUTCOME_OK, OUTCOME_COMPILE_ERROR or OUTCOME_TIMEOUT. */
     const char *detail; /* Of a failure. */
+    bool is_transient;  /* The compiler was killed or lacked memory, twice. Another day it may succeed. */
 } compile_job;
 
 /* The jobs of one plan. Start from {0}, and free the items. */

@@ -8,6 +8,7 @@
 
 #include "base/chars.h"
 #include "tuner/workers/measure_worker.h"
+#include "tuner/workers/time_limits.h"
 #include "tuner/workers/worker.h"
 
 /* A reference is written to be plainly right, not fast. */
@@ -160,7 +161,7 @@ static bool blame(const measurer *measurer, const member *culprit, bool ok, meas
 
 /* Ends the workers when one died or hangs, and lays that on the variant that was running. */
 static bool bury(measurer *measurer, member *culprit, outcome outcome, measure_result *result, error *err) {
-    worker_ending ending = culprit->died ? worker_stop(&culprit->process) : (worker_ending){""};
+    worker_ending ending = culprit->died ? worker_stop(&culprit->process) : (worker_ending){0};
     measurer_rest(measurer);
     int current = culprit->setup.status->current;
     if (current == SETTING_UP) {
@@ -169,10 +170,9 @@ static bool bury(measurer *measurer, member *culprit, outcome outcome, measure_r
             outcome == OUTCOME_TIMEOUT ? "hung" : "died with ", outcome == OUTCOME_TIMEOUT ? "" : ending.text);
     }
 
-    *result = (measure_result){.outcome = outcome, .culprit = (size_t)current};
+    *result = (measure_result){.outcome = outcome, .culprit = (size_t)current, .was_killed = ending.was_killed};
     if (outcome == OUTCOME_TIMEOUT) {
-        snprintf(result->detail, sizeof result->detail,
-                 "it was still running after %g s; to allow more, use --timeout with --fresh", measurer->limit_s);
+        time_limit_describe(TIME_LIMIT_RUN, measurer->limit_s, result->detail, sizeof result->detail);
     } else {
         snprintf(result->detail, sizeof result->detail, "the worker died with %s", ending.text);
     }

@@ -34,7 +34,8 @@ typedef struct {
     outcome outcome;
     size_t culprit; /* Unless the outcome is ok: the configuration that it is about. */
     char detail[1024];
-    bool disturbed; /* The GPU is throttled or shared. */
+    bool disturbed;  /* The GPU is throttled or shared. */
+    bool was_killed; /* The worker crashed through no fault of the variant's. */
 
     struct {
         timing timing;

@@ -24,13 +24,27 @@ static void become_worker(pid_t parent, int channel) {
     if (getppid() != parent) {
         _exit(1);
     }
-    signal(SIGINT, SIG_IGN);
-    signal(SIGTERM, SIG_IGN);
 
     /* A kernel's printf must not end up in a command's answer, and a lock must not outlive the parent's use of it. */
     dup2(STDERR_FILENO, STDOUT_FILENO);
     dup2(channel, CHILD_CHANNEL);
     closefrom(CHILD_CHANNEL + 1);
+}
+
+/* Ignoring them in the child would not do: NVRTC installs a handler of its own for as long as it compiles. */
+static pid_t fork_with_stops_blocked(void) {
+    sigset_t stops;
+    sigset_t before;
+    sigemptyset(&stops);
+    sigaddset(&stops, SIGINT);
+    sigaddset(&stops, SIGTERM);
+    sigprocmask(SIG_BLOCK, &stops, &before);
+
+    pid_t child = fork();
+    if (child != 0) {
+        sigprocmask(SIG_SETMASK, &before, NULL);
+    }
+    return child;
 }
 
 bool worker_start(worker *worker, void (*serve)(int channel, void *context), void *context, error *err) {
@@ -41,7 +55,7 @@ bool worker_start(worker *worker, void (*serve)(int channel, void *context), voi
 
     fflush(NULL);
     pid_t parent = getpid();
-    pid_t child = fork();
+    pid_t child = fork_with_stops_blocked();
     if (child == 0) {
         become_worker(parent, ends[1]);
         serve(CHILD_CHANNEL, context);
@@ -66,8 +80,13 @@ void worker_kill(const worker *worker) {
     }
 }
 
+static bool is_own_fault(int signal) {
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGFPE || signal == SIGABRT ||
+           signal == SIGTRAP;
+}
+
 worker_ending worker_stop(worker *worker) {
-    worker_ending ending = {""};
+    worker_ending ending = {0};
     if (worker->pid == 0) {
         return ending;
     }
@@ -81,6 +100,7 @@ worker_ending worker_stop(worker *worker) {
 
     if (WIFSIGNALED(status)) {
         snprintf(ending.text, sizeof ending.text, "signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)));
+        ending.was_killed = !is_own_fault(WTERMSIG(status));
     } else {
         snprintf(ending.text, sizeof ending.text, "exit status %d", WEXITSTATUS(status));
     }

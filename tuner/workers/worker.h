@@ -17,14 +17,15 @@ typedef struct {
     double looked_at_s;
 } worker;
 
-/* The child runs `serve` and ends. It ignores Ctrl-C, which is its parent's business, and never outlives the parent. */
+/* The child runs `serve` and ends. It leaves Ctrl-C and SIGTERM to its parent, and never outlives it. */
 bool worker_start(worker *worker, void (*serve)(int channel, void *context), void *context, error *err);
 
-/* Kills it, waits until it is gone, and says how it ended if that was not the kill: "signal 11 (Segmentation fault)".
- */
 typedef struct {
-    char text[96];
+    char text[96];   /* "signal 11 (Segmentation fault)" */
+    bool was_killed; /* From outside, as when memory runs short. That says nothing about its work. */
 } worker_ending;
+
+/* Kills it, and waits until it is gone. The result is for a worker that had already ended. */
 worker_ending worker_stop(worker *worker);
 
 /* The first half of that, which does not wait. */
