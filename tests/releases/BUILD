@@ -1,0 +1,13 @@
+load("//tools/rules:c.bzl", "c_test")
+
+package(default_testonly = True)
+
+c_test(
+    name = "releases_test",
+    size = "medium",
+    data = glob(["*/**"]),
+    deps = [
+        "//tests/api:served",
+        "//tests/db:compiler",
+    ],
+)
