@@ -49,45 +49,59 @@ bool records_add_run(run *run, const run_record *record, error *err) {
             error_set(err, ERROR_INVALID, "run %s is stored with another revision or GPU", record->uid.hex));
 }
 
-/* With `only_known`, a configuration that has no verdict gets none: most trials pass, and need no row. */
-static bool put_verdict(const run *run, const subject *subject, const trial *trial, int64_t at, bool only_known,
-                        error *err) {
+static bool put_verdict(const run *run, const subject *subject, const trial *trial, int64_t at, error *err) {
     return sql_run(run->store,
                    SQL("INSERT INTO verdicts (problem_id, config, run_id, variant, outcome, at) "
-                       "SELECT ?1, ?2, ?3, ?4, ?5, ?6 "
-                       "WHERE NOT ?7 OR EXISTS (SELECT 1 FROM verdicts WHERE problem_id = ?1 AND config = ?2) "
+                       "VALUES (?1, ?2, ?3, ?4, ?5, ?6) "
                        "ON CONFLICT DO UPDATE SET run_id = ?3, variant = ?4, outcome = ?5, at = ?6 WHERE at < ?6",
                        value_int(subject->problem_id), value_string(subject->config.data), value_int(run->id),
-                       value_string(trial->variant.hex), value_string(outcome_names[trial->outcome]), value_int(at),
-                       value_bool(only_known)),
+                       value_string(trial->variant.hex), value_string(outcome_names[trial->outcome]), value_int(at)),
                    err);
 }
 
 bool records_add_verdict(const run *run, const trial *trial, int64_t at, error *err) {
     subject subject = {0};
-    bool ok = subject_of(run, trial, &subject, err) && put_verdict(run, &subject, trial, at, false, err);
+    bool ok = subject_of(run, trial, &subject, err) && put_verdict(run, &subject, trial, at, err);
     text_free(&subject.config);
     return ok;
 }
 
+/* A plain INSERT of one row is the only kind for which SQLite keeps no journal of the statement's own. */
+static bool put_trial(const run *run, const subject *subject, const trial *trial, int64_t sequence, int64_t at,
+                      error *err) {
+    return sql_run(run->store,
+                   SQL("INSERT INTO trials (run_id, sequence, problem_id, l2, config, variant, outcome, time_us, "
+                       "spread_us, samples, disturbed, registers, spill_bytes, detail, at) "
+                       "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                       value_int(run->id), value_int(sequence), value_int(subject->problem_id),
+                       value_string(l2_state_names[trial->l2]), value_string(subject->config.data),
+                       value_string(trial->variant.hex), value_string(outcome_names[trial->outcome]),
+                       TIMING_VALUES(trial->timing), value_int(trial->registers), value_int(trial->spill_bytes),
+                       value_string(trial->detail), value_int(at)),
+                   err);
+}
+
+/* Most trials pass, and need no verdict unless their configuration already has one. */
+static bool update_verdict(const run *run, const subject *subject, const trial *trial, int64_t at, error *err) {
+    int64_t needed = trial->outcome != OUTCOME_OK;
+    return (needed || sql_integer(run->store,
+                                  SQL("SELECT 1 FROM verdicts WHERE problem_id = ? AND config = ?",
+                                      value_int(subject->problem_id), value_string(subject->config.data)),
+                                  &needed, err)) &&
+           (!needed || put_verdict(run, subject, trial, at, err));
+}
+
 bool records_add_trial(const run *run, const trial *trial, int64_t sequence, int64_t at, bool *added, error *err) {
     subject subject = {0};
-    int64_t id = 0;
-    bool ok =
-        subject_of(run, trial, &subject, err) &&
-        sql_integer(run->store,
-                    SQL("INSERT INTO trials (run_id, sequence, problem_id, l2, config, variant, outcome, time_us, "
-                        "spread_us, samples, disturbed, registers, spill_bytes, detail, at) "
-                        "SELECT ?1, ?2, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ? "
-                        "WHERE NOT EXISTS (SELECT 1 FROM trials WHERE run_id = ?1 AND sequence = ?2) RETURNING id",
-                        value_int(run->id), value_int(sequence), value_int(subject.problem_id),
-                        value_string(l2_state_names[trial->l2]), value_string(subject.config.data),
-                        value_string(trial->variant.hex), value_string(outcome_names[trial->outcome]),
-                        TIMING_VALUES(trial->timing), value_int(trial->registers), value_int(trial->spill_bytes),
-                        value_string(trial->detail), value_int(at)),
-                    &id, err) &&
-        (id == 0 || put_verdict(run, &subject, trial, at, trial->outcome == OUTCOME_OK, err));
-    *added = id != 0;
+    int64_t known = 0;
+    bool ok = subject_of(run, trial, &subject, err) &&
+              sql_integer(run->store,
+                          SQL("SELECT 1 FROM trials WHERE run_id = ? AND sequence = ?", value_int(run->id),
+                              value_int(sequence)),
+                          &known, err) &&
+              (known ||
+               (put_trial(run, &subject, trial, sequence, at, err) && update_verdict(run, &subject, trial, at, err)));
+    *added = ok && !known;
     text_free(&subject.config);
     return ok;
 }
