@@ -23,13 +23,13 @@ c_library(
 
 c_test(
     name = "kill_test",
-    size = "medium",
+    size = "large",
     deps = [":workload"],
 )
 
 c_test(
     name = "full_disk_test",
-    size = "medium",
+    size = "large",
     deps = [":workload"],
 )
 
