@@ -95,6 +95,22 @@ static void a_job_that_finds_no_winner_fails_with_its_log(void **state) {
     served_stop(server);
 }
 
+static void a_job_that_cannot_start_fails_with_the_cause_and_frees_its_gpu(void **state) {
+    (void)state;
+    use_test_driver();
+    const char *token = install(QUICK);
+    const char *temporary = test_format("%s/temporary", getenv("TUNER_PATH"));
+    served server = served_await(process_start((const char *[]){
+        "env", test_format("TMPDIR=%s", temporary), TUNER_BINARY, "serve", "--listen=127.0.0.1:0", token, NULL}));
+    assert_status(post(server, "/v1/jobs", "{`family`: `negate`}"), 202);
+    assert_contains(http_await(server, "/v1/jobs/1", "`state`:`failed`"), "cannot create a temporary file");
+
+    test_write(temporary, "made", "");
+    assert_status(post(server, "/v1/jobs", "{`family`: `negate`}"), 202);
+    http_await(server, "/v1/jobs/2", "`state`:`done`");
+    served_stop(server);
+}
+
 static void jobs_wait_their_turn_up_to_a_limit_and_can_be_cancelled(void **state) {
     (void)state;
     use_test_driver();
@@ -207,6 +223,7 @@ int main(void) {
         cmocka_unit_test(a_host_with_no_gpu_refuses_with_the_reason),
         cmocka_unit_test(a_job_names_an_installed_family_and_nothing_else),
         cmocka_unit_test(a_job_that_finds_no_winner_fails_with_its_log),
+        cmocka_unit_test(a_job_that_cannot_start_fails_with_the_cause_and_frees_its_gpu),
         cmocka_unit_test(jobs_wait_their_turn_up_to_a_limit_and_can_be_cancelled),
         cmocka_unit_test(a_job_survives_a_stop_and_a_crash_of_the_server),
         cmocka_unit_test(a_job_that_keeps_dying_with_its_server_is_given_up),
