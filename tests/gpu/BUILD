@@ -43,9 +43,11 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
     for name, source in TESTS.items()
 ]
 
+# Manual, because Bazel configures a test differently under a target that is not one, and //... would have both.
 filegroup(
     name = "programs",
     testonly = True,
     data = TESTS.keys(),
+    tags = ["manual"],
     visibility = ["//tools:__subpackages__"],
 )
