@@ -15,6 +15,25 @@ struct arena_block {
     max_align_t units[];
 };
 
+static struct arena_block *add_block(arena *arena, size_t capacity, error *err) {
+    size_t bytes = sizeof(struct arena_block) + capacity * sizeof(max_align_t);
+    if (arena->limit_mib > 0 && arena->bytes + bytes > arena->limit_mib << 20) {
+        error_set(err, ERROR_LIMIT, "%s takes more than the limit of %zu MiB of memory", arena->owner,
+                  arena->limit_mib);
+        return NULL;
+    }
+    struct arena_block *block = malloc(bytes);
+    if (!block) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+
+    *block = (struct arena_block){.older = arena->newest, .capacity = capacity};
+    arena->newest = block;
+    arena->bytes += bytes;
+    return block;
+}
+
 void *arena_allocate(arena *arena, size_t count, size_t size, error *err) {
     size_t bytes = 0;
     if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2) {
@@ -25,14 +44,10 @@ void *arena_allocate(arena *arena, size_t count, size_t size, error *err) {
 
     struct arena_block *block = arena->newest;
     if (!block || block->capacity - block->used < units) {
-        size_t capacity = units > UNITS_PER_BLOCK ? units : UNITS_PER_BLOCK;
-        block = malloc(sizeof *block + capacity * sizeof(max_align_t));
-        if (!block) {
-            error_out_of_memory(err);
-            return NULL;
-        }
-        *block = (struct arena_block){.older = arena->newest, .capacity = capacity};
-        arena->newest = block;
+        block = add_block(arena, units > UNITS_PER_BLOCK ? units : UNITS_PER_BLOCK, err);
+    }
+    if (!block) {
+        return NULL;
     }
 
     void *memory = block->units + block->used;
@@ -55,4 +70,5 @@ void arena_free(arena *arena) {
         free(arena->newest);
         arena->newest = older;
     }
+    arena->bytes = 0;
 }

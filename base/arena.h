@@ -6,6 +6,9 @@
 
 typedef struct {
     struct arena_block *newest;
+    size_t bytes;      /* Of all its blocks. */
+    size_t limit_mib;  /* Allocating past it is ERROR_LIMIT. 0 is no limit. */
+    const char *owner; /* "the plan", for that error. */
 } arena;
 
 /* Zeroed, aligned for any type, and not NULL even for no elements. */

@@ -27,6 +27,15 @@ bool string_is_identifier(const char *string) {
     return length > 0 && string[length] == '\0' && !(string[0] >= '0' && string[0] <= '9');
 }
 
+bool string_is_digits(const char *string) {
+    return string[0] && !string[strspn(string, "0123456789")];
+}
+
+const char *string_after_bom(const char *string) {
+    static const char mark[] = "\xEF\xBB\xBF";
+    return string_starts_with(string, mark) ? string + strlen(mark) : string;
+}
+
 bool string_copy(char *destination, size_t capacity, const char *source) {
     size_t length = strnlen(source, capacity - 1);
     bool whole = source[length] == '\0';

@@ -10,9 +10,13 @@
 bool string_equal(const char *a, const char *b);
 bool string_starts_with(const char *string, const char *prefix);
 bool string_is_identifier(const char *string);
+bool string_is_digits(const char *string); /* One or more, and nothing else. */
 
 /* The length of the run of ASCII letters, digits and underscores that starts `string`. */
 size_t string_word_length(const char *string);
+
+/* Passes over the byte order mark with which Windows programs open UTF-8, if there is one. */
+const char *string_after_bom(const char *string);
 
 /* Copies what fits, cutting between UTF-8 characters, and says whether all of it did. */
 bool string_copy(char *destination, size_t capacity, const char *source);

@@ -7,11 +7,30 @@
 
 #include "base/chars.h"
 
-digest digest_of(const void *bytes, size_t size) {
-    XXH128_hash_t hash = XXH3_128bits(bytes, size);
+static digest spell(XXH128_hash_t hash) {
     digest result;
     snprintf(result.hex, sizeof result.hex, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
     return result;
+}
+
+digest digest_of(const void *bytes, size_t size) {
+    return spell(XXH3_128bits(bytes, size));
+}
+
+bool digest_of_stream(FILE *in, digest *result) {
+    XXH3_state_t *state = XXH3_createState();
+    if (!state) {
+        return false;
+    }
+
+    XXH3_128bits_reset(state);
+    char chunk[65536];
+    for (size_t size = 0; (size = fread(chunk, 1, sizeof chunk, in)) > 0;) {
+        XXH3_128bits_update(state, chunk, size);
+    }
+    *result = spell(XXH3_128bits_digest(state));
+    XXH3_freeState(state);
+    return !ferror(in);
 }
 
 bool digest_equal(const digest *a, const digest *b) {

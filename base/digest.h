@@ -4,12 +4,17 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 typedef struct {
     char hex[33]; /* Empty for "none". */
 } digest;
 
 digest digest_of(const void *bytes, size_t size);
+
+/* The same, of the rest of a stream. On failure, errno says why. */
+bool digest_of_stream(FILE *in, digest *result);
+
 bool digest_equal(const digest *a, const digest *b);
 
 /* False unless `hex` is 32 lower-case hexadecimal digits. */

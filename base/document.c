@@ -20,13 +20,12 @@ struct document {
     ARRAY(position) positions; /* Sorted by node. */
 };
 
-/* The end of the string literal that opens at `quote`. */
-static char *skip_string(char *quote) {
-    char *at = quote + 1;
+size_t document_string_length(const char *quote) {
+    const char *at = quote + 1;
     while (*at && *at != '"') {
         at += at[0] == '\\' && at[1] ? 2 : 1;
     }
-    return *at ? at + 1 : at;
+    return (size_t)(at - quote) + (*at == '"');
 }
 
 static char *blank(char *from, const char *to) {
@@ -38,14 +37,15 @@ static char *blank(char *from, const char *to) {
 
 /* Blanks out what strict JSON forbids, so that every line keeps its number. */
 static void make_strict(char *content) {
-    if (string_starts_with(content, "\xEF\xBB\xBF")) {
-        blank(content, content + 3);
-    }
+    blank(content, string_after_bom(content));
 
     char *last_comma = NULL;
     for (char *at = content; *at;) {
-        const char *comment_end = at[0] == '/' && at[1] == '*' ? strstr(at + 2, "*/") : NULL;
-        if (comment_end) {
+        if (at[0] == '/' && at[1] == '*') {
+            const char *comment_end = strstr(at + 2, "*/");
+            if (!comment_end) {
+                return; /* Jansson stops here too, and gives the line. */
+            }
             at = blank(at, comment_end + 2);
         } else if (at[0] == '/' && at[1] == '/') {
             at = blank(at, at + strcspn(at, "\r\n"));
@@ -58,7 +58,7 @@ static void make_strict(char *content) {
                 *last_comma = ' ';
             }
             last_comma = *at == ',' ? at : NULL;
-            at = *at == '"' ? skip_string(at) : at + 1;
+            at += *at == '"' ? document_string_length(at) : 1;
         }
     }
 }
@@ -75,7 +75,7 @@ static int next_token(cursor *cursor) {
     }
 
     if (*cursor->at == '"') {
-        cursor->at = skip_string(cursor->at);
+        cursor->at += document_string_length(cursor->at);
     } else if (*cursor->at == '{' || *cursor->at == '[') {
         cursor->at++;
     } else {
@@ -129,7 +129,10 @@ static bool parse(document *document, char *content, size_t size, error *err) {
     if (!document->root) {
         char reason[sizeof problem.text];
         string_copy(reason, sizeof reason, problem.text);
-        return error_set(err, ERROR_INVALID, "%s:%d: %s", document->name, problem.line, reason);
+        return json_error_code(&problem) == json_error_stack_overflow
+                   ? error_set(err, ERROR_LIMIT, "%s:%d: the JSON is nested more than %d deep", document->name,
+                               problem.line, JSON_PARSER_MAX_DEPTH)
+                   : error_set(err, ERROR_INVALID, "%s:%d: %s", document->name, problem.line, reason);
     }
 
     if (!record_positions(document, document->root, &(cursor){content, 1}, err)) {

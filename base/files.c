@@ -8,16 +8,27 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static bool fail_to_read(const char *path, error *err) {
+    return errno == ENOENT || errno == ENOTDIR ? error_set(err, ERROR_NOT_FOUND, "%s: no such file", path)
+                                               : error_set_errno(err, "cannot read %s", path);
+}
+
+static bool check_size(const char *path, size_t size, size_t limit, error *err) {
+    return size <= limit || error_set(err, ERROR_LIMIT, "%s is larger than the limit of %zu bytes", path, limit);
+}
+
+size_t file_size(int descriptor) {
+    struct stat status;
+    return fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+}
+
 bool file_read(const char *path, size_t limit, text *content, error *err) {
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0 && (errno == ENOENT || errno == ENOTDIR)) {
-        return error_set(err, ERROR_NOT_FOUND, "%s: no such file", path);
-    }
     if (descriptor < 0) {
-        return error_set_errno(err, "cannot read %s", path);
+        return fail_to_read(path, err);
     }
 
-    bool ok = true;
+    bool ok = check_size(path, file_size(descriptor), limit, err);
     for (size_t total = 0; ok;) {
         char chunk[16384];
         ssize_t size = read(descriptor, chunk, sizeof chunk);
@@ -30,10 +41,24 @@ bool file_read(const char *path, size_t limit, text *content, error *err) {
         }
         total += (size_t)size;
         text_append_bytes(content, chunk, (size_t)size);
-        ok = total <= limit || error_set(err, ERROR_LIMIT, "%s is larger than the limit of %zu bytes", path, limit);
+        ok = check_size(path, total, limit, err) && text_check(content, err);
     }
     close(descriptor);
-    return ok && text_check(content, err);
+    return ok;
+}
+
+bool file_digest(const char *path, digest *result, error *err) {
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        return error_set(err, ERROR_INVALID, "%s is not a regular file", path);
+    }
+
+    FILE *in = fopen(path, "re");
+    bool ok = (in && digest_of_stream(in, result)) || fail_to_read(path, err);
+    if (in) {
+        fclose(in);
+    }
+    return ok;
 }
 
 bool file_write_all(int descriptor, const void *bytes, size_t size) {

@@ -4,10 +4,17 @@
 
 #include <stdio.h>
 
+#include "base/digest.h"
 #include "base/text.h"
 
 /* Appends the file to `content`. A missing file is ERROR_NOT_FOUND, and one over `limit` bytes ERROR_LIMIT. */
 bool file_read(const char *path, size_t limit, text *content, error *err);
+
+/* The digest of a regular file of any size. A missing file is ERROR_NOT_FOUND. */
+bool file_digest(const char *path, digest *result, error *err);
+
+/* The size of a regular file, and 0 of anything else, such as a pipe. */
+size_t file_size(int descriptor);
 
 /* Replaces the file in one step: a reader, or a crash, finds the old content or the new, never a part. */
 bool file_replace(const char *path, const void *bytes, size_t size, error *err);

@@ -6,8 +6,6 @@
 #include "base/chars.h"
 #include "db/exchange/import_records.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
-
 typedef struct {
     FILE *in;
     text line;
@@ -53,7 +51,7 @@ static bool read_record(reader *reader, json_t **record, error *err) {
                              start[0] == '\x1F' ? "compressed with gzip" : "in UTF-16");
         }
 
-        start += string_starts_with(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+        start = string_after_bom(start);
         start += strspn(start, " \t\r");
         if (start < end) {
             json_error_t why;

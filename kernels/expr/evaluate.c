@@ -4,22 +4,26 @@
 #include "kernels/expr/arithmetic.h"
 
 enum {
-    FOLD_BUDGET = 4096
+    FOLD_BUDGET = 8192,
+    ITEM_COST = 8 /* Of making one, so that the limit on cost also holds lists to 128 MiB. */
 };
 
 typedef struct {
     bindings *bindings;
     arena *arena;
-    int64_t budget;
     error *err;
 } evaluator;
 
 static bool evaluate(evaluator *evaluator, const expr *node, value *result);
 
+bool expr_spend(bindings *bindings, int64_t cost, error *err) {
+    bindings->cost += cost;
+    return bindings->cost <= EXPR_MAX_COST ||
+           error_set(err, ERROR_LIMIT, "evaluating takes more than %d operations", EXPR_MAX_COST);
+}
+
 static bool spend(evaluator *evaluator, int64_t cost) {
-    evaluator->budget -= cost;
-    return evaluator->budget >= 0 ||
-           error_set(evaluator->err, ERROR_LIMIT, "the expression takes more than %d steps", EXPR_MAX_COST);
+    return expr_spend(evaluator->bindings, cost, evaluator->err);
 }
 
 /* Makes *result a list of `count` items, and gives them to fill in. */
@@ -30,8 +34,9 @@ static value *new_list(evaluator *evaluator, __int128 count, value *result) {
     }
     count = count > 0 ? count : 0;
 
-    value *items =
-        spend(evaluator, (int64_t)count) ? arena_new(evaluator->arena, value, (size_t)count, evaluator->err) : NULL;
+    value *items = spend(evaluator, ITEM_COST * (int64_t)count)
+                       ? arena_new(evaluator->arena, value, (size_t)count, evaluator->err)
+                       : NULL;
     *result = (value){.kind = VALUE_LIST, .count = (uint32_t)count, .items = items};
     return items;
 }
@@ -296,17 +301,26 @@ static bool evaluate(evaluator *evaluator, const expr *node, value *result) {
 }
 
 bool expr_evaluate(const expr *expr, bindings *bindings, arena *arena, value *result, error *err) {
-    return evaluate(&(evaluator){bindings, arena, EXPR_MAX_COST, err}, expr, result);
+    return evaluate(&(evaluator){bindings, arena, err}, expr, result);
+}
+
+/* Where an operand has defied folding, trying again at every level above it would multiply the cost. */
+static bool is_worth_folding(const expr *node) {
+    bool worth = !node->uses;
+    for (size_t i = 0; worth && i < node->operand_count; i++) {
+        worth = node->operands[i]->uses || node->operands[i]->kind == EXPR_CONSTANT;
+    }
+    return worth;
 }
 
 const expr *expr_fold(const expr *node, arena *arena, error *err) {
-    if (!node || node->uses) {
+    if (!node || !is_worth_folding(node)) {
         return node;
     }
-    bindings locals = {0};
+    bindings locals = {.cost = EXPR_MAX_COST - FOLD_BUDGET};
     error ignored; /* It may lie in a branch that is never taken. */
     value constant;
-    bool known = evaluate(&(evaluator){&locals, arena, FOLD_BUDGET, &ignored}, node, &constant);
+    bool known = expr_evaluate(node, &locals, arena, &constant, &ignored);
     return known ? expr_constant(constant, arena, err) : node;
 }
 

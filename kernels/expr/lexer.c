@@ -6,9 +6,14 @@
 #include <string.h>
 
 #include "base/chars.h"
+#include "kernels/expr/expr.h"
 
 static bool is_digit(char character) {
     return character >= '0' && character <= '9';
+}
+
+static bool is_word_character(char character) {
+    return is_digit(character) || character == '_' || ((character | ' ') >= 'a' && (character | ' ') <= 'z');
 }
 
 static size_t number_length(const char *start, bool hexadecimal) {
@@ -58,19 +63,26 @@ static bool read_string(token *token, arena *arena, error *err) {
     if (!end) {
         return error_set(err, ERROR_INVALID, "a string lacks its closing quote");
     }
+    if (end - token->start - 1 > EXPR_MAX_STRING) {
+        return error_set(err, ERROR_LIMIT, "a string has more than %d bytes", EXPR_MAX_STRING);
+    }
     token->length = (int)(end - token->start + 1);
     token->literal = value_string(arena_copy(arena, token->start + 1, (size_t)token->length - 2, err));
     return token->literal.string != NULL;
 }
 
 static bool read_symbol(token *token, error *err) {
-    static const char *const c_habits[][2] = {{"&&", "and"}, {"||", "or"}, {"?", "a if c else b"}};
+    /* The habits of C, and of word processors. */
+    static const char *const habits[][2] = {
+        {"&&", "and"},   {"||", "or"},    {"?", "a if c else b"}, {"\u2013", "-"}, {"\u2212", "-"},
+        {"\u2018", "'"}, {"\u2019", "'"}, {"\u201C", "'"},        {"\u201D", "'"},
+    };
     static const char *const pairs[] = {"**", "//", "<<", ">>", "<=", ">=", "==", "!="};
 
-    for (size_t i = 0; i < COUNT_OF(c_habits); i++) {
-        if (string_starts_with(token->start, c_habits[i][0])) {
-            return error_set(err, ERROR_INVALID, "expressions are Python: write \"%s\" for \"%s\"", c_habits[i][1],
-                             c_habits[i][0]);
+    for (size_t i = 0; i < COUNT_OF(habits); i++) {
+        if (string_starts_with(token->start, habits[i][0])) {
+            return error_set(err, ERROR_INVALID, "expressions are Python: write \"%s\" for \"%s\"", habits[i][1],
+                             habits[i][0]);
         }
     }
 
@@ -84,8 +96,19 @@ static bool read_symbol(token *token, error *err) {
     return true;
 }
 
-bool token_read(const char *at, arena *arena, token *result, error *err) {
+/* No-break spaces too, which come with text from a web page and cannot be seen in a message. */
+static const char *skip_spaces(const char *at) {
+    static const char no_break[] = "\xC2\xA0";
     at += strspn(at, " \t\r\n");
+    while (string_starts_with(at, no_break)) {
+        at += strlen(no_break);
+        at += strspn(at, " \t\r\n");
+    }
+    return at;
+}
+
+bool token_read(const char *at, arena *arena, token *result, error *err) {
+    at = skip_spaces(at);
     *result = (token){.kind = TOKEN_LITERAL, .start = at};
 
     if (is_digit(at[0]) || (at[0] == '.' && is_digit(at[1]))) {
@@ -116,4 +139,20 @@ bool token_read(const char *at, arena *arena, token *result, error *err) {
 
 bool token_is(const token *token, const char *spelling) {
     return strncmp(token->start, spelling, (size_t)token->length) == 0 && spelling[token->length] == '\0';
+}
+
+/* It runs once for each bracket, so it makes no tokens. */
+const char *token_after_for(const char *at) {
+    int brackets = 0;
+    for (bool in_word = false; *at && brackets >= 0; at++) {
+        if (brackets == 0 && !in_word && string_starts_with(at, "for") && !is_word_character(at[strlen("for")])) {
+            return at + strlen("for");
+        }
+        in_word = is_word_character(*at);
+        brackets += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
+        if ((*at == '\'' || *at == '"') && !(at = strchr(at + 1, *at))) {
+            return NULL;
+        }
+    }
+    return NULL;
 }

@@ -24,4 +24,7 @@ bool token_read(const char *at, arena *arena, token *result, error *err);
 
 bool token_is(const token *token, const char *spelling);
 
+/* What follows the first `for` from `at` on that is in no inner bracket; NULL if the bracket closes before. */
+const char *token_after_for(const char *at);
+
 #endif

@@ -1,5 +1,6 @@
 /* Recursive descent, with Python's precedence. Every function gives NULL on failure, and accepts NULL operands. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/array.h"
 #include "base/chars.h"
@@ -128,24 +129,16 @@ static const expr *nested(parser *state, const expr *(*rule)(parser *)) {
     return result;
 }
 
-/* A comprehension names its variable after using it: looks ahead for a `for` of this bracket, and takes the name. */
-static const char *comprehension_variable(const parser *state) {
-    parser ahead = *state;
-    for (int brackets = 0; ahead.next.kind != TOKEN_END && brackets >= 0; advance(&ahead)) {
-        if (brackets == 0 && accept(&ahead, "for")) {
-            return arena_copy(ahead.arena, ahead.next.start, (size_t)ahead.next.length, ahead.err);
-        }
-        brackets += token_is(&ahead.next, "(") || token_is(&ahead.next, "[");
-        brackets -= token_is(&ahead.next, ")") || token_is(&ahead.next, "]");
-    }
-    return NULL;
-}
-
-static const expr *parse_comprehension(parser *parser, const char *variable) {
+/* A comprehension names its variable after using it, at `after_for`. */
+static const expr *parse_comprehension(parser *parser, const char *after_for) {
+    token name;
+    bool is_name = token_read(after_for, parser->arena, &name, parser->err) &&
+                   (name.kind == TOKEN_WORD || error_set(parser->err, ERROR_INVALID, "expected a name after for"));
+    const char *variable = is_name ? arena_copy(parser->arena, name.start, (size_t)name.length, parser->err) : NULL;
     const scope *outer = parser->names;
     const scope *inner = outer;
     size_t slot = 0;
-    if (!scope_add_local(&inner, variable, &slot, parser->arena, parser->err)) {
+    if (!variable || !scope_add_local(&inner, variable, &slot, parser->arena, parser->err)) {
         return NULL;
     }
 
@@ -179,9 +172,9 @@ static const expr *parse_comprehension(parser *parser, const char *variable) {
  * `(x)`: `is_sequence` says whether they are rather the items of a list.
  */
 static bool parse_items(parser *parser, const char *closing, operand_list *items, bool *is_sequence) {
-    const char *variable = comprehension_variable(parser);
-    if (variable) {
-        const expr *list = parse_comprehension(parser, variable);
+    const char *after_for = token_after_for(parser->next.start);
+    if (after_for) {
+        const expr *list = parse_comprehension(parser, after_for);
         *is_sequence = false;
         return list && array_push(items, list, parser->err) && expect(parser, closing);
     }
@@ -345,6 +338,11 @@ static const expr *parse_expression(parser *parser) {
 }
 
 const expr *expr_parse(const char *source, const scope *names, arena *arena, error *err) {
+    if (strlen(source) > EXPR_MAX_BYTES) {
+        error_set(err, ERROR_LIMIT, "the expression has more than %d bytes", EXPR_MAX_BYTES);
+        return NULL;
+    }
+
     parser parser = {.next = {.start = source}, .names = names, .arena = arena, .err = err};
     advance(&parser);
 

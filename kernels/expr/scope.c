@@ -4,11 +4,15 @@
 
 static bool add(const scope **names, const char *name, const expr *meaning, size_t new_locals, arena *arena,
                 error *err) {
+    const scope outer = *names ? **names : (scope){0};
+    if (outer.name_count == EXPR_MAX_NAMES) {
+        return error_set(err, ERROR_LIMIT, "more than %d names are defined", EXPR_MAX_NAMES);
+    }
     scope *inner = arena_new(arena, scope, 1, err);
     if (!inner) {
         return false;
     }
-    *inner = (scope){name, meaning, (*names ? (*names)->local_count : 0) + new_locals, *names};
+    *inner = (scope){name, meaning, outer.name_count + 1, outer.local_count + new_locals, *names};
     *names = inner;
     return true;
 }

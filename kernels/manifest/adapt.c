@@ -21,8 +21,11 @@ static const char *skip_literal(const char *at) {
 }
 
 static const char *skip_comment(const char *at) {
-    const char *end = at[1] == '*' ? strstr(at + 2, "*/") : NULL;
-    return end ? end + 2 : at + strcspn(at, "\n");
+    if (at[1] == '/') {
+        return strchrnul(at, '\n');
+    }
+    const char *end = strstr(at + 2, "*/");
+    return end ? end + 2 : at + strlen(at);
 }
 
 static bool opens_comment(const char *at) {
@@ -84,41 +87,37 @@ static const char *next_line(const char *line) {
     return *end ? end + 1 : end;
 }
 
-typedef struct {
-    const header *files;
-    size_t count;
-} program;
-
-static bool may_be_macro(const program *program, token word) {
-    if (word.length > 1 && strspn(word.start, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") >= word.length) {
-        return true;
-    }
-    for (size_t i = 0; i < program->count; i++) {
-        for (const char *line = program->files[i].content; *line; line = next_line(line)) {
-            token name = defined_name(line);
-            if (name.length == word.length && memcmp(name.start, word.start, word.length) == 0) {
-                return true;
-            }
+/* Adds the names that a file defines to a set. */
+static bool gather_macros(const char *content, json_t *macros, error *err) {
+    for (const char *line = content; *line; line = next_line(line)) {
+        token name = defined_name(line);
+        if (name.length > 0 && json_object_setn_new(macros, name.start, name.length, json_true()) != 0) {
+            return error_out_of_memory(err);
         }
     }
-    return false;
+    return true;
+}
+
+static bool may_be_macro(const json_t *macros, token word) {
+    return (word.length > 1 && strspn(word.start, "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") >= word.length) ||
+           json_object_getn(macros, word.start, word.length);
 }
 
 /* Judged by what comes before its parameters or value. In doubt, it is left for the compiler to judge. */
-static bool is_the_hosts(const program *program, token at) {
+static bool is_the_hosts(const json_t *macros, token at, token last) {
     static const char *const neutral[] = {"alignas",  "asm",   "class",     "concept",       "constexpr",
                                           "decltype", "enum",  "namespace", "static_assert", "struct",
                                           "typedef",  "union", "using"};
     bool is_const = false;
     int angles = 0;
     int parentheses = 0;
-    for (; *at.start && (angles > 0 || !strchr("(=[{;", *at.start)); at = next_token(at)) {
+    for (; at.start < last.start && (angles > 0 || !strchr("(=[{;", *at.start)); at = next_token(at)) {
         parentheses += token_is(at, "(") - token_is(at, ")");
         angles += parentheses > 0 ? 0 : token_is(at, "<") - token_is(at, ">");
         is_const |= token_is(at, "const");
         bool is_word = string_word_length(at.start) > 0;
         if (angles == 0 && is_word && !token_is(at, "__host__") &&
-            (*at.start == '_' || token_among(at, neutral, COUNT_OF(neutral)) || may_be_macro(program, at))) {
+            (*at.start == '_' || token_among(at, neutral, COUNT_OF(neutral)) || may_be_macro(macros, at))) {
             return false;
         }
     }
@@ -159,7 +158,7 @@ static void blank_tokens(const char *original, token first, token last, char *co
     }
 }
 
-static void blank_host_code(const program *program, const char *original, char *copy) {
+static void blank_host_code(const json_t *macros, const char *original, char *copy) {
     bool after_brace = false; /* In `struct point {...} origin;`, the name is no declaration of its own. */
     for (token at = next_token((token){original, 0}); *at.start; at = next_token(at)) {
         token opening = skip_scope_opening(at);
@@ -170,7 +169,7 @@ static void blank_host_code(const program *program, const char *original, char *
 
         token last = end_of_declaration(at);
         bool is_trailer = after_brace && strchr(";,", *next_token(at).start);
-        if (*last.start && !is_trailer && is_the_hosts(program, at)) {
+        if (*last.start && !is_trailer && is_the_hosts(macros, at, last)) {
             blank_tokens(original, at, last, copy);
         }
         after_brace = token_is(last, "}");
@@ -191,7 +190,7 @@ static void rename_tuned_macros(const family *family, const char *content, text 
     for (const char *line = content; *line; line = next_line(line)) {
         token name = defined_name(line);
         text_append_bytes(out, line, (size_t)(name.start - line));
-        for (size_t i = 0; i < family->macro_count; i++) {
+        for (size_t i = 0; name.length > 0 && i < family->macro_count; i++) {
             text_append(out, token_is(name, family->macros[i].name) ? REPLACED_PREFIX : "");
         }
         text_append_bytes(out, name.start, (size_t)(next_line(line) - name.start));
@@ -207,17 +206,22 @@ bool adapt_files(family *family, header *files, size_t count, error *err) {
         is_program = is_program && !strstr(family->options[i], "default-"); /* -default-device gives it a meaning. */
     }
 
+    json_t *macros = json_object();
     bool ok = true;
+    for (size_t i = 0; ok && is_program && i < count; i++) {
+        ok = gather_macros(files[i].content, macros, err);
+    }
     for (size_t i = 0; ok && i < count && (is_program || family->macro_count > 0); i++) {
         text renamed = {0};
         rename_tuned_macros(family, files[i].content, &renamed);
         char *adapted = text_check(&renamed, err) ? arena_string(&family->arena, text_string(&renamed), err) : NULL;
         ok = adapted != NULL;
         if (ok && is_program) {
-            blank_host_code(&(program){files, count}, text_string(&renamed), adapted);
+            blank_host_code(macros, text_string(&renamed), adapted);
         }
         files[i].content = ok ? adapted : files[i].content;
         text_free(&renamed);
     }
+    json_decref(macros);
     return ok;
 }

@@ -116,7 +116,7 @@ static family *load_named(const char *name, mistake_list *earlier, error *err) {
     if (on_disk) {
         result = manifest_examine(text_string(&path), earlier, err);
     } else if (embedded_find(builtin_files, text_string(&path))) {
-        result = manifest_load_embedded(builtin_files, text_string(&path), err);
+        result = manifest_load_embedded(builtin_files, text_string(&path), earlier, err);
     } else {
         report_unknown(name, err);
     }

@@ -11,7 +11,8 @@
 
 enum {
     MANIFEST_FORMAT = 1,
-    MANIFEST_MAX_BYTES = 1 << 20
+    MANIFEST_MAX_BYTES = 1 << 20,
+    MAX_INCLUDE_FOLDERS = 64
 };
 
 #define MANIFEST_KEYS                                                                                                  \
@@ -33,11 +34,13 @@ static bool read_identity(reader *reader) {
     }
 
     family *family = reader->family;
+    const char *schema = NULL;
     family->description = "";
     return reader_recover(reader, reader_object(reader, root, "a manifest", MANIFEST_KEYS)) &&
            reader_require(reader, root, "a manifest", "name") && reader_string(reader, root, "name", &family->name) &&
            reader_new_name(reader, reader_place(reader, root, "name"), family->name, NULL) &&
-           reader_string(reader, root, "description", &family->description);
+           reader_string(reader, root, "description", &family->description) &&
+           reader_string(reader, root, "$schema", &schema);
 }
 
 static bool read_options(reader *reader) {
@@ -55,6 +58,11 @@ static bool read_options(reader *reader) {
     if (!reader_strings(reader, reader->root, "options", &family->options, &family->option_count) ||
         !reader_strings(reader, reader->root, "include", &finder->include_folders, &finder->include_folder_count)) {
         return false;
+    }
+    if (finder->include_folder_count > MAX_INCLUDE_FOLDERS) {
+        finder->include_folder_count = 0;
+        return reader_fail(reader, reader_place(reader, reader->root, "include"), "\"include\" has at most %d folders",
+                           MAX_INCLUDE_FOLDERS);
     }
 
     for (size_t i = 0; i < family->option_count; i++) {
@@ -85,43 +93,6 @@ static bool read_work(const reader *reader) {
                      reader_forbid_parameters(reader, node, "work", family->work_flops));
 }
 
-/* With fractions as they were typed (1e-6, not 9.9999999999999995e-7), unless that would change one. */
-static char *dump_readably(const json_t *node) {
-    char *rounded = json_dumps(node, JSON_COMPACT | JSON_REAL_PRECISION(15));
-    json_t *again = rounded ? json_loads(rounded, 0, NULL) : NULL;
-    bool same = json_equal(node, again);
-    json_decref(again);
-    if (same) {
-        return rounded;
-    }
-    free(rounded);
-    return json_dumps(node, JSON_COMPACT);
-}
-
-static bool write_revision(const reader *reader) {
-    family *family = reader->family;
-    json_t *revision = json_pack("{sOs{}}", "manifest", reader->root, "sources");
-    bool ok = revision != NULL;
-    for (const source *source = family->sources; ok && source; source = source->next) {
-        ok = json_object_set_new(json_object_get(revision, "sources"), source->path, json_string(source->digest.hex)) ==
-             0;
-    }
-
-    for (const data_file *file = family->data_files; ok && file; file = file->next) {
-        ok = json_object_set_new(json_object_get(revision, "sources"), file->path, json_string(file->digest.hex)) == 0;
-    }
-
-    char *dumped = ok ? dump_readably(revision) : NULL;
-    ok = dumped ? (family->revision = arena_string(reader->arena, dumped, reader->err)) != NULL
-                : error_out_of_memory(reader->err);
-    if (ok) {
-        family->revision_id = digest_of(dumped, strlen(dumped));
-    }
-    free(dumped);
-    json_decref(revision);
-    return ok;
-}
-
 static bool read_sections(reader *reader) {
     bool ok = read_identity(reader) && reader_recover(reader, read_options(reader)) && name_the_gpu(reader) &&
               read_dimensions(reader) && read_ranks(reader) && read_parameters(reader) &&
@@ -147,6 +118,7 @@ static family *read_family(reader setting, json_t *root) {
     const char *slash = strrchr(path, '/');
     setting.root = root;
     setting.family = setting.finder.family = result;
+    result->arena = (arena){.limit_mib = FAMILY_MAX_MIB, .owner = "the family"};
     setting.arena = &result->arena;
     setting.finder.folder = arena_copy(&result->arena, path, slash ? (size_t)(slash + 1 - path) : 0, setting.err);
     if (!setting.finder.folder || !read_sections(&setting)) {
@@ -214,13 +186,14 @@ family *manifest_load(const char *path, error *err) {
     return manifest_examine(path, NULL, err);
 }
 
-family *manifest_load_embedded(const embedded_file *files, const char *path, error *err) {
+family *manifest_load_embedded(const embedded_file *files, const char *path, mistake_list *earlier, error *err) {
     const embedded_file *file = embedded_find(files, path);
     if (!file) {
         error_set(err, ERROR_NOT_FOUND, "%s: no such file", path);
         return NULL;
     }
-    return parse((reader){.file_name = path, .finder.files = files, .err = err}, file->data, file->size);
+    reader setting = {.file_name = path, .finder.files = files, .mistakes = earlier, .err = err};
+    return parse(setting, file->data, file->size);
 }
 
 family *manifest_load_revision(const char *revision, error *err) {

@@ -14,8 +14,8 @@ family *manifest_load(const char *path, error *err);
 /* The same, but it reads on after a mistake. `err` is the last one, and those before it are added to `earlier`. */
 family *manifest_examine(const char *path, mistake_list *earlier, error *err);
 
-/* The same, with `files` in place of the disk. */
-family *manifest_load_embedded(const embedded_file *files, const char *path, error *err);
+/* The same, with `files` in place of the disk. `earlier` may be NULL. */
+family *manifest_load_embedded(const embedded_file *files, const char *path, mistake_list *earlier, error *err);
 
 /*
  * From `family->revision`, which is {"manifest": {...}, "sources": {"path": "digest", ...}}. The result answers

@@ -11,8 +11,8 @@ static bool read_choices(const reader *reader, const json_t *node, dimension *di
         !reader_string(reader, node, "default", &chosen)) {
         return false;
     }
-    if (dimension->choice_count == 0) {
-        return reader_fail(reader, node, "%s has no choices", dimension->name);
+    if (dimension->choice_count == 0 || dimension->choice_count > FAMILY_MAX_CHOICES) {
+        return reader_fail(reader, node, "%s must have 1 to %d choices", dimension->name, FAMILY_MAX_CHOICES);
     }
 
     for (size_t i = 0; i < dimension->choice_count; i++) {

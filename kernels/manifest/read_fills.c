@@ -1,6 +1,7 @@
 /* What a buffer starts out with, and what it is expected to end with. */
 #include <math.h>
 
+#include "kernels/manifest/data_files.h"
 #include "kernels/manifest/reader.h"
 
 #define GIVEN_ELEMENTS "{\"constant\": value}, {\"formula\": \"2 * i\"} or {\"file\": \"x.npy\"}"
@@ -35,7 +36,7 @@ static bool read_file_fill(const reader *reader, const json_t *node, fill *resul
     const char *path = "";
     *result = (fill){.kind = FILL_FILE};
     return reader_string(reader, node, "file", &path) &&
-           ((result->file = sources_find_data(&reader->finder, path, reader->err)) || reader_locate(reader, node));
+           ((result->file = data_files_find(&reader->finder, path, reader->err)) || reader_locate(reader, node));
 }
 
 /* It sees nothing but the shape, so its text is all that a fingerprint needs. */

@@ -168,7 +168,7 @@ bool read_launch(reader *reader, const json_t *node, const step_context *context
     }
     launch->source = sources_find(&reader->finder, context->source_path, reader->err);
     if (!launch->source) {
-        reader->err->code = ERROR_INVALID;
+        reader->err->code = reader->err->code == ERROR_LIMIT ? ERROR_LIMIT : ERROR_INVALID;
         return reader_locate(reader, node);
     }
 

@@ -2,9 +2,15 @@
 
 #include <string.h>
 
+enum {
+    MAX_MISTAKES = 100
+};
+
+/* What is beyond a limit may have been left half read, and more of it would only cost more. */
 bool reader_recover(const reader *reader, bool ok) {
-    return ok || (reader->mistakes && reader->err->code != ERROR_SYSTEM &&
-                  array_push(reader->mistakes, *reader->err, reader->err));
+    error_code code = ok ? ERROR_NONE : reader->err->code;
+    return ok || (reader->mistakes && reader->mistakes->count + 1 < MAX_MISTAKES && code != ERROR_SYSTEM &&
+                  code != ERROR_LIMIT && array_push(reader->mistakes, *reader->err, reader->err));
 }
 
 size_t reader_mistake_count(const reader *reader) {
@@ -84,13 +90,16 @@ bool reader_strings(const reader *reader, const json_t *object, const char *key,
         return !json_object_get(object, key);
     }
 
-    *count = json_array_size(list);
-    *items = arena_new(reader->arena, const char *, *count, reader->err);
-    bool ok = *items != NULL;
-    for (size_t i = 0; ok && i < *count; i++) {
+    const char **strings = arena_new(reader->arena, const char *, json_array_size(list), reader->err);
+    bool ok = strings != NULL;
+    for (size_t i = 0; ok && i < json_array_size(list); i++) {
         const char *string = json_string_value(json_array_get(list, i));
-        ok = string ? ((*items)[i] = arena_string(reader->arena, string, reader->err)) != NULL
+        ok = string ? (strings[i] = arena_string(reader->arena, string, reader->err)) != NULL
                     : reader_fail(reader, list, "\"%s\" must be a list of strings", key);
+    }
+    if (ok) {
+        *items = strings;
+        *count = json_array_size(list);
     }
     return ok;
 }
@@ -198,8 +207,11 @@ bool reader_definitions(const reader *reader, const json_t *object, const char *
             meaning =
                 expr_constant(value_int(1), reader->arena, reader->err); /* So that its uses are not blamed too. */
         }
-        if (!meaning || !scope_add_definition(names, name, meaning, reader->arena, reader->err)) {
+        if (!meaning) {
             return false;
+        }
+        if (!scope_add_definition(names, name, meaning, reader->arena, reader->err)) {
+            return reader_locate(reader, reader_place(reader, definitions, given));
         }
     }
     return true;

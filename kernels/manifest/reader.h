@@ -65,6 +65,9 @@ bool read_parameters(reader *reader);
 bool read_buffers(reader *reader);
 bool read_verification(reader *reader);
 
+/* Once all of them are read. */
+bool write_revision(const reader *reader);
+
 /* Leaves the result alone when the member is absent. Only verification may use `check` and `residual` buffers. */
 bool read_steps(reader *reader, const json_t *object, const char *key, bool for_verification, step_list *result);
 bool read_fill(const reader *reader, const json_t *object, const char *key, fill *result);

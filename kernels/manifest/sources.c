@@ -133,7 +133,7 @@ static bool follow_includes(const source_finder *finder, size_t position, file_l
     text clean = {0};
     bool ok = true;
 
-    const char *line = file.content + (string_starts_with(file.content, "\xEF\xBB\xBF") ? 3 : 0);
+    const char *line = string_after_bom(file.content);
     while (ok && *line) {
         const char *end = line + strcspn(line, "\n");
         size_t length = 0;
@@ -179,7 +179,7 @@ static bool load(const source_finder *finder, source *source, error *err) {
     return kept != NULL;
 }
 
-static bool recall(const source_finder *finder, const char *path, digest *result, error *err) {
+bool sources_recall(const source_finder *finder, const char *path, digest *result, error *err) {
     const char *hex = json_string_value(json_object_get(finder->digests, path));
     return (hex && digest_parse(hex, result)) ||
            error_set(err, ERROR_INVALID, "the revision lacks the digest of %s", path);
@@ -195,42 +195,10 @@ const source *sources_find(const source_finder *finder, const char *path, error 
 
     source *added = arena_new(&family->arena, source, 1, err);
     if (!added || !(added->path = arena_string(&family->arena, path, err)) ||
-        !(finder->digests ? recall(finder, path, &added->digest, err) : load(finder, added, err))) {
+        !(finder->digests ? sources_recall(finder, path, &added->digest, err) : load(finder, added, err))) {
         return NULL;
     }
     added->next = family->sources;
     family->sources = added;
-    return added;
-}
-
-static bool load_data(const source_finder *finder, data_file *file, error *err) {
-    text location = {0};
-    text content = {0};
-    text_printf(&location, "%s%s", file->path[0] == '/' ? "" : finder->folder, file->path);
-    bool ok = text_check(&location, err) && file_read(location.data, SIZE_MAX, &content, err) &&
-              (file->location = arena_string(&finder->family->arena, location.data, err));
-    file->digest = digest_of(text_string(&content), content.length);
-
-    text_free(&content);
-    text_free(&location);
-    return ok;
-}
-
-const data_file *sources_find_data(const source_finder *finder, const char *path, error *err) {
-    family *family = finder->family;
-    for (const data_file *known = family->data_files; known; known = known->next) {
-        if (string_equal(known->path, path)) {
-            return known;
-        }
-    }
-
-    data_file *added = arena_new(&family->arena, data_file, 1, err);
-    if (!added || !(added->path = arena_string(&family->arena, path, err)) ||
-        !(finder->digests ? recall(finder, path, &added->digest, err) : load_data(finder, added, err))) {
-        err->code = err->code == ERROR_NOT_FOUND ? ERROR_INVALID : err->code;
-        return NULL;
-    }
-    added->next = family->data_files;
-    family->data_files = added;
     return added;
 }

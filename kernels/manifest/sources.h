@@ -20,7 +20,7 @@ typedef struct {
 /* The family's source of this path, which is added to it on first use. */
 const source *sources_find(const source_finder *finder, const char *path, error *err);
 
-/* Likewise, the family's file of elements. */
-const data_file *sources_find_data(const source_finder *finder, const char *path, error *err);
+/* The digest that a revision gives for a path. */
+bool sources_recall(const source_finder *finder, const char *path, digest *result, error *err);
 
 #endif

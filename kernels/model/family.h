@@ -10,6 +10,7 @@
 enum {
     FAMILY_MAX_NAME = 63,
     FAMILY_MAX_DIMENSIONS = 16,
+    FAMILY_MAX_CHOICES = 1024,
     FAMILY_MAX_PARAMETERS = 64,
     FAMILY_MAX_SCALARS = 16,
     FAMILY_MAX_VALUES = 65535,
@@ -17,6 +18,7 @@ enum {
     FAMILY_MAX_CASES = 32,
     FAMILY_MAX_STEP_IDS = 64,
     FAMILY_MAX_RANKS = 64,
+    FAMILY_MAX_MIB = 256, /* Of memory, for its sources and expressions. */
 };
 
 /* Where a family's expressions find their names. */

@@ -6,6 +6,7 @@
 void problem_bind(const problem *problem, const config *config, bindings *bindings) {
     const family *family = problem->family;
     value *slots = bindings->slots;
+    bindings->cost = 0;
 
     slots[SLOT_COMPUTE_CAPABILITY] = value_int(problem->gpu.compute_capability);
     slots[SLOT_SM_COUNT] = value_int(problem->gpu.sm_count);
@@ -33,10 +34,10 @@ bool problem_allows(const problem *problem, const config *config, error *why) {
         const constraint *constraint = &problem->family->constraints[i];
         bool holds = false;
         if (!expr_truth(constraint->condition, &bindings, &holds, why ? why : &ignored)) {
-            return why && error_prefix(why, "the constraint \"%s\" cannot be evaluated", constraint->source);
+            return why && error_prefix(why, "the constraint \"%.400s\" cannot be evaluated", constraint->source);
         }
         if (!holds) {
-            return why && error_set(why, ERROR_INVALID, "the constraint \"%s\" does not hold", constraint->source);
+            return why && error_set(why, ERROR_INVALID, "the constraint \"%.400s\" does not hold", constraint->source);
         }
     }
     return true;

@@ -11,7 +11,7 @@ typedef struct {
     gpu_model gpu;
 } problem;
 
-/* Gives every name of the family's expressions its value. */
+/* Gives every name of the family's expressions its value, and starts their cost from 0. */
 void problem_bind(const problem *problem, const config *config, bindings *bindings);
 
 /* Whether every constraint holds; one that cannot be evaluated does not. `why`, unless NULL, then names it. */

@@ -7,7 +7,9 @@
 #include "base/chars.h"
 #include "kernels/model/assignments.h"
 
-/* A constant expression, in which ^ is a power. */
+#define ARITHMETIC "0123456789abcdefABCDEFxX._ \t+-*/%^()<>"
+
+/* A constant expression, in which ^ is a power. It has no lists, so that a query cannot ask for long work. */
 static bool parse_integer(const char *typed, int64_t *result, error *err) {
     size_t digits = strspn(typed, "0123456789");
     if (digits > 0 && digits < 19 && typed[digits] == '\0') { /* Nearly every query. */
@@ -15,7 +17,10 @@ static bool parse_integer(const char *typed, int64_t *result, error *err) {
         return true;
     }
     if (digits > 0 && digits <= 3 && string_equal(typed + digits, ".000")) {
-        return error_set(err, ERROR_INVALID, "the point could be decimal, or group digits");
+        return false; /* The point could be decimal, or group digits. */
+    }
+    if (typed[strspn(typed, ARITHMETIC)]) {
+        return false;
     }
 
     text python = {0};

@@ -8,7 +8,6 @@ typedef struct {
     plan *plan;
     bindings bindings;
     size_t latest[FAMILY_MAX_STEP_IDS + 1]; /* By id: 1 + the position of the latest step that has it, or 0. */
-    size_t turns;                           /* Of all loops together. */
     error *err;
 } builder;
 

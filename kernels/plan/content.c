@@ -3,6 +3,10 @@
 #include "base/files.h"
 #include "kernels/plan/npy.h"
 
+enum {
+    MAX_SURPLUS_BYTES = 16 << 20 /* A file that is too long by less is read, to say exactly what is wrong with it. */
+};
+
 static bool check_size(size_t bytes, const plan_buffer *buffer, error *err) {
     size_t size = element_size(buffer->type);
     return bytes == buffer->bytes ||
@@ -15,8 +19,10 @@ static bool read_elements(const data_file *file, const plan_buffer *buffer, cont
         return error_set(err, ERROR_NOT_FOUND, "%s is not at hand", file->path);
     }
     text *storage = &result->storage;
-    if (!file_read(file->location, SIZE_MAX, storage, err)) {
-        return false;
+    if (!file_read(file->location, buffer->bytes + MAX_SURPLUS_BYTES, storage, err)) {
+        return err->code == ERROR_LIMIT &&
+               error_set(err, ERROR_INVALID, "%s: it holds far more than the buffer's %zu elements of %s", file->path,
+                         buffer->count, element_name(buffer->type));
     }
 
     digest now = digest_of(text_string(storage), storage->length);
@@ -34,6 +40,7 @@ static bool compute_elements(const problem *problem, const fill *fill, const pla
     problem_bind(problem, &problem->family->default_config, &bindings);
     for (size_t i = 0; i < buffer->count && !result->storage.failed; i++) {
         bindings.slots[SLOT_ELEMENT_INDEX] = value_int((int64_t)i);
+        bindings.cost = 0;
         arena lists = {0};
         value number = value_float(fill->a);
         uint64_t element = 0;

@@ -111,6 +111,9 @@ static bool find_or_add_kernel(plan *plan, const source *source, const char *nam
             return true;
         }
     }
+    if (plan->kernels.count == PLAN_MAX_KERNELS) {
+        return error_set(err, ERROR_LIMIT, "the plan has more than %d different kernels", PLAN_MAX_KERNELS);
+    }
     plan_kernel added = {source, arena_string(&plan->arena, name, err), plan->options, plan->option_count};
     return added.name && array_push(&plan->kernels, added, err);
 }
@@ -120,8 +123,10 @@ static bool evaluate_kernel(builder *builder, const step_launch *given, plan_lau
     bool ok = true;
     for (const name_piece *piece = given->name; ok && piece; piece = piece->next) {
         text_append(&name, piece->text);
-        ok = !piece->argument || builder_spell(builder, piece->argument, &name) ||
-             error_prefix(builder->err, "a template argument");
+        ok = (!piece->argument || builder_spell(builder, piece->argument, &name) ||
+              error_prefix(builder->err, "a template argument")) &&
+             (name.length <= PLAN_MAX_KERNEL_NAME ||
+              error_set(builder->err, ERROR_LIMIT, "the kernel's name has more than %d bytes", PLAN_MAX_KERNEL_NAME));
     }
     ok = ok && text_check(&name, builder->err) &&
          find_or_add_kernel(builder->plan, given->source, text_string(&name), &result->kernel, builder->err);

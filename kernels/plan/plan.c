@@ -3,10 +3,6 @@
 #include "kernels/model/ranks.h"
 #include "kernels/plan/builder.h"
 
-enum {
-    MAX_TURNS = 16 * PLAN_MAX_STEPS
-};
-
 static bool add_list(builder *builder, const step_list *steps, int64_t lane);
 
 static bool size_buffer(builder *builder, const buffer *given, plan_buffer *result) {
@@ -75,7 +71,8 @@ static bool add_operation(builder *builder, const step *given, int64_t lane) {
 static bool add_once(builder *builder, const step *given, int64_t lane) {
     bool wanted = true;
     bool nests = given->kind == STEP_GROUP || given->kind == STEP_LOOP;
-    bool ok = builder_truth(builder, given->condition, "if", &wanted) &&
+    bool ok = expr_spend(&builder->bindings, 1, builder->err) &&
+              builder_truth(builder, given->condition, "if", &wanted) &&
               (!wanted || (builder_integer(builder, given->lane, "the lane", 0, STEP_MAX_LANES - 1, &lane) &&
                            (nests || add_operation(builder, given, lane))));
     if (!ok) {
@@ -85,15 +82,9 @@ static bool add_once(builder *builder, const step *given, int64_t lane) {
 }
 
 static bool evaluate_turns(builder *builder, const step *loop, arena *lists, value *turns) {
-    if (!expr_evaluate(loop->turns, &builder->bindings, lists, turns, builder->err)) {
-        return false;
-    }
-    if (turns->kind != VALUE_LIST) {
-        return error_set(builder->err, ERROR_INVALID, "a loop runs over a list, not %s", value_kind_name(turns->kind));
-    }
-    builder->turns += turns->count;
-    return builder->turns <= MAX_TURNS ||
-           error_set(builder->err, ERROR_LIMIT, "the plan's loops take more than %d turns", MAX_TURNS);
+    return expr_evaluate(loop->turns, &builder->bindings, lists, turns, builder->err) &&
+           (turns->kind == VALUE_LIST ||
+            error_set(builder->err, ERROR_INVALID, "a loop runs over a list, not %s", value_kind_name(turns->kind)));
 }
 
 static bool add_loop(builder *builder, const step *loop, int64_t lane) {
@@ -122,6 +113,7 @@ plan *plan_build(const problem *problem, const config *config, const step_list *
         error_out_of_memory(err);
         return NULL;
     }
+    result->arena = (arena){.limit_mib = PLAN_MAX_MIB, .owner = "the plan"};
     result->family = problem->family;
     result->rank = problem->family->ranks.rank;
     result->world = ranks_world(problem->family, &problem->shape);

@@ -7,7 +7,10 @@
 #include "kernels/model/step.h"
 
 enum {
-    PLAN_MAX_STEPS = 1 << 16
+    PLAN_MAX_STEPS = 1 << 16,
+    PLAN_MAX_KERNELS = 1024,
+    PLAN_MAX_KERNEL_NAME = 1024,
+    PLAN_MAX_MIB = 128, /* Of arguments, names and options. */
 };
 #define PLAN_MAX_BUFFER_BYTES ((int64_t)1 << 44)
 

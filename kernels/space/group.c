@@ -1,15 +1,19 @@
 #include "kernels/space/group.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 enum {
     MAX_LISTED = 1 << 23,
     MAX_VERDICTS = 1 << 16,
 
-    /* Effort counts values tried; evaluating a clause is dearer. Listing gives up after about a second. */
-    EVALUATION_EFFORT = 8,
-    LISTING_EFFORT = 1 << 27,
-    SAMPLING_EFFORT = 1 << 14,
+    /* Effort is in about a nanosecond each, so listing gives up after a second or two. */
+    VERDICT_EFFORT = 1,
+    OPERATION_EFFORT = 2,
+    VALUE_EFFORT = 8,
+    LEAST_EVALUATION_EFFORT = 64,
+    LISTING_EFFORT = 16 * EXPR_MAX_COST,
+    SAMPLING_EFFORT = 1 << 17,
     SAMPLING_RESTARTS = 256,
 };
 
@@ -25,6 +29,7 @@ typedef struct walk {
     rng *rng;                          /* Picks where each parameter's values start, if not NULL. */
     bool (*found)(struct walk *);      /* Says whether to go on. NULL stops at the first. */
     void *context;
+    size_t room; /* For combinations, when listing. */
     int64_t effort;
     config config;
     bindings bindings;
@@ -35,7 +40,8 @@ typedef struct walk {
 typedef enum {
     WALK_FINISHED,
     WALK_STOPPED,
-    WALK_TIRED
+    WALK_TIRED,
+    WALK_REFUSED /* A clause costs more than an expression may. */
 } walk_end;
 
 static size_t value_count(const group *group, size_t parameter) {
@@ -59,11 +65,11 @@ static bool clause_holds(walk *walk, const clause *clause) {
     }
 
     bool holds = false;
-    walk->effort -= EVALUATION_EFFORT;
+    walk->bindings.cost = 0;
     if (!expr_truth(clause->condition, &walk->bindings, &holds, &walk->failure)) {
         walk->failed_constraint = clause->constraint;
-        walk->effort -= walk->failure.code == ERROR_LIMIT ? EXPR_MAX_COST : 0;
     }
+    walk->effort -= MAX(LEAST_EVALUATION_EFFORT, OPERATION_EFFORT * walk->bindings.cost);
     if (clause->verdicts) {
         clause->verdicts[key] = holds ? VERDICT_HOLDS : VERDICT_FAILS;
     }
@@ -76,8 +82,12 @@ static walk_end descend(walk *walk, size_t depth, size_t next_clause) {
     for (; next_clause < group->clauses.count && group->clauses.items[next_clause].depth == depth; next_clause++) {
         const clause *clause = &group->clauses.items[next_clause];
         bool ignored = walk->last_constraint && clause->constraint > walk->last_constraint;
+        walk->effort -= VERDICT_EFFORT;
         if (!ignored && !clause_holds(walk, clause)) {
-            return WALK_FINISHED;
+            return walk->bindings.cost > EXPR_MAX_COST ? WALK_REFUSED : WALK_FINISHED;
+        }
+        if (walk->effort < 0) {
+            return WALK_TIRED;
         }
     }
     if (depth == group->width) {
@@ -91,7 +101,8 @@ static walk_end descend(walk *walk, size_t depth, size_t next_clause) {
     for (size_t tried = 0; end == WALK_FINISHED && tried < parameter->value_count; tried++) {
         walk->config.index[chosen] = (uint16_t)index;
         walk->bindings.slots[SLOT_FIRST_PARAMETER + chosen] = parameter->values[index];
-        end = --walk->effort < 0 ? WALK_TIRED : descend(walk, depth + 1, next_clause);
+        walk->effort -= VALUE_EFFORT;
+        end = walk->effort < 0 ? WALK_TIRED : descend(walk, depth + 1, next_clause);
         index = index + 1 < parameter->value_count ? index + 1 : 0;
     }
     return end;
@@ -160,36 +171,49 @@ static bool keep_code(walk *walk) {
             return false;
         }
     }
-    return group->codes.count < MAX_LISTED && array_push(&group->codes, code, &walk->failure);
+    return group->codes.count < walk->room && array_push(&group->codes, code, &walk->failure);
 }
 
-/* Blames the first constraint that leaves nothing of what those before it allow. */
+static bool leaves_none(const group *group, const constraint *last, walk *attempt) {
+    *attempt = (walk){.group = group, .last_constraint = last, .effort = LISTING_EFFORT};
+    return walk_run(attempt) == WALK_FINISHED;
+}
+
+/* Blames the first constraint that leaves nothing of what those before it allow, which bisection finds. */
 static bool explain_emptiness(const group *group, error *err) {
     const family *family = group->problem->family;
-    const constraint *culprit = family->constraints;
-    for (;; culprit++) {
-        walk attempt = {.group = group, .last_constraint = culprit, .effort = LISTING_EFFORT};
-        if (culprit + 1 < family->constraints + family->constraint_count && walk_run(&attempt) != WALK_FINISHED) {
-            continue;
+    const constraint *culprit = family->constraints + family->constraint_count - 1;
+    walk attempt;
+    for (const constraint *first = family->constraints; first < culprit;) {
+        const constraint *middle = first + (culprit - first) / 2;
+        if (leaves_none(group, middle, &attempt)) {
+            culprit = middle;
+        } else {
+            first = middle + 1;
         }
-
-        attempt.effort = LISTING_EFFORT;
-        walk_run(&attempt);
-        bool broken = attempt.failed_constraint == culprit;
-        return error_set(err, ERROR_INVALID, "no configuration is legal: the constraint \"%s\" %s%s", culprit->source,
-                         broken ? "cannot be evaluated: " : "leaves none", broken ? attempt.failure.message : "");
     }
+
+    bool broken = leaves_none(group, culprit, &attempt) && attempt.failed_constraint == culprit;
+    return error_set(err, ERROR_INVALID, "no configuration is legal: the constraint \"%.400s\" %s%s", culprit->source,
+                     broken ? "cannot be evaluated: " : "leaves none", broken ? attempt.failure.message : "");
 }
 
 bool group_build(group *group, const problem *problem, parameter_set members, const clause *clauses,
-                 size_t clause_count, error *err) {
+                 size_t clause_count, size_t *room, error *err) {
     group->problem = problem;
     if (!arrange(group, members, clauses, clause_count, err)) {
         return false;
     }
 
-    walk listing = {.group = group, .found = keep_code, .context = group, .effort = LISTING_EFFORT};
-    if (walk_run(&listing) == WALK_FINISHED) {
+    walk listing = {
+        .group = group, .found = keep_code, .context = group, .room = MIN(*room, MAX_LISTED), .effort = LISTING_EFFORT};
+    walk_end end = walk_run(&listing);
+    if (end == WALK_REFUSED) {
+        *err = listing.failure;
+        return error_prefix(err, "the constraint \"%.400s\"", listing.failed_constraint->source);
+    }
+    if (end == WALK_FINISHED) {
+        *room -= group->codes.count;
         return group->codes.count > 0 || explain_emptiness(group, err);
     }
 

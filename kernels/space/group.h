@@ -27,9 +27,12 @@ typedef struct {
     ARRAY(uint64_t) codes;
 } group;
 
-/* Takes the clauses about `members`, and lists the combinations. Fails, naming a constraint, when there is none. */
+/*
+ * Takes the clauses about `members`, and lists the combinations if *room has that many left. Fails, naming a
+ * constraint, when there is none.
+ */
 bool group_build(group *group, const problem *problem, parameter_set members, const clause *clauses,
-                 size_t clause_count, error *err);
+                 size_t clause_count, size_t *room, error *err);
 void group_free(group *group);
 
 /* Each sets only the group's own parameters. */

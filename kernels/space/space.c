@@ -7,7 +7,8 @@
 #include "kernels/space/group.h"
 
 enum {
-    MAX_CLAUSES = 4096
+    MAX_CLAUSES = 4096,
+    MAX_COMBINATIONS = 1 << 24 /* Listed, in all groups together. */
 };
 
 typedef ARRAY(clause) clause_list;
@@ -64,10 +65,11 @@ static bool build_groups(space *space, error *err) {
 
     /* The first group has no parameters: it asks the clauses that are about the shape and the GPU alone. */
     space->size = 1;
+    size_t room = MAX_COMBINATIONS;
     parameter_set members = 0;
     do {
         group *group = &space->groups[space->group_count++];
-        ok = ok && group_build(group, &space->problem, members, clauses.items, clauses.count, err);
+        ok = ok && group_build(group, &space->problem, members, clauses.items, clauses.count, &room, err);
         if (__builtin_mul_overflow(space->size, group->codes.count, &space->size)) {
             space->size = 0;
         }

@@ -139,6 +139,24 @@ static void flags_supply_what_t4_lacks(void **state) {
     assert_contains(table, ",4,cold,crashed,,");
 }
 
+static void quoted_sizes_padded_names_and_nan_read_like_the_clean_forms(void **state) {
+    (void)state;
+    test_folder();
+    import(write_file(test_format(WISDOM_HEAD "%s%s", wisdom_line("1", "[64, 2]", "Card", "NaN"),
+                                  wisdom_line("2", "[`64`, `2`]", " Card ", "1"))));
+    assert_contains(fixture_best(NULL, "gemm", "Card", "x=64,y=2"), "`gpu`:`Card`,");
+    assert_contains(fixture_best(NULL, "gemm", "Card", "x=64,y=2"), "{`tile`:2},`match`:`exact`");
+    assert_contains(fixture_export(NULL, "csv", true), "gemm,Card,0,64,2,1,1,cold,crashed,");
+}
+
+static void a_result_is_dated_in_its_zone(void **state) {
+    (void)state;
+    test_folder();
+    import(write_file(CACHE_HEAD("Time") "`32,1`: {`block`: 32, `ratio`: 1, `time`: 2,"
+                                         " `timestamp`: `2026-01-31 12:00:00.5+02:00`}}}"));
+    assert_contains(fixture_export(NULL, "csv", false), ",2000.0,0.0,0,false,2026-01-31T10:00:00.000000Z");
+}
+
 static void sizes_neither_overflow_nor_mix_and_later_files_add_to_earlier(void **state) {
     (void)state;
     test_folder();
@@ -266,6 +284,8 @@ int main(void) {
         cmocka_unit_test(a_cache_cut_at_any_byte_gives_every_whole_record),
         cmocka_unit_test(the_objective_picks_the_winner),
         cmocka_unit_test(flags_supply_what_t4_lacks),
+        cmocka_unit_test(quoted_sizes_padded_names_and_nan_read_like_the_clean_forms),
+        cmocka_unit_test(a_result_is_dated_in_its_zone),
         cmocka_unit_test(sizes_neither_overflow_nor_mix_and_later_files_add_to_earlier),
         cmocka_unit_test(one_bad_file_keeps_all_out),
         cmocka_unit_test(what_was_verified_here_keeps_its_place),

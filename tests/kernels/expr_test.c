@@ -6,7 +6,7 @@
 static const char *evaluate(const char *source) {
     arena nodes = {0};
     const scope *names = NULL;
-    bindings slots = {{value_int(7), value_int(0), value_string("chw")}};
+    bindings slots = {.slots = {value_int(7), value_int(0), value_string("chw")}};
     error err;
     assert_ok(scope_add_slot(&names, "n", 0, &nodes, &err) && scope_add_slot(&names, "zero", 1, &nodes, &err) &&
                   scope_add_slot(&names, "layout", 2, &nodes, &err),
@@ -32,6 +32,8 @@ static void results_are_pythons(void **state) {
     static const char *const rows[][2] = {
         {"1 + 2 * n", "15"},
         {"n / 2", "3.5"},
+        {"n\u00A0 \u00A0+ 1", "8"},
+        {"[len([' for x in (']) for before in range(2)]", "[1, 1]"},
         {"-n // 2", "-4"},
         {"-n % 3", "2"},
         {"n % -3", "-2"},
@@ -93,6 +95,8 @@ static void mistakes_are_named(void **state) {
         {"cdvi(n, 2)", "did you mean \"cdiv\"?"},
         {"cdiv(n)", "cdiv() cannot take 1 arguments"},
         {"n > 1 && n < 9", "write \"and\" for \"&&\""},
+        {"n \u2013 1", "write \"-\" for \"\u2013\""},
+        {"[n for 1 in [2]]", "expected a name after for"},
         {"n = 7", "expected an operator, found \"=\""},
         {"(n + 1", "expected ), found the end"},
         {"", "expected a value, found the end"},

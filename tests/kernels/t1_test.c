@@ -101,6 +101,8 @@ static void what_cannot_be_tuned_is_named_and_still_has_a_space(void **state) {
         {"{`Arguments`: [{`Type`: `float`, `MemoryType`: `Vector`, `Size`: 1, `FillType`: `Script`}]}",
          "FillType Script"},
         {"{`ReferenceArguments`: [{`TargetName`: `why`}]}", "\"why\" is none of the vectors"},
+        {"{`Arguments`: [{`Type`: `float`, `MemoryType`: `Vector`, `Size`: 1, `AccessType`: `Read only`}]}",
+         "the AccessType must be one of ReadOnly|WriteOnly|ReadWrite, not \"Read only\""},
     };
     const char *folder = own_folder();
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
@@ -112,6 +114,25 @@ static void what_cannot_be_tuned_is_named_and_still_has_a_space(void **state) {
         assert_int_equal(count_space(loaded), 5);
         family_free(loaded);
     }
+}
+
+static void no_mistyped_value_passes_for_the_default(void **state) {
+    (void)state;
+    static const char *const rows[][2] = {
+        {"{`GlobalSizeType`: `OpenCL `}", "GlobalSizeType must be one of"},
+        {"{`ReferenceArguments`: [{`TargetName`: `y`, `ValidationMethod`: `Relative`}]}", "ValidationMethod must be"},
+        {"{`ReferenceArguments`: [{`TargetName`: `y`, `ValidationThreshold`: `n/a`}]}", "Threshold must be a number"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        family *loaded = load(write_ktt_problem(own_folder(), rows[i][0]));
+        assert_contains(loaded->untunable, rows[i][1]);
+        family_free(loaded);
+    }
+
+    family *quoted = load(write_ktt_problem(own_folder(), "{`ProblemSize`: [`64`, `2`]}"));
+    assert_int_equal(quoted->shapes[0].values[0], 64);
+    assert_int_equal(quoted->shapes[0].values[1], 2);
+    family_free(quoted);
 }
 
 static void a_space_is_read_as_loosely_as_files_write_it(void **state) {
@@ -183,6 +204,7 @@ int main(void) {
         cmocka_unit_test(ktts_dialect_counts_blocks_or_threads),
         cmocka_unit_test(what_is_written_but_no_result_is_working_space),
         cmocka_unit_test(what_cannot_be_tuned_is_named_and_still_has_a_space),
+        cmocka_unit_test(no_mistyped_value_passes_for_the_default),
         cmocka_unit_test(a_space_is_read_as_loosely_as_files_write_it),
         cmocka_unit_test(a_revision_gives_the_same_variant_without_the_files),
         cmocka_unit_test(published_files_give_their_known_counts),

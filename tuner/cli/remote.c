@@ -7,10 +7,9 @@
 #include "base/files.h"
 
 #define SPACES " \t\r\n"
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 static bool take_token(const char *given, const char *origin, token *result, error *err) {
-    given += string_starts_with(given, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    given = string_after_bom(given);
     given += strspn(given, SPACES);
     size_t length = 0;
     while (given[length] > ' ' && given[length] <= '~') {

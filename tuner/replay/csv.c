@@ -44,11 +44,7 @@ bool csv_open(csv_reader *reader, const char *path, error *err) {
         return error_set(err, ERROR_INVALID, "%s is binary or UTF-16; save it as CSV in UTF-8", path);
     }
 
-    static const char byte_order_mark[] = "\xEF\xBB\xBF";
-    reader->cursor = reader->content.data;
-    if (string_starts_with(reader->cursor, byte_order_mark)) {
-        reader->cursor += strlen(byte_order_mark);
-    }
+    reader->cursor = (char *)string_after_bom(reader->content.data);
     reader->delimiter = guess_delimiter(reader->cursor);
     return true;
 }

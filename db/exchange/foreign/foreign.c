@@ -5,10 +5,10 @@
 
 #include "base/chars.h"
 #include "db/exchange/export.h"
+#include "db/exchange/foreign/python_json.h"
 #include "db/exchange/foreign/results.h"
 #include "db/exchange/foreign/unpack.h"
 
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define FORMATS "a JSON Lines export of tuner's, T4 results, a Kernel Tuner cache or Kernel Launcher wisdom"
 
 /* Formats with a record on each line are told by a key of the first. */
@@ -26,7 +26,7 @@ static bool first_line_has(const char *content, const char *key) {
 
 static bool read_document(foreign_results *results, const char *name, const char *content, text *warnings, error *err) {
     bool was_cut = false;
-    json_t *root = unpack_json(name, content, &was_cut, err);
+    json_t *root = python_json_parse(name, content, &was_cut, err);
     if (!root) {
         error cause = *err;
         return error_set(err, cause.code, "%s; an import is " FORMATS, cause.message);
@@ -68,8 +68,7 @@ static bool convert(const char *content, const char *name, const import_hints *h
 bool foreign_convert(FILE *in, const char *name, const import_hints *hints, FILE *out, text *warnings, error *err) {
     text content = {0};
     bool ok = unpack_file(in, &content, err) || error_prefix(err, "%s", name);
-    const char *start = text_string(&content);
-    start += string_starts_with(start, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    const char *start = string_after_bom(text_string(&content));
 
     ok = ok && (first_line_has(start, "type") ? export_put(&content, out, err)
                                               : convert(start, name, hints, out, warnings, err));

@@ -75,13 +75,14 @@ static json_t *as_string(json_t *node) {
 static bool list_values(foreign_results *results, const char *family_name, const char *name, json_t *set, json_t *list,
                         error *err) {
     bool is_mixed = mixes_kinds(set);
-    bool ok = true;
+    json_t *values = json_array();
     const char *key = NULL;
     json_t *node = NULL;
     json_object_foreach(set, key, node) {
-        ok = ok && revision_add_value(list, is_mixed ? as_string(node) : json_incref(node), err);
+        json_array_append_new(values, is_mixed ? as_string(node) : json_incref(node));
     }
 
+    bool ok = revision_add_values(list, values, err);
     for (size_t i = 0; ok && is_mixed && i < results->items.count; i++) {
         json_t *config = results->items.items[i].config;
         ok = !string_equal(results->items.items[i].family, family_name) ||

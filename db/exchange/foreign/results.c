@@ -54,13 +54,23 @@ static bool assign_dimension(void *shape, const char *name, const char *typed, e
            error_set(err, ERROR_INVALID, "a dimension's name must be UTF-8");
 }
 
+static bool is_extent(const json_t *node) {
+    return json_is_number(node) || (json_is_string(node) && string_is_digits(json_string_value(node)));
+}
+
+/* A new reference. */
+static json_t *extent_of(json_t *node) {
+    json_t *number = json_is_string(node) ? json_loads(json_string_value(node), JSON_DECODE_ANY, NULL) : NULL;
+    return number ? number : json_incref(node);
+}
+
 /* Kernel Tuner writes "callable" for a size that a function gives, and [] for none. */
 static bool is_size(const json_t *size) {
     bool numbers = json_array_size(size) > 0;
     for (size_t i = 0; i < json_array_size(size); i++) {
-        numbers = numbers && json_is_number(json_array_get(size, i));
+        numbers = numbers && is_extent(json_array_get(size, i));
     }
-    return numbers || json_is_number(size) || json_is_object(size);
+    return numbers || is_extent(size) || json_is_object(size);
 }
 
 static bool fill_shape(foreign_results *results, json_t *size, json_t *shape, error *err) {
@@ -73,14 +83,15 @@ static bool fill_shape(foreign_results *results, json_t *size, json_t *shape, er
     }
 
     results->overrode_hint |= hint != NULL;
-    if (json_array_size(size) > COUNT_OF(axes)) {
+    size_t extent_count = json_array_size(size);
+    if (extent_count > COUNT_OF(axes)) {
         return error_set(err, ERROR_INVALID, "a problem size has at most three extents");
     }
-    int failures = json_is_object(size)   ? json_object_update(shape, size)
-                   : json_is_number(size) ? json_object_set(shape, "x", size)
-                                          : 0;
-    for (size_t i = 0; i < json_array_size(size); i++) {
-        failures |= json_object_set(shape, axes[i], json_array_get(size, i));
+    int failures = json_is_object(size) ? json_object_update(shape, size)
+                   : is_extent(size)    ? json_object_set_new(shape, "x", extent_of(size))
+                                        : 0;
+    for (size_t i = 0; i < extent_count; i++) {
+        failures |= json_object_set_new(shape, axes[i], extent_of(json_array_get(size, i)));
     }
     return !failures || error_out_of_memory(err);
 }
@@ -112,7 +123,7 @@ static bool mentions(const char *objective, const char *const *words, size_t cou
 static bool rate(const foreign_results *results, const foreign_record *record, foreign_result *result, error *err) {
     static const char *const gains[] = {"/s", "/W", "/J", "flops", "throughput", "bandwidth", "score", "fitness"};
     static const char *const costs[] = {"time", "duration", "energy", "power", "cost", "loss", "error"};
-    if (string_equal(record->objective, "time") || string_equal(record->objective, "TotalDuration")) {
+    if (strcasecmp(record->objective, "time") == 0 || string_equal(record->objective, "TotalDuration")) {
         result->merit = -record->time_us;
         return record->time_us > 0 || error_set(err, ERROR_INVALID, "its time must be a number above 0");
     }
@@ -133,23 +144,39 @@ static bool rate(const foreign_results *results, const foreign_record *record, f
            error_set(err, ERROR_INVALID, "it has no number for the objective \"%s\"", record->objective);
 }
 
-/* "2024-07-10 07:36:36 UTC" or "2023-12-22 09:54:05.502007+00:00", to the second; 0 for anything else. */
+/* "2024-07-10 07:36:36 UTC" or "2023-12-22 09:54:05.502007+00:00", to the second; UTC if no zone is read. Else 0. */
 static int64_t read_moment(const char *timestamp) {
     char plain[] = "YYYY-MM-DDThh:mm:ssZ";
     int64_t moment = 0;
     if (!timestamp || strlen(timestamp) < sizeof plain - 2) {
         return 0;
     }
+    if (timestamp_parse(timestamp, &moment)) {
+        return moment - moment % 1000000;
+    }
     memcpy(plain, timestamp, sizeof plain - 2);
     plain[strlen("YYYY-MM-DD")] = 'T';
     return timestamp_parse(plain, &moment) ? moment : 0;
 }
 
+/* No query would find a GPU whose name has spaces around it. NULL on failure. */
+static const char *trim(foreign_results *results, const char *name, error *err) {
+    name += strspn(name, " ");
+    size_t length = strlen(name);
+    while (length > 0 && name[length - 1] == ' ') {
+        length--;
+    }
+    return name[length] ? json_string_value(results_keep(results, json_stringn(name, length), err)) : name;
+}
+
 static bool name_subject(foreign_results *results, const foreign_record *record, foreign_result *result, error *err) {
     const import_hints *hints = results->hints;
-    bool has_gpu = record->gpu && record->gpu[0];
-    results->overrode_hint |= has_gpu && hints->gpu && !string_equal(hints->gpu, record->gpu);
-    result->gpu = has_gpu ? record->gpu : hints->gpu;
+    const char *gpu = trim(results, record->gpu ? record->gpu : "", err);
+    if (!gpu) {
+        return false;
+    }
+    results->overrode_hint |= gpu[0] && hints->gpu && !string_equal(hints->gpu, gpu);
+    result->gpu = gpu[0] ? gpu : hints->gpu;
     if (!hints->family && !(record->kernel && record->kernel[0])) {
         error_set(err, ERROR_INVALID, "the file names no kernel; supply a name with --family");
         return error_blame(err, "family");

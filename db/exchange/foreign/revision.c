@@ -1,5 +1,6 @@
 #include "db/exchange/foreign/revision.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/chars.h"
@@ -29,17 +30,39 @@ family *revision_from_manifest(json_t *manifest, error *err) {
     return result;
 }
 
-bool revision_add_value(json_t *list, json_t *node, error *err) {
-    for (size_t i = 0; node && i < json_array_size(list); i++) {
-        value added;
-        value known;
-        if (value_from_json(node, &added) && value_from_json(json_array_get(list, i), &known) &&
-            value_equal(added, known)) {
-            json_decref(node);
-            return true;
-        }
+/* Spells equal values alike, as 1, 1.0 and true are. */
+static void spell_key(const json_t *node, text *key) {
+    value given = value_string("");
+    value_from_json(node, &given);
+    bool is_whole = given.kind == VALUE_FLOAT && given.real == floor(given.real) && fabs(given.real) < 0x1p63;
+    if (is_whole || given.kind == VALUE_BOOL) {
+        text_append_json_integer(key, is_whole ? (int64_t)given.real : given.integer);
+    } else {
+        text_append_json(key, node);
     }
-    return json_array_append_new(list, node) == 0 || error_out_of_memory(err);
+}
+
+bool revision_add_values(json_t *list, json_t *more, error *err) {
+    json_t *distinct = json_object();
+    text key = {0};
+    bool ok = json_array_extend(list, more) == 0;
+    for (size_t i = 0; ok && i < json_array_size(list); i++) {
+        text_truncate(&key, 0);
+        spell_key(json_array_get(list, i), &key);
+        ok = !key.failed &&
+             (json_object_get(distinct, key.data) || json_object_set(distinct, key.data, json_array_get(list, i)) == 0);
+    }
+
+    json_array_clear(list);
+    const char *spelt = NULL;
+    json_t *node = NULL;
+    json_object_foreach(distinct, spelt, node) {
+        ok = ok && json_array_append(list, node) == 0;
+    }
+    text_free(&key);
+    json_decref(distinct);
+    json_decref(more);
+    return ok || error_out_of_memory(err);
 }
 
 static bool check_same_names(const family *derived, const family *current, error *err) {
@@ -70,19 +93,23 @@ static bool check_same_names(const family *derived, const family *current, error
 
 static bool add_values(json_t *manifest, const family *derived, error *err) {
     bool ok = true;
-    for (size_t i = 0; i < derived->parameter_count; i++) {
+    for (size_t i = 0; ok && i < derived->parameter_count; i++) {
         const parameter *parameter = &derived->parameters[i];
         json_t *list = json_object_get(json_object_get(manifest, "parameters"), parameter->name);
-        for (size_t j = 0; ok && json_is_array(list) && j < parameter->value_count; j++) {
-            ok = revision_add_value(list, value_to_json(parameter->values[j]), err);
+        json_t *more = json_is_array(list) ? json_array() : NULL;
+        for (size_t j = 0; more && j < parameter->value_count; j++) {
+            json_array_append_new(more, value_to_json(parameter->values[j]));
         }
+        ok = !json_is_array(list) || revision_add_values(list, more, err);
     }
-    for (size_t i = 0; i < derived->dimension_count; i++) {
+    for (size_t i = 0; ok && i < derived->dimension_count; i++) {
         const dimension *dimension = &derived->dimensions[i];
         json_t *list = json_object_get(json_object_get(json_object_get(manifest, "shape"), dimension->name), "choices");
-        for (size_t j = 0; ok && list && j < dimension->choice_count; j++) {
-            ok = revision_add_value(list, json_string(dimension->choices[j]), err);
+        json_t *more = list ? json_array() : NULL;
+        for (size_t j = 0; more && j < dimension->choice_count; j++) {
+            json_array_append_new(more, json_string(dimension->choices[j]));
         }
+        ok = !list || revision_add_values(list, more, err);
     }
     return ok;
 }

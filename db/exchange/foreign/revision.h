@@ -8,8 +8,8 @@
 /* The family of a manifest that has no sources. */
 family *revision_from_manifest(json_t *manifest, error *err);
 
-/* Appends to a parameter's values unless an equal one is there, as 1 is for 1.0. It takes the reference. */
-bool revision_add_value(json_t *list, json_t *node, error *err);
+/* Appends to a parameter's values those of `more` that are new, as 1.0 is not after 1. It releases `more`. */
+bool revision_add_values(json_t *list, json_t *more, error *err);
 
 /*
  * Stores a revision that was derived from results. A family that can be run stays as it is; one that only holds

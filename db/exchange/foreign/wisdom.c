@@ -1,6 +1,7 @@
 /* Kernel Launcher's wisdom: a header, then a record on each line. Its times are in milliseconds. */
 #include <string.h>
 
+#include "db/exchange/foreign/python_json.h"
 #include "db/exchange/foreign/results.h"
 
 static bool read_record(foreign_results *results, const json_t *head, const json_t *line, error *err) {
@@ -21,6 +22,7 @@ static bool read_record(foreign_results *results, const json_t *head, const json
         .time_us = 1e3 * json_number_value(results_unquote(line, "time")),
     };
     record.score = results_unquote(line, record.objective);
+    record.outcome = json_is_null(record.score) ? OUTCOME_CRASHED : OUTCOME_OK; /* It was NaN or Infinity. */
 
     bool ok = record.config != NULL;
     for (size_t i = 0; ok && i < json_array_size(names); i++) {
@@ -33,12 +35,8 @@ static bool read_record(foreign_results *results, const json_t *head, const json
 
 /* A later header starts another kernel's records, as in files that were joined. */
 static bool read_line(foreign_results *results, const char *start, size_t length, const json_t **head, error *err) {
-    json_error_t why;
-    json_t *line = json_loadb(start, length, 0, &why);
-    if (!line) {
-        return error_set(err, ERROR_INVALID, "it is not one JSON object: %s", why.text);
-    }
-    if (!results_keep(results, line, err)) {
+    json_t *line = python_json_parse_line(start, length, err);
+    if (!line || !results_keep(results, line, err)) {
         return false;
     }
 

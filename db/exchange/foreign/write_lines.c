@@ -12,6 +12,10 @@
 #include "kernels/model/shape.h"
 #include "kernels/plan/fingerprint.h"
 
+enum {
+    MAX_FAMILIES = 1000 /* Each costs a pass over all results. */
+};
+
 typedef struct {
     FILE *out;
     json_int_t count;
@@ -179,10 +183,15 @@ static bool put_family(writer *writer, foreign_results *results, const char *nam
 bool results_write(foreign_results *results, FILE *out, error *err) {
     writer writer = {out, -1, NULL, json_object(), err};
     bool ok = put(&writer, json_pack("{ss si sb}", "type", "tuner", "format", LINES_FORMAT, "converted", true));
+    size_t family_count = 0;
     for (size_t i = 0; ok && i < results->items.count; i++) {
         const char *name = results->items.items[i].family;
         digest id = digest_of(name, strlen(name));
-        ok = !is_first(&writer, &id) || put_family(&writer, results, name);
+        if (is_first(&writer, &id)) {
+            ok = ++family_count <= MAX_FAMILIES
+                     ? put_family(&writer, results, name)
+                     : error_set(err, ERROR_LIMIT, "it has results of more than %d kernels", MAX_FAMILIES);
+        }
     }
 
     ok = ok && put(&writer, json_pack("{ss sI}", "type", "end", "records", writer.count));

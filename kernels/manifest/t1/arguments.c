@@ -5,6 +5,11 @@
 
 #include "base/json_text.h"
 #include "kernels/manifest/t1/translation.h"
+#include "kernels/model/step.h"
+
+enum {
+    MAX_ARGUMENTS = 2 * STEP_MAX_ARGUMENTS /* Symbols and local memory are listed too, but not passed. */
+};
 
 static const struct {
     const char *given;
@@ -53,7 +58,7 @@ static void append_size(const translation *translation, const json_t *size, text
     }
 
     const json_t *parameters = json_object_get(translation->manifest, "parameters");
-    for (const char *at = json_string_value(size); *at;) {
+    for (const char *at = json_string_value(size); *at && out->length <= EXPR_MAX_BYTES;) { /* More is refused later. */
         size_t length = string_word_length(at) > 0 ? string_word_length(at) : 1;
         const json_t *values = json_object_getn(parameters, at, length);
         if (values) {
@@ -161,7 +166,9 @@ static bool translate_argument(const translation *translation, argument *argumen
     if (t1_says(node, "MemType", "Texture")) {
         return t1_fail(translation, node, "%s is a texture, and textures are not supported", argument->name);
     }
-    return translate_buffer(translation, argument, is_symbol) &&
+    return t1_check_word(translation, node, "AccessType", "ReadOnly|WriteOnly|ReadWrite") &&
+           t1_check_word(translation, node, "MemType", "Global|Constant") &&
+           translate_buffer(translation, argument, is_symbol) &&
            (is_symbol || t1_put(translation, args, NULL, json_string(argument->name), node)) &&
            (!(is_symbol || t1_says(node, "MemType", "Constant")) ||
             t1_put(translation, json_object_get(launch, "constants"), argument->name, json_string(argument->name),
@@ -171,6 +178,14 @@ static bool translate_argument(const translation *translation, argument *argumen
 /* A manifest has one tolerance, so the references must agree on theirs. */
 static bool translate_tolerance(const translation *translation, const json_t *node) {
     const json_t *threshold = t1_member(node, "ValidationThreshold");
+    if (threshold && !json_is_number(threshold)) {
+        return t1_fail(translation, threshold, "the ValidationThreshold must be a number");
+    }
+    if (!t1_check_word(translation, node, "ValidationMethod",
+                       "AbsoluteDifference|SideBySideComparison|SideBySideRelativeComparison")) {
+        return false;
+    }
+
     bool is_relative = t1_says(node, "ValidationMethod", "SideBySideRelativeComparison");
     json_t *tolerance =
         json_pack("{sf}", is_relative ? "relative" : "absolute", threshold ? json_number_value(threshold) : 1e-4);
@@ -248,6 +263,11 @@ bool t1_translate_arguments(const translation *translation, json_t *launch) {
     if (json_array_size(list) == 0) {
         return t1_fail(translation, list ? list : translation->kernel,
                        "it lists no Arguments, so there is no output to verify");
+    }
+
+    if (json_array_size(list) > MAX_ARGUMENTS ||
+        json_array_size(t1_member(translation->kernel, "ReferenceArguments")) > MAX_ARGUMENTS) {
+        return t1_fail(translation, list, "Arguments and ReferenceArguments have at most %d items each", MAX_ARGUMENTS);
     }
 
     const json_t *fixed_shared = t1_member(translation->kernel, "SharedMemory");

@@ -6,7 +6,8 @@
 #include "kernels/space/space.h"
 
 enum {
-    MAX_CANDIDATES = 1 << 17
+    MAX_CANDIDATES = 1 << 17,
+    MAX_SEARCHED_CANDIDATES = 256 /* Where a space is not indexed, each costs a search. */
 };
 
 /* A default that is not among the values is passed over. */
@@ -38,7 +39,10 @@ static size_t steps_between(const config *a, const config *b) {
 }
 
 static bool next_candidate(const space *space, uint64_t position, rng *rng, config *result) {
-    if (!space_is_indexed(space) || space_size(space) > MAX_CANDIDATES) {
+    if (!space_is_indexed(space)) {
+        return position < MAX_SEARCHED_CANDIDATES && space_sample(space, rng, result);
+    }
+    if (space_size(space) > MAX_CANDIDATES) {
         return position < MAX_CANDIDATES && space_sample(space, rng, result);
     }
     if (position >= space_size(space)) {

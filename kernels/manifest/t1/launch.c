@@ -5,7 +5,6 @@
 
 typedef struct {
     const char *key;
-
     const char *divisors;
     const char *block;
     const char *grid;
@@ -111,6 +110,10 @@ static bool copy_sizes(const translation *translation, const axis *axis, json_t 
     if (axis == axes && (!global || !local)) {
         return t1_fail(translation, translation->kernel,
                        "a launch needs GlobalSize and LocalSize, each with an X, or ProblemSize and GridDivX");
+    }
+
+    if (!t1_check_word(translation, translation->kernel, "GlobalSizeType", "CUDA|OpenCL|Vulkan")) {
+        return false;
     }
 
     text grid = {0};

@@ -16,6 +16,10 @@ static bool translate_name(const translation *translation, const json_t *root) {
     return t1_put(translation, translation->manifest, "name", json_string(name), root);
 }
 
+static bool is_formula(const json_t *node) {
+    return json_is_string(node) && !string_is_digits(json_string_value(node));
+}
+
 /*
  * Its sizes and scalars are constants, so a T1 file describes one problem, and each dimension has one value.
  * A ProblemSize that is given by expressions is no shape.
@@ -28,9 +32,9 @@ static bool translate_shape(const translation *translation) {
         return t1_fail(translation, size, "ProblemSize has at most three extents");
     }
 
-    bool is_fixed = size && !json_is_string(size);
+    bool is_fixed = size && !is_formula(size);
     for (size_t i = 0; i < json_array_size(size); i++) {
-        is_fixed = is_fixed && !json_is_string(json_array_get(size, i));
+        is_fixed = is_fixed && !is_formula(json_array_get(size, i));
     }
 
     bool ok = true;

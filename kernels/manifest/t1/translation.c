@@ -29,6 +29,18 @@ bool t1_says(const json_t *object, const char *spellings, const char *word) {
     return strcasecmp(t1_string(object, spellings), word) == 0;
 }
 
+bool t1_check_word(const translation *translation, const json_t *object, const char *key, const char *words) {
+    const json_t *member = t1_member(object, key);
+    const char *given = t1_string(object, key);
+    bool known = !member || (json_is_string(member) && !given[0]);
+    for (const char *at = words; !known && *at; at += strspn(at, "|")) {
+        size_t length = strcspn(at, "|");
+        known = strncasecmp(given, at, length) == 0 && given[length] == '\0';
+        at += length;
+    }
+    return known || t1_fail(translation, member, "the %s must be one of %s, not \"%s\"", key, words, given);
+}
+
 bool t1_put(const translation *translation, json_t *container, const char *key, json_t *node, const json_t *origin) {
     if ((key ? json_object_set_new(container, key, node) : json_array_append_new(container, node)) != 0) {
         return error_out_of_memory(translation->err);

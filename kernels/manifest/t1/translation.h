@@ -25,6 +25,9 @@ json_t *t1_member(const json_t *object, const char *spellings);
 const char *t1_string(const json_t *object, const char *spellings);
 bool t1_says(const json_t *object, const char *spellings, const char *word);
 
+/* Fails unless the member is absent, empty or one of `words`, such as "CUDA|OpenCL": no misspelling passes for none. */
+bool t1_check_word(const translation *translation, const json_t *object, const char *key, const char *words);
+
 /*
  * Sets a member, or with no key appends an item, that stems from the line of `origin`. It takes the reference.
  * A NULL node, from a failed constructor, counts as running out of memory.
