@@ -15,26 +15,30 @@ typedef struct {
     error *err;
 } collector;
 
-static enum MHD_Result collect(void *context, enum MHD_ValueKind kind, const char *name, size_t name_size,
-                               const char *value, size_t value_size) {
-    (void)kind;
-    collector *collector = context;
-    request *request = collector->request;
+bool request_add_parameter(request *request, const char *name, size_t name_size, const char *value, size_t value_size,
+                           error *err) {
     if (name_size == 0 && value_size == 0) { /* As in "a=1&&b=2". */
-        return MHD_YES;
+        return true;
     }
 
     name = name ? name : "";
     value = value ? value : "";
     if (strlen(name) != name_size || strlen(value) != value_size) {
-        error_set(collector->err, ERROR_INVALID, "the parameter \"%s\" holds a NUL byte", name);
-        collector->ok = error_blame(collector->err, name);
-    } else if (request->parameter_count == REQUEST_MAX_PARAMETERS) {
-        collector->ok =
-            error_set(collector->err, ERROR_INVALID, "a query has at most %d parameters", REQUEST_MAX_PARAMETERS);
-    } else {
-        request->parameters[request->parameter_count++] = (request_parameter){name, value};
+        error_set(err, ERROR_INVALID, "the parameter \"%s\" holds a NUL byte", name);
+        return error_blame(err, name);
     }
+    if (request->parameter_count == REQUEST_MAX_PARAMETERS) {
+        return error_set(err, ERROR_INVALID, "a query has at most %d parameters", REQUEST_MAX_PARAMETERS);
+    }
+    request->parameters[request->parameter_count++] = (request_parameter){name, value};
+    return true;
+}
+
+static enum MHD_Result collect(void *context, enum MHD_ValueKind kind, const char *name, size_t name_size,
+                               const char *value, size_t value_size) {
+    (void)kind;
+    collector *collector = context;
+    collector->ok = request_add_parameter(collector->request, name, name_size, value, value_size, collector->err);
     return collector->ok ? MHD_YES : MHD_NO;
 }
 

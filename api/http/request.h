@@ -37,6 +37,10 @@ typedef struct {
 /* Fills in the parameters from the query string. */
 bool request_read_parameters(request *request, error *err);
 
+/* Adds one of them, already decoded. A string of no bytes may be NULL. */
+bool request_add_parameter(request *request, const char *name, size_t name_size, const char *value, size_t value_size,
+                           error *err);
+
 /* `known` ends with NULL. A name that ends in `*` may be repeated. */
 bool request_check_parameters(const request *request, const char *const *known, error *err);
 
