@@ -180,7 +180,7 @@ static bool leaves_none(const group *group, const constraint *last, walk *attemp
 }
 
 /* Blames the first constraint that leaves nothing of what those before it allow, which bisection finds. */
-static bool explain_emptiness(const group *group, error *err) {
+static bool explain_emptiness(group *group, error *err) {
     const family *family = group->problem->family;
     const constraint *culprit = family->constraints + family->constraint_count - 1;
     walk attempt;
@@ -193,6 +193,7 @@ static bool explain_emptiness(const group *group, error *err) {
         }
     }
 
+    group->culprit = culprit;
     bool broken = leaves_none(group, culprit, &attempt) && attempt.failed_constraint == culprit;
     return error_set(err, ERROR_INVALID, "no configuration is legal: the constraint \"%.400s\" %s%s", culprit->source,
                      broken ? "cannot be evaluated: " : "leaves none", broken ? attempt.failure.message : "");

@@ -25,6 +25,7 @@ typedef struct {
 
     /* The legal combinations, as numbers whose digits are value positions. There are none if there are too many. */
     ARRAY(uint64_t) codes;
+    const constraint *culprit; /* If no combination is legal, the first constraint with which none is. */
 } group;
 
 /*

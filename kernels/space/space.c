@@ -50,6 +50,13 @@ static parameter_set next_group(parameter_set remaining, const clause_list *clau
     return members;
 }
 
+/* An earlier constraint may empty a later group, and is then the one to blame. So only the earlier ones go on. */
+static void drop_clauses_from(const constraint *culprit, clause_list *clauses) {
+    while (clauses->count > 0 && clauses->items[clauses->count - 1].constraint >= culprit) {
+        clauses->count--;
+    }
+}
+
 static bool build_groups(space *space, error *err) {
     const family *family = space->problem.family;
     parameter_set remaining = 0;
@@ -66,10 +73,16 @@ static bool build_groups(space *space, error *err) {
     /* The first group has no parameters: it asks the clauses that are about the shape and the GPU alone. */
     space->size = 1;
     size_t room = MAX_COMBINATIONS;
+    bool is_empty = false;
     parameter_set members = 0;
     do {
         group *group = &space->groups[space->group_count++];
-        ok = ok && group_build(group, &space->problem, members, clauses.items, clauses.count, &room, err);
+        ok = ok &&
+             (group_build(group, &space->problem, members, clauses.items, clauses.count, &room, err) || group->culprit);
+        if (group->culprit) {
+            is_empty = true;
+            drop_clauses_from(group->culprit, &clauses);
+        }
         if (__builtin_mul_overflow(space->size, group->codes.count, &space->size)) {
             space->size = 0;
         }
@@ -78,7 +91,7 @@ static bool build_groups(space *space, error *err) {
     } while (ok && members);
 
     free(clauses.items);
-    return ok;
+    return ok && !is_empty;
 }
 
 static space *space_new(const parameter *parameters, size_t parameter_count, error *err) {

@@ -18,62 +18,6 @@ static problem problem_of(const family *family) {
     return (problem){family, {{12}}, gpu_typical(90)};
 }
 
-static uint64_t count_by_brute_force(const problem *problem) {
-    uint64_t count = 0;
-    for (int number = 0; number < 10000; number++) {
-        config digits = {{(uint16_t)(number % 10), (uint16_t)(number / 10 % 10), (uint16_t)(number / 100 % 10),
-                          (uint16_t)(number / 1000)}};
-        error why;
-        count += problem_allows(problem, &digits, &why);
-    }
-    return count;
-}
-
-static const char *random_constraint(rng *rng) {
-    static const char *const joins[] = {"+", "*", "%", "-", "//"};
-    static const char *const tests[] = {"<", "!=", ">=", "< n and 2 <", "== 0 or 7 =="};
-    char names[3];
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        names[i] = "ABCDn3"[rng_below(rng, 6)];
-    }
-    return test_format("`%c %s %c %s %c`", names[0], joins[rng_below(rng, 5)], names[1], tests[rng_below(rng, 5)],
-                       names[2]);
-}
-
-static void assert_lists_each_once(const problem *problem, const space *space) {
-    bool seen[10000] = {false};
-    for (uint64_t i = 0; i < space_size(space); i++) {
-        config listed = space_at(space, i);
-        int number = listed.index[0] + 10 * listed.index[1] + 100 * listed.index[2] + 1000 * listed.index[3];
-        error why;
-        assert_ok(problem_allows(problem, &listed, &why), why);
-        assert_false(seen[number]);
-        seen[number] = true;
-    }
-}
-
-static void a_space_is_what_brute_force_finds(void **state) {
-    (void)state;
-    rng rng = {1};
-    int nonempty = 0;
-    for (int round = 0; round < 60; round++) {
-        const char *first = random_constraint(&rng);
-        family *loaded = family_of(4, test_format("%s, %s", first, random_constraint(&rng)));
-        problem asked = problem_of(loaded);
-        error err;
-        space *built = space_build(&asked, &err);
-
-        assert_int_equal(built ? space_size(built) : 0, count_by_brute_force(&asked));
-        if (built) {
-            assert_lists_each_once(&asked, built);
-            nonempty++;
-        }
-        space_free(built);
-        family_free(loaded);
-    }
-    assert_in_range(nonempty, 20, 59);
-}
-
 /* The size, which is 0 for a space that is only sampled. Its samples must be legal and differ. */
 static uint64_t size_of(int parameter_count, const char *constraints) {
     family *loaded = family_of(parameter_count, constraints);
@@ -110,6 +54,7 @@ static void an_empty_space_names_the_constraint_that_emptied_it(void **state) {
     (void)state;
     static const char *const rows[][2] = {
         {"`A > 4`, `B > A`, `B < 3`, `A + B > 0`", "the constraint \"B < 3\" leaves none"},
+        {"`A > 1 and B < 0`, `A < 1`", "the constraint \"A > 1 and B < 0\" leaves none"},
         {"`A > 0`, `n > 100`, `B > 0`", "the constraint \"n > 100\" leaves none"},
         {"`A > 0`, `A + 'x' > 0`", "\"A + 'x' > 0\" cannot be evaluated: arithmetic needs numbers"},
     };
@@ -125,7 +70,6 @@ static void an_empty_space_names_the_constraint_that_emptied_it(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_space_is_what_brute_force_finds),
         cmocka_unit_test(huge_products_are_pruned_multiplied_or_sampled),
         cmocka_unit_test(an_empty_space_names_the_constraint_that_emptied_it),
     };

@@ -32,6 +32,7 @@ c_library(
         "exchange_test": [],
         "expr_test": ["//tests/support:process"],
         "rule_test": [],
+        "space_test": ["//kernels:space"],
         "translate_test": ["//tests/db:compiler"],
     }.items()
 ]
