@@ -204,7 +204,7 @@ static void best_assumes_the_local_gpu_by_its_whole_name(void **state) {
     (void)state;
     use_test_driver();
     family *tile = fixture_tile(test_folder());
-    fixture_tune(NULL, tile, H200_NVL, "n=8", "BLOCK=64", 1);
+    fixture_tune(NULL, tile, fixture_environment("NVIDIA H200 NVL", 90, TEST_DRIVER_SM_COUNT), "n=8", "BLOCK=64", 1);
     family_free(tile);
 
     const char *cases[][2] = {{"NVIDIA H200", "\nsimilar_gpu: "}, {"H200", "\nsimilar_gpu: "}, {"", "\nexact: "}};

@@ -4,6 +4,10 @@
 
 #include "tests/support/process.h"
 
+enum {
+    TEST_DRIVER_SM_COUNT = 2
+};
+
 /* The real one. With none, the test is skipped, or fails when TUNER_REQUIRE_GPU is set. */
 void require_gpu(void);
 

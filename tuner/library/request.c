@@ -58,6 +58,7 @@ void request_set_gpu(request *request, const gpu_model *gpu) {
     string_copy(request->gpu_name, sizeof request->gpu_name, gpu->name);
     request->query.gpu =
         (tuner_gpu){request->gpu_name, gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit};
+    request->query.whole_name = true;
 }
 
 bool request_detect_gpu(request *request, error *err) {

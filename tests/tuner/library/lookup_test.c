@@ -57,11 +57,14 @@ static void the_gpu_at_hand_is_the_default(void **state) {
     (void)state;
     load_test_driver();
     const char *add = write_add_family();
-    store_winner(add, &(gpu_model){H100_NAME, 90, 132, 232448}, "n=64", "TIMES=2");
+    store_winner(add, &(gpu_model){H100_NAME, 90, TEST_DRIVER_SM_COUNT, 232448}, "n=64", "TIMES=2");
     tuner_results *results = open_results(NULL);
 
     assert_contains(look_up(results, "add", "n=64", NULL), "\"gpu\":\"Test Driver GPU\"");
     assert_contains(look_up(results, "add", "n=64", "device=0"), "similar_gpu");
+
+    setenv("TEST_DRIVER_GPU", "H100", true); /* A driver's name is never an abbreviation. */
+    assert_contains(look_up(results, "add", "n=64", NULL), "similar_gpu");
 
     setenv("TEST_DRIVER_GPU", "", true);
     assert_contains(look_up(results, "add", "n=64", NULL), "exact");
