@@ -131,6 +131,26 @@ static void machines_upload_at_once_twice_and_after_a_shallow_search(void **stat
     served_stop(server);
 }
 
+static void eight_processes_write_a_database_while_it_is_served(void **state) {
+    (void)state;
+    const char *folder = test_folder();
+    served server = serve(token_option(folder));
+    const char *files[8];
+    process writers[COUNT_OF(files)];
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        files[i] = exported_elsewhere(folder, test_format("n=%zu", i), 2);
+    }
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        writers[i] = start_tuner("import", files[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        assert_status(http_get(server, "/v1/families"), 200);
+        assert_exit(process_finish(writers[i]), 0);
+    }
+    http_await(server, "/v1/families", "`winners`:8}");
+    assert_lacks(served_stop(server), "locked");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(best_prints_the_configuration_and_where_it_comes_from),
@@ -139,6 +159,7 @@ int main(void) {
         cmocka_unit_test(a_failed_export_destroys_nothing),
         cmocka_unit_test(several_files_are_imported_together_or_not_at_all),
         cmocka_unit_test(machines_upload_at_once_twice_and_after_a_shallow_search),
+        cmocka_unit_test(eight_processes_write_a_database_while_it_is_served),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,6 +48,7 @@ c_library(
         deps = [
             ":compiler",
             ":fixture",
+            "//tests/support:families",
         ],
     )
     for name in [

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "db/exchange/export.h"
+#include "kernels/plan/plan.h"
 #include "tests/db/compiler.h"
 #include "tests/db/fixture.h"
+#include "tests/support/families.h"
 
 #define AWKWARD_GPU "\"GPU\" */ \\ ?\?/ <script>\n\xC2\xB5"
 
@@ -113,6 +115,20 @@ static void the_same_winners_give_the_same_bytes(void **state) {
     family_free(tile);
 }
 
+/* Of a manifest that is read now, in the current locale. */
+static const char *compiler_option(void) {
+    family *scaled = load_family(
+        negate_manifest("{`parameters`: {`FAULT`: [`none`], `US`: [20], `SCALE`: `[0.5]`}, `macros`: [`SCALE`]}"));
+    error err;
+    plan *built =
+        plan_build(&(problem){scaled, scaled->shapes[0], H100.gpu}, &scaled->default_config, &scaled->steps, &err);
+    assert_ok(built, err);
+    const char *option = test_format("%s", built->options[built->option_count - 1]);
+    plan_free(built);
+    family_free(scaled);
+    return option;
+}
+
 static void a_french_locale_changes_no_byte(void **state) {
     (void)state;
     const char *folder = test_folder();
@@ -129,12 +145,15 @@ static void a_french_locale_changes_no_byte(void **state) {
     const char *found[] = {fixture_export(NULL, "header", false), fixture_export(NULL, "jsonl", true),
                            fixture_best(NULL, "tile", NULL, "n=12")};
     fixture_tune(NULL, tile, H100, "n=8", "SCALE=0.5", 1.25);
+    const char *config_count = fixture_sql(NULL, "SELECT count(DISTINCT config) FROM trials");
+    const char *option = compiler_option();
     setlocale(LC_NUMERIC, "C");
 
     for (size_t i = 0; i < COUNT_OF(expected); i++) {
         assert_string_equal(found[i], expected[i]);
     }
-    assert_string_equal(fixture_sql(NULL, "SELECT count(DISTINCT config) FROM trials"), "1");
+    assert_string_equal(config_count, "1");
+    assert_string_equal(option, "-DSCALE=0.5");
     family_free(tile);
 }
 

@@ -132,6 +132,10 @@ static void a_new_environment_makes_a_winner_stale(void **state) {
     assert_contains(best("H100", "n=8"), "`match`:`exact`,`verified`:true,`stale`:true");
     assert_contains(best("H100", "n=16"), "`verified`:true,`stale`:false");
     assert_contains(best("A100", "n=8"), "`verified`:true,`stale`:false");
+
+    string_copy(upgraded.nvrtc, sizeof upgraded.nvrtc, "13.1");
+    fixture_tune(NULL, *state, upgraded, "n=32", "BLOCK=256", 1);
+    assert_contains(best("H100", "n=16"), "`verified`:true,`stale`:true");
 }
 
 static void only_a_change_of_the_variant_unverifies_a_winner(void **state) {

@@ -33,7 +33,7 @@ int nvmlDeviceGetCurrentClocksThrottleReasons(void *card, unsigned long long *re
 }
 
 int nvmlDeviceGetComputeRunningProcesses_v3(void *card, unsigned *count, void *processes) {
-    *count = 1;
+    *count = getenv("TEST_DRIVER_SHARED") ? 2 : 1;
     return 0;
 }
 

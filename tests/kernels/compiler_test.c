@@ -73,6 +73,12 @@ static void a_key_tells_apart_all_that_changes_a_binary(void **state) {
     for (size_t i = 1; i < COUNT_OF(keys); i++) {
         assert_string_not_equal(keys[i].hex, keys[i - 1].hex);
     }
+
+    /* There is only one NVRTC here, so what the key is made from must show its version. */
+    const nvrtc *nvrtc = ((const compiler *)*state)->nvrtc;
+    text description = {0};
+    nvrtc_describe(nvrtc, &kernel, 80, &description);
+    assert_contains(test_keep(&description), test_format("nvrtc %s ", nvrtc_version(nvrtc)));
 }
 
 static void bad_source_is_a_result_and_a_bad_option_an_error(void **state) {

@@ -56,20 +56,30 @@ static void a_crowded_gpu_does_not_dethrone_the_winner(void **state) {
     assert_contains(tune(folder, 0), "3 ok    FAULT=none,US=20 (kept)");
 }
 
-static void disturbed_samples_are_retaken_or_flagged(void **state) {
+/* The first run is disturbed in its first trial, and the second, which has no trial to make, in its final. */
+static void disturbed_samples_are_retaken(void **state) {
     (void)state;
     const char *folder = write_with(THREE_TIMES);
     setenv("TEST_DRIVER_THROTTLED", "3", true);
-    assert_lacks(tune(folder, 0), "!");
+    for (int run = 0; run < 2; run++) {
+        assert_lacks(tune(folder, 0), "!");
+        assert_false(stored_trial(folder, "US=50").timing.disturbed);
+    }
+}
 
-    folder = write_with(THREE_TIMES);
-    setenv("TEST_DRIVER_THROTTLED", "1000", true);
-    assert_contains(tune(folder, 0), "21.00!");
-    assert_true(stored_trial(folder, "US=30").timing.disturbed);
-    assert_contains(tune(folder, 0), "0 new trials");
+static void a_lasting_disturbance_is_flagged_and_its_trials_are_made_again_later(void **state) {
+    (void)state;
+    static const char *const causes[] = {"TEST_DRIVER_THROTTLED", "TEST_DRIVER_SHARED"};
+    for (size_t i = 0; i < COUNT_OF(causes); i++) {
+        const char *folder = write_with(THREE_TIMES);
+        setenv(causes[i], "1000", true);
+        assert_contains(tune(folder, 0), "21.00!");
+        assert_true(stored_trial(folder, "US=30").timing.disturbed);
+        assert_contains(tune(folder, 0), "0 new trials");
 
-    use_test_driver();
-    assert_contains(tune(folder, 0), "3 new trials");
+        use_test_driver();
+        assert_contains(tune(folder, 0), "3 new trials");
+    }
 }
 
 static void a_short_run_makes_no_answer_worse(void **state) {
@@ -124,7 +134,8 @@ int main(void) {
         cmocka_unit_test(a_variant_found_wrong_late_falls_with_its_twins),
         cmocka_unit_test(finalists_that_do_not_fit_together_are_timed_in_heats),
         cmocka_unit_test(a_crowded_gpu_does_not_dethrone_the_winner),
-        cmocka_unit_test(disturbed_samples_are_retaken_or_flagged),
+        cmocka_unit_test(disturbed_samples_are_retaken),
+        cmocka_unit_test(a_lasting_disturbance_is_flagged_and_its_trials_are_made_again_later),
         cmocka_unit_test(a_short_run_makes_no_answer_worse),
         cmocka_unit_test(a_shape_that_cannot_be_tuned_does_not_stop_the_rest),
         cmocka_unit_test(a_winner_that_became_illegal_yields_on_import),

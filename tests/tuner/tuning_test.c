@@ -131,6 +131,7 @@ static void a_new_driver_makes_winners_stale(void **state) {
     (void)state;
     const char *folder = write_timed("[20, 30]");
     tune(folder);
+    assert_string_equal(ask_database("SELECT driver FROM runs WHERE nvrtc GLOB '[1-9]*.[0-9]*'"), "1.0-test");
 
     setenv("TEST_DRIVER_VERSION", "2.0-test", true);
     assert_exit(run_tuner("tune", folder, "--shape", "n=5"), 0);
@@ -218,6 +219,7 @@ static void without_cupti_events_take_over_and_say_so(void **state) {
     setenv("TEST_DRIVER_NO_CUPTI", "1", true);
 
     process_result result = assert_exit(run_tuner("tune", folder), 0);
+    assert_contains(result.err, "timing with CUDA events, which add some microseconds to every time: ");
     assert_contains(result.err, "NVreg_RestrictProfilingToAdminUsers=0");
     assert_contains(result.out, "timed with CUDA events");
     assert_contains(result.out, "11.00");

@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/support/families.h"
@@ -17,13 +18,13 @@ typedef struct {
 } compilation;
 
 /* The header keeps the compiler busy for several looks at it, and takes far over 20 MB. */
-static void start_compiling(compilation *result) {
+static void start_compiling(compilation *result, double limit_s) {
     static const char content[] = "#include <cuda/std/complex>\n__global__ void k() {}\n";
     *result = (compilation){.file = {.path = "k.cu", .content = content, .digest = digest_of(content, sizeof content)}};
     plan asked = {.kernels = {.items = &(plan_kernel){.source = &result->file, .name = "k"}, .count = 1}};
     error err;
     assert_ok(compiler_open(&result->compiler, &err) &&
-                  (result->pool = compile_pool_create(&result->compiler, 1, 300, &err)) &&
+                  (result->pool = compile_pool_create(&result->compiler, 1, limit_s, &err)) &&
                   compile_pool_submit(result->pool, &asked, 90, &result->batch, &err),
               err);
 }
@@ -49,7 +50,7 @@ static compile_job finish_compiling(compilation *compilation, int signal, int ti
 static compile_job compile_under_signals(int signal, int times) {
     setenv("TUNER_CACHE", test_folder(), true);
     compilation compilation;
-    start_compiling(&compilation);
+    start_compiling(&compilation, 300);
     return finish_compiling(&compilation, signal, times);
 }
 
@@ -73,6 +74,19 @@ static void a_compiler_that_dies_has_a_second_try_and_only_its_own_fault_lasts(v
     assert_false(crashed.is_transient);
 }
 
+static void a_compiler_that_overruns_is_gone_when_its_job_is_settled(void **state) {
+    (void)state;
+    setenv("TUNER_CACHE", test_folder(), true);
+    compilation compilation;
+    start_compiling(&compilation, 1e-3);
+    error err;
+    while (!compile_batch_is_settled(&compilation.batch)) {
+        assert_ok(compile_pool_advance(compilation.pool, -1, &err), err);
+    }
+    assert_int_equal(waitpid(-1, NULL, WNOHANG), -1);
+    assert_int_equal(finish_compiling(&compilation, 0, 0).outcome, OUTCOME_TIMEOUT);
+}
+
 static void a_lack_of_memory_is_not_taken_for_a_mistake_in_the_source(void **state) {
     (void)state;
     if (sanitizer_runtime()[0]) {
@@ -80,7 +94,7 @@ static void a_lack_of_memory_is_not_taken_for_a_mistake_in_the_source(void **sta
     }
     setenv("TUNER_CACHE", test_folder(), true);
     compilation compilation;
-    start_compiling(&compilation);
+    start_compiling(&compilation, 300);
 
     struct rlimit usual;
     assert_int_equal(getrlimit(RLIMIT_AS, &usual), 0);
@@ -153,6 +167,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_compiler_leaves_sigterm_to_its_parent),
         cmocka_unit_test(a_compiler_that_dies_has_a_second_try_and_only_its_own_fault_lasts),
+        cmocka_unit_test(a_compiler_that_overruns_is_gone_when_its_job_is_settled),
         cmocka_unit_test(a_lack_of_memory_is_not_taken_for_a_mistake_in_the_source),
         cmocka_unit_test(a_killed_compile_is_tried_in_the_next_run_and_a_time_out_under_a_longer_limit),
         cmocka_unit_test(a_run_that_timed_out_is_tried_again_only_under_a_longer_limit),
