@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "base/chars.h"
 #include "db/exchange/fields.h"
+#include "db/exchange/foreign/objective.h"
 #include "db/exchange/foreign/revision.h"
 #include "db/store/entities.h"
 #include "db/store/environments.h"
@@ -250,8 +251,7 @@ static bool challenge(importer *importer, const run *run, int64_t decision_id, e
 
     bool adopted = false;
     bool settled = false;
-    bool ok = importer->current &&
-              revision_challenge_by_objective(importer->store, decision_id, &settled, &adopted, err) &&
+    bool ok = importer->current && objective_challenge(importer->store, decision_id, &settled, &adopted, err) &&
               (settled || winners_challenge(importer->store, importer->current, decision_id, &adopted, err));
     importer->summary->winners_adopted += adopted;
     importer->summary->winners_rejected += !adopted;

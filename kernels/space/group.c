@@ -7,7 +7,7 @@ enum {
     MAX_LISTED = 1 << 23,
     MAX_VERDICTS = 1 << 16,
 
-    /* Effort is in about a nanosecond each, so listing gives up after a second or two. */
+    /* A unit of effort is a few nanoseconds, so listing gives up after a few seconds. */
     VERDICT_EFFORT = 1,
     OPERATION_EFFORT = 2,
     VALUE_EFFORT = 8,

@@ -17,7 +17,4 @@ bool revision_add_values(json_t *list, json_t *more, error *err);
  */
 bool revision_merge(store *store, const family *derived, int64_t *family_id, error *err);
 
-/* Settles a challenge that times cannot: both results have another objective, or the challenger has no time. */
-bool revision_challenge_by_objective(store *store, int64_t decision_id, bool *settled, bool *adopted, error *err);
-
 #endif
