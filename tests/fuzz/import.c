@@ -1,13 +1,15 @@
 /*
  * A file for `tuner import`: an export, T4, a Kernel Tuner cache or wisdom, gzipped or not. What is taken must change
- * nothing the second time, and must leave a database whose export can be imported.
+ * nothing the second time, and must leave a database that can be exported, and imported from that again.
  */
 #include "db/exchange/import.h"
 
 #include <stdlib.h>
 
+#include "base/chars.h"
 #include "db/exchange/export.h"
 #include "db/exchange/foreign/foreign.h"
+#include "db/store/families.h"
 #include "tests/fuzz/target.h"
 
 typedef struct {
@@ -46,6 +48,26 @@ static bool import(store *store, file lines, import_summary *summary, error *err
     return ok;
 }
 
+/* Of the families that the file brought, since loading the installed ones would take most of the time. */
+static bool export(store *store, const char *format, bool trials, file *result, error *err) {
+    catalog installed;
+    catalog all;
+    require_ok(catalog_list(&installed, err) && families_list(store, &all, err), *err);
+    export_request request = {.format = format, .trials = trials, .families = all.names};
+    for (size_t i = 0; i < all.count; i++) {
+        if (string_index(all.names[i], installed.names, installed.count) < 0) {
+            all.names[request.family_count++] = all.names[i];
+        }
+    }
+
+    FILE *out = write_to(result);
+    bool ok = export_write(store, &request, out, err);
+    fclose(out);
+    catalog_free(&all);
+    catalog_free(&installed);
+    return ok;
+}
+
 static void take(store *first, store *second, file lines) {
     error err = {0};
     import_summary added;
@@ -56,11 +78,14 @@ static void take(store *first, store *second, file lines) {
     require(added.winners_adopted + added.decisions + added.trials + added.reports == 0);
 
     file exported;
-    FILE *out = write_to(&exported);
-    require_ok(export_write(first, &(export_request){.format = "jsonl", .trials = true}, out, &err), err);
-    fclose(out);
-    require_ok(import(second, exported, &added, &err), err);
+    require_ok(export(first, "jsonl", true, &exported, &err) && import(second, exported, &added, &err), err);
     free(exported.bytes);
+
+    static const char *const formats[] = {"header", "csv", "t4"};
+    for (size_t i = 0; i < COUNT_OF(formats) && added.trials + added.decisions > 0; i++) {
+        accepted(export(first, formats[i], i > 0, &exported, &err), err);
+        free(exported.bytes);
+    }
 }
 
 /* Opening a database costs more than most inputs, so two are kept, and rolled back. */
