@@ -32,10 +32,11 @@ static void pause_up_to(double seconds) {
     usleep((useconds_t)(1e6 * seconds * rng_uniform(&draws)));
 }
 
-/* Orphans come to this process, so the wait ends only when every worker and job has died with its parent. */
+/* Orphans come to this process, so this also asserts that every worker and job dies with its parent. */
 static process_result finish_with_descendants(process process) {
     process_result result = process_finish(process);
-    while (wait(NULL) > 0) {
+    for (double deadline_s = clock_now_s() + 60; waitpid(-1, NULL, WNOHANG) >= 0; usleep(1000)) {
+        assert_true(clock_now_s() < deadline_s);
     }
     return result;
 }
