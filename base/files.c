@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -102,6 +103,19 @@ static bool write_in_place(const char *path, contents contents, error *err) {
     return ok;
 }
 
+/* A folder that may not be read, and a file system that cannot do this, are no reason to fail. */
+bool file_sync_name(const char *path, error *err) {
+    char *copy = strdup(path);
+    int folder = copy ? open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    free(copy);
+    if (folder < 0) {
+        return true;
+    }
+    bool ok = fsync(folder) == 0 || errno == EINVAL || error_set_errno(err, "cannot write %s", path);
+    close(folder);
+    return ok;
+}
+
 static bool write_and_rename(const char *temporary, const char *path, contents contents, error *err) {
     int descriptor = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (descriptor < 0) {
@@ -114,7 +128,7 @@ static bool write_and_rename(const char *temporary, const char *path, contents c
         unlink(temporary);
     }
     close(descriptor);
-    return ok;
+    return ok && file_sync_name(path, err);
 }
 
 static bool replace(const char *path, contents contents, error *err) {

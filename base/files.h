@@ -22,6 +22,9 @@ bool file_replace(const char *path, const void *bytes, size_t size, error *err);
 /* The same, with all of `content`, a regular file. */
 bool file_replace_with(const char *path, FILE *content, error *err);
 
+/* Puts the file's name on disk, as fsync does its content. */
+bool file_sync_name(const char *path, error *err);
+
 /* A file with no name, in $TMPDIR or /tmp, that child processes do not inherit. */
 FILE *file_open_temporary(error *err);
 

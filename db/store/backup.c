@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "db/store/connection.h"
 #include "db/store/location.h"
 
@@ -42,7 +43,7 @@ bool store_backup(store *store, const char *path, error *err) {
     text_printf(&partial, "%s.%d.tmp", path, (int)getpid());
     bool ok = text_check(&partial, err) && copy_pages(store, partial.data, err) &&
               (rename(partial.data, path) == 0 || error_set_errno(err, "cannot write %s", path)) &&
-              location_sync_folder(path, err);
+              file_sync_name(path, err);
     if (!ok) {
         unlink(text_string(&partial));
     }

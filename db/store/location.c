@@ -1,13 +1,10 @@
 #include "db/store/location.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <libgen.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 #include "base/chars.h"
 #include "base/files.h"
@@ -69,18 +66,5 @@ bool location_create_folder(const char *path, error *err) {
     char *copy = strdup(path);
     bool ok = copy ? folder_create(dirname(copy), err) : error_out_of_memory(err);
     free(copy);
-    return ok;
-}
-
-/* A folder that may not be read, and a file system that cannot do this, are no reason to fail. */
-bool location_sync_folder(const char *path, error *err) {
-    char *copy = strdup(path);
-    int folder = copy ? open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    free(copy);
-    if (folder < 0) {
-        return true;
-    }
-    bool ok = fsync(folder) == 0 || errno == EINVAL || error_set_errno(err, "cannot write %s", path);
-    close(folder);
     return ok;
 }

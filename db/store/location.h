@@ -12,7 +12,4 @@ bool location_check_local(const char *path, error *err);
 
 bool location_create_folder(const char *path, error *err);
 
-/* Puts the file's name on disk, as fsync does its content. */
-bool location_sync_folder(const char *path, error *err);
-
 #endif
