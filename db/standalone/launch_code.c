@@ -95,8 +95,8 @@ static void append_parameter_binding(const parameter *parameter, size_t index, t
     text_printf(out, "    slots[%zu] = ", SLOT_FIRST_PARAMETER + index);
     if (kind == VALUE_STRING) {
         text_append(out, "item_at(");
-        formula_append_constant((value){VALUE_LIST, (uint32_t)parameter->value_count, {.items = parameter->values}},
-                                out);
+        formula_append_constant(
+            (value){.kind = VALUE_LIST, .count = (uint32_t)parameter->value_count, .items = parameter->values}, out);
         text_append(out, ", ");
     }
     text_append(out, kind == VALUE_FLOAT ? "tuner_real(config." : "number(config.");
@@ -141,7 +141,8 @@ static void append_description(const family *family, const instances *instances,
         text_append(out, "    result.units.push_back({");
         spell_string(unit->source->path, out);
         text_append(out, ", items(");
-        formula_append_constant((value){VALUE_LIST, (uint32_t)family->macro_count, {.items = unit->macros}}, out);
+        formula_append_constant(
+            (value){.kind = VALUE_LIST, .count = (uint32_t)family->macro_count, .items = unit->macros}, out);
         text_printf(out, "), {}, {}});\n    ::tuner_%s_unit_%zu::tuner_offer(result.units.back());\n", family->name, i);
     }
     text_append(out, "    return result;\n}\n\n"

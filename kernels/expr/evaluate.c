@@ -41,6 +41,17 @@ static value *new_list(evaluator *evaluator, __int128 count, value *result) {
     return items;
 }
 
+/* Definitions can wrap a list again and again, with no expression deep. What walks a list relies on this bound. */
+static bool finish_list(evaluator *evaluator, value *list) {
+    for (uint32_t i = 0; i < list->count; i++) {
+        if (list->items[i].kind == VALUE_LIST && list->items[i].nesting >= list->nesting) {
+            list->nesting = (uint16_t)(list->items[i].nesting + 1);
+        }
+    }
+    return list->nesting < EXPR_MAX_DEPTH ||
+           error_set(evaluator->err, ERROR_LIMIT, "a list is nested more than %d deep", EXPR_MAX_DEPTH);
+}
+
 static bool evaluate_kind(evaluator *evaluator, const expr *node, value_kind kind, value *result) {
     if (!evaluate(evaluator, node, result)) {
         return false;
@@ -56,7 +67,7 @@ static bool evaluate_operands(evaluator *evaluator, const expr *node, value *res
     for (size_t i = 0; ok && i < node->operand_count; i++) {
         ok = evaluate(evaluator, node->operands[i], &items[i]);
     }
-    return ok;
+    return ok && finish_list(evaluator, result);
 }
 
 static bool evaluate_comprehension(evaluator *evaluator, const expr *node, value *result) {
@@ -78,7 +89,7 @@ static bool evaluate_comprehension(evaluator *evaluator, const expr *node, value
              (!value_truth(wanted) || evaluate(evaluator, node->operands[0], &items[result->count++]));
     }
     *variable = outer;
-    return ok;
+    return ok && finish_list(evaluator, result);
 }
 
 static bool evaluate_range(evaluator *evaluator, const expr *node, value *result) {
@@ -201,7 +212,7 @@ static bool join_lists(evaluator *evaluator, value a, value b, value *result) {
     for (uint32_t i = 0; items && i < result->count; i++) {
         items[i] = i < a.count ? a.items[i] : b.items[i - a.count];
     }
-    return items != NULL;
+    return items && finish_list(evaluator, result);
 }
 
 static bool repeat_list(evaluator *evaluator, value list, int64_t times, value *result) {
@@ -209,7 +220,7 @@ static bool repeat_list(evaluator *evaluator, value list, int64_t times, value *
     for (uint32_t i = 0; items && i < result->count; i++) {
         items[i] = list.items[i % list.count];
     }
-    return items != NULL;
+    return items && finish_list(evaluator, result);
 }
 
 static bool evaluate_binary(evaluator *evaluator, const expr *node, value *result) {

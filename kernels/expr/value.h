@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-typedef enum {
+typedef enum __attribute__((packed)) {
     VALUE_INT,
     VALUE_FLOAT,
     VALUE_BOOL,
@@ -17,7 +17,8 @@ typedef enum {
 
 typedef struct value {
     value_kind kind;
-    uint32_t count; /* Of a list's items. */
+    uint16_t nesting; /* The levels of lists inside a list. */
+    uint32_t count;   /* Of a list's items. */
     union {
         int64_t integer; /* Also a truth value, as 0 or 1. */
         double real;

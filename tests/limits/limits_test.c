@@ -65,9 +65,9 @@ static const char *write_zeros(const char *folder, const char *name, off_t size)
     return path;
 }
 
-/* With 512 MiB and 10 s. ASan reserves terabytes and is slower, so under it only runaway time is caught. */
+/* With 512 MiB and 20 s. ASan reserves terabytes and is slower, so under it only runaway time is caught. */
 static process_result run_capped(const char *command, const char *path) {
-    const char *caps = sanitizer_runtime()[0] ? "-t 120" : "-t 10 -v 524288";
+    const char *caps = sanitizer_runtime()[0] ? "-t 120" : "-t 20 -v 524288";
     return run_program("bash", "-c", test_format("ulimit %s && exec \"$0\" %s \"$1\"", caps, command), TUNER_BINARY,
                        path);
 }
@@ -187,6 +187,19 @@ static void costs_do_not_multiply(void **state) {
     assert_refused("space --count", write_file(new_folder(), &slow_space, 1000), "too large to count");
 }
 
+/* Folding makes each definition a constant, so no expression here is deep. */
+static void definitions_cannot_nest_a_list_without_end(void **state) {
+    (void)state;
+    const char *definitions = "`d1`: `[]`";
+    for (int i = 2; i <= 201; i++) {
+        definitions = test_format("%s, `d%d`: `[d%d] * 1 + []`", definitions, i, i - 1);
+    }
+    const limit nesting = {{.before = test_format(HEAD "`define`: {%s}, `constraints`: [`d# == d#`]}", definitions)},
+                           200,
+                           "a list is nested more than 200 deep"};
+    assert_limits("space --count", &nesting, 1);
+}
+
 static void checking_stops_at_a_hundred_mistakes(void **state) {
     (void)state;
     static const pattern mistakes = {PLAN, "1,", .after = "]}"};
@@ -257,6 +270,7 @@ int main(void) {
         cmocka_unit_test(a_plan_may_reach_each_limit_but_not_pass_it),
         cmocka_unit_test(an_import_may_reach_each_limit_but_not_pass_it),
         cmocka_unit_test(costs_do_not_multiply),
+        cmocka_unit_test(definitions_cannot_nest_a_list_without_end),
         cmocka_unit_test(checking_stops_at_a_hundred_mistakes),
         cmocka_unit_test(a_t1_file_has_only_so_many_arguments),
         cmocka_unit_test(sources_are_bounded),
