@@ -373,6 +373,9 @@ static const term *translate_operator(translator *translator, const expr *node) 
     if (!items || translator->failed) {
         return &invalid;
     }
+    if (items[0] == &invalid || items[operands->count - 1] == &invalid) {
+        return &invalid; /* Even beside a list, which no call could take. */
+    }
     if (node->kind == EXPR_ADD && items[0]->kind == TERM_LIST && items[1]->kind == TERM_LIST) {
         return join_lists(translator, items[0], items[1]);
     }

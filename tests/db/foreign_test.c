@@ -64,8 +64,7 @@ static const char *import_here(const char *content, import_summary *summary) {
     rewind(lines);
     assert_ok(import_read(store, lines, "cache.json", summary, &err), err);
 
-    const char *kept = test_format("%s", text_string(&warnings));
-    text_free(&warnings);
+    const char *kept = test_keep(&warnings);
     store_close(store);
     fclose(lines);
     fclose(in);

@@ -21,8 +21,7 @@ static const char *evaluate(const char *source) {
         text_append(&spelt, err.message);
     }
 
-    const char *kept = test_format("%s", text_string(&spelt));
-    text_free(&spelt);
+    const char *kept = test_keep(&spelt);
     arena_free(&nodes);
     return kept;
 }

@@ -48,8 +48,7 @@ static const char *describe(const char *path) {
     }
     plan_describe_step(built, 0, &out);
 
-    const char *kept = test_format("%s", text_string(&out));
-    text_free(&out);
+    const char *kept = test_keep(&out);
     plan_free(built);
     family_free(loaded);
     return kept;

@@ -39,6 +39,7 @@ static const char *const written[] = {
     "B * 1024 * n <= shared_memory_limit and compute_capability >= 90 and n < 2 * sm_count",
     "int(n / 2) == abs(-n) >> 1 and float(m) ** 0.5 < 3",
     "B == 4 or len(range(n))",
+    "n > 3 or min([n] + [1 // (B - 4)])",
 };
 
 static const char program_start[] =

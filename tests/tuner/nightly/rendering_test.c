@@ -6,8 +6,7 @@ static const char *render(const char *backticked, report_format format) {
     assert_non_null(report);
     text out = {0};
     report_render(report, format, &out);
-    const char *kept = test_format("%s", text_string(&out));
-    text_free(&out);
+    const char *kept = test_keep(&out);
     json_decref(report);
     return kept;
 }
