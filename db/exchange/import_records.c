@@ -156,6 +156,7 @@ static bool settle_claims(importer *importer, const digest *fingerprint, error *
     for (size_t i = 0; ok && i < importer->claims.count; i++) {
         environment_claim claim = importer->claims.items[i];
         if (digest_equal(&claim.fingerprint, fingerprint)) {
+            claim.with_run = true;
             ok = environments_offer(importer->store, &claim, err);
         } else {
             importer->claims.items[waiting++] = claim;

@@ -56,7 +56,8 @@ static bool load_holder(store *store, int64_t gpu_id, contender *result, error *
                              value_int(gpu_id)),
                          err);
     if (rows_next(&rows)) {
-        result->claim = (environment_claim){gpu_id, row_digest(&rows, 0), row_integer(&rows, 1), row_digest(&rows, 2)};
+        result->claim =
+            (environment_claim){gpu_id, row_digest(&rows, 0), row_integer(&rows, 1), row_digest(&rows, 2), false};
         result->used_here = row_int(&rows, 3) != 0;
     }
     return rows_close(&rows);
@@ -92,7 +93,7 @@ static bool takes_over(const contender *offered, const contender *holder) {
     return later || (lags(holder, offered) && !holder->used_here && !replaces(holder, offered));
 }
 
-bool environments_offer(store *store, const environment_claim *claim, error *err) {
+static bool weigh(store *store, const environment_claim *claim, error *err) {
     contender offered = {.claim = *claim};
     contender holder = {0};
     if (!load_holder(store, claim->gpu_id, &holder, err)) {
@@ -117,4 +118,15 @@ bool environments_offer(store *store, const environment_claim *claim, error *err
                         "environment_used_here = 0 WHERE id = ?1",
                         gpu, value_string(claim->fingerprint.hex), since, replaced),
                     err));
+}
+
+/* A claim that lost to one holder might beat the next, so it gets no second turn. */
+bool environments_offer(store *store, const environment_claim *claim, error *err) {
+    int64_t is_new = 0;
+    return sql_integer(store,
+                       SQL("INSERT INTO claims VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1",
+                           value_int(claim->gpu_id), value_string(claim->fingerprint.hex), value_int(claim->since),
+                           value_string(claim->replaces.hex), value_bool(claim->with_run)),
+                       &is_new, err) &&
+           (!is_new || weigh(store, claim, err));
 }

@@ -14,11 +14,12 @@ typedef struct {
     digest fingerprint;
     int64_t since;
     digest replaces; /* What a card that moved to it had used before, or empty. */
+    bool with_run;   /* The same export has brought a run in this environment. */
 } environment_claim;
 
 /*
  * Weighs another database's claim, by the rule in docs/database.md. Versions are known from runs, so offer it again
- * once a run in that environment is stored.
+ * once a run in that environment is stored. A claim that was offered before changes nothing.
  */
 bool environments_offer(store *store, const environment_claim *claim, error *err);
 

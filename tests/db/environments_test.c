@@ -157,11 +157,25 @@ static void times_over_other_links_neither_win_nor_spare_a_trial(void **state) {
     }
 }
 
+static void an_upload_that_lost_gets_no_second_turn_after_a_rollback(void **state) {
+    const char *machine = new_machine(false);
+    const char *newest = tune_on(machine, *state, card("GPU-1", "590.1", "13.0"), 256, 5);
+    const char *rolled_back = tune_on(machine, *state, card("GPU-1", "570.1", "13.0"), 64, 6);
+    const char *lagging = tune_on(new_machine(false), *state, card("GPU-2", "580.1", "13.0"), 128, 1);
+
+    const char *uploads[] = {newest, lagging, rolled_back, lagging};
+    for (size_t i = 0; i < COUNT_OF(uploads); i++) {
+        fixture_import(NULL, uploads[i]);
+    }
+    assert_served(CURRENT(64));
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(an_older_environment_loses_whichever_ran_or_arrived_first),
+        TEST(an_upload_that_lost_gets_no_second_turn_after_a_rollback),
         TEST(a_newer_driver_does_not_make_up_for_an_older_compiler),
         TEST(an_upload_without_results_makes_nothing_stale),
         TEST(a_lagging_host_neither_retimes_nor_fails_the_winner),

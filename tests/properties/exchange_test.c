@@ -3,11 +3,12 @@
 #include "tests/properties/machines.h"
 #include "tests/properties/tables.h"
 
-/* A generation only tells a server to read a family again. An export notes a pass as its trial or its decision. */
-#define LOCAL " families.generation gpus.environment_used_here passes "
+/* A database's own bookkeeping. An export notes a pass as its trial or its decision. */
+#define LOCAL " families.generation gpus.environment_used_here claims passes "
 
-/* Whether a challenger was ever in force depends on who came first. */
+/* Whether a challenger was ever in force depends on who came first. Between machines that disagree, more does. */
 #define BY_ARRIVAL LOCAL "decisions.adopted "
+#define DISPUTED BY_ARRIVAL "winners verdicts gpus.environment gpus.environment_since gpus.environment_replaces "
 
 enum {
     MACHINES = 3
@@ -52,13 +53,15 @@ static void repeat_imports(rng *rng) {
     const char *path = merge(&fleet, exports, 0, 1);
 
     const char *before = tables_describe(path, "");
-    fixture_import(path,
-                   test_format("%s%s%s%s", exports[2], exports[0], exports[1], fixture_export(path, "jsonl", true)));
+    fixture_import(path, test_format("%s%s%s", exports[2], exports[0], exports[1]));
     assert_tables_equal(tables_describe(path, ""), before);
+
+    before = tables_describe(path, " claims ");
+    fixture_import(path, fixture_export(path, "jsonl", true));
+    assert_tables_equal(tables_describe(path, " claims "), before);
     fleet_free(&fleet);
 }
 
-/* Between machines that disagree, a winner is weighed by what is known when it arrives; see docs/database.md. */
 static void reorder_imports(rng *rng) {
     fleet fleet = fleet_create(rng, draw_one_in(rng, 2));
     const char *exports[MACHINES];
@@ -67,7 +70,7 @@ static void reorder_imports(rng *rng) {
     size_t order = (size_t)draw_between(rng, 1, 2 * MACHINES - 1);
     const char *second = merge(&fleet, exports, order / 2, 1 + order % 2);
 
-    const char *left_out = fleet.orderly ? BY_ARRIVAL : BY_ARRIVAL "winners verdicts ";
+    const char *left_out = fleet.orderly ? BY_ARRIVAL : DISPUTED;
     assert_tables_equal(tables_describe(second, left_out), tables_describe(first, left_out));
     if (fleet.orderly) {
         assert_string_equal(fixture_export(second, "header", false), fixture_export(first, "header", false));

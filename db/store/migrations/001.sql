@@ -37,6 +37,16 @@ CREATE TABLE gpus (
     UNIQUE (name, sm_count)
 );
 
+-- What imports have said was a model's newest environment. Each is weighed once, so that a repeat changes nothing.
+CREATE TABLE claims (
+    gpu_id INTEGER NOT NULL REFERENCES gpus,
+    environment TEXT NOT NULL,
+    since INTEGER NOT NULL,
+    replaces TEXT NOT NULL,
+    with_run INTEGER NOT NULL,
+    PRIMARY KEY (gpu_id, environment, since, replaces, with_run)
+) WITHOUT ROWID;
+
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
     uid TEXT NOT NULL UNIQUE, -- The same in every database that the run reaches.
