@@ -1,6 +1,5 @@
 #include "db/exchange/foreign/revision.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/chars.h"
@@ -29,15 +28,23 @@ family *revision_from_manifest(json_t *manifest, error *err) {
     return result;
 }
 
-/* Spells equal values alike, as 1, 1.0 and true are. */
-static void spell_key(const json_t *node, text *key) {
-    value given = value_string("");
-    value_from_json(node, &given);
-    bool is_whole = given.kind == VALUE_FLOAT && given.real == floor(given.real) && fabs(given.real) < 0x1p63;
-    if (is_whole || given.kind == VALUE_BOOL) {
-        text_append_json_integer(key, is_whole ? (int64_t)given.real : given.integer);
-    } else {
+static bool has_fractions(const json_t *list) {
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        found |= json_is_real(json_array_get(list, i));
+    }
+    return found;
+}
+
+/* Spells alike what a manifest takes for one value. Among fractions, it makes every number one. */
+static void spell_key(const json_t *node, bool among_fractions, text *key) {
+    value given;
+    if (!value_from_json(node, &given) || !value_is_number(given)) {
         text_append_json(key, node);
+    } else if (among_fractions) {
+        text_append(key, string_from_double(value_real(given) + 0.0).text); /* -0.0 + 0.0 is 0.0. */
+    } else {
+        text_append_json_integer(key, given.integer);
     }
 }
 
@@ -45,9 +52,10 @@ bool revision_add_values(json_t *list, json_t *more, error *err) {
     json_t *distinct = json_object();
     text key = {0};
     bool ok = json_array_extend(list, more) == 0;
+    bool among_fractions = has_fractions(list);
     for (size_t i = 0; ok && i < json_array_size(list); i++) {
         text_truncate(&key, 0);
-        spell_key(json_array_get(list, i), &key);
+        spell_key(json_array_get(list, i), among_fractions, &key);
         ok = !key.failed &&
              (json_object_get(distinct, key.data) || json_object_set(distinct, key.data, json_array_get(list, i)) == 0);
     }
