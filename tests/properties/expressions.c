@@ -15,11 +15,13 @@ static const char *const number_forms[] = {
 };
 
 static const char *const fixed_list_forms[] = {
-    "[]", "[#]", "[#, #, #]", "(#, #)", "(#,)", "[#, #] + [#]", "range(1, 8, 3)", "list(@)", "[? for i in @]", "@ if # else @",
+    "[]", "[#]", "[#, #, #]", "(#, #)", "(#,)", "[#, #] + [#]", "range(1, 8, 3)", "list(@)", "[? for i in @]",
+    "@ if # else @",
 };
 
 static const char *const varying_list_forms[] = {
-    "range((#) % 5)", "range((#) % 7, (#) % 9, (#) % 5 - 2)", "[? for i in @ if ?]", "@ + @", "@ * ((#) % 3)", "@ * (# < #)",
+    "range((#) % 5)", "range((#) % 7, (#) % 9, (#) % 5 - 2)", "[? for i in @ if ?]",
+    "@ + @", "@ * ((#) % 3)", "@ * (# < #)",
 };
 
 static const char *const small_literals[] = {
