@@ -68,8 +68,11 @@ static void a_compiler_that_dies_has_a_second_try_and_only_its_own_fault_lasts(v
     assert_contains(killed.detail, "the compiler died with signal 9");
     assert_true(killed.is_transient);
 
+    /* With cmocka's handler, the worker would live on and run the remaining tests. */
+    signal(SIGILL, SIG_DFL);
     assert_int_equal(setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}), 0);
     compile_job crashed = compile_under_signals(SIGILL, INT32_MAX);
+    assert_contains(crashed.detail, "the compiler died with signal 4");
     assert_int_equal(crashed.outcome, OUTCOME_COMPILE_ERROR);
     assert_false(crashed.is_transient);
 }
