@@ -15,9 +15,11 @@ typedef struct {
 enum {
     FORMAT_SIZED = 4,
     ATTRIBUTE_STACK_BYTES = 0x12,
+    ATTRIBUTE_PARAMETER = 0x17,
     ATTRIBUTE_PARAMETER_BYTES = 0x19,
     ATTRIBUTE_REGISTERS = 0x2F,
-    RESERVED_SHARED_BYTES = 1024 /* The system's own, counted in from compute capability 9.0 on. */
+    ATTRIBUTE_WIDE_PARAMETER = 0x45, /* Where the parameters exceed 4 KiB. */
+    RESERVED_SHARED_BYTES = 1024     /* The system's own, counted in from compute capability 9.0 on. */
 };
 
 /* What lies outside the file reads as zeros. */
@@ -63,6 +65,10 @@ static const char *symbol_at(const binary *binary, const Elf64_Shdr *table, size
     return string_at(binary, table->sh_link, symbol->st_name);
 }
 
+static uint64_t attribute_bytes(attribute_head head) {
+    return sizeof head + (head.format == FORMAT_SIZED ? head.value : 0);
+}
+
 /* A sized attribute is a symbol's index and a value, and counts only if that symbol is the kernel. */
 static int find_attribute(const binary *binary, Elf64_Shdr section, uint8_t kind) {
     Elf64_Shdr symbols = find_section(binary, ".symtab", "");
@@ -78,21 +84,32 @@ static int find_attribute(const binary *binary, Elf64_Shdr section, uint8_t kind
         if (head.kind == kind && string_equal(symbol_at(binary, &symbols, pair[0], &symbol), binary->symbol)) {
             return (int)pair[1];
         }
-        at += sizeof head + (head.format == FORMAT_SIZED ? head.value : 0);
+        at += attribute_bytes(head);
     }
     return 0;
 }
 
+static int count_parameters(const binary *binary, Elf64_Shdr section) {
+    int count = 0;
+    attribute_head head;
+    for (uint64_t at = section.sh_offset; at < section.sh_offset + section.sh_size; at += attribute_bytes(head)) {
+        read_at(binary, at, &head, sizeof head);
+        count += head.kind == ATTRIBUTE_PARAMETER || head.kind == ATTRIBUTE_WIDE_PARAMETER;
+    }
+    return count;
+}
+
 kernel_resources cubin_resources(const binary *binary) {
     Elf64_Shdr common = find_section(binary, ".nv.info", "");
+    Elf64_Shdr own = find_section(binary, ".nv.info.", binary->symbol);
     int shared_bytes = (int)find_section(binary, ".nv.shared.", binary->symbol).sh_size;
     bool reserves = shared_bytes >= RESERVED_SHARED_BYTES && find_section(binary, ".nv.shared.reserved.0", "").sh_name;
     return (kernel_resources){
         .registers = find_attribute(binary, common, ATTRIBUTE_REGISTERS),
         .local_bytes = find_attribute(binary, common, ATTRIBUTE_STACK_BYTES),
         .shared_bytes = shared_bytes - (reserves ? RESERVED_SHARED_BYTES : 0),
-        .parameter_bytes =
-            find_attribute(binary, find_section(binary, ".nv.info.", binary->symbol), ATTRIBUTE_PARAMETER_BYTES),
+        .parameter_bytes = find_attribute(binary, own, ATTRIBUTE_PARAMETER_BYTES),
+        .parameter_count = count_parameters(binary, own),
     };
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     int local_bytes;     /* Per thread: spilled registers, and arrays that did not fit in any. */
     int shared_bytes;    /* Static, per block. */
     int parameter_bytes; /* Of all its parameters, with their padding. */
+    int parameter_count;
 } kernel_resources;
 
 kernel_resources cubin_resources(const binary *binary);

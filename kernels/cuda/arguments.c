@@ -89,17 +89,22 @@ bool arguments_encode(const device *device, const plan *plan, const plan_launch 
     return true;
 }
 
-bool arguments_match(const device *device, CUfunction function, const plan_launch *launch, error *err) {
-    size_t count = 0;
-    size_t offset = 0;
-    size_t size = 0;
-    for (; device->cuda.cuFuncGetParamInfo(function, count, &offset, &size) == CUDA_SUCCESS; count++) {
-        if (count < launch->argument_count && size != argument_size(&launch->arguments[count])) {
-            return error_set(err, ERROR_INVALID, "argument %zu has %zu bytes, but the kernel's parameter has %zu",
-                             count + 1, argument_size(&launch->arguments[count]), size);
-        }
+bool arguments_match(const device *device, CUfunction function, size_t parameter_count, const plan_launch *launch,
+                     error *err) {
+    if (parameter_count != launch->argument_count) {
+        return error_set(err, ERROR_INVALID, "the manifest passes %zu arguments, but the kernel takes %zu",
+                         launch->argument_count, parameter_count);
     }
-    return count == launch->argument_count ||
-           error_set(err, ERROR_INVALID, "the manifest passes %zu arguments, but the kernel takes %zu",
-                     launch->argument_count, count);
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < parameter_count; i++) {
+        size_t offset = 0;
+        size_t taken = 0;
+        size_t given = argument_size(&launch->arguments[i]);
+        ok = CUDA(&device->cuda, err, cuFuncGetParamInfo, function, i, &offset, &taken) &&
+             (given == taken ||
+              error_set(err, ERROR_INVALID, "argument %zu has %zu bytes, but the kernel's parameter has %zu", i + 1,
+                        given, taken));
+    }
+    return ok;
 }

@@ -23,8 +23,8 @@ typedef struct {
 bool arguments_encode(const device *device, const plan *plan, const plan_launch *launch, const CUdeviceptr *buffers,
                       argument_list *result, error *err);
 
-/* Fails with ERROR_INVALID unless the kernel has as many parameters as the launch has arguments, each of the same size.
- */
-bool arguments_match(const device *device, CUfunction function, const plan_launch *launch, error *err);
+/* Fails with ERROR_INVALID unless the launch has an argument for each of the kernel's parameters, of the same size. */
+bool arguments_match(const device *device, CUfunction function, size_t parameter_count, const plan_launch *launch,
+                     error *err);
 
 #endif

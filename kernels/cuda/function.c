@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "kernels/compile/cubin.h"
 #include "kernels/cuda/arguments.h"
 
 enum {
@@ -29,6 +30,7 @@ bool function_load(const device *device, const compiler *compiler, const plan_ke
               get_attribute(device, result, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &result->local_bytes, err) &&
               get_attribute(device, result, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, &result->static_shared_bytes, err) &&
               get_attribute(device, result, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &result->max_threads, err);
+    result->parameter_count = ok ? (size_t)cubin_resources(&compiled).parameter_count : 0;
     binary_free(&compiled);
     return ok;
 }
@@ -119,8 +121,8 @@ bool function_admit(const device *device, const function *function, const plan_l
                          extents_volume(launch->block), function->registers, function->max_threads);
     }
     int64_t resident = 0;
-    if (!arguments_match(device, function->handle, launch, err) || !opt_in(device, function, launch, err) ||
-        !count_resident_blocks(device, function, launch, &resident, err)) {
+    if (!arguments_match(device, function->handle, function->parameter_count, launch, err) ||
+        !opt_in(device, function, launch, err) || !count_resident_blocks(device, function, launch, &resident, err)) {
         return false;
     }
 

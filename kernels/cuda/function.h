@@ -12,6 +12,7 @@ typedef struct {
     int local_bytes;
     int static_shared_bytes;
     int max_threads;
+    size_t parameter_count;
 } function;
 
 /* Compiles it unless it is in the cache. Unload the result even on failure. */

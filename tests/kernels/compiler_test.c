@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "kernels/compile/cubin.h"
 #include "kernels/manifest/catalog.h"
 #include "tests/support/families.h"
 
@@ -54,6 +55,30 @@ static void a_damaged_entry_is_compiled_again(void **state) {
     assert_memory_equal(second.cubin, first.cubin, first.cubin_size);
     binary_free(&first);
     binary_free(&second);
+}
+
+static void a_binary_tells_how_many_parameters_its_kernel_has(void **state) {
+    static const char kernels[] = "struct Large { char bytes[5000]; };\n"
+                                  "__global__ void none() {}\n"
+                                  "__global__ void unused(char, double *, short) {}\n"
+                                  "__global__ void large(Large, int) {}\n";
+    static const struct {
+        const char *name;
+        int count;
+    } cases[] = {{"none", 0}, {"unused", 3}, {"large", 2}};
+    static const int architectures[] = {80, 90, 100};
+
+    source file = {.path = "k.cu", .content = kernels, .digest = digest_of(kernels, sizeof kernels)};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        for (size_t j = 0; j < COUNT_OF(architectures); j++) {
+            binary compiled;
+            error err;
+            plan_kernel kernel = {.source = &file, .name = cases[i].name};
+            assert_ok(compiler_get(*state, &kernel, architectures[j], &compiled, &err) && compiled.cubin_size > 0, err);
+            assert_int_equal(cubin_resources(&compiled).parameter_count, cases[i].count);
+            binary_free(&compiled);
+        }
+    }
 }
 
 static void a_key_tells_apart_all_that_changes_a_binary(void **state) {
@@ -187,6 +212,7 @@ static void a_precompiled_header_changes_no_binary_and_no_log(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_damaged_entry_is_compiled_again),
+        cmocka_unit_test(a_binary_tells_how_many_parameters_its_kernel_has),
         cmocka_unit_test(a_key_tells_apart_all_that_changes_a_binary),
         cmocka_unit_test(bad_source_is_a_result_and_a_bad_option_an_error),
         cmocka_unit_test(whatever_else_gives_no_binary_names_its_cause),
