@@ -16,6 +16,8 @@ enum Fault {
     LUCKY,
     FAR_OFF_ON_ZERO,
     RIGHT_UNTIL_RELOADED_TWICE,
+    SLOWED_BY_INPUT,
+    SLOWED_BY_SCRATCH,
 };
 
 constexpr long long FAULTY_INDEX = 77;
@@ -51,6 +53,11 @@ __device__ T from_bits(unsigned bits) {
     return reinterpret_cast<T &>(bits);
 }
 
+// From once to twice the duration, by where the buffer lies.
+inline __device__ long long placed_us(long long duration_us, const void *buffer) {
+    return duration_us + duration_us * (reinterpret_cast<long long>(buffer) / 4096 % 16) / 15;
+}
+
 // Only the test driver keeps these from one loading of the kernel to the next.
 __device__ int lucky_runs;
 __device__ int loadings;
@@ -59,6 +66,9 @@ template <typename T>
 __global__ void negate(T *x, T *y, long long n, int fault, long long duration_us, int *runs) {
     const long long i = global_rank();
     const bool lucky = fault == LUCKY && i == 0 && lucky_runs++ < 16;
+    if (fault == SLOWED_BY_INPUT || fault == SLOWED_BY_SCRATCH) {
+        duration_us = placed_us(duration_us, fault == SLOWED_BY_INPUT ? static_cast<void *>(x) : runs);
+    }
     spend_us(fault == HANG ? HANG_US : lucky ? 1 : duration_us);
     if (i >= n || (fault == HALF_WRITTEN && i >= n / 2)) {
         return;

@@ -41,7 +41,7 @@ const char *negate_manifest(const char *changes) {
               " `define`: {`element`: `'f32' if type == 'float' else 'i32' if type == 'int' else 'f16'`,"
               "   `faults`: `['none', 'null_write', 'hang', 'half_written', 'not_a_number', 'infinite', 'far_off',"
               "   'past_the_end', 'before_the_start', 'changed_input', 'right_at_first', 'lucky', 'far_off_on_zero',"
-              "   'right_until_reloaded_twice']`,"
+              "   'right_until_reloaded_twice', 'slowed_by_input', 'slowed_by_scratch']`,"
               "   `fault`: `sum(i for i in range(len(faults)) if faults[i] == FAULT)`},"
               " `buffers`: {`x`: {`type`: `element`, `count`: `n`, `role`: `input`, `fill`: {`constant`: 1}},"
               "   `y`: {`type`: `element`, `count`: `n`, `role`: `output`},"

@@ -42,6 +42,35 @@ static void finalists_that_do_not_fit_together_are_timed_in_heats(void **state) 
     assert_contains(tune(folder, 0), "3 ok    FAULT=none,US=29\n");
 }
 
+static timing final_timing(const char *fault, const char *more) {
+    const char *folder = write_with(test_format("`parameters`: {`FAULT`: [`%s`], `US`: [100]},"
+                                                " `default`: {`FAULT`: `%s`, `US`: 100}%s",
+                                                fault, fault, more));
+    json_t *answer = run_tuner_json("tune", folder);
+    const json_t *winner = json_object_get(json_array_get(json_object_get(answer, "results"), 0), "winner");
+    timing result = {.time_us = json_number_value(json_object_get(winner, "time_us")),
+                     .spread_us = json_number_value(json_object_get(winner, "spread_us"))};
+    json_decref(answer);
+    return result;
+}
+
+static void a_final_time_is_the_mean_over_places_for_the_buffers(void **state) {
+    (void)state;
+    static const char *const faults[] = {"slowed_by_input", "slowed_by_scratch"};
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        timing found = final_timing(faults[i], "");
+        assert_in_range(found.time_us, 125, 175);
+        assert_in_range(found.spread_us, 20, 90);
+    }
+}
+
+static void buffers_stay_where_a_kernel_may_have_stored_their_addresses(void **state) {
+    (void)state;
+    timing found = final_timing("slowed_by_input", ", `cases`: [{`name`: `made`, `steps`: [{`memset`: `x`}]}]");
+    assert_in_range(found.time_us, 100, 202);
+    assert_true(found.spread_us == 0);
+}
+
 static void a_crowded_gpu_does_not_dethrone_the_winner(void **state) {
     (void)state;
     const char *folder = write_with(THREE_TIMES LARGE_SCRATCH);
@@ -133,6 +162,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_variant_found_wrong_late_falls_with_its_twins),
         cmocka_unit_test(finalists_that_do_not_fit_together_are_timed_in_heats),
+        cmocka_unit_test(a_final_time_is_the_mean_over_places_for_the_buffers),
+        cmocka_unit_test(buffers_stay_where_a_kernel_may_have_stored_their_addresses),
         cmocka_unit_test(a_crowded_gpu_does_not_dethrone_the_winner),
         cmocka_unit_test(disturbed_samples_are_retaken),
         cmocka_unit_test(a_lasting_disturbance_is_flagged_and_its_trials_are_made_again_later),

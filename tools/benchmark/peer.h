@@ -16,7 +16,7 @@ enum {
     MAX_PEERS = 4
 };
 
-/* A peer's place at one shape, on the very buffers that the winner runs on. */
+/* A peer's place at one shape, on the very buffers that the winner runs on. They and the scratch move between calls. */
 typedef struct {
     const void *bench; /* For the functions below. */
     CUstream stream;

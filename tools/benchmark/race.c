@@ -13,7 +13,9 @@ typedef struct {
     seating seatings[MAX_PEERS];
 
     timed_work works[MAX_RUNNERS];
-    double *times_us[MAX_RUNNERS]; /* Where each work's time goes. */
+    double *times_us[MAX_RUNNERS];    /* Where each work's time goes. */
+    contender *variants[MAX_RUNNERS]; /* Of the first works. The peers follow. */
+    size_t variant_count;
     size_t count;
 } race;
 
@@ -28,6 +30,7 @@ static bool add_entry(race *race, const config *config, size_t entry, heat *heat
     if (problem_allows(&heat->problem, config, err) && (*loaded = contender_load(race->bench, config, err)) &&
         contender_verify(*loaded, &verdict, err) &&
         (!verdict.wrong || error_set(err, ERROR_INVALID, "%s", verdict.reason))) {
+        race->variants[race->variant_count++] = *loaded;
         add_runner(race, contender_work(*loaded), &heat->entry_us[entry]);
         return true;
     }
@@ -56,11 +59,26 @@ static bool line_up(race *race, const lineup *lineup, const peer_group *peers, h
     return workbench_stage(race->bench, 0, err);
 }
 
+static bool move_race(void *context, error *err) {
+    race *race = context;
+    bool ok = workbench_move(race->bench, err);
+    for (size_t i = 0; ok && i < race->variant_count; i++) {
+        ok = contender_move(race->variants[i], &race->bench->places, err);
+        race->works[i].graph = race->variants[i]->graph;
+    }
+    for (size_t i = race->variant_count; ok && workbench_is_movable(race->bench) && i < race->count; i++) {
+        seating *seating = &race->seatings[i - race->variant_count];
+        ok = seating_move(seating, &race->bench->places, err);
+        race->works[i].graph = seating->graph;
+    }
+    return ok;
+}
+
 bool race_run(const rig *rig, const lineup *lineup, const peer_group *peers, heat *heat, error *err) {
     race race = {.bench = workbench_create(rig, lineup->family, &heat->problem.shape, err)};
     timing timings[MAX_RUNNERS];
     bool ok = race.bench && line_up(&race, lineup, peers, heat, err) &&
-              timer_compare(rig, L2_COLD, race.works, race.count, timings, err);
+              timer_compare(rig, L2_COLD, race.works, race.count, &(mover){move_race, &race}, timings, err);
 
     for (size_t i = 0; ok && i < race.count; i++) {
         *race.times_us[i] = timings[i].time_us;

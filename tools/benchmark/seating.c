@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "tuner/measure/guarded.h"
+
 static const workbench *bench_of(const seat *seat) {
     return seat->bench;
 }
@@ -28,9 +30,10 @@ size_t seat_bytes_moved(const seat *seat) {
 }
 
 bool seat_reserve(seat *seat, size_t bytes, error *err) {
-    CUdeviceptr address = 0;
-    bool ok = device_allocate(&bench_of(seat)->rig->device, bytes, &address, err);
-    seat->scratch = (void *)address;
+    device_array *scratch = &((seating *)seat)->scratch;
+    plan_buffer sized = {.type = ELEMENT_U8, .count = bytes, .bytes = bytes};
+    bool ok = guarded_allocate(bench_of(seat)->rig, &sized, scratch, err);
+    seat->scratch = (void *)scratch->address;
     seat->scratch_bytes = bytes;
     return ok;
 }
@@ -76,7 +79,17 @@ void seating_close(seating *seating) {
     if (seating->peer->tear_down) {
         seating->peer->tear_down(&seating->seat);
     }
-    device_free(device, (CUdeviceptr)seating->seat.scratch);
+    guarded_free(bench_of(&seating->seat)->rig, &seating->scratch);
+}
+
+bool seating_move(seating *seating, rng *places, error *err) {
+    const rig *rig = bench_of(&seating->seat)->rig;
+    bool ok = !seating->scratch.address || guarded_move(rig, places, &seating->scratch, err);
+    seating->seat.scratch = (void *)seating->scratch.address;
+
+    rig->device.cuda.cuGraphExecDestroy(seating->graph);
+    seating->graph = ok ? device_capture(&rig->device, enqueue, seating, err) : NULL;
+    return seating->graph != NULL;
 }
 
 timed_work seating_work(seating *seating) {

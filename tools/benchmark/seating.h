@@ -7,8 +7,9 @@
 #include "tuner/measure/workbench.h"
 
 typedef struct {
+    seat seat; /* First, so that a seat leads to its seating. */
     const peer *peer;
-    seat seat;
+    device_array scratch;
     CUgraphExec graph;
 } seating;
 
@@ -17,6 +18,9 @@ seat seat_at(const workbench *bench);
 /* Fails, too, when a peer that answers gets the timed case wrong. Close the result even on failure. */
 bool seating_open(const workbench *bench, const peer *peer, seating *result, error *err);
 void seating_close(seating *seating);
+
+/* As contender_move. */
+bool seating_move(seating *seating, rng *places, error *err);
 
 timed_work seating_work(seating *seating);
 

@@ -59,7 +59,7 @@ static bool time_on_stream(subject *subject, const rig *rig, void *spare, double
 static bool time_in_graph(subject *subject, const rig *rig, double *time_us, error *err) {
     timed_work work = {.graph = device_capture(&rig->device, subject_call, subject, err)};
     timing measured = {0};
-    bool ok = work.graph && timer_compare(rig, L2_COLD, &work, 1, &measured, err);
+    bool ok = work.graph && timer_compare(rig, L2_COLD, &work, 1, NULL, &measured, err);
     *time_us = measured.time_us;
     if (work.graph) {
         rig->device.cuda.cuGraphExecDestroy(work.graph);

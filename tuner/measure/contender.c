@@ -79,6 +79,23 @@ void contender_free(contender *contender) {
     free(contender);
 }
 
+bool contender_move(contender *contender, rng *places, error *err) {
+    const workbench *bench = contender->bench;
+    const device *device = &bench->rig->device;
+    bool ok = true;
+    for (size_t i = 0; ok && i < bench->problem.family->buffer_count; i++) {
+        if (bench->problem.family->buffers[i].role == ROLE_SCRATCH) {
+            ok = guarded_move(bench->rig, places, &contender->arrays[i], err);
+        } else {
+            contender->arrays[i] = bench->arrays[i];
+        }
+    }
+
+    device->cuda.cuGraphExecDestroy(contender->graph);
+    contender->graph = ok ? device_capture(device, enqueue, contender, err) : NULL;
+    return contender->graph != NULL;
+}
+
 bool contender_verify_case(const contender *contender, size_t case_index, verdict *result, error *err) {
     const workbench *bench = contender->bench;
     const device *device = &bench->rig->device;

@@ -17,6 +17,9 @@ typedef struct {
 contender *contender_load(const workbench *bench, const config *config, error *err);
 void contender_free(contender *contender);
 
+/* After workbench_move: follows the bench's buffers, takes its scratch elsewhere too, and renews its graph. */
+bool contender_move(contender *contender, rng *places, error *err);
+
 /* Runs it on one case, from fresh inputs, poisoned outputs and garbage in its scratch, and judges the result. */
 bool contender_verify_case(const contender *contender, size_t case_index, verdict *result, error *err);
 

@@ -1,17 +1,49 @@
 #include "tuner/measure/guarded.h"
 
+#include <sys/param.h>
+
+/* A place is drawn from a range as long as the array, within these. */
+enum {
+    SHORTEST_RANGE_BYTES = 64 << 10,
+    LONGEST_RANGE_BYTES = 32 << 20
+};
+
+/* A larger array covers so many pages that one place is like another. */
+static const size_t largest_moved_bytes = 128 << 20;
+
 bool guarded_allocate(const rig *rig, const plan_buffer *buffer, device_array *result, error *err) {
     CUdeviceptr start = 0;
     if (!device_allocate(&rig->device, buffer->bytes + 2 * GUARD_BYTES, &start, err)) {
         return false;
     }
-    *result = (device_array){start + GUARD_BYTES, buffer->type, buffer->count};
+    *result = (device_array){start + GUARD_BYTES, buffer->type, buffer->count, start};
     return guarded_repair(rig, *result, err);
 }
 
 void guarded_free(const rig *rig, device_array *array) {
-    device_free(&rig->device, array->address ? array->address - GUARD_BYTES : 0);
-    array->address = 0;
+    device_free(&rig->device, array->allocation);
+    array->address = array->allocation = 0;
+}
+
+bool guarded_move(const rig *rig, rng *places, device_array *array, error *err) {
+    size_t bytes = device_array_bytes(*array) + 2 * GUARD_BYTES;
+    if (bytes > largest_moved_bytes) {
+        return true;
+    }
+
+    size_t range_bytes = MIN(MAX(bytes, SHORTEST_RANGE_BYTES), LONGEST_RANGE_BYTES);
+    size_t lead_bytes = GUARD_BYTES * rng_below(places, range_bytes / GUARD_BYTES);
+    device_array old = *array;
+    CUdeviceptr start = 0;
+    if (!device_allocate(&rig->device, lead_bytes + bytes, &start, err)) {
+        return err->code == ERROR_LIMIT;
+    }
+
+    *array = (device_array){start + lead_bytes + GUARD_BYTES, old.type, old.count, start};
+    bool ok = device_copy(&rig->device, start + lead_bytes, old.address - GUARD_BYTES, bytes, err) &&
+              device_wait(&rig->device, err);
+    guarded_free(rig, &old);
+    return ok;
 }
 
 bool guarded_probe(const rig *rig, device_array array, CUdeviceptr before, CUdeviceptr after, error *err) {

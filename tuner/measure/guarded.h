@@ -2,6 +2,7 @@
 #ifndef TUNER_MEASURE_GUARDED_H
 #define TUNER_MEASURE_GUARDED_H
 
+#include "base/rng.h"
 #include "tuner/measure/rig.h"
 
 enum {
@@ -12,6 +13,9 @@ enum {
 /* The second band starts right after the last element. */
 bool guarded_allocate(const rig *rig, const plan_buffer *buffer, device_array *result, error *err);
 void guarded_free(const rig *rig, device_array *array);
+
+/* Takes it, with its bands as they are, to a random place. It stays if it is very large, or memory is short. */
+bool guarded_move(const rig *rig, rng *places, device_array *array, error *err);
 
 /* Lowers the words at `before` and `after` to the first changed byte of either band. */
 bool guarded_probe(const rig *rig, device_array array, CUdeviceptr before, CUdeviceptr after, error *err);

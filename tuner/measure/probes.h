@@ -11,6 +11,7 @@ typedef struct {
     CUdeviceptr address;
     element_type type;
     size_t count;
+    CUdeviceptr allocation; /* That it lies in, for whoever frees it. */
 } device_array;
 
 static inline size_t device_array_bytes(device_array array) {

@@ -41,7 +41,7 @@ static bool measure_roofline(const rig *rig, roofline *result, error *err) {
               device_set(device, test.memory, 0, test.bytes, err) &&
               (works[0].graph = device_capture(device, enqueue_read, &test, err)) &&
               (works[1].graph = device_capture(device, enqueue_arithmetic, &test, err)) &&
-              timer_compare(rig, L2_COLD, works, 2, times, err);
+              timer_compare(rig, L2_COLD, works, 2, NULL, times, err);
     if (ok) {
         *result = (roofline){1e-3 * (double)test.bytes / times[0].time_us, 1e-6 * test.flops / times[1].time_us};
     }

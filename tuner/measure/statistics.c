@@ -10,7 +10,7 @@ enum {
     LARGEST_BATCH = 12
 };
 
-static const double settled = 0.005;      /* Uncertainty, relative to the median. */
+static const double settled = 0.005;      /* Uncertainty, relative to the time. */
 static const double plainly_slower = 1.1; /* Than the best. */
 static const double worth_a_change = 0.005;
 static const double clock_tick_us = 0.032; /* Of the GPU's timer. */
@@ -43,6 +43,10 @@ double timing_uncertainty_us(const timing *timing) {
     return 1.58 * timing->spread_us / sqrt(MAX(timing->samples, 1));
 }
 
+bool timing_is_settled(double time_us, double uncertainty_us) {
+    return uncertainty_us <= fmax(settled * time_us, clock_tick_us);
+}
+
 size_t timing_batch_size(double time_us) {
     return (size_t)fmin(fmax(batch_us / time_us, 1), LARGEST_BATCH);
 }
@@ -58,7 +62,7 @@ size_t timing_samples_wanted(const timing *so_far, double best_us) {
 
     double uncertainty = timing_uncertainty_us(so_far);
     bool hopeless = so_far->time_us - uncertainty > plainly_slower * best_us;
-    bool known = taken >= FEWEST_WHEN_CLOSE && uncertainty <= fmax(settled * so_far->time_us, clock_tick_us);
+    bool known = taken >= FEWEST_WHEN_CLOSE && timing_is_settled(so_far->time_us, uncertainty);
     bool costly = so_far->time_us * so_far->samples > trial_us;
     return hopeless || known || costly ? 0 : MIN(timing_batch_size(so_far->time_us), MAX_SAMPLES - taken);
 }

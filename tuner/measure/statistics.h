@@ -14,6 +14,9 @@ timing timing_summarize(double *samples_us, size_t count);
 /* Half the width of the median's 95% confidence interval. */
 double timing_uncertainty_us(const timing *timing);
 
+/* Whether a time is known well enough. */
+bool timing_is_settled(double time_us, double uncertainty_us);
+
 /* How many more samples a trial should take: 0 once its median is settled, or it is plainly slower than `best_us`. */
 size_t timing_samples_wanted(const timing *so_far, double best_us);
 

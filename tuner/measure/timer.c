@@ -2,19 +2,18 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
-#include "tuner/measure/statistics.h"
+#include "tuner/measure/rounds.h"
 
 enum {
-    ROUNDS = 9,
     ATTEMPTS = 3
 };
 
 typedef struct {
     double samples_us[MAX_SAMPLES];
     size_t count;
-    size_t batch;
 } series;
 
 static bool enqueue_prelude(const rig *rig, l2_state l2, const timed_work *work, error *err) {
@@ -118,37 +117,52 @@ bool timer_trial(const rig *rig, l2_state l2, const timed_work *work, double bes
     return ok;
 }
 
-/* A first sample of each, which is not kept, warms it up and sizes its batches. */
-static bool take_turns(const rig *rig, l2_state l2, const timed_work *works, size_t count, series *all, bool *disturbed,
-                       error *err) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        all[i].count = 0;
-        ok = extend(rig, l2, &works[i], 1, &all[i], err);
-        all[i] = (series){.batch = timing_batch_size(all[i].samples_us[0])};
+static bool take_turn(const rig *rig, l2_state l2, const timed_work *work, rounds *so_far, error *err) {
+    series taken = {0};
+    size_t unkept = rounds_warm_ups(so_far);
+    if (!extend(rig, l2, work, unkept + rounds_samples_wanted(so_far), &taken, err)) {
+        return false;
     }
+    rounds_add(so_far, taken.samples_us + unkept, taken.count - unkept);
+    return true;
+}
 
+static bool are_settled(const rounds *all, size_t count) {
+    bool settled = true;
+    for (size_t i = 0; i < count; i++) {
+        settled &= rounds_are_settled(&all[i]);
+    }
+    return settled;
+}
+
+static bool take_turns(const rig *rig, l2_state l2, const timed_work *works, size_t count, const mover *mover,
+                       rounds *all, bool *disturbed, error *err) {
+    memset(all, 0, count * sizeof *all);
     *disturbed = false;
-    for (size_t round = 0; ok && round < ROUNDS; round++) {
+
+    bool ok = true;
+    for (size_t round = 0; ok && !are_settled(all, count); round++) {
+        ok = round == 0 || !mover || mover->move(mover->context, err);
         for (size_t turn = 0; ok && turn < count; turn++) {
             size_t i = (round + turn) % count;
-            ok = extend(rig, l2, &works[i], all[i].batch, &all[i], err);
+            ok = rounds_are_spent(&all[i]) || take_turn(rig, l2, &works[i], &all[i], err);
         }
         *disturbed = *disturbed || (ok && is_disturbed(rig));
     }
     return ok;
 }
 
-bool timer_compare(const rig *rig, l2_state l2, const timed_work *works, size_t count, timing *results, error *err) {
-    series *all = calloc(count, sizeof *all);
+bool timer_compare(const rig *rig, l2_state l2, const timed_work *works, size_t count, const mover *mover,
+                   timing *results, error *err) {
+    rounds *all = calloc(count, sizeof *all);
     bool ok = all || error_out_of_memory(err);
 
     bool disturbed = true;
     for (int attempt = 0; ok && disturbed && attempt < ATTEMPTS; attempt++) {
-        ok = take_turns(rig, l2, works, count, all, &disturbed, err);
+        ok = take_turns(rig, l2, works, count, mover, all, &disturbed, err);
     }
     for (size_t i = 0; ok && i < count; i++) {
-        results[i] = timing_summarize(all[i].samples_us, all[i].count);
+        results[i] = rounds_summarize(&all[i]);
         results[i].disturbed = disturbed;
     }
     free(all);

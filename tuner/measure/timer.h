@@ -14,7 +14,17 @@ typedef struct {
 /* Samples until the median is settled, or plainly above `best_us`, which may be INFINITY. */
 bool timer_trial(const rig *rig, l2_state l2, const timed_work *work, double best_us, timing *result, error *err);
 
-/* Times all of them thoroughly, taking turns, so that a drift of the GPU's speed touches all alike. */
-bool timer_compare(const rig *rig, l2_state l2, const timed_work *works, size_t count, timing *results, error *err);
+/* Takes the works' buffers to other places, and gives the works their new graphs. */
+typedef struct {
+    bool (*move)(void *context, error *err);
+    void *context;
+} mover;
+
+/*
+ * Times all of them thoroughly, in rounds, so that a drift of the GPU's speed touches all alike. A time can depend by
+ * several percent on where the buffers lie, so the mover, unless it is NULL, is called between the rounds.
+ */
+bool timer_compare(const rig *rig, l2_state l2, const timed_work *works, size_t count, const mover *mover,
+                   timing *results, error *err);
 
 #endif

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/rng.h"
 #include "kernels/cuda/executable.h"
 #include "kernels/plan/content.h"
 #include "tuner/measure/guarded.h"
@@ -205,6 +204,24 @@ void workbench_free(workbench *bench) {
     device_free(device, bench->findings);
     verification_free(&bench->plans);
     free(bench);
+}
+
+bool workbench_is_movable(const workbench *bench) {
+    bool movable = true;
+    for (size_t i = 0; i < bench->case_count; i++) {
+        movable &= bench->cases[i].input->steps.count == 0;
+    }
+    return movable;
+}
+
+bool workbench_move(workbench *bench, error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && workbench_is_movable(bench) && i < bench->problem.family->buffer_count; i++) {
+        const buffer *given = buffer_at(bench, i);
+        ok = !(buffer_is_read(given) || buffer_is_written(given)) ||
+             guarded_move(bench->rig, &bench->places, &bench->arrays[i], err);
+    }
+    return ok;
 }
 
 static bool copy_original(const workbench *bench, size_t case_index, size_t buffer_index, error *err) {

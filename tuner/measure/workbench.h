@@ -5,6 +5,7 @@
 #ifndef TUNER_MEASURE_WORKBENCH_H
 #define TUNER_MEASURE_WORKBENCH_H
 
+#include "base/rng.h"
 #include "kernels/plan/verification.h"
 #include "tuner/measure/inspection.h"
 
@@ -18,11 +19,18 @@ typedef struct {
     verification plans;
     struct executable *executables[PLAN_FIRST_CASE + FAMILY_MAX_CASES];
     CUdeviceptr findings;
+    rng places;
 } workbench;
 
 /* Fails, too, when the reference does not pass its own check. The rig and the family must outlive it. */
 workbench *workbench_create(const rig *rig, const family *family, const shape *shape, error *err);
 void workbench_free(workbench *bench);
+
+/* Not if a case is made by kernels, which may store the address of one buffer in another. */
+bool workbench_is_movable(const workbench *bench);
+
+/* Takes its buffers to other places, if it is movable. Every graph that uses them must then be captured anew. */
+bool workbench_move(workbench *bench, error *err);
 
 /* Queues a case's inputs and poisons the outputs. */
 bool workbench_stage(const workbench *bench, size_t case_index, error *err);

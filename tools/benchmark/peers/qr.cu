@@ -18,10 +18,12 @@ struct Solvers {
     Lane lanes[STREAMS];
     cudaEvent_t start;
     int work_floats;
+};
 
-    /* In the seat's scratch. */
-    float *by_columns;
+/* The seat's scratch. */
+struct Room {
     float *work;
+    float *by_columns;
     int *status;
 };
 
@@ -54,6 +56,16 @@ static bool open_lane(Lane &lane, error *err) {
            succeeded(cusolverDnSetStream(lane.solver, lane.stream), err);
 }
 
+static size_t element_count(const seat *seat) {
+    return static_cast<size_t>(seat_dimension(seat, "batch") * seat_dimension(seat, "n") * seat_dimension(seat, "n"));
+}
+
+static Room room_of(const seat *seat, const Solvers &solvers) {
+    auto *work = static_cast<float *>(seat->scratch);
+    float *by_columns = work + static_cast<size_t>(STREAMS) * solvers.work_floats;
+    return {work, by_columns, reinterpret_cast<int *>(by_columns + element_count(seat))};
+}
+
 static bool reserve_scratch(seat *seat, Solvers &solvers, error *err) {
     const int n = static_cast<int>(seat_dimension(seat, "n"));
     auto *h = static_cast<float *>(seat_buffer(seat, "h"));
@@ -62,13 +74,7 @@ static bool reserve_scratch(seat *seat, Solvers &solvers, error *err) {
     solvers.work_floats = (solvers.work_floats + 63) / 64 * 64;
 
     const size_t all_work = static_cast<size_t>(STREAMS) * solvers.work_floats;
-    const size_t elements = static_cast<size_t>(seat_dimension(seat, "batch")) * n * n;
-    if (!seat_reserve(seat, (all_work + elements) * sizeof(float) + STREAMS * sizeof(int), err))
-        return false;
-    solvers.work = static_cast<float *>(seat->scratch);
-    solvers.by_columns = solvers.work + all_work;
-    solvers.status = reinterpret_cast<int *>(solvers.by_columns + elements);
-    return true;
+    return seat_reserve(seat, (all_work + element_count(seat)) * sizeof(float) + STREAMS * sizeof(int), err);
 }
 
 static bool enqueue_transpose(const seat *seat, const void *source, void *target, error *err) {
@@ -85,12 +91,13 @@ static bool enqueue_lane(const seat *seat, const Solvers &solvers, int index, er
     const Lane &lane = solvers.lanes[index];
     const int n = static_cast<int>(seat_dimension(seat, "n"));
     auto *tau = static_cast<float *>(seat_buffer(seat, "tau"));
-    float *work = solvers.work + static_cast<size_t>(index) * solvers.work_floats;
+    const Room room = room_of(seat, solvers);
+    float *work = room.work + static_cast<size_t>(index) * solvers.work_floats;
 
     bool ok = succeeded(cudaStreamWaitEvent(lane.stream, solvers.start), err);
     for (int64_t matrix = index; ok && matrix < seat_dimension(seat, "batch"); matrix += STREAMS) {
-        ok = succeeded(cusolverDnSgeqrf(lane.solver, n, n, solvers.by_columns + matrix * n * n, n, tau + matrix * n,
-                                        work, solvers.work_floats, solvers.status + index),
+        ok = succeeded(cusolverDnSgeqrf(lane.solver, n, n, room.by_columns + matrix * n * n, n, tau + matrix * n, work,
+                                        solvers.work_floats, room.status + index),
                        err);
     }
     return ok && succeeded(cudaEventRecord(lane.done, lane.stream), err) &&
@@ -99,11 +106,12 @@ static bool enqueue_lane(const seat *seat, const Solvers &solvers, int index, er
 
 static bool enqueue_solvers(const seat *seat, error *err) {
     const auto &solvers = *static_cast<const Solvers *>(seat->state);
-    bool ok = enqueue_transpose(seat, seat_buffer(seat, "a"), solvers.by_columns, err) &&
+    float *by_columns = room_of(seat, solvers).by_columns;
+    bool ok = enqueue_transpose(seat, seat_buffer(seat, "a"), by_columns, err) &&
               succeeded(cudaEventRecord(solvers.start, seat->stream), err);
     for (int index = 0; ok && index < STREAMS; index++)
         ok = enqueue_lane(seat, solvers, index, err);
-    return ok && enqueue_transpose(seat, solvers.by_columns, seat_buffer(seat, "h"), err);
+    return ok && enqueue_transpose(seat, by_columns, seat_buffer(seat, "h"), err);
 }
 
 /* It ends with a run, because what the library allocates on first use cannot be captured. */
