@@ -1,4 +1,14 @@
-load("//tools/rules:c.bzl", "c_test")
+load("//tools/rules:c.bzl", "c_binary", "c_test")
+
+c_binary(
+    name = "run_once",
+    testonly = True,
+    srcs = ["run_once.c"],
+    deps = [
+        "//kernels:manifest",
+        "//tuner/measure",
+    ],
+)
 
 # These skip themselves without a GPU. Every *_test.c here is one, and goes into the bundle.
 TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
@@ -19,6 +29,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
         size = "medium",
         srcs = [source],
         data = [
+            ":run_once",
             "//db:shipped",
             "//examples:files",
             "//tests/db/standalone:programs",
