@@ -16,6 +16,7 @@ typedef enum {
     ERROR_LIMIT,       /* More was asked than the device or a documented limit allows. */
     ERROR_DEVICE,      /* A CUDA call failed; the context may be lost. */
     ERROR_SYSTEM,      /* Memory, disk, a process, the database. */
+    ERROR_TRANSPORT,   /* NCCL lost a peer, or lacks something of the host's. No kernel is to blame. */
 } error_code;
 
 typedef struct {

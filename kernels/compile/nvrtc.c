@@ -21,6 +21,7 @@
 struct nvrtc {
     NVRTC_FUNCTIONS(TOOLKIT_POINTER)
     char version[32];
+    int major;
     bool has_own_cache;
     long long library_bytes; /* Tells apart the patch releases of one version. */
     text include_folder;
@@ -37,7 +38,7 @@ static void preload_builtins(const nvrtc *api, text *library_path) {
 }
 
 static bool load(nvrtc *api, error *err) {
-    void *library = toolkit_open((const char *[]){"libnvrtc.so.13", "libnvrtc.so.12", NULL}, err);
+    void *library = toolkit_open_versioned("libnvrtc", err);
     if (!(library NVRTC_FUNCTIONS(TOOLKIT_BIND))) {
         return error_prefix(err, "NVRTC was not found (install the CUDA toolkit, or set CUDA_HOME)");
     }
@@ -46,6 +47,7 @@ static bool load(nvrtc *api, error *err) {
     int minor = 0;
     api->nvrtcVersion(&major, &minor);
     snprintf(api->version, sizeof api->version, "%d.%d", major, minor);
+    api->major = major;
     api->has_own_cache = 100 * major + minor >= 1209;
 
     text path = {0};
@@ -77,6 +79,16 @@ void nvrtc_close(nvrtc *nvrtc) {
 
 const char *nvrtc_version(const nvrtc *nvrtc) {
     return nvrtc->version;
+}
+
+bool nvrtc_suits_driver(const nvrtc *nvrtc, error *err) {
+    int driver = toolkit_driver_major();
+    return driver == 0 || driver >= nvrtc->major ||
+           error_set(
+               err, ERROR_UNAVAILABLE,
+               "the driver runs code of CUDA %d at most, but NVRTC is %s; update the driver, or set CUDA_HOME to a "
+               "toolkit as old as it",
+               driver, nvrtc->version);
 }
 
 const char *nvrtc_include_folder(const nvrtc *nvrtc) {

@@ -13,6 +13,9 @@ void nvrtc_close(nvrtc *nvrtc);
 /* "13.0" */
 const char *nvrtc_version(const nvrtc *nvrtc);
 
+/* Fails with ERROR_UNAVAILABLE if there is a driver, and it is too old to load what this NVRTC makes. */
+bool nvrtc_suits_driver(const nvrtc *nvrtc, error *err);
+
 /* Of the toolkit's headers; empty when there are none. */
 const char *nvrtc_include_folder(const nvrtc *nvrtc);
 

@@ -237,8 +237,12 @@ bool executable_enqueue(const executable *executable, const CUdeviceptr *buffers
     for (size_t i = 0; ok && i < executable->plan->steps.count; i++) {
         ok = enqueue_step(executable, i, buffers, stream, err);
     }
-    for (size_t lane = 1; ok && lane < STEP_MAX_LANES; lane++) {
-        ok = !executable->lanes[lane] || follow(executable, stream, executable->lanes[lane], err);
+
+    /* Even after a failure: the caller's stream must cover what was queued, and a capture cannot end with lanes apart.
+     */
+    error later;
+    for (size_t lane = 1; lane < STEP_MAX_LANES; lane++) {
+        ok &= !executable->lanes[lane] || follow(executable, stream, executable->lanes[lane], ok ? err : &later);
     }
     return ok;
 }

@@ -1,21 +1,33 @@
 #include "kernels/cuda/nccl.h"
 
 #include <limits.h>
+#include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+#include "base/clock.h"
 
 /* clang-format off */
 #define NCCL_FUNCTIONS(X) \
     X(ncclGetVersion) X(ncclGetErrorString) X(ncclGetLastError) X(ncclGetUniqueId) X(ncclCommInitRankConfig) \
-    X(ncclCommDestroy) X(ncclCommCount) X(ncclCommUserRank) X(ncclGroupStart) X(ncclGroupEnd) \
-    X(ncclAllGather) X(ncclAllReduce) X(ncclReduceScatter) X(ncclBroadcast)
+    X(ncclCommDestroy) X(ncclCommCount) X(ncclCommUserRank) X(ncclCommGetAsyncError) X(ncclGroupStart) \
+    X(ncclGroupEnd) X(ncclAllGather) X(ncclAllReduce) X(ncclReduceScatter) X(ncclBroadcast)
 /* clang-format on */
 
 enum {
     OLDEST_VERSION = 21700,
+    UNSET = INT_MIN,
+    MOST_CTAS = 64,
+    PATIENCE_S = 300 /* For the other ranks, which a first collective connects to. */
+};
+
+/* ncclResult_t */
+enum {
+    SYSTEM_ERROR = 2,
     INVALID_ARGUMENT = 4,
     INVALID_USAGE = 5,
-    UNSET = INT_MIN,
-    MOST_CTAS = 64
+    REMOTE_ERROR = 6,
+    IN_PROGRESS = 7
 };
 
 static const unsigned config_magic = 0xcafebeef;
@@ -40,17 +52,43 @@ bool nccl_open(nccl_library *api, error *err) {
 }
 
 bool nccl_check(const nccl_library *api, int status, const char *function, error *err) {
+    error_code code = status == INVALID_ARGUMENT || status == INVALID_USAGE                       ? ERROR_LIMIT
+                      : status == SYSTEM_ERROR || status == REMOTE_ERROR || status == IN_PROGRESS ? ERROR_TRANSPORT
+                                                                                                  : ERROR_DEVICE;
     return status == 0 ||
-           error_set(err, status == INVALID_ARGUMENT || status == INVALID_USAGE ? ERROR_LIMIT : ERROR_DEVICE,
-                     "%s in %s: %s", api->ncclGetErrorString(status), function, api->ncclGetLastError(NULL));
+           error_set(err, code, "%s in %s: %s", api->ncclGetErrorString(status), function, api->ncclGetLastError(NULL));
 }
 
-static void set_variable(const char *name, const char *content) {
-    if (content[0]) {
-        setenv(name, content, true);
-    } else {
-        unsetenv(name);
+/* A communicator that does not block queues a call later, and nothing else may go on the stream until it has. */
+static bool await_queued(communicator communicator, int status, const char *function, error *err) {
+    bool ok = true;
+    for (double deadline_s = clock_now_s() + PATIENCE_S; ok && status == IN_PROGRESS && clock_now_s() < deadline_s;) {
+        sched_yield();
+        ok = NCCL(communicator.nccl, err, ncclCommGetAsyncError, communicator.handle, &status);
     }
+    return ok && nccl_check(communicator.nccl, status, function, err);
+}
+
+#define QUEUE(communicator, err, function, ...)                                                                        \
+    await_queued(communicator, (communicator).nccl->function(__VA_ARGS__), #function, err)
+
+/*
+ * NCCL takes these two in no other way, and reads them anew for each communicator. setenv could move the environment
+ * under another thread's getenv, so the entries are edited in place instead. One that is not wanted is misspelt.
+ */
+static char protocol_variable[32] = "NCCL_PROTO=";
+static char algorithm_variable[32] = "NCCL_ALGO=";
+
+void communicator_reserve_variables(void) {
+    putenv(protocol_variable);
+    putenv(algorithm_variable);
+}
+
+static void set_variables(const nccl_settings *settings) {
+    snprintf(protocol_variable, sizeof protocol_variable, "%s_PROTO=%s", settings->protocol[0] ? "NCCL" : "IDLE",
+             settings->protocol);
+    snprintf(algorithm_variable, sizeof algorithm_variable, "%s_ALGO=%s", settings->algorithm[0] ? "NCCL" : "IDLE",
+             settings->algorithm);
 }
 
 bool communicator_create(const nccl_library *api, nccl_id id, int rank, int world, const nccl_settings *settings,
@@ -66,11 +104,10 @@ bool communicator_create(const nccl_library *api, nccl_id id, int rank, int worl
         .max_ctas = settings->max_ctas ? settings->max_ctas : unlimited,
     };
 
-    /* NCCL takes these two in no other way. It reads them anew for each communicator. */
-    set_variable("NCCL_PROTO", settings->protocol);
-    set_variable("NCCL_ALGO", settings->algorithm);
+    set_variables(settings);
     result->nccl = api;
-    return NCCL(api, err, ncclCommInitRankConfig, &result->handle, world, id, rank, &config);
+    int status = api->ncclCommInitRankConfig(&result->handle, world, id, rank, &config);
+    return await_queued(*result, status, "ncclCommInitRankConfig", err); /* NCCL_COMM_BLOCKING overrides the config. */
 }
 
 bool communicator_check(communicator communicator, const plan *plan, error *err) {
@@ -89,8 +126,8 @@ static bool gather(communicator communicator, int world, const plan_collective *
     const nccl_library *api = communicator.nccl;
     size_t size = element_size(collective->type);
     if (collective_is_even(collective, world)) {
-        return NCCL(api, err, ncclAllGather, from, to, collective->counts[0] * size, type_codes[ELEMENT_U8],
-                    communicator.handle, stream);
+        return QUEUE(communicator, err, ncclAllGather, from, to, collective->counts[0] * size, type_codes[ELEMENT_U8],
+                     communicator.handle, stream);
     }
 
     int rank = 0;
@@ -105,13 +142,12 @@ static bool gather(communicator communicator, int world, const plan_collective *
                                 root, communicator.handle, stream);
         to += bytes;
     }
-    int ended = api->ncclGroupEnd();
-    return ok && nccl_check(api, ended, "ncclGroupEnd", err);
+    error later;
+    return await_queued(communicator, api->ncclGroupEnd(), "ncclGroupEnd", ok ? err : &later) && ok;
 }
 
 bool communicator_enqueue(communicator communicator, int world, const plan_collective *collective, CUdeviceptr from,
                           CUdeviceptr to, CUstream stream, error *err) {
-    const nccl_library *api = communicator.nccl;
     nccl_handle handle = communicator.handle;
     if (!handle) {
         return error_set(err, ERROR_INVALID, "a plan for %d ranks runs only on a communicator", world);
@@ -121,12 +157,14 @@ bool communicator_enqueue(communicator communicator, int world, const plan_colle
     int type = type_codes[collective->type];
     switch (collective->kind) {
     case COLLECTIVE_ALL_REDUCE:
-        return NCCL(api, err, ncclAllReduce, from, to, count, type, (int)collective->reduction, handle, stream);
+        return QUEUE(communicator, err, ncclAllReduce, from, to, count, type, (int)collective->reduction, handle,
+                     stream);
     case COLLECTIVE_REDUCE_SCATTER:
-        return NCCL(api, err, ncclReduceScatter, from, to, count, type, (int)collective->reduction, handle, stream);
+        return QUEUE(communicator, err, ncclReduceScatter, from, to, count, type, (int)collective->reduction, handle,
+                     stream);
     case COLLECTIVE_BROADCAST:
-        return NCCL(api, err, ncclBroadcast, from, to, count * element_size(collective->type), type_codes[ELEMENT_U8],
-                    collective->root, handle, stream);
+        return QUEUE(communicator, err, ncclBroadcast, from, to, count * element_size(collective->type),
+                     type_codes[ELEMENT_U8], collective->root, handle, stream);
     default:
         return gather(communicator, world, collective, from, to, stream, err);
     }

@@ -36,6 +36,7 @@ typedef struct {
     int (*ncclCommDestroy)(nccl_handle handle);
     int (*ncclCommCount)(nccl_handle handle, int *world);
     int (*ncclCommUserRank)(nccl_handle handle, int *rank);
+    int (*ncclCommGetAsyncError)(nccl_handle handle, int *status);
     int (*ncclGroupStart)(void);
     int (*ncclGroupEnd)(void);
     int (*ncclAllGather)(CUdeviceptr from, CUdeviceptr to, size_t count, int type, nccl_handle handle, CUstream stream);
@@ -50,7 +51,8 @@ typedef struct {
 /* Takes the copy that the process has already loaded, if there is one. Without any, it is ERROR_UNAVAILABLE. */
 bool nccl_open(nccl_library *api, error *err);
 
-/* ERROR_LIMIT when NCCL merely declined, as it does an algorithm that cannot do a collective; else ERROR_DEVICE. */
+/* ERROR_LIMIT when NCCL merely declined, as it does an algorithm that cannot do a collective; else ERROR_TRANSPORT or
+ * ERROR_DEVICE. */
 bool nccl_check(const nccl_library *api, int status, const char *function, error *err);
 #define NCCL(api, err, function, ...) nccl_check(api, (api)->function(__VA_ARGS__), #function, err)
 
@@ -60,13 +62,17 @@ typedef struct {
     nccl_handle handle;
 } communicator;
 
-/* Returns when all ranks have called it. It sets variables of the environment, so it is for workers alone. */
+/* For workers alone, and before they have threads. From then on the variables of the environment keep their number. */
+void communicator_reserve_variables(void);
+
+/* Returns when all ranks have called it. It sets those variables. */
 bool communicator_create(const nccl_library *api, nccl_id id, int rank, int world, const nccl_settings *settings,
                          communicator *result, error *err);
 
 /* Fails unless it is the plan's rank, among as many. */
 bool communicator_check(communicator communicator, const plan *plan, error *err);
 
+/* Returns once the collective is on the stream, even if the communicator was made not to block. */
 bool communicator_enqueue(communicator communicator, int world, const plan_collective *collective, CUdeviceptr from,
                           CUdeviceptr to, CUstream stream, error *err);
 

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -45,6 +46,24 @@ void *toolkit_open(const char *const *sonames, error *err) {
         }
     }
     return NULL;
+}
+
+int toolkit_driver_major(void) {
+    error ignored;
+    int (*get_version)(int *version) = NULL;
+    int version = 0;
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    bool known =
+        driver && toolkit_bind(driver, "cuDriverGetVersion", &get_version, &ignored) && get_version(&version) == 0;
+    return known ? version / 1000 : 0;
+}
+
+void *toolkit_open_versioned(const char *name, error *err) {
+    char sonames[2][64];
+    bool older_first = toolkit_driver_major() == 12;
+    snprintf(sonames[older_first], sizeof *sonames, "%s.so.13", name);
+    snprintf(sonames[!older_first], sizeof *sonames, "%s.so.12", name);
+    return toolkit_open((const char *[]){sonames[0], sonames[1], NULL}, err);
 }
 
 bool toolkit_bind(void *library, const char *name, void *pointer_address, error *err) {

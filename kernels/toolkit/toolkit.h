@@ -10,6 +10,13 @@
  */
 void *toolkit_open(const char *const *sonames, error *err);
 
+/* Opens CUDA 13's NAME.so.13 or else CUDA 12's, but the other way round under a driver that is too old for the first.
+ */
+void *toolkit_open_versioned(const char *name, error *err);
+
+/* The newest major version of CUDA whose code the driver runs, or 0 with no driver. It does not start CUDA. */
+int toolkit_driver_major(void);
+
 /* Sets the function pointer at `pointer_address`. */
 bool toolkit_bind(void *library, const char *name, void *pointer_address, error *err);
 

@@ -2,6 +2,8 @@
 #include <cuda.h>
 #include <stddef.h>
 
+#include "tests/driver/machine.h"
+
 static _Thread_local CUcontext stack[8];
 static _Thread_local size_t top;
 
@@ -36,5 +38,8 @@ CUresult cuCtxGetId(CUcontext ctx, unsigned long long *ctxId) {
 }
 
 CUresult cuCtxSynchronize(void) {
+    if (machine_is_capturing()) {
+        return CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED;
+    }
     return stack[top] ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }

@@ -55,7 +55,20 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag) {
     return CUPTI_SUCCESS;
 }
 
+static bool is_losing(const char *how) {
+    const char *asked = getenv("TEST_DRIVER_LOSS");
+    return asked && strcmp(asked, how) == 0;
+}
+
+CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId, size_t *dropped) {
+    *dropped = is_losing("dropped");
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBytes, CUpti_Activity **record) {
+    if (is_losing("unreadable") && *record) {
+        return CUPTI_ERROR_INVALID_KIND;
+    }
     uint8_t *next = *record ? (uint8_t *)*record + sizeof(any_record) : buffer;
     *record = (CUpti_Activity *)next;
     return next < buffer + validBufferSizeBytes ? CUPTI_SUCCESS : CUPTI_ERROR_MAX_LIMIT_REACHED;

@@ -26,7 +26,8 @@ CUresult cuInit(unsigned Flags) {
 }
 
 CUresult cuDriverGetVersion(int *driverVersion) {
-    *driverVersion = CUDA_VERSION;
+    const char *version = getenv("TEST_DRIVER_CUDA");
+    *driverVersion = version ? (int)strtol(version, NULL, 10) : CUDA_VERSION;
     return CUDA_SUCCESS;
 }
 

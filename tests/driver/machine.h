@@ -11,11 +11,15 @@
  *   TEST_DRIVER_HOST       tells apart the cards of hosts that are really one
  *   TEST_DRIVER_VERSION    what NVML calls the driver
  *   TEST_DRIVER_NO_CUPTI   CUPTI refuses
+ *   TEST_DRIVER_LOSS       CUPTI's records are "dropped", or "unreadable"
+ *   TEST_DRIVER_CUDA       the newest CUDA that the driver takes, such as 12080
+ *   TEST_DRIVER_MIG        the device is a MIG instance
  *   TEST_DRIVER_THROTTLED  NVML reports throttling this many times
  *   TEST_DRIVER_SHARED     NVML reports a second process on the card
  *   TEST_DRIVER_FREE_MB    how much memory can be allocated
  *   TEST_DRIVER_NO_NVLINK  the cards are linked by PCIe alone
  *   TEST_DRIVER_FATAL_CTAS the last rank dies in any collective of a communicator with this max_ctas
+ *   TEST_DRIVER_NCCL_SAYS  the status of a collective with max_ctas; with 7, no communicator blocks
  *   TEST_DRIVER_BAD_MEMORY an illegal access passes for an uncorrectable ECC error
  *   TEST_DRIVER_LOG        a file that gets a line for each context
  */
@@ -54,6 +58,9 @@ uint64_t machine_now_ns(void);
 
 /* Whether a capture is under way that forbids this thread to allocate. */
 bool machine_is_capturing_strictly(void);
+
+/* Whether any capture is. */
+bool machine_is_capturing(void);
 
 /* For CUPTI's records. `name` is NULL for a memset or a copy. */
 void machine_note_activity(const char *name, uint64_t start_ns, bool in_graph);

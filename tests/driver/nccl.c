@@ -20,7 +20,8 @@ enum {
     FLOAT_TYPE = 7,
     SYSTEM_ERROR = 2,
     INVALID_ARGUMENT = 4,
-    INVALID_USAGE = 5
+    INVALID_USAGE = 5,
+    IN_PROGRESS = 7
 };
 
 typedef struct {
@@ -34,8 +35,10 @@ struct ncclComm {
     int world;
     uint64_t meetings;
     uint64_t duration_us;
+    bool has_max_ctas;
     bool trees_only;
     bool fatal;
+    int in_progress; /* How many more times it says so, when asked. */
 };
 
 /* A kernel's parameters, all of one size. */
@@ -48,6 +51,9 @@ typedef struct {
     uint64_t op_or_root;
     uint64_t type;
 } transfer;
+
+static int group_depth;
+static int group_status;
 
 static void meet(nccl_handle handle) {
     uint64_t everyone = ++handle->meetings * (uint64_t)handle->world;
@@ -112,10 +118,23 @@ static int enqueue(collective_kind kind, CUdeviceptr from, CUdeviceptr to, size_
         return INVALID_USAGE;
     }
 
+    if (handle->in_progress > 0 && group_depth == 0) {
+        return INVALID_USAGE;
+    }
+
+    const char *forced = getenv("TEST_DRIVER_NCCL_SAYS");
+    int status = forced ? (int)strtol(forced, NULL, 10) : 0;
+    if (status != 0 && status != IN_PROGRESS && handle->has_max_ctas) {
+        return status;
+    }
+    handle->in_progress = status == IN_PROGRESS ? 2 : 0;
+    group_status = handle->in_progress ? IN_PROGRESS : 0;
+
     void *arguments[] = {
         &handle, &(uint64_t){kind}, &from, &to, &bytes, &(uint64_t){(uint64_t)op_or_root}, &(uint64_t){(uint64_t)type}};
     CUlaunchConfig launch = {.hStream = stream};
-    return cuLaunchKernelEx(&launch, &(struct CUfunc_st){&kernel, "ncclDevKernel", 0}, arguments, NULL) != CUDA_SUCCESS;
+    bool failed = cuLaunchKernelEx(&launch, &(struct CUfunc_st){&kernel, "ncclDevKernel", 0}, arguments, NULL);
+    return failed ? 1 : group_depth == 0 ? group_status : 0;
 }
 
 int ncclAllGather(CUdeviceptr from, CUdeviceptr to, size_t count, int type, nccl_handle handle, CUstream stream) {
@@ -167,6 +186,7 @@ int ncclCommInitRankConfig(nccl_handle *handle, int world, nccl_id id, int rank,
         .rank = rank,
         .world = world,
         .duration_us = (uint64_t)duration_us,
+        .has_max_ctas = config->max_ctas > 0,
         .trees_only = is_set_to("NCCL_ALGO", "Tree"),
         .fatal = rank == world - 1 && is_set_to("TEST_DRIVER_FATAL_CTAS", ctas),
     };
@@ -191,12 +211,20 @@ int ncclCommUserRank(nccl_handle handle, int *rank) {
     return 0;
 }
 
+int ncclCommGetAsyncError(nccl_handle handle, int *status) {
+    handle->in_progress -= handle->in_progress > 0;
+    *status = handle->in_progress > 0 ? IN_PROGRESS : 0;
+    return 0;
+}
+
 int ncclGroupStart(void) {
+    group_depth++;
     return 0;
 }
 
 int ncclGroupEnd(void) {
-    return 0;
+    group_depth--;
+    return group_status;
 }
 
 int ncclGetVersion(int *version) {

@@ -1,8 +1,12 @@
-/* NVML. */
+/* NVML, with the former name of the function that tells of throttling. */
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
+    NOT_SUPPORTED = 3,
+    NOT_FOUND = 6,
     HARDWARE_THERMAL = 0x40
 };
 
@@ -16,6 +20,12 @@ int nvmlSystemGetDriverVersion(char *version, unsigned capacity) {
 }
 
 int nvmlDeviceGetHandleByUUID(const char *uuid, const void **card) {
+    bool is_sliced = getenv("TEST_DRIVER_MIG");
+    *card = is_sliced ? "instance" : "card";
+    return strncmp(uuid, is_sliced ? "MIG-" : "GPU-", 4) == 0 ? 0 : NOT_FOUND;
+}
+
+int nvmlDeviceGetDeviceHandleFromMigDeviceHandle(void *instance, const void **card) {
     *card = "card";
     return 0;
 }
@@ -27,6 +37,9 @@ int nvmlDeviceGetEnforcedPowerLimit(void *card, unsigned *milliwatts) {
 
 int nvmlDeviceGetCurrentClocksThrottleReasons(void *card, unsigned long long *reasons) {
     static long asked;
+    if (strcmp(card, "card") != 0) {
+        return NOT_SUPPORTED;
+    }
     const char *times = getenv("TEST_DRIVER_THROTTLED");
     *reasons = times && asked++ < strtol(times, NULL, 10) ? HARDWARE_THERMAL : 0;
     return 0;

@@ -18,6 +18,7 @@ struct CUevent_st {
 };
 
 static atomic_ullong last_id;
+static atomic_int captures;
 static atomic_int strict_captures;
 static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
 
@@ -28,6 +29,10 @@ static CUstream or_default(CUstream stream) {
 
 bool machine_is_capturing_strictly(void) {
     return strict_captures > 0 && thread_mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+}
+
+bool machine_is_capturing(void) {
+    return captures > 0;
 }
 
 static CUresult enqueue(CUstream stream, operation *operation) {
@@ -122,6 +127,7 @@ CUresult cuEventElapsedTime(float *pMilliseconds, CUevent hStart, CUevent hEnd) 
 CUresult cuStreamBeginCapture(CUstream hStream, CUstreamCaptureMode mode) {
     *hStream = (struct CUstream_st){calloc(1, sizeof *hStream->capture), 0, hStream->id, ++last_id};
     hStream->capture->strict = mode != CU_STREAM_CAPTURE_MODE_RELAXED;
+    captures++;
     strict_captures += hStream->capture->strict;
     return machine_fault();
 }
@@ -148,6 +154,7 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph) {
     bool joined = (size_t)__builtin_popcountll(hStream->past) == hStream->capture->count;
     *phGraph = hStream->capture;
+    captures--;
     strict_captures -= hStream->capture->strict;
     *hStream = (struct CUstream_st){.id = hStream->id};
     return joined ? machine_fault() : CUDA_ERROR_STREAM_CAPTURE_UNJOINED;

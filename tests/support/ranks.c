@@ -20,10 +20,11 @@ static bool play(casting *part, error *err) {
     rank_process *own = &part->own;
     communicator shared = {0};
     team *all = NULL;
+    placement together = {0, own->world, true};
+    team_prepare(together, own->rank);
     bool ok = device_open(0, &own->gpu, err) &&
-              (own->world == 1 ||
-               ((all = team_join(part->board, (placement){0, own->world, true}, own->rank, &own->gpu, NULL, err)) &&
-                team_connect(all, &(nccl_settings){0}, &shared, err)));
+              (own->world == 1 || ((all = team_join(part->board, together, own->rank, &own->gpu, NULL, err)) &&
+                                   team_connect(all, &(nccl_settings){0}, &shared, err)));
     own->communicator = shared.handle;
 
     tuner_error told;

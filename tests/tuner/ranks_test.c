@@ -122,6 +122,21 @@ static void a_rank_that_dies_takes_only_its_trial_along(void **state) {
     assert_trial(folder, "CTAS=8", OUTCOME_OK, "");
 }
 
+static void a_failure_of_the_transport_is_not_held_against_the_variant(void **state) {
+    (void)state;
+    static const char *const statuses[] = {"2", "6"}; /* ncclSystemError and ncclRemoteError. */
+    for (size_t i = 0; i < COUNT_OF(statuses); i++) {
+        use_cards("2");
+        setenv("TEST_DRIVER_NCCL_SAYS", statuses[i], true);
+        const char *folder = write_pair("US", "`parameters`: {`FAULT`: [`none`], `US`: [20], `CTAS`: [0, 8]},"
+                                              " `nccl`: {`max_ctas`: `CTAS`}");
+        assert_contains(assert_exit(run_tuner("tune", folder, "--ranks", "2"), 0).out, "1 ok, 1 crashed");
+
+        unsetenv("TEST_DRIVER_NCCL_SAYS");
+        assert_contains(assert_exit(run_tuner("tune", folder, "--ranks", "2"), 0).out, "\n1 new trials");
+    }
+}
+
 static void ranks_that_see_opposite_timings_choose_by_the_slowest(void **state) {
     (void)state;
     use_cards("2");
@@ -194,6 +209,7 @@ int main(void) {
         cmocka_unit_test(a_fault_of_one_rank_ends_the_trial_on_all_and_the_search_goes_on),
         cmocka_unit_test(a_rank_that_dies_takes_only_its_trial_along),
 #ifndef ON_REAL_GPU
+        cmocka_unit_test(a_failure_of_the_transport_is_not_held_against_the_variant),
         cmocka_unit_test(ranks_that_see_opposite_timings_choose_by_the_slowest),
         cmocka_unit_test(more_settings_than_there_is_room_for_communicators_are_all_tried),
         cmocka_unit_test(a_winner_keeps_its_interconnect_and_serves_only_its_number_of_ranks),

@@ -205,8 +205,12 @@ static void two_runs_take_turns_on_one_gpu(void **state) {
     process first = start_tuner("tune", write_timed("`range(1, 60000)`"), "--budget", "10m", "--strategy", "random");
     await_trials(1);
 
-    process second = start_tuner("tune", write_timed("[20]"));
+    const char *folder = write_timed("[20]");
+    const char *contexts = test_write(folder, "contexts", "");
+    setenv("TEST_DRIVER_LOG", contexts, true);
+    process second = start_tuner("tune", folder);
     process_await(second, "waiting for another run");
+    assert_string_equal(test_read(contexts), "");
     assert_int_equal(trial_count(), 0);
     kill(first.pid, SIGKILL);
     process_finish(first);
@@ -224,6 +228,35 @@ static void without_cupti_events_take_over_and_say_so(void **state) {
     assert_contains(result.out, "timed with CUDA events");
     assert_contains(result.out, "11.00");
     assert_contains(assert_exit(run_tuner("export", "--format", "jsonl"), 0).out, "\"events\"");
+}
+
+static void no_time_is_made_of_records_with_gaps(void **state) {
+    (void)state;
+    static const char *const losses[] = {"dropped", "unreadable"};
+    for (size_t i = 0; i < COUNT_OF(losses); i++) {
+        const char *folder = write_timed("[20]");
+        setenv("TEST_DRIVER_LOSS", losses[i], true);
+        assert_contains(assert_exit(run_tuner("tune", folder), 1).err, "CUPTI lost the times of some operations");
+    }
+}
+
+static void a_driver_older_than_nvrtc_is_named(void **state) {
+    (void)state;
+    const char *folder = write_timed("[20]");
+    setenv("TEST_DRIVER_CUDA", "11080", true);
+    assert_contains(assert_exit(run_tuner("tune", folder), 1).err,
+                    "the driver runs code of CUDA 11 at most, but NVRTC is 1");
+    assert_contains(assert_exit(run_tuner("doctor", "--json"), 0).out, "\"can_tune\": false");
+    assert_false(test_database_exists());
+}
+
+static void a_mig_instance_has_its_own_name_and_the_throttling_of_its_card(void **state) {
+    (void)state;
+    const char *folder = write_timed("[20]");
+    setenv("TEST_DRIVER_MIG", "1", true);
+    setenv("TEST_DRIVER_THROTTLED", "1000", true);
+    assert_contains(assert_exit(run_tuner("tune", folder), 0).out, "21.00!");
+    assert_contains(assert_exit(run_tuner("export", "--format", "jsonl"), 0).out, "\"MIG-");
 }
 
 static void warm_winners_are_kept_apart(void **state) {
@@ -256,6 +289,9 @@ int main(void) {
         cmocka_unit_test(a_full_disk_is_a_clear_error_and_loses_nothing),
         cmocka_unit_test(two_runs_take_turns_on_one_gpu),
         cmocka_unit_test(without_cupti_events_take_over_and_say_so),
+        cmocka_unit_test(no_time_is_made_of_records_with_gaps),
+        cmocka_unit_test(a_driver_older_than_nvrtc_is_named),
+        cmocka_unit_test(a_mig_instance_has_its_own_name_and_the_throttling_of_its_card),
         cmocka_unit_test(warm_winners_are_kept_apart),
         cmocka_unit_test(a_neighbouring_shapes_winner_is_tried_first),
     };

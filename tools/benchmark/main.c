@@ -1,13 +1,13 @@
 /* The benchmark: each built-in family's stored winners beside its peers, in one process and with one timer. */
 #include <getopt.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "base/chars.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/shape.h"
 #include "tools/benchmark/race.h"
 #include "tools/benchmark/report.h"
+#include "tuner/workers/devices.h"
 #include "tuner/workers/gpu_lock.h"
 
 enum {
@@ -101,27 +101,28 @@ static bool benchmark_family(const rig *rig, store *store, const peer_group *pee
 
 static bool benchmark_all(const rig *rig, store *store, const request *request, error *err) {
     const environment *card = &rig->device.environment;
-    int lock = gpu_lock_open(card->uuid, err);
-    bool ok = lock >= 0 && (gpu_lock_try(lock) || error_set(err, ERROR_UNAVAILABLE, "another run is using the GPU"));
-    if (ok) {
-        printf("%s, driver %s, NVRTC %s, timed with %s from a cold L2. A ratio above 1 favours the winner.\n",
-               card->gpu.name, card->driver, card->nvrtc, timing_method_names[card->method]);
-    }
+    printf("%s, driver %s, NVRTC %s, timed with %s from a cold L2. A ratio above 1 favours the winner.\n",
+           card->gpu.name, card->driver, card->nvrtc, timing_method_names[card->method]);
 
+    bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(groups); i++) {
         ok = !request->wanted[i] || benchmark_family(rig, store, groups[i], err);
     }
-    if (lock >= 0) {
-        close(lock);
-    }
     return ok;
+}
+
+/* Until the process ends. */
+static bool lock_first_card(error *err) {
+    device_list devices;
+    int lock = devices_list(&devices, err) ? gpu_lock_open(devices.cards[0].uuid, err) : -1;
+    return lock >= 0 && (gpu_lock_try(lock) || error_set(err, ERROR_UNAVAILABLE, "another run is using the GPU"));
 }
 
 static bool run(const request *request, error *err) {
     compiler compiler = {0};
     rig *rig = NULL;
     store *store = store_open(request->database, STORE_READ, err);
-    bool ok = store && compiler_open(&compiler, err) && (rig = rig_open(0, &compiler, err)) &&
+    bool ok = store && lock_first_card(err) && compiler_open(&compiler, err) && (rig = rig_open(0, &compiler, err)) &&
               benchmark_all(rig, store, request, err);
 
     rig_close(rig);

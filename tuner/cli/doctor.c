@@ -51,12 +51,17 @@ static bool examine_gpus(diagnosis *diagnosis) {
     return true;
 }
 
-static bool examine_compiler(diagnosis *diagnosis) {
+static bool examine_compiler(diagnosis *diagnosis, bool *suits_driver) {
     error problem;
     nvrtc *found = nvrtc_open(&problem);
     text_append(note(diagnosis, "nvrtc", found != NULL), found ? nvrtc_version(found) : problem.message);
     if (!found) {
         return false;
+    }
+
+    *suits_driver = nvrtc_suits_driver(found, &problem);
+    if (!*suits_driver) {
+        text_append(note(diagnosis, "versions", false), problem.message);
     }
 
     const char *headers = nvrtc_include_folder(found);
@@ -111,11 +116,12 @@ static bool print_table(const diagnosis *diagnosis, bool can_compile, bool can_t
 static bool run(const arguments *arguments, error *err) {
     diagnosis found = {0};
     bool has_gpu = examine_gpus(&found);
-    bool can_compile = examine_compiler(&found);
+    bool suits_driver = false;
+    bool can_compile = examine_compiler(&found, &suits_driver);
     examine_storage(argument_value(arguments, "db"), &found);
 
     bool ok = (argument_given(arguments, "json") ? print_json : print_table)(&found, can_compile,
-                                                                             has_gpu && can_compile, err);
+                                                                             has_gpu && suits_driver, err);
     for (size_t i = 0; i < found.count; i++) {
         text_free(&found.findings[i].detail);
     }

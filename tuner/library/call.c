@@ -200,8 +200,8 @@ static bool run_in_context(const tuner_plan *prepared, const tuner_call *call, C
     bool ok = apply_scalars(prepared, workspace, scalars, err) &&
               (has_scratch || allocate_scratch(prepared, workspace, visit, err)) &&
               enqueue(prepared, call, workspace, addresses, visit, err);
-    workspace_give_back(workspace);
-    return ok;
+    error later;
+    return workspace_give_back(prepared->workspaces, workspace, call->stream, ok ? err : &later) && ok;
 }
 
 bool call_run(const tuner_plan *prepared, const tuner_call *call, error *err) {

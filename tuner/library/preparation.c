@@ -60,7 +60,8 @@ void preparations_free(preparations *preparations) {
 static bool start(preparations *preparations, error *err) {
     if (!preparations->started) {
         compiler_close(&preparations->compiler);
-        preparations->started = cuda_open(&preparations->cuda, err) && compiler_open(&preparations->compiler, err);
+        preparations->started = cuda_open(&preparations->cuda, err) && compiler_open(&preparations->compiler, err) &&
+                                nvrtc_suits_driver(preparations->compiler.nvrtc, err);
     }
     return preparations->started;
 }

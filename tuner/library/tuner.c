@@ -27,6 +27,7 @@ static tuner_status conclude(bool ok, const error *err, tuner_error *told) {
         [ERROR_LIMIT] = TUNER_ERROR_LIMIT,
         [ERROR_DEVICE] = TUNER_ERROR_DEVICE,
         [ERROR_SYSTEM] = TUNER_ERROR_SYSTEM,
+        [ERROR_TRANSPORT] = TUNER_ERROR_DEVICE,
     };
     if (ok) {
         return TUNER_OK;

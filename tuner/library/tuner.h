@@ -39,7 +39,10 @@ typedef struct tuner_results tuner_results;
 /* Opens a database or a JSON Lines export, to read. NULL is the database that the command line takes by default. */
 tuner_status tuner_open(const char *path, tuner_results **results, tuner_error *failure);
 
-/* Waits for the GPU, and frees the plans. Call it before their contexts end, and after the last graph launch. */
+/*
+ * Waits for the GPU, and frees the plans. Call it before their contexts end, after the last graph launch, and while no
+ * stream of theirs is being captured.
+ */
 void tuner_close(tuner_results *results);
 
 /*

@@ -18,6 +18,7 @@ typedef struct {
     atomic_int holders; /* The list, a graph, and the calls under way. */
     owner owner;
     uint64_t last_turn;
+    CUevent last_run; /* Only if another stream may take the seat over. */
 } seat;
 
 struct workspaces {
@@ -55,6 +56,9 @@ void workspaces_free(workspaces *workspaces) {
         executable_free(workspace->executable);
         plan_free(workspace->plan);
         device_free(workspaces->device, workspace->scratch);
+        if (workspaces->seats.items[i]->last_run) {
+            workspaces->device->cuda.cuEventDestroy(workspaces->seats.items[i]->last_run);
+        }
         let_go(workspaces->seats.items[i]);
     }
     free(workspaces->seats.items);
@@ -105,25 +109,38 @@ static seat *add_seat(workspaces *workspaces, error *err) {
     return added;
 }
 
+static size_t count_streams(const workspaces *workspaces) {
+    size_t count = 0;
+    for (size_t i = 0; i < workspaces->seats.count; i++) {
+        count += !workspaces->seats.items[i]->owner.graph;
+    }
+    return count;
+}
+
 /* One that a graph has left; else, when a stream is one too many, the least recent; else a new one. */
 static seat *vacate_seat(workspaces *workspaces, bool for_graph, error *err) {
     seat *oldest = NULL;
-    size_t stream_count = 0;
     for (size_t i = 0; i < workspaces->seats.count; i++) {
         seat *candidate = workspaces->seats.items[i];
         bool idle = atomic_load(&candidate->holders) == 1;
         if (idle && candidate->owner.graph) {
             return candidate;
         }
-        stream_count += !candidate->owner.graph;
-        oldest = idle && (!oldest || candidate->last_turn < oldest->last_turn) ? candidate : oldest;
+        oldest =
+            idle && candidate->last_run && (!oldest || candidate->last_turn < oldest->last_turn) ? candidate : oldest;
     }
+    return for_graph || count_streams(workspaces) < WORKSPACE_MAX_STREAMS || !oldest ? add_seat(workspaces, err)
+                                                                                     : oldest;
+}
 
-    if (for_graph || stream_count < WORKSPACE_MAX_STREAMS || !oldest) {
-        return add_seat(workspaces, err);
-    }
+/* Waiting for the whole context instead would break any capture that another thread has under way. */
+static bool lend_to_stream(const workspaces *workspaces, seat *seat, CUstream stream, error *err) {
     const cuda_driver *cuda = &workspaces->device->cuda;
-    return cuda_check(cuda, cuda->cuCtxSynchronize(), "cuCtxSynchronize", err) ? oldest : NULL;
+    if (seat->last_run) {
+        return CUDA(cuda, err, cuStreamWaitEvent, stream, seat->last_run, 0);
+    }
+    return count_streams(workspaces) <= WORKSPACE_LASTING_STREAMS ||
+           CUDA(cuda, err, cuEventCreate, &seat->last_run, CU_EVENT_DISABLE_TIMING);
 }
 
 static bool lend_to_graph(const cuda_driver *cuda, seat *seat, CUgraph graph, error *err) {
@@ -137,9 +154,10 @@ static bool lend_to_graph(const cuda_driver *cuda, seat *seat, CUgraph graph, er
     return ok;
 }
 
-static seat *assign_seat(workspaces *workspaces, owner owner, visit *visit, error *err) {
+static seat *assign_seat(workspaces *workspaces, owner owner, CUstream stream, visit *visit, error *err) {
     seat *seat = visit_relax(visit, err) ? vacate_seat(workspaces, owner.graph != NULL, err) : NULL;
-    if (!seat || (owner.graph && !lend_to_graph(&workspaces->device->cuda, seat, owner.graph, err))) {
+    if (!seat || !(owner.graph ? lend_to_graph(&workspaces->device->cuda, seat, owner.graph, err)
+                               : lend_to_stream(workspaces, seat, stream, err))) {
         return NULL;
     }
     seat->owner = owner;
@@ -155,7 +173,7 @@ workspace *workspaces_take(workspaces *workspaces, CUstream stream, visit *visit
 
     pthread_mutex_lock(&workspaces->lock);
     seat *seat = find_seat(workspaces, owner);
-    seat = seat ? seat : assign_seat(workspaces, owner, visit, err);
+    seat = seat ? seat : assign_seat(workspaces, owner, stream, visit, err);
     if (seat) {
         seat->last_turn = ++workspaces->turns;
         atomic_fetch_add(&seat->holders, 1);
@@ -169,8 +187,10 @@ workspace *workspaces_take(workspaces *workspaces, CUstream stream, visit *visit
     return &seat->workspace;
 }
 
-void workspace_give_back(workspace *workspace) {
+bool workspace_give_back(const workspaces *workspaces, workspace *workspace, CUstream stream, error *err) {
     seat *taken = (seat *)workspace;
+    bool ok = !taken->last_run || CUDA(&workspaces->device->cuda, err, cuEventRecord, taken->last_run, stream);
     pthread_mutex_unlock(&taken->lock);
     let_go(taken);
+    return ok;
 }

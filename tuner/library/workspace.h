@@ -13,8 +13,12 @@
 #include "tuner/library/context.h"
 
 enum {
-    /* Nobody tells when a stream is destroyed. One more than these waits for the GPU, and takes the least recent. */
-    WORKSPACE_MAX_STREAMS = 64
+    /* Nobody tells when a stream is destroyed. One more than these takes the least recent workspace, and waits for it.
+     */
+    WORKSPACE_MAX_STREAMS = 64,
+
+    /* The first streams keep theirs, which spares their calls the event that it takes to wait. */
+    WORKSPACE_LASTING_STREAMS = 16
 };
 
 typedef struct {
@@ -36,6 +40,6 @@ void workspaces_free(workspaces *workspaces);
 
 /* Other threads that ask for the same one wait until it is given back. */
 workspace *workspaces_take(workspaces *workspaces, CUstream stream, visit *visit, error *err);
-void workspace_give_back(workspace *workspace);
+bool workspace_give_back(const workspaces *workspaces, workspace *workspace, CUstream stream, error *err);
 
 #endif

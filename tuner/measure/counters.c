@@ -1,6 +1,7 @@
 #include "tuner/measure/counters.h"
 
 #include <cupti_profiler_host.h>
+#include <cupti_profiler_target.h>
 #include <cupti_range_profiler.h>
 #include <cupti_target.h>
 #include <math.h>
@@ -17,7 +18,7 @@
     X(cuptiRangeProfilerDisable) X(cuptiRangeProfilerGetCounterDataSize) X(cuptiRangeProfilerSetConfig) \
     X(cuptiRangeProfilerCounterDataImageInitialize) X(cuptiRangeProfilerStart) X(cuptiRangeProfilerStop) \
     X(cuptiRangeProfilerPushRange) X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerDecodeData) \
-    X(cuptiRangeProfilerGetCounterDataInfo)
+    X(cuptiRangeProfilerGetCounterDataInfo) X(cuptiProfilerGetCounterAvailability)
 /* clang-format on */
 
 /* Each of these functions takes one struct, which opens with its own size. */
@@ -43,6 +44,7 @@ struct counters {
     PROFILER_FUNCTIONS(TOOLKIT_POINTER)
     void *library;
     const device *device;
+    uint8_t *availability; /* Tells CUPTI about a chip that is newer than itself. */
     CUpti_Profiler_Host_Object *host;
 
     /* Those that this GPU has, and how to program it for them. */
@@ -60,6 +62,18 @@ typedef struct {
     size_t data_size;
 } session;
 
+/* The first call gives the size. */
+static bool read_availability(counters *api, error *err) {
+    CUpti_Profiler_GetCounterAvailability_Params asked =
+        PARAMETERS(Profiler_GetCounterAvailability, .ctx = api->device->context);
+    if (!CALL(api, cuptiProfilerGetCounterAvailability, &asked, err)) {
+        return false;
+    }
+    asked.pCounterAvailabilityImage = api->availability = calloc(1, asked.counterAvailabilityImageSize);
+    return (api->availability || error_out_of_memory(err)) &&
+           CALL(api, cuptiProfilerGetCounterAvailability, &asked, err);
+}
+
 static bool open_host(counters *api, error *err) {
     void *library = api->library = cupti_open(err);
     CUpti_Device_GetChipName_Params chip = PARAMETERS(Device_GetChipName, .deviceIndex = (size_t)api->device->handle);
@@ -68,12 +82,13 @@ static bool open_host(counters *api, error *err) {
         return error_prefix(err, "counters need CUPTI from CUDA 12.6 or later");
     }
     if (!CALL(api, cuptiProfilerInitialize, &PARAMETERS(Profiler_Initialize, .pPriv = NULL), err) ||
-        !CALL(api, cuptiDeviceGetChipName, &chip, err)) {
+        !CALL(api, cuptiDeviceGetChipName, &chip, err) || !read_availability(api, err)) {
         return false;
     }
 
-    CUpti_Profiler_Host_Initialize_Params host = PARAMETERS(
-        Profiler_Host_Initialize, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip.pChipName);
+    CUpti_Profiler_Host_Initialize_Params host =
+        PARAMETERS(Profiler_Host_Initialize, .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER,
+                   .pChipName = chip.pChipName, .pCounterAvailabilityImage = api->availability);
     bool ok = CALL(api, cuptiProfilerHostInitialize, &host, err);
     api->host = host.pHostObject;
     return ok;
@@ -130,6 +145,7 @@ void counters_close(counters *counters) {
     if (counters->host) {
         counters->cuptiProfilerHostDeinitialize(&PARAMETERS(Profiler_Host_Deinitialize, .pHostObject = counters->host));
     }
+    free(counters->availability);
     free(counters->schedule);
     free(counters);
 }

@@ -1,7 +1,7 @@
 #include "tuner/measure/cupti.h"
 
 void *cupti_open(error *err) {
-    void *library = toolkit_open((const char *[]){"libcupti.so.13", "libcupti.so.12", NULL}, err);
+    void *library = toolkit_open_versioned("libcupti", err);
     if (!library) {
         error_prefix(err, "CUPTI was not found (it comes with the CUDA toolkit; set CUDA_HOME to that)");
     }

@@ -4,19 +4,22 @@
 
 #include "kernels/model/trial.h"
 
-/* The toolkit does not always have NVML's header. Each function gives 0 for success. */
+/* The toolkit does not always have NVML's header. Each function gives 0 for success, and is NULL if this NVML lacks it.
+ */
 typedef struct {
-    void *card; /* NULL without NVML. */
+    void *card;     /* NULL without NVML. */
+    void *instance; /* The part of the card that is ours: under MIG a slice, and else all of it. */
     int (*nvmlInit_v2)(void);
     int (*nvmlSystemGetDriverVersion)(char *version, unsigned capacity);
     int (*nvmlDeviceGetHandleByUUID)(const char *uuid, void **card);
+    int (*nvmlDeviceGetDeviceHandleFromMigDeviceHandle)(void *instance, void **card);
     int (*nvmlDeviceGetEnforcedPowerLimit)(void *card, unsigned *milliwatts);
-    int (*nvmlDeviceGetCurrentClocksThrottleReasons)(void *card, unsigned long long *reasons);
+    int (*nvmlDeviceGetCurrentClocksEventReasons)(void *card, unsigned long long *reasons);
     int (*nvmlDeviceGetComputeRunningProcesses_v3)(void *card, unsigned *count, void *processes);
     int (*nvmlDeviceGetP2PStatus)(void *card, void *other, int capability, int *status);
 } monitor;
 
-/* Finds the environment's card, and fills in the driver's version and the power limit. */
+/* Finds the environment's card, fills in the driver's version and the power limit, and names a MIG instance so. */
 monitor monitor_open(environment *environment);
 
 /* Whether the card is slowed down by heat or its power supply, or computes for another process besides this one. */

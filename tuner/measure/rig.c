@@ -13,7 +13,7 @@ rig *rig_open(int ordinal, const compiler *compiler, error *err) {
     }
     result->compiler = compiler;
 
-    if (!device_open(ordinal, &result->device, err) ||
+    if (!device_open(ordinal, &result->device, err) || !nvrtc_suits_driver(compiler->nvrtc, err) ||
         !(result->probes = probes_load(&result->device, compiler, err))) {
         rig_close(result);
         return NULL;

@@ -88,6 +88,17 @@ static void pose_as_another_host(int rank) {
     setenv("NCCL_IB_DISABLE", "1", true);
 }
 
+/* All ranks are on this host, and need no port that others could reach. Nor should a first run wait to connect. */
+void team_prepare(placement placement, int rank) {
+    setenv("NCCL_SOCKET_IFNAME", "lo", false);
+    setenv("NCCL_RAS_ENABLE", "0", false);
+    setenv("NCCL_RUNTIME_CONNECT", "0", false);
+    if (placement.share_gpu) {
+        pose_as_another_host(rank);
+    }
+    communicator_reserve_variables();
+}
+
 team *team_join(team_board *board, placement placement, int rank, device *device, const monitor *monitor, error *err) {
     team *result = malloc(sizeof *result);
     if (!result) {
@@ -96,13 +107,6 @@ team *team_join(team_board *board, placement placement, int rank, device *device
     }
     *result = (team){.board = board, .rank = rank, .world = placement.ranks, .device = device};
 
-    /* All ranks are on this host, and need no port that others could reach. Nor should a first run wait to connect. */
-    setenv("NCCL_SOCKET_IFNAME", "lo", false);
-    setenv("NCCL_RAS_ENABLE", "0", false);
-    setenv("NCCL_RUNTIME_CONNECT", "0", false);
-    if (placement.share_gpu) {
-        pose_as_another_host(rank);
-    }
     if (!nccl_open(&result->nccl, err) || !device_allocate(device, 1, &result->token, err)) {
         free(result);
         return NULL;

@@ -31,6 +31,9 @@ typedef struct {
 
 typedef struct team team;
 
+/* Sets NCCL's variables, which is safe only before CUDA has started its threads. */
+void team_prepare(placement placement, int rank);
+
 /* Loads NCCL, and notes in the device's environment what links the cards. It lasts as long as the process. */
 team *team_join(team_board *board, placement placement, int rank, device *device, const monitor *monitor, error *err);
 

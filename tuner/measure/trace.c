@@ -12,7 +12,7 @@
 /* clang-format off */
 #define CUPTI_FUNCTIONS(X) \
     X(cuptiActivityDisable) X(cuptiActivityEnable) X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord) \
-    X(cuptiActivityRegisterCallbacks) X(cuptiGetVersion)
+    X(cuptiActivityGetNumDroppedRecords) X(cuptiActivityRegisterCallbacks) X(cuptiGetVersion)
 /* clang-format on */
 
 enum {
@@ -68,7 +68,8 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
 
     pthread_mutex_lock(&trace->lock);
     CUpti_Activity *record = NULL;
-    while (filled > 0 && trace->cuptiActivityGetNextRecord(buffer, filled, &record) == CUPTI_SUCCESS) {
+    CUptiResult status = CUPTI_ERROR_MAX_LIMIT_REACHED; /* The end of the buffer. */
+    while (filled > 0 && (status = trace->cuptiActivityGetNextRecord(buffer, filled, &record)) == CUPTI_SUCCESS) {
         activity found;
         error ignored;
         if (read_record(record, &found)) {
@@ -76,6 +77,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
             trace->lost_records |= !timed || !array_push(&trace->records, found, &ignored);
         }
     }
+    trace->lost_records |= status != CUPTI_ERROR_MAX_LIMIT_REACHED;
     pthread_mutex_unlock(&trace->lock);
     free(buffer);
 }
@@ -124,9 +126,12 @@ static int compare_starts(const void *a, const void *b) {
 }
 
 bool trace_collect(trace *trace, activity_list *result, error *err) {
-    bool ok = cupti_check(trace->library, trace->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), err);
+    size_t dropped = 0;
+    bool ok = cupti_check(trace->library, trace->cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED), err) &&
+              cupti_check(trace->library, trace->cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped), err);
 
     pthread_mutex_lock(&trace->lock);
+    trace->lost_records |= dropped > 0;
     *result = trace->records;
     trace->records = (activity_list){0};
     ok = ok && (!trace->lost_records || error_set(err, ERROR_SYSTEM, "CUPTI lost the times of some operations"));

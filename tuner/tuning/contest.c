@@ -83,7 +83,7 @@ void trial_take_compile_failure(trial *trial, const compile_job *failure) {
 void trial_take_result(trial *trial, const measure_result *result, size_t position) {
     trial->outcome = result->outcome;
     trial->timing = result->outcome == OUTCOME_OK ? result->each[position].timing : (timing){0};
-    trial->timing.disturbed |= result->was_killed || (result->outcome == OUTCOME_OVER_LIMIT && result->disturbed);
+    trial->timing.disturbed |= result->is_blameless || (result->outcome == OUTCOME_OVER_LIMIT && result->disturbed);
     trial->registers = result->each[position].registers;
     trial->spill_bytes = result->each[position].spill_bytes;
     string_copy(trial->detail, sizeof trial->detail, result->detail);

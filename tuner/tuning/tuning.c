@@ -34,7 +34,7 @@ static void notify(const tuning *tuning, const char *notice, const char *detail)
     text_free(&message);
 }
 
-static bool open_gpu(tuning *tuning, error *err) {
+static bool find_cards(tuning *tuning, error *err) {
     const tuning_options *options = &tuning->options;
     if (!compiler_open(&tuning->compiler, err)) {
         device_list devices;
@@ -45,27 +45,18 @@ static bool open_gpu(tuning *tuning, error *err) {
 
     placement where = {options->device, options->ranks, options->share_gpu};
     tuning->measurer = measurer_open(where, tuning->family, &tuning->compiler, options->run_limit_s, err);
-    const char *problem = tuning->measurer ? measurer_tracing_problem(tuning->measurer) : NULL;
-    if (problem) {
-        notify(tuning, "timing with CUDA events, which add some microseconds to every time: ", problem);
-    }
-    return tuning->measurer != NULL;
-}
-
-static bool await_turn(tuning *tuning, error *err) {
-    for (int rank = 0; rank < (tuning->options.share_gpu ? 1 : tuning->options.ranks); rank++) {
-        int lock = gpu_lock_open(measurer_card_uuid(tuning->measurer, rank), err);
+    for (int rank = 0; tuning->measurer && rank < (options->share_gpu ? 1 : options->ranks); rank++) {
+        int lock = gpu_lock_open(measurer_card(tuning->measurer, rank)->uuid, err);
         if (lock < 0) {
             return false;
         }
         tuning->locks[tuning->lock_count++] = lock;
     }
-    if (gpu_lock_try_all(tuning->locks, tuning->lock_count)) {
-        return true;
-    }
+    return tuning->measurer != NULL;
+}
 
-    measurer_rest(tuning->measurer);
-    notify(tuning, "waiting for another run to finish with the ", tuning_environment(tuning)->gpu.name);
+static bool await_turn(tuning *tuning, error *err) {
+    notify(tuning, "waiting for another run to finish with the ", measurer_card(tuning->measurer, 0)->gpu.name);
     while (!gpu_lock_try_all(tuning->locks, tuning->lock_count)) {
         if (*tuning->options.stop) {
             return error_set(err, ERROR_UNAVAILABLE, "interrupted while waiting for the GPU");
@@ -73,6 +64,30 @@ static bool await_turn(tuning *tuning, error *err) {
         usleep(1000 * WORKER_POLL_MS);
     }
     return true;
+}
+
+static bool occupy_cards(tuning *tuning, error *err) {
+    if (!measurer_occupy(tuning->measurer, err)) {
+        return false;
+    }
+    const char *problem = measurer_tracing_problem(tuning->measurer);
+    if (problem) {
+        notify(tuning, "timing with CUDA events, which add some microseconds to every time: ", problem);
+    }
+    return true;
+}
+
+static bool open_store(tuning *tuning, error *err) {
+    store_mode mode = tuning->options.share_gpu ? STORE_MEMORY : STORE_WRITE;
+    tuning->store = store_open(tuning->options.database, mode, err);
+    return tuning->store != NULL;
+}
+
+/* A card that fails leaves no new database behind, and a database that fails does so before any wait. */
+static bool open_cards_and_store(tuning *tuning, error *err) {
+    return gpu_lock_try_all(tuning->locks, tuning->lock_count)
+               ? occupy_cards(tuning, err) && open_store(tuning, err)
+               : open_store(tuning, err) && await_turn(tuning, err) && occupy_cards(tuning, err);
 }
 
 tuning *tuning_open(const family *family, const tuning_options *options, error *err) {
@@ -84,11 +99,10 @@ tuning *tuning_open(const family *family, const tuning_options *options, error *
     *result = (tuning){.family = family, .options = *options};
     result->options.ranks = MAX(options->ranks, 1);
     result->options.no_profile |= options->ranks > 1; /* Counters replay a kernel, which its peers would not. */
-    store_mode mode = options->share_gpu ? STORE_MEMORY : STORE_WRITE;
 
     const char *strategy = search_strategy_name(options->strategy, err);
-    if (!strategy || !family_check_tunable(family, err) || !open_gpu(result, err) ||
-        !(result->store = store_open(options->database, mode, err)) || !await_turn(result, err) ||
+    if (!strategy || !family_check_tunable(family, err) || !find_cards(result, err) ||
+        !open_cards_and_store(result, err) ||
         !(result->pool =
               compile_pool_create(&result->compiler, options->compile_workers, options->compile_limit_s, err)) ||
         !run_begin(result->store, family, tuning_environment(result), strategy, options->seed, &result->run, err)) {

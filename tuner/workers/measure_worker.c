@@ -22,28 +22,44 @@ typedef struct {
     int position;
 } entrant;
 
+typedef struct {
+    workbench *bench;
+    entrant *entrants;
+    timed_work works[MEASURE_MAX_CONFIGS];
+    size_t count;
+} heat;
+
 static void note_progress(void *context) {
     ((measure_status *)context)->progress++;
 }
 
-static bool check_enough_cards(placement placement, error *err) {
-    cuda_driver cuda;
+static int ordinal_of(const measure_setup *setup) {
+    return setup->placement.first_device + (setup->placement.share_gpu ? 0 : setup->rank);
+}
+
+static bool check_enough_cards(const cuda_driver *cuda, placement placement, error *err) {
     int count = 0;
-    return cuda_open(&cuda, err) && CUDA(&cuda, err, cuDeviceGetCount, &count) &&
-           (placement.first_device + placement.ranks <= count ||
+    return CUDA(cuda, err, cuDeviceGetCount, &count) &&
+           (placement.ranks == 1 || placement.share_gpu || placement.first_device + placement.ranks <= count ||
             error_set(err, ERROR_UNAVAILABLE,
                       "%d ranks need the GPUs %d to %d, but this machine has %d; --share-gpu checks them on one",
                       placement.ranks, placement.first_device, placement.first_device + placement.ranks - 1, count));
 }
 
+static bool identify(const measure_setup *setup, environment *card, error *err) {
+    cuda_driver cuda;
+    if (!cuda_open(&cuda, err) || !check_enough_cards(&cuda, setup->placement, err) ||
+        !device_describe(&cuda, ordinal_of(setup), card, err)) {
+        return false;
+    }
+    monitor_open(card);
+    return true;
+}
+
 static bool open_rig(station *station, error *err) {
     const measure_setup *setup = station->setup;
     placement placement = setup->placement;
-    bool spreads = placement.ranks > 1 && !placement.share_gpu;
-    if (spreads && !check_enough_cards(placement, err)) {
-        return false;
-    }
-    rig *rig = station->rig = rig_open(placement.first_device + (spreads ? setup->rank : 0), setup->compiler, err);
+    rig *rig = station->rig = rig_open(ordinal_of(setup), setup->compiler, err);
     if (!rig) {
         return false;
     }
@@ -95,6 +111,17 @@ static bool prepare_sample(void *context, error *err) {
     return own.prepare(own.context, err);
 }
 
+static bool move_heat(void *context, error *err) {
+    heat *heat = context;
+    bool ok = workbench_move(heat->bench, err);
+    for (size_t i = 0; ok && i < heat->count; i++) {
+        take_turn(&heat->entrants[i]);
+        ok = contender_move(heat->entrants[i].contender, &heat->bench->places, err);
+        heat->works[i].graph = heat->entrants[i].contender->graph;
+    }
+    return ok;
+}
+
 static bool observe(station *station, const measure_request *request, entrant *entrants, measure_result *result,
                     error *err) {
     if (request->kind == MEASURE_PROFILE) {
@@ -102,15 +129,17 @@ static bool observe(station *station, const measure_request *request, entrant *e
         return profiler_run(&station->profiler, entrants[0].contender, request->l2, &status->profile, err);
     }
 
-    timed_work works[MEASURE_MAX_CONFIGS];
+    heat heat = {.bench = station->bench, .entrants = entrants, .count = request->count};
     timing timings[MEASURE_MAX_CONFIGS] = {{0}};
     for (size_t i = 0; i < request->count; i++) {
-        works[i] = (timed_work){entrants[i].contender->graph, prepare_sample, &entrants[i]};
+        heat.works[i] = (timed_work){entrants[i].contender->graph, prepare_sample, &entrants[i]};
     }
 
+    /* Ranks keep their buffers in place: NCCL may have registered those of a captured collective. */
+    const mover *between_rounds = station->rig->team ? NULL : &(mover){move_heat, &heat};
     bool ok = request->kind == MEASURE_TRIAL
-                  ? timer_trial(station->rig, request->l2, works, request->best_us, timings, err)
-                  : timer_compare(station->rig, request->l2, works, request->count, timings, err);
+                  ? timer_trial(station->rig, request->l2, heat.works, request->best_us, timings, err)
+                  : timer_compare(station->rig, request->l2, heat.works, heat.count, between_rounds, timings, err);
     for (size_t i = 0; i < request->count; i++) {
         result->each[i].timing = timings[i];
     }
@@ -149,9 +178,10 @@ static void measure(station *station, const measure_request *request, measure_re
         result->outcome = verdict.wrong ? OUTCOME_WRONG : OUTCOME_OK;
         reply->worn_out = verdict.trespassed;
         string_copy(result->detail, sizeof result->detail, verdict.reason);
-    } else if (err.code == ERROR_LIMIT || err.code == ERROR_DEVICE) {
+    } else if (err.code == ERROR_LIMIT || err.code == ERROR_DEVICE || err.code == ERROR_TRANSPORT) {
         result->outcome = err.code == ERROR_LIMIT ? OUTCOME_OVER_LIMIT : OUTCOME_CRASHED;
-        reply->worn_out = err.code == ERROR_DEVICE;
+        result->is_blameless = err.code == ERROR_TRANSPORT;
+        reply->worn_out = err.code != ERROR_LIMIT;
         string_copy(result->detail, sizeof result->detail, err.message);
     } else {
         reply->failure = err;
@@ -165,23 +195,36 @@ static void measure(station *station, const measure_request *request, measure_re
     }
 }
 
+static bool answer(station *station, const measure_request *request, measure_reply *reply, error *err) {
+    if (request->kind == MEASURE_IDENTITY) {
+        return identify(station->setup, &reply->environment, err);
+    }
+    if (!set_up(station, request, err)) {
+        return false;
+    }
+
+    reply->environment = station->rig->device.environment;
+    reply->no_trace = station->rig->no_trace;
+    if (request->kind != MEASURE_NOTHING) {
+        measure(station, request, reply);
+    }
+    return true;
+}
+
 /* Nothing is freed at the end: the parent kills the process, and the driver then takes back all that it held. */
 void measure_worker_serve(int channel, void *context) {
     const measure_setup *setup = context;
     station station = {.setup = setup, .family = family_at_rank(setup->family, setup->rank)};
+    if (setup->placement.ranks > 1) {
+        team_prepare(setup->placement, setup->rank);
+    }
+
     measure_request request;
     while (channel_receive(channel, &request, sizeof request) == sizeof request) {
         measure_reply reply = {0};
         error err;
-        if (set_up(&station, &request, &err)) {
-            reply.environment = station.rig->device.environment;
-            reply.no_trace = station.rig->no_trace;
-        } else {
+        if (!answer(&station, &request, &reply, &err)) {
             reply.failure = err;
-        }
-
-        if (reply.failure.code == ERROR_NONE && request.kind != MEASURE_NOTHING) {
-            measure(&station, &request, &reply);
         }
         reply.result.disturbed = station.rig && monitor_is_disturbed(&station.rig->monitor);
         channel_send(channel, &reply, sizeof reply);

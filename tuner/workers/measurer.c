@@ -20,7 +20,8 @@ typedef struct {
     bool awaited; /* Its reply to the latest request has not come. */
     bool died;
     measure_reply reply;
-    environment environment;
+    environment card;
+    environment environment; /* Empty until it has had a context. */
 } member;
 
 typedef struct {
@@ -42,6 +43,11 @@ static size_t shared_bytes(int ranks) {
     return sizeof(shared_memory) + (size_t)ranks * sizeof(measure_status);
 }
 
+static bool ask(measurer *measurer, measure_kind kind, error *err) {
+    measure_result nothing;
+    return measurer_submit(measurer, &(measure_request){.kind = kind}, err) && measurer_wait(measurer, &nothing, err);
+}
+
 measurer *measurer_open(placement placement, const family *family, const compiler *compiler, double limit_s,
                         error *err) {
     measurer *result = calloc(1, sizeof *result + (size_t)placement.ranks * sizeof(member));
@@ -61,13 +67,19 @@ measurer *measurer_open(placement placement, const family *family, const compile
     result->ranks = placement.ranks;
     result->limit_s = limit_s;
 
-    measure_result nothing;
-    if (!measurer_submit(result, &(measure_request){.kind = MEASURE_NOTHING}, err) ||
-        !measurer_wait(result, &nothing, err)) {
+    if (!ask(result, MEASURE_IDENTITY, err)) {
         measurer_close(result);
         return NULL;
     }
+    for (int rank = 0; rank < placement.ranks; rank++) {
+        result->members[rank].card = result->members[rank].environment;
+        result->members[rank].environment = (environment){0};
+    }
     return result;
+}
+
+bool measurer_occupy(measurer *measurer, error *err) {
+    return ask(measurer, MEASURE_NOTHING, err);
 }
 
 void measurer_close(measurer *measurer) {
@@ -82,8 +94,8 @@ const environment *measurer_environment(const measurer *measurer) {
     return &measurer->members[0].environment;
 }
 
-const char *measurer_card_uuid(const measurer *measurer, int rank) {
-    return measurer->members[rank].environment.uuid;
+const environment *measurer_card(const measurer *measurer, int rank) {
+    return &measurer->members[rank].card;
 }
 
 bool measurer_is_disturbed(const measurer *measurer) {
@@ -170,7 +182,7 @@ static bool bury(measurer *measurer, member *culprit, outcome outcome, measure_r
             outcome == OUTCOME_TIMEOUT ? "hung" : "died with ", outcome == OUTCOME_TIMEOUT ? "" : ending.text);
     }
 
-    *result = (measure_result){.outcome = outcome, .culprit = (size_t)current, .was_killed = ending.was_killed};
+    *result = (measure_result){.outcome = outcome, .culprit = (size_t)current, .is_blameless = ending.was_killed};
     if (outcome == OUTCOME_TIMEOUT) {
         time_limit_describe(TIME_LIMIT_RUN, measurer->limit_s, result->detail, sizeof result->detail);
     } else {

@@ -15,10 +15,11 @@ enum {
 typedef struct measurer measurer;
 
 typedef enum {
-    MEASURE_NOTHING, /* Only opens the GPU. */
-    MEASURE_TRIAL,   /* One configuration, given up early when it is plainly slower than `best_us`. */
-    MEASURE_FINAL,   /* Several, timed thoroughly and by turns. */
-    MEASURE_PROFILE, /* One, examined step by step; see measurer_profile. */
+    MEASURE_IDENTITY, /* Only finds out which card it is, with no context. */
+    MEASURE_NOTHING,  /* Only opens the GPU. */
+    MEASURE_TRIAL,    /* One configuration, given up early when it is plainly slower than `best_us`. */
+    MEASURE_FINAL,    /* Several, timed thoroughly and by turns. */
+    MEASURE_PROFILE,  /* One, examined step by step; see measurer_profile. */
 } measure_kind;
 
 typedef struct {
@@ -34,8 +35,8 @@ typedef struct {
     outcome outcome;
     size_t culprit; /* Unless the outcome is ok: the configuration that it is about. */
     char detail[1024];
-    bool disturbed;  /* The GPU is throttled or shared. */
-    bool was_killed; /* The worker crashed through no fault of the variant's. */
+    bool disturbed;    /* The GPU is throttled or shared. */
+    bool is_blameless; /* It crashed through no fault of the variant's. */
 
     struct {
         timing timing;
@@ -44,14 +45,22 @@ typedef struct {
     } each[MEASURE_MAX_CONFIGS];
 } measure_result;
 
-/* Opens the GPUs. `limit_s` bounds one run of a variant with its checks. The family and compiler must outlive it. */
+/*
+ * Finds the cards, and leaves them untouched. `limit_s` bounds one run of a variant with its checks. The family and
+ * the compiler must outlive it.
+ */
 measurer *measurer_open(placement placement, const family *family, const compiler *compiler, double limit_s,
                         error *err);
 void measurer_close(measurer *measurer);
 
+/* Its NVRTC and its timing method are not filled in. */
+const environment *measurer_card(const measurer *measurer, int rank);
+
+/* Creates the contexts. All that follows needs this first. */
+bool measurer_occupy(measurer *measurer, error *err);
+
 /* Rank 0's. The others' differ only in their cards. */
 const environment *measurer_environment(const measurer *measurer);
-const char *measurer_card_uuid(const measurer *measurer, int rank);
 
 /* Whether the GPU was throttled or shared at the latest result. */
 bool measurer_is_disturbed(const measurer *measurer);

@@ -172,9 +172,18 @@ struct Call {
                 lanes.follow(lanes.stream(lane), caller);
             }
         }
-        for (size_t i = 0; i < loaded.plan.steps.size(); i++) {
-            enqueue_step(i, lanes, caller);
+        try {
+            for (size_t i = 0; i < loaded.plan.steps.size(); i++) {
+                enqueue_step(i, lanes, caller);
+            }
+        } catch (...) {
+            join(lanes, caller); /* The scratch is given back in the caller's order. */
+            throw;
         }
+        join(lanes, caller);
+    }
+
+    void join(Lanes &lanes, cudaStream_t caller) const {
         for (size_t lane = 1; lane < LANES; lane++) {
             if (loaded.uses_lane[lane]) {
                 lanes.follow(caller, lanes.stream(lane));

@@ -1,4 +1,5 @@
 /* Plans that span ranks, on the caller's communicator. Built twice: for the test driver, and for a real GPU. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "tests/support/ranks.h"
@@ -70,7 +71,22 @@ static void each_rank_runs_its_part_and_mistakes_are_refused(void **state) {
     assert_ranks_succeed(WORLD, play, write_family(gather_manifest));
 }
 
+static void a_communicator_that_does_not_block_is_waited_for(void **state) {
+    (void)state;
+    choose_gpu();
+#ifdef ON_REAL_GPU
+    setenv("NCCL_COMM_BLOCKING", "0", true);
+#else
+    load_test_driver();
+    setenv("TEST_DRIVER_NCCL_SAYS", "7", true);
+#endif
+    assert_ranks_succeed(WORLD, play, write_family(gather_manifest));
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_rank_runs_its_part_and_mistakes_are_refused)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_rank_runs_its_part_and_mistakes_are_refused),
+        cmocka_unit_test(a_communicator_that_does_not_block_is_waited_for),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -287,6 +287,48 @@ static void streams_that_come_and_go_do_not_pile_up_scratch(void **state) {
     }
 }
 
+static void a_stream_too_many_leaves_a_capture_alone(void **state) {
+    bench *bench = open_gpu(state);
+    tuner_plan *plan = prepare_counter(bench);
+    CUstream streams[MAX_STREAMS + 1];
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        streams[i] = new_stream(bench);
+    }
+    for (size_t i = 0; i < MAX_STREAMS; i++) {
+        assert_succeeds(tuner_run, plan, &CALL(streams[i], bench->x + i));
+    }
+
+    CUgraph graph = NULL;
+    assert_cuda(bench, cuStreamBeginCapture, bench->gpu.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    assert_succeeds(tuner_run, plan, &CALL(streams[MAX_STREAMS], bench->y));
+    assert_cuda(bench, cuStreamEndCapture, bench->gpu.stream, &graph);
+    assert_int_equal(int_at(bench, bench->y), 2);
+
+    assert_cuda(bench, cuGraphDestroy, graph);
+    for (size_t i = 0; i < COUNT_OF(streams); i++) {
+        assert_cuda(bench, cuStreamDestroy, streams[i]);
+    }
+}
+
+#ifndef ON_REAL_GPU
+/* The test driver's graphs hold 64 operations. */
+static void a_plan_that_fails_midway_joins_its_lanes(void **state) {
+    bench *bench = open_gpu(state);
+    const char *folder =
+        write_family("{`format`: 1, `name`: `long`, `source`: `plumbing.cu`,"
+                     " `buffers`: {`y`: {`type`: `i32`, `count`: 1, `role`: `output`}},"
+                     " `steps`: [{`for`: `i`, `in`: `range(100)`, `steps`: [{`memset`: `y`, `lane`: 1}]}],"
+                     " `reference`: [{`memset`: `y`}]}");
+    tuner_plan *plan = prepare(bench, folder, NULL);
+
+    CUgraph graph = NULL;
+    assert_cuda(bench, cuStreamBeginCapture, bench->gpu.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    assert_fails(TUNER_ERROR_DEVICE, "cuMemsetD8Async", tuner_run, plan, &CALL(bench->gpu.stream, bench->y));
+    assert_cuda(bench, cuStreamEndCapture, bench->gpu.stream, &graph);
+    assert_cuda(bench, cuGraphDestroy, graph);
+}
+#endif
+
 static void the_callers_scratch_is_cleared_unless_it_is_kept(void **state) {
     bench *bench = open_gpu(state);
     tuner_plan *plan = prepare_counter(bench);
@@ -433,6 +475,10 @@ int main(void) {
         TEST(a_newer_header_works_until_it_uses_what_is_new),
         TEST(each_stream_has_scratch_of_its_own),
         TEST(streams_that_come_and_go_do_not_pile_up_scratch),
+        TEST(a_stream_too_many_leaves_a_capture_alone),
+#ifndef ON_REAL_GPU
+        TEST(a_plan_that_fails_midway_joins_its_lanes),
+#endif
         TEST(the_callers_scratch_is_cleared_unless_it_is_kept),
         TEST(each_graph_has_scratch_of_its_own),
         TEST(a_destroyed_graph_passes_its_scratch_on),

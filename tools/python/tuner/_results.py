@@ -40,7 +40,7 @@ class Results:
         self._plans: dict[tuple[str, bytes, tuple[Form, ...], int], Plan] = {}
 
     def close(self) -> None:
-        """Waits for the GPU and unloads the kernels. No call may be under way, and no graph launched afterwards."""
+        """Waits for the GPU and unloads the kernels. No call or capture may be under way, nor a graph run later."""
         handle, self._handle = self._handle, None
         self._plans.clear()
         self._library.tuner_close(handle)
