@@ -15,7 +15,7 @@ static bool fill_inputs(const subject *subject, const rig *rig, error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < family->buffer_count; i++) {
         const plan_buffer *sized = &subject->plan->buffers[i];
-        device_array array = {subject->buffers[i], sized->type, sized->count};
+        device_array array = {.address = subject->buffers[i], .type = sized->type, .count = sized->count};
         ok = family->buffers[i].role != ROLE_INPUT || probe_fill(rig->probes, array, family->cases[0].fills[i], i, err);
     }
     return ok;
