@@ -20,6 +20,7 @@ typedef struct {
     size_t winner; /* Among the entries. */
     double stored_us;
 
+    double alone_us; /* The winner's, before any peer has run. */
     double weight;
     double entry_us[MAX_ENTRIES];
     double peer_us[MAX_PEERS];

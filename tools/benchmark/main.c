@@ -1,6 +1,8 @@
 /* The benchmark: each built-in family's stored winners beside its peers, in one process and with one timer. */
 #include <getopt.h>
 #include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/chars.h"
 #include "kernels/manifest/catalog.h"
@@ -65,18 +67,21 @@ static bool parse_request(int argc, char **argv, request *result) {
     return true;
 }
 
+static bool blame(const heat *heat, error *err) {
+    shape_blame(heat->problem.family, &heat->problem.shape, err);
+    return error_prefix(err, "%s", heat->problem.family->name);
+}
+
 static bool run_heats(const rig *rig, lineup *lineup, const peer_group *peers, error *err) {
-    for (size_t i = 0; i < lineup->heats.count; i++) {
-        heat *heat = &lineup->heats.items[i];
-        if (!race_run(rig, lineup, peers, heat, err)) {
-            text where = {0};
-            shape_format(lineup->family, &heat->problem.shape, &where);
-            error_format_prefix(err, "%s at %s", lineup->family->name, text_string(&where));
-            text_free(&where);
-            return false;
-        }
+    heat *heats = lineup->heats.items;
+    bool ok = true;
+    for (size_t i = 0; ok && i < lineup->heats.count; i++) {
+        ok = race_alone(rig, lineup, &heats[i], err) || blame(&heats[i], err);
     }
-    return true;
+    for (size_t i = 0; ok && i < lineup->heats.count; i++) {
+        ok = race_run(rig, lineup, peers, &heats[i], err) || blame(&heats[i], err);
+    }
+    return ok;
 }
 
 static bool benchmark_family(const rig *rig, store *store, const peer_group *peers, error *err) {
@@ -99,16 +104,31 @@ static bool benchmark_family(const rig *rig, store *store, const peer_group *pee
     return ok;
 }
 
-static bool benchmark_all(const rig *rig, store *store, const request *request, error *err) {
-    const environment *card = &rig->device.environment;
+static void introduce(const environment *card) {
     printf("%s, driver %s, NVRTC %s, timed with %s from a cold L2. A ratio above 1 favours the winner.\n",
            card->gpu.name, card->driver, card->nvrtc, timing_method_names[card->method]);
+}
 
-    bool ok = true;
-    for (size_t i = 0; ok && i < COUNT_OF(groups); i++) {
-        ok = !request->wanted[i] || benchmark_family(rig, store, groups[i], err);
+static int fail(const error *err) {
+    fprintf(stderr, "tools/bench: %s\n", err->message);
+    return EXIT_FAILED;
+}
+
+static int run_family(const char *database, const peer_group *peers, bool is_first) {
+    error err;
+    compiler compiler = {0};
+    rig *rig = NULL;
+    store *store = store_open(database, STORE_READ, &err);
+    bool ok = store && compiler_open(&compiler, &err) && (rig = rig_open(0, &compiler, &err));
+    if (ok && is_first) {
+        introduce(&rig->device.environment);
     }
-    return ok;
+    ok = ok && benchmark_family(rig, store, peers, &err);
+
+    rig_close(rig);
+    compiler_close(&compiler);
+    store_close(store);
+    return ok ? EXIT_DONE : fail(&err);
 }
 
 /* Until the process ends. */
@@ -118,17 +138,34 @@ static bool lock_first_card(error *err) {
     return lock >= 0 && (gpu_lock_try(lock) || error_set(err, ERROR_UNAVAILABLE, "another run is using the GPU"));
 }
 
-static bool run(const request *request, error *err) {
-    compiler compiler = {0};
-    rig *rig = NULL;
-    store *store = store_open(request->database, STORE_READ, err);
-    bool ok = store && lock_first_card(err) && compiler_open(&compiler, err) && (rig = rig_open(0, &compiler, err)) &&
-              benchmark_all(rig, store, request, err);
+/* A peer can leave its mark on a context: once cuSOLVER has run in one, every launch there takes about 0.4 us more. */
+static int run_each_in_a_process(const request *request) {
+    error err;
+    bool is_first = true;
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        if (!request->wanted[i]) {
+            continue;
+        }
+        pid_t child = fork();
+        if (child == 0) {
+            return run_family(request->database, groups[i], is_first);
+        }
 
-    rig_close(rig);
-    compiler_close(&compiler);
-    store_close(store);
-    return ok;
+        int status = 0;
+        if (child < 0 || waitpid(child, &status, 0) < 0) {
+            error_format_errno(&err, "cannot start a process");
+            return fail(&err);
+        }
+        if (WIFSIGNALED(status)) {
+            error_format(&err, ERROR_SYSTEM, "%s ended with signal %d", groups[i]->family, WTERMSIG(status));
+            return fail(&err);
+        }
+        if (WEXITSTATUS(status) != EXIT_DONE) {
+            return EXIT_FAILED;
+        }
+        is_first = false;
+    }
+    return EXIT_DONE;
 }
 
 int main(int argc, char **argv) {
@@ -142,10 +179,6 @@ int main(int argc, char **argv) {
         return EXIT_DONE;
     }
 
-    error err = {0};
-    if (!run(&request, &err)) {
-        fprintf(stderr, "tools/bench: %s\n", err.message);
-        return EXIT_FAILED;
-    }
-    return EXIT_DONE;
+    error err;
+    return lock_first_card(&err) ? run_each_in_a_process(&request) : fail(&err);
 }

@@ -56,7 +56,7 @@ static bool line_up(race *race, const lineup *lineup, const peer_group *peers, h
 
     seat anywhere = seat_at(race->bench);
     heat->weight = peers->weight ? peers->weight(&anywhere) : 1;
-    return workbench_stage(race->bench, 0, err);
+    return true;
 }
 
 static bool move_race(void *context, error *err) {
@@ -74,23 +74,39 @@ static bool move_race(void *context, error *err) {
     return ok;
 }
 
-bool race_run(const rig *rig, const lineup *lineup, const peer_group *peers, heat *heat, error *err) {
-    race race = {.bench = workbench_create(rig, lineup->family, &heat->problem.shape, err)};
+static bool time_runners(race *race, heat *heat, error *err) {
     timing timings[MAX_RUNNERS];
-    bool ok = race.bench && line_up(&race, lineup, peers, heat, err) &&
-              timer_compare(rig, L2_COLD, race.works, race.count, &(mover){move_race, &race}, timings, err);
-
-    for (size_t i = 0; ok && i < race.count; i++) {
-        *race.times_us[i] = timings[i].time_us;
-        heat->disturbed = timings[i].disturbed;
+    bool ok = workbench_stage(race->bench, 0, err) && timer_compare(race->bench->rig, L2_COLD, race->works, race->count,
+                                                                    &(mover){move_race, race}, timings, err);
+    for (size_t i = 0; ok && i < race->count; i++) {
+        *race->times_us[i] = timings[i].time_us;
+        heat->disturbed |= timings[i].disturbed;
     }
+    return ok;
+}
 
+static void race_free(race *race) {
     for (size_t i = 0; i < MAX_PEERS; i++) {
-        seating_close(&race.seatings[i]);
+        seating_close(&race->seatings[i]);
     }
     for (size_t i = 0; i < MAX_ENTRIES; i++) {
-        contender_free(race.contenders[i]);
+        contender_free(race->contenders[i]);
     }
-    workbench_free(race.bench);
+    workbench_free(race->bench);
+}
+
+bool race_alone(const rig *rig, const lineup *lineup, heat *heat, error *err) {
+    race race = {.bench = workbench_create(rig, lineup->family, &heat->problem.shape, err)};
+    bool ok = race.bench && add_entry(&race, &lineup->entries[heat->winner], heat->winner, heat, err) &&
+              time_runners(&race, heat, err);
+    heat->alone_us = heat->entry_us[heat->winner];
+    race_free(&race);
+    return ok;
+}
+
+bool race_run(const rig *rig, const lineup *lineup, const peer_group *peers, heat *heat, error *err) {
+    race race = {.bench = workbench_create(rig, lineup->family, &heat->problem.shape, err)};
+    bool ok = race.bench && line_up(&race, lineup, peers, heat, err) && time_runners(&race, heat, err);
+    race_free(&race);
     return ok;
 }

@@ -64,16 +64,17 @@ static void add_heat(table *table, const lineup *lineup, const heat *heat, const
     shape_format(lineup->family, &heat->problem.shape, table_cell(table));
     add_times(table, times);
     text_printf(table_cell(table), "%.0f", 1e-3 * problem_work(&heat->problem).bytes / times->winner_us);
+    add_time(table, heat->alone_us);
     add_time(table, heat->stored_us);
 
-    bool agrees = fabs(times->winner_us - heat->stored_us) <= fmax(agreement_fraction * heat->stored_us, agreement_us);
+    bool agrees = fabs(heat->alone_us - heat->stored_us) <= fmax(agreement_fraction * heat->stored_us, agreement_us);
     text_printf(table_cell(table), "%s%s", agrees ? "yes" : "NO", heat->disturbed ? " (disturbed)" : "");
     config_format(lineup->family, &lineup->entries[heat->winner], table_cell(table));
 }
 
 static void add_mean(table *table, const row *mean) {
     enum {
-        HEAT_ONLY_COLUMNS = 4
+        HEAT_ONLY_COLUMNS = 5
     };
     text_append(table_cell(table), "geometric mean");
     add_times(table, mean);
@@ -97,7 +98,7 @@ static table begin_table(const peer_group *peers, int single) {
     for (size_t i = 0; i < peer_count(peers); i++) {
         text_printf(&headings, "|>%s us|>ratio", peers->peers[i].name);
     }
-    text_printf(&headings, "%s|>GB/s|>stored us|<agrees|<winner", single >= 0 ? "|>single us|>ratio" : "");
+    text_printf(&headings, "%s|>GB/s|>alone us|>stored us|<agrees|<winner", single >= 0 ? "|>single us|>ratio" : "");
 
     table result = table_begin(text_string(&headings));
     text_free(&headings);

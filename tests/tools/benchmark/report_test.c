@@ -52,6 +52,8 @@ static int set_up(void **state) {
     add_trial(&made, 1, "BLOCK=512", 44, false);
     add_trial(&made, 1, "QUADS=4", 40, true);
     assert_ok(lineup_load(made.store, made.family, &card.gpu, &made.lineup, &err), err);
+    made.lineup.heats.items[0].alone_us = 10;
+    made.lineup.heats.items[1].alone_us = 40;
     *state = &made;
     return 0;
 }
@@ -107,13 +109,16 @@ static void weights_count_in_the_choice_and_in_the_mean(void **state) {
 
 static void a_time_that_left_the_stored_one_is_flagged(void **state) {
     fixture *fixture = *state;
-    time_entry(fixture, FIRST_WINNER, 10.29, 80);
-    time_entry(fixture, SECOND_WINNER, 20, 40.79);
+    heat *heats = fixture->lineup.heats.items;
+    time_entry(fixture, FIRST_WINNER, 11, 80);
+    time_entry(fixture, SECOND_WINNER, 20, 44);
+    heats[0].alone_us = 10.29;
+    heats[1].alone_us = 40.79;
     assert_lacks(report(fixture), "NO");
 
-    time_entry(fixture, FIRST_WINNER, 9.69, 80);
+    heats[0].alone_us = 9.69;
     assert_contains(report(fixture), "10.00  NO");
-    time_entry(fixture, SECOND_WINNER, 20, 40.81);
+    heats[1].alone_us = 40.81;
     assert_contains(report(fixture), "40.00  NO");
 }
 
