@@ -1,10 +1,13 @@
-/* The results in db/shipped must be those of today's templates. */
+/* The results in db/shipped must be those of today's templates, for both models. */
 #include <glob.h>
 #include <stdlib.h>
 
 #include "db/store/winners.h"
 #include "kernels/manifest/catalog.h"
+#include "kernels/model/shape.h"
 #include "tests/support/process.h"
+
+static const char *const models[] = {"NVIDIA H100 80GB HBM3", "NVIDIA H200"};
 
 static bool assert_current(const winner *shipped, void *context, error *err) {
     (void)err;
@@ -16,16 +19,23 @@ static bool assert_current(const winner *shipped, void *context, error *err) {
     return true;
 }
 
+static void assert_served(const family *built_in, const shape *shape, const char *gpu) {
+    text typed = {0};
+    shape_format(built_in, shape, &typed);
+    json_t *answer = run_tuner_json("best", built_in->name, "--shape", test_keep(&typed), "--gpu", gpu);
+    assert_string_equal(json_string_value(json_object_get(answer, "match")), "exact");
+    assert_true(json_is_true(json_object_get(answer, "verified")));
+    assert_true(json_is_false(json_object_get(answer, "stale")));
+    json_decref(answer);
+}
+
 static void assert_shipped(store *database, family *built_in) {
     error err;
     assert_ok(winners_visit(database, built_in, L2_COLD, assert_current, built_in, &err), err);
-
-    problem asked = {built_in, {{0}}, {"NVIDIA H100 80GB HBM3", 90, 132, 232448}};
     for (size_t i = 0; i < built_in->shape_count; i++) {
-        winner found;
-        asked.shape = built_in->shapes[i];
-        assert_ok(winners_get(database, &asked, L2_COLD, &found, &err), err);
-        assert_true(found.exists);
+        for (size_t j = 0; j < COUNT_OF(models); j++) {
+            assert_served(built_in, &built_in->shapes[i], models[j]);
+        }
     }
 }
 
