@@ -182,10 +182,6 @@ family *manifest_examine(const char *path, mistake_list *earlier, error *err) {
     return result;
 }
 
-family *manifest_load(const char *path, error *err) {
-    return manifest_examine(path, NULL, err);
-}
-
 family *manifest_load_embedded(const embedded_file *files, const char *path, mistake_list *earlier, error *err) {
     const embedded_file *file = embedded_find(files, path);
     if (!file) {

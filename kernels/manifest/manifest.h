@@ -8,13 +8,13 @@
 
 typedef ARRAY(error) mistake_list;
 
-/* From a manifest or a T1 file on disk, with its sources beside it. */
-family *manifest_load(const char *path, error *err);
-
-/* The same, but it reads on after a mistake. `err` is the last one, and those before it are added to `earlier`. */
+/*
+ * From a manifest or a T1 file on disk, with its sources beside it. Unless `earlier` is NULL it reads on after a
+ * mistake: `err` is then the last one, and those before it are added to `earlier`.
+ */
 family *manifest_examine(const char *path, mistake_list *earlier, error *err);
 
-/* The same, with `files` in place of the disk. `earlier` may be NULL. */
+/* The same, with `files` in place of the disk. */
 family *manifest_load_embedded(const embedded_file *files, const char *path, mistake_list *earlier, error *err);
 
 /*

@@ -35,7 +35,7 @@ family *fixture_tile_with(const char *folder, const char *source, const char *de
             " `work`: {`bytes`: `8.0 * m * n`}}",
             description)));
     error err;
-    family *tile = manifest_load(path, &err);
+    family *tile = manifest_examine(path, NULL, &err);
     assert_ok(tile, err);
     return tile;
 }

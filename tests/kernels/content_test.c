@@ -11,7 +11,8 @@ static family *load(const char *folder, const char *type, const char *fill, cons
         "{`format`: 1, `name`: `f`, `source`: `borrowed.cu`, `shape`: {`n`: {}}, `shapes`: [{`n`: 3}],"
         " `buffers`: {`x`: {`type`: `%s`, `count`: `n`, `role`: `inout`, `fill`: %s%s}},"
         " `steps`: [{`kernel`: `k`, `grid`: 1, `block`: 1, `args`: [`x`]}]}";
-    return manifest_load(test_write(folder, "family.json", test_json(test_format(format, type, fill, expected))), err);
+    return manifest_examine(test_write(folder, "family.json", test_json(test_format(format, type, fill, expected))),
+                            NULL, err);
 }
 
 #define ZEROS ", `expected`: {`constant`: 0}"

@@ -10,7 +10,7 @@
 
 static family *load(const char *path) {
     error err;
-    family *loaded = manifest_load(path, &err);
+    family *loaded = manifest_examine(path, NULL, &err);
     assert_ok(loaded, err);
     return loaded;
 }
@@ -147,9 +147,11 @@ static void a_space_is_read_as_loosely_as_files_write_it(void **state) {
     family_free(loaded);
 
     error err;
-    assert_null(manifest_load(test_write(folder, "t1.json", test_json(test_format(format, "['x']", "a"))), &err));
+    assert_null(
+        manifest_examine(test_write(folder, "t1.json", test_json(test_format(format, "['x']", "a"))), NULL, &err));
     assert_contains(err.message, "t1.json:3: b is listed twice");
-    assert_null(manifest_load(test_write(folder, "t1.json", test_json(test_format(format, "['x', 'y']", "c"))), &err));
+    assert_null(
+        manifest_examine(test_write(folder, "t1.json", test_json(test_format(format, "['x', 'y']", "c"))), NULL, &err));
     assert_contains(err.message, "t1.json:4: constraint \"c\"");
 }
 

@@ -38,8 +38,8 @@ timing timing_summarize(double *samples_us, size_t count) {
     };
 }
 
-/* The notch of a box plot. */
-double timing_uncertainty_us(const timing *timing) {
+/* Half the width of the median's 95% confidence interval: the notch of a box plot. */
+static double timing_uncertainty_us(const timing *timing) {
     return 1.58 * timing->spread_us / sqrt(MAX(timing->samples, 1));
 }
 

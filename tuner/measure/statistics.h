@@ -11,9 +11,6 @@ enum {
 /* Sorts the samples, of which there is at least one. */
 timing timing_summarize(double *samples_us, size_t count);
 
-/* Half the width of the median's 95% confidence interval. */
-double timing_uncertainty_us(const timing *timing);
-
 /* Whether a time is known well enough. */
 bool timing_is_settled(double time_us, double uncertainty_us);
 
