@@ -201,7 +201,7 @@ static const run *read_result(const importer *importer, fields *fields, trial *t
     trial->variant = field_digest(fields, "variant");
     trial->l2 = (l2_state)field_choice(fields, "l2", l2_state_names, L2_STATE_COUNT);
     trial->timing = (timing){field_amount(fields, "time_us"), field_amount(fields, "spread_us"),
-                             field_count(fields, "samples"), field_truth(fields, "disturbed")};
+                             field_count(fields, "samples"), field_truth(fields, "disturbed"), 0};
 
     size_t position = 0;
     if (!recall(importer, fields, "run", &position)) {

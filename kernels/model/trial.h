@@ -61,10 +61,11 @@ typedef struct {
 digest environment_fingerprint(const environment *environment);
 
 typedef struct {
-    double time_us;   /* The median. */
+    double time_us;   /* A trial's median, or a final's mean over its rounds. */
     double spread_us; /* From the first quartile to the third. */
     int samples;
-    bool disturbed; /* The GPU was throttled or shared, and retaking the samples did not help. */
+    bool disturbed;               /* The GPU was throttled or shared, and retaking the samples did not help. */
+    double rounds_uncertainty_us; /* Of a final, by how its rounds differ. It is not stored. */
 } timing;
 
 enum {

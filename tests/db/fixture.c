@@ -82,7 +82,7 @@ static problem problem_of(const run *run, const shape *shape) {
 trial fixture_trial(const run *run, const char *shape, const char *config, outcome outcome, double time_us) {
     trial result = {.outcome = outcome, .registers = 32};
     if (outcome == OUTCOME_OK) {
-        result.timing = (timing){time_us, time_us / 64, 20, false};
+        result.timing = (timing){time_us, time_us / 64, 20, false, 0};
     }
 
     error err;

@@ -21,8 +21,8 @@ static void a_steady_kernel_takes_the_fewest_rounds(void **state) {
     (void)state;
     rounds played = play((double[]){13.1}, 1);
     assert_int_equal(played.count, FEWEST_ROUNDS);
-    assert_true(rounds_summarize(&played).time_us == 13.1);
     assert_int_equal(rounds_warm_ups(&played), 1);
+    assert_true(rounds_summarize(&played).time_us == 13.1);
 }
 
 static void a_kernel_of_two_speeds_gets_a_time_between_them(void **state) {
@@ -32,6 +32,17 @@ static void a_kernel_of_two_speeds_gets_a_time_between_them(void **state) {
     assert_int_equal(mostly_fast.count, MAX_ROUNDS);
     assert_float_equal(rounds_summarize(&mostly_fast).time_us, 13.4, 0.05);
     assert_float_equal(rounds_summarize(&mostly_slow).time_us, 13.6, 0.05);
+}
+
+/* Their quartiles are all 13, so only the rounds show how little the times say. */
+static void a_few_slow_places_less_do_not_make_a_challenger_faster(void **state) {
+    (void)state;
+    rounds incumbent = play((double[]){13, 14, 13, 13, 13, 14, 13, 13, 13}, 9);
+    rounds challenger = play((double[]){13, 14, 13, 13, 13, 13, 13}, 7);
+    timing held = rounds_summarize(&incumbent);
+    timing offered = rounds_summarize(&challenger);
+    assert_true(held.time_us - offered.time_us > 0.005 * held.time_us);
+    assert_false(timing_beats(&offered, &held));
 }
 
 static void a_slow_kernel_stops_unsettled_and_its_outlier_is_left_out(void **state) {
@@ -46,6 +57,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_steady_kernel_takes_the_fewest_rounds),
         cmocka_unit_test(a_kernel_of_two_speeds_gets_a_time_between_them),
+        cmocka_unit_test(a_few_slow_places_less_do_not_make_a_challenger_faster),
         cmocka_unit_test(a_slow_kernel_stops_unsettled_and_its_outlier_is_left_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

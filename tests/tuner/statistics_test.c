@@ -41,12 +41,12 @@ static void sampling_stops_when_more_would_tell_nothing(void **state) {
 
 static void a_challenger_needs_a_margin_above_the_noise(void **state) {
     (void)state;
-    const timing quiet = {1000, 1, 100, false};
-    const timing noisy = {1000, 200, 100, false};
-    assert_true(timing_beats(&(timing){990, 1, 100, false}, &quiet));
-    assert_false(timing_beats(&(timing){990, 1, 100, false}, &noisy));
-    assert_false(timing_beats(&(timing){997, 0, 100, false}, &quiet));
-    assert_false(timing_beats(&(timing){2.016, 0, 100, false}, &(timing){2.047, 0, 100, false})); /* One tick. */
+    const timing quiet = {1000, 1, 100, false, 0};
+    const timing noisy = {1000, 200, 100, false, 0};
+    assert_true(timing_beats(&(timing){990, 1, 100, false, 0}, &quiet));
+    assert_false(timing_beats(&(timing){990, 1, 100, false, 0}, &noisy));
+    assert_false(timing_beats(&(timing){997, 0, 100, false, 0}, &quiet));
+    assert_false(timing_beats(&(timing){2.016, 0, 100, false, 0}, &(timing){2.047, 0, 100, false, 0})); /* One tick. */
 }
 
 int main(void) {

@@ -41,7 +41,7 @@ static bool fill_shape(const run *run, long number, long trial_count, error *err
         }
         trial.variant = digest_of(&trial.config, sizeof trial.config);
         trial.outcome = left % 10 == 9 ? OUTCOME_CRASHED : OUTCOME_OK;
-        trial.timing = trial.outcome == OUTCOME_OK ? (timing){1.0 + (double)left, 0, 1, false} : (timing){0};
+        trial.timing = trial.outcome == OUTCOME_OK ? (timing){1.0 + (double)left, 0, 1, false, 0} : (timing){0};
         ok = trials_add(run, &trial, err);
     }
     return ok && winners_decide(run, &(decision){.kind = DECISION_WON, .trial = &trial}, err);

@@ -34,25 +34,36 @@ bool rounds_are_spent(const rounds *rounds) {
            (rounds->count >= FEWEST_ROUNDS && sum(rounds->samples_us, rounds->sample_count) > spent_us);
 }
 
-bool rounds_are_settled(const rounds *rounds) {
-    if (rounds->count < FEWEST_ROUNDS) {
-        return false;
-    }
+static double mean_us(const rounds *rounds) {
+    return sum(rounds->medians_us, rounds->count) / (double)rounds->count;
+}
 
+/* Twice the standard error of that mean. */
+static double uncertainty_us(const rounds *rounds) {
     double count = (double)rounds->count;
-    double mean_us = sum(rounds->medians_us, rounds->count) / count;
+    double mean = mean_us(rounds);
     double squares = 0;
     for (size_t i = 0; i < rounds->count; i++) {
-        squares += pow(rounds->medians_us[i] - mean_us, 2);
+        squares += pow(rounds->medians_us[i] - mean, 2);
     }
-    double standard_error_us = sqrt(squares / (count - 1) / count);
-    return timing_is_settled(mean_us, 2 * standard_error_us) || rounds_are_spent(rounds);
+    return 2 * sqrt(squares / (count - 1) / count);
+}
+
+bool rounds_are_settled(const rounds *rounds) {
+    return rounds->count >= FEWEST_ROUNDS &&
+           (timing_is_settled(mean_us(rounds), uncertainty_us(rounds)) || rounds_are_spent(rounds));
 }
 
 timing rounds_summarize(rounds *rounds) {
     double middle_us = timing_summarize(rounds->medians_us, rounds->count).time_us;
     size_t trimmed = rounds->count / 8;
     size_t kept = rounds->count - 2 * trimmed;
+
+    /* A trimmed mean's error follows from the rounds with their extremes pulled in (Tukey and McLaughlin). */
+    for (size_t i = 0; i < trimmed; i++) {
+        rounds->medians_us[i] = rounds->medians_us[trimmed];
+        rounds->medians_us[trimmed + kept + i] = rounds->medians_us[trimmed + kept - 1];
+    }
 
     double offset_us = 0; /* From the middle, so that equal rounds give exactly their time. */
     for (size_t i = trimmed; i < trimmed + kept; i++) {
@@ -61,5 +72,6 @@ timing rounds_summarize(rounds *rounds) {
 
     timing result = timing_summarize(rounds->samples_us, rounds->sample_count);
     result.time_us = middle_us + offset_us;
+    result.rounds_uncertainty_us = uncertainty_us(rounds) * (double)rounds->count / (double)kept;
     return result;
 }

@@ -33,7 +33,7 @@ bool rounds_are_settled(const rounds *rounds);
 
 /*
  * The time is the mean of the rounds' medians, without the fastest and the slowest eighth. Their median would jump
- * between the two speeds of a kernel that is fast in some places and slow in others.
+ * between the two speeds of a kernel that is fast in some places and slow in others. No round may follow.
  */
 timing rounds_summarize(rounds *rounds);
 

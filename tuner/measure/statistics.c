@@ -38,9 +38,9 @@ timing timing_summarize(double *samples_us, size_t count) {
     };
 }
 
-/* Half the width of the median's 95% confidence interval: the notch of a box plot. */
+/* Half the width of a 95% confidence interval. For a median, that is the notch of a box plot. */
 static double timing_uncertainty_us(const timing *timing) {
-    return 1.58 * timing->spread_us / sqrt(MAX(timing->samples, 1));
+    return fmax(1.58 * timing->spread_us / sqrt(MAX(timing->samples, 1)), timing->rounds_uncertainty_us);
 }
 
 bool timing_is_settled(double time_us, double uncertainty_us) {

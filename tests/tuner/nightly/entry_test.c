@@ -6,7 +6,7 @@
 static const double threshold = 0.03;
 
 static timing timed(double time_us, double spread_us) {
-    return (timing){time_us, spread_us, time_us > 0 ? 32 : 0, false};
+    return (timing){time_us, spread_us, time_us > 0 ? 32 : 0, false, 0};
 }
 
 static finding found_on(const char *card, double before_us, double now_us) {
@@ -36,7 +36,7 @@ static void slower_means_beyond_both_the_threshold_and_the_noise(void **state) {
     assert_false(is_slower(timed(4.64, 0), timed(4.38, 0)));
     assert_true(is_slower(timed(4.8, 0), timed(4.38, 0)));
     assert_false(is_slower(timed(200, 0.1), timed(0, 0)));
-    assert_false(is_slower((timing){200, 0.1, 32, true}, timed(100, 0.1)));
+    assert_false(is_slower((timing){200, 0.1, 32, true, 0}, timed(100, 0.1)));
 }
 
 static void a_regression_must_show_twice(void **state) {
