@@ -79,16 +79,18 @@ static bool await_queued(communicator communicator, int status, const char *func
 static char protocol_variable[32] = "NCCL_PROTO=";
 static char algorithm_variable[32] = "NCCL_ALGO=";
 
-void communicator_reserve_variables(void) {
-    putenv(protocol_variable);
-    putenv(algorithm_variable);
-}
-
 static void set_variables(const nccl_settings *settings) {
     snprintf(protocol_variable, sizeof protocol_variable, "%s_PROTO=%s", settings->protocol[0] ? "NCCL" : "IDLE",
              settings->protocol);
     snprintf(algorithm_variable, sizeof algorithm_variable, "%s_ALGO=%s", settings->algorithm[0] ? "NCCL" : "IDLE",
              settings->algorithm);
+}
+
+/* They replace the user's, and are then idle on all ranks alike when NCCL fills in what nccl.conf says. */
+void communicator_reserve_variables(void) {
+    putenv(protocol_variable);
+    putenv(algorithm_variable);
+    set_variables(&(nccl_settings){0});
 }
 
 bool communicator_create(const nccl_library *api, nccl_id id, int rank, int world, const nccl_settings *settings,

@@ -157,6 +157,10 @@ int ncclBroadcast(CUdeviceptr from, CUdeviceptr to, size_t count, int type, int 
 }
 
 int ncclGetUniqueId(nccl_id *id) {
+    const char *protocol = getenv("NCCL_PROTO");
+    if (protocol && !protocol[0]) {
+        return INVALID_USAGE; /* The real one would drop nccl.conf's value here, and keep it on the other ranks. */
+    }
     snprintf(id->bytes, sizeof id->bytes, "/tmp/test-driver-nccl-XXXXXX");
     int file = mkstemp(id->bytes);
     return file >= 0 && ftruncate(file, sizeof(wire)) == 0 && close(file) == 0 ? 0 : SYSTEM_ERROR;

@@ -1,6 +1,8 @@
 /* The benchmark: each built-in family's stored winners beside its peers, in one process and with one timer. */
 #include <getopt.h>
+#include <signal.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -148,6 +150,7 @@ static int run_each_in_a_process(const request *request) {
         }
         pid_t child = fork();
         if (child == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
             return run_family(request->database, groups[i], is_first);
         }
 

@@ -10,7 +10,8 @@ enum {
     COUNT = 128,
     THREADS = 4,
     RUNS = 50,
-    MAX_STREAMS = 64 /* As docs/library.md says. */
+    MAX_STREAMS = 64, /* As docs/library.md says. */
+    LASTING_STREAMS = 16
 };
 
 typedef struct {
@@ -93,12 +94,13 @@ static CUstream new_stream(const bench *bench) {
 /* Its one buffer gets the number of runs on its scratch. It counts on a lane, and copies on another. */
 static tuner_plan *prepare_counter(bench *bench) {
     return prepare(bench,
-                   write_family("{`format`: 1, `name`: `counter`, `source`: `plumbing.cu`, `buffers`: {"
+                   write_family("{`format`: 1, `name`: `counter`, `source`: `plumbing.cu`, `scalars`: {`us`: 30},"
+                                " `buffers`: {"
                                 "  `count`: {`type`: `i32`, `count`: 1, `role`: `output`},"
                                 "  `staged`: {`type`: `i32`, `count`: 100, `role`: `scratch`},"
                                 "  `runs`: {`type`: `i32`, `count`: 1, `role`: `scratch`, `zeroed`: true}},"
                                 " `steps`: [{`kernel`: `count_runs`, `grid`: 1, `block`: 1, `lane`: 1, `id`: `counted`,"
-                                "   `args`: [`runs`, `staged`, {`i64`: 30}]},"
+                                "   `args`: [`runs`, `staged`, {`i64`: `us`}]},"
                                 "  {`copy`: `staged`, `to`: `count`, `count`: 1, `after`: [`counted`]}],"
                                 " `reference`: [{`memset`: `count`}]}"),
                    NULL);
@@ -287,7 +289,7 @@ static void streams_that_come_and_go_do_not_pile_up_scratch(void **state) {
     }
 }
 
-static void a_stream_too_many_leaves_a_capture_alone(void **state) {
+static void a_stream_too_many_waits_for_its_scratch_and_spares_a_capture(void **state) {
     bench *bench = open_gpu(state);
     tuner_plan *plan = prepare_counter(bench);
     CUstream streams[MAX_STREAMS + 1];
@@ -295,14 +297,23 @@ static void a_stream_too_many_leaves_a_capture_alone(void **state) {
         streams[i] = new_stream(bench);
     }
     for (size_t i = 0; i < MAX_STREAMS; i++) {
-        assert_succeeds(tuner_run, plan, &CALL(streams[i], bench->x + i));
+        count_on(bench, plan, streams[i]);
+    }
+
+    /* The stream that is to lose its scratch is still counting when it does. */
+    tuner_scalar slow = {.name = "us", .kind = TUNER_SCALAR_INTEGER, .value.integer = 300000};
+    for (size_t i = LASTING_STREAMS; i < MAX_STREAMS; i++) {
+        tuner_call call = CALL(streams[i], bench->x + i);
+        call.scalars = &slow;
+        call.scalar_count = i == LASTING_STREAMS;
+        assert_succeeds(tuner_run, plan, &call);
     }
 
     CUgraph graph = NULL;
     assert_cuda(bench, cuStreamBeginCapture, bench->gpu.stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
     assert_succeeds(tuner_run, plan, &CALL(streams[MAX_STREAMS], bench->y));
     assert_cuda(bench, cuStreamEndCapture, bench->gpu.stream, &graph);
-    assert_int_equal(int_at(bench, bench->y), 2);
+    assert_int_equal(int_at(bench, bench->y), 3);
 
     assert_cuda(bench, cuGraphDestroy, graph);
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
@@ -475,7 +486,7 @@ int main(void) {
         TEST(a_newer_header_works_until_it_uses_what_is_new),
         TEST(each_stream_has_scratch_of_its_own),
         TEST(streams_that_come_and_go_do_not_pile_up_scratch),
-        TEST(a_stream_too_many_leaves_a_capture_alone),
+        TEST(a_stream_too_many_waits_for_its_scratch_and_spares_a_capture),
 #ifndef ON_REAL_GPU
         TEST(a_plan_that_fails_midway_joins_its_lanes),
 #endif
