@@ -11,7 +11,7 @@ const char *const verdict_names[VERDICT_COUNT] = {"failed", "regressed", "improv
 /* On an H100, a kernel of 4 us has moved by 0.26 us from one process to the next. */
 static const double least_noise_us = 0.3;
 
-/* Between nights a median moves by more than its confidence interval, so the whole spread counts as noise. */
+/* Between nights a time moves by more than its confidence interval, so the whole spread counts as noise. */
 bool timing_is_slower(const timing *a, const timing *b, double threshold) {
     bool comparable = a->samples > 0 && b->samples > 0 && !a->disturbed && !b->disturbed;
     double noise_us = fmax(least_noise_us, fmax(a->spread_us, b->spread_us));
