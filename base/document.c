@@ -22,7 +22,7 @@ struct document {
 
 size_t document_string_length(const char *quote) {
     const char *at = quote + 1;
-    while (*at && *at != '"') {
+    while (*at && *at != '"' && *at != '\n' && *at != '\r') {
         at += at[0] == '\\' && at[1] ? 2 : 1;
     }
     return (size_t)(at - quote) + (*at == '"');
@@ -35,8 +35,10 @@ static char *blank(char *from, const char *to) {
     return from;
 }
 
-/* Blanks out what strict JSON forbids, so that every line keeps its number. */
-static void make_strict(char *content) {
+void document_make_strict(char *content) {
+    for (char *at = content; (at = strchr(at, '\r')); at++) {
+        *at = at[1] == '\n' ? ' ' : '\n'; /* Jansson counts only line feeds. */
+    }
     blank(content, string_after_bom(content));
 
     char *last_comma = NULL;
@@ -48,7 +50,7 @@ static void make_strict(char *content) {
             }
             at = blank(at, comment_end + 2);
         } else if (at[0] == '/' && at[1] == '/') {
-            at = blank(at, at + strcspn(at, "\r\n"));
+            at = blank(at, at + strcspn(at, "\n"));
         } else if (at[0] == '\xC2' && at[1] == '\xA0') { /* A no-break space, as pasted from a web page. */
             at = blank(at, at + 2);
         } else if (strchr(JSON_SPACE, *at)) {
@@ -119,7 +121,7 @@ static bool parse(document *document, char *content, size_t size, error *err) {
         return error_set(err, ERROR_INVALID, "%s holds NUL bytes, as UTF-16 or a binary file does; save it as UTF-8",
                          document->name);
     }
-    make_strict(content);
+    document_make_strict(content);
     if (content[strspn(content, JSON_SPACE)] == '\0') {
         return error_set(err, ERROR_INVALID, "%s is empty", document->name);
     }

@@ -24,7 +24,10 @@ int document_line(const document *document, const json_t *node);
 /* Gives the line of `origin` to whatever lacks one in `node`, a value made from it. It keeps the node alive. */
 bool document_attribute(document *document, json_t *node, const json_t *origin, error *err);
 
-/* Of the JSON string that opens at `quote`, with its quotes; or up to the end, if it is never closed. */
+/* Blanks out what strict JSON forbids, so that every line keeps its number. */
+void document_make_strict(char *content);
+
+/* Of the JSON string that opens at `quote`, with its quotes; or up to the end of the line, if it is never closed. */
 size_t document_string_length(const char *quote);
 
 #endif

@@ -1,69 +1,15 @@
 #include "db/exchange/import.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/chars.h"
+#include "base/json_lines.h"
 #include "db/exchange/import_records.h"
 
 typedef struct {
-    FILE *in;
-    text line;
-    int64_t line_number;
+    json_lines lines;
     bool is_converted; /* From another format, so that its lines mean nothing to the user. */
 } reader;
-
-/* *more is false at the end of the file. */
-static bool read_line(reader *reader, bool *more, error *err) {
-    text_truncate(&reader->line, 0);
-    reader->line_number++;
-
-    char chunk[512];
-    size_t size = 0;
-    int byte = 0;
-    while (reader->line.length <= LINES_MAX_BYTES && (byte = getc_unlocked(reader->in)) != EOF && byte != '\n') {
-        chunk[size++] = (char)byte;
-        if (size == sizeof chunk) {
-            text_append_bytes(&reader->line, chunk, size);
-            size = 0;
-        }
-    }
-    text_append_bytes(&reader->line, chunk, size);
-    *more = byte != EOF || reader->line.length > 0;
-
-    if (ferror(reader->in)) {
-        return error_set_errno(err, "cannot read it");
-    }
-    return text_check(&reader->line, err) &&
-           (reader->line.length <= LINES_MAX_BYTES ||
-            error_set(err, ERROR_LIMIT, "the line is longer than the limit of %d bytes", LINES_MAX_BYTES));
-}
-
-/* *record is NULL at the end of the file. */
-static bool read_record(reader *reader, json_t **record, error *err) {
-    *record = NULL;
-    for (bool more = true; read_line(reader, &more, err);) {
-        const char *start = text_string(&reader->line);
-        const char *end = start + reader->line.length;
-        if (string_starts_with(start, "\x1F\x8B") || string_starts_with(start, "\xFF\xFE") ||
-            string_starts_with(start, "\xFE\xFF")) {
-            return error_set(err, ERROR_INVALID, "it is %s; an export is plain UTF-8",
-                             start[0] == '\x1F' ? "compressed with gzip" : "in UTF-16");
-        }
-
-        start = string_after_bom(start);
-        start += strspn(start, " \t\r");
-        if (start < end) {
-            json_error_t why;
-            *record = json_loadb(start, (size_t)(end - start), JSON_REJECT_DUPLICATES, &why);
-            return *record || error_set(err, ERROR_INVALID, "the line is not one JSON object: %s", why.text);
-        }
-        if (!more) {
-            return true;
-        }
-    }
-    return false;
-}
 
 static bool is_of_type(const json_t *record, const char *type) {
     const char *found = json_string_value(json_object_get(record, "type"));
@@ -97,7 +43,7 @@ static bool read_exports(reader *reader, importer *importer, error *err) {
     bool any = false;
     json_t *record = NULL;
     bool ok = true;
-    while (ok && (ok = read_record(reader, &record, err)) && record) {
+    while (ok && (ok = json_lines_next(&reader->lines, &record, err)) && record) {
         if (count == OUTSIDE) {
             ok = check_opening(record, err);
             count = 0;
@@ -120,15 +66,15 @@ static bool read_exports(reader *reader, importer *importer, error *err) {
 }
 
 static bool finish_reading(reader *reader, const char *name, bool ok, error *err) {
-    text_free(&reader->line);
+    json_lines_free(&reader->lines);
     return ok || (reader->is_converted ? error_prefix(err, "%s", name)
-                                       : error_prefix(err, "%s:%" PRId64, name, reader->line_number));
+                                       : error_prefix(err, "%s:%" PRId64, name, reader->lines.number));
 }
 
 bool import_recognise(FILE *in, const char *name, error *err) {
-    reader reader = {.in = in};
+    reader reader = {.lines.in = in};
     json_t *record = NULL;
-    bool ok = read_record(&reader, &record, err) && check_opening(record, err);
+    bool ok = json_lines_next(&reader.lines, &record, err) && check_opening(record, err);
     json_decref(record);
     return finish_reading(&reader, name, ok, err);
 }
@@ -137,7 +83,7 @@ bool import_read(store *store, FILE *in, const char *name, import_summary *summa
     if (!store_begin(store, STORE_WRITE, err)) {
         return false;
     }
-    reader reader = {.in = in};
+    reader reader = {.lines.in = in};
     importer *importer = importer_create(store, summary, err);
     bool ok = importer && read_exports(&reader, importer, err);
     importer_free(importer);

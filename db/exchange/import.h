@@ -8,8 +8,7 @@
 #include "db/store/store.h"
 
 enum {
-    LINES_FORMAT = 1,
-    LINES_MAX_BYTES = 4 << 20
+    LINES_FORMAT = 1
 };
 
 /* Of what was not known before. */

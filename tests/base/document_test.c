@@ -45,6 +45,8 @@ static void mistakes_are_located(void **state) {
     assert_contains(err.message, "f.json:3: duplicate object key");
     assert_null(parse("{`a`: 1\n`b`: 2}", &err));
     assert_contains(err.message, "f.json:2: ");
+    assert_null(parse("{`a`: 1 // CR\r/* CRLF\r\n CR\r */ `b`: 2}", &err));
+    assert_contains(err.message, "f.json:4: ");
     assert_null(parse(" // nothing\n", &err));
     assert_string_equal(err.message, "f.json is empty");
     assert_null(document_parse("f.json", "\xFF\xFE{\0}\0", 6, &err));

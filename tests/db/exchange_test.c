@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_lines.h"
 #include "db/store/reports.h"
 #include "tests/db/fixture.h"
 
@@ -250,19 +251,20 @@ static void a_fault_anywhere_is_named_and_nothing_is_imported(void **state) {
     assert_rejected(good, (size_t)(strstr(good, "{\"type\":\"end\"") - good), "cut short");
     assert_rejected("\x1F\x8B\x08", 3, "compressed with gzip");
 
-    char *endless = calloc(LINES_MAX_BYTES + 1024, 1);
-    assert_rejected(endless, LINES_MAX_BYTES + 1024, "longer than the limit");
+    char *endless = calloc(JSON_LINES_MAX_BYTES + 1024, 1);
+    assert_rejected(endless, JSON_LINES_MAX_BYTES + 1024, "longer than the limit");
     free(endless);
     assert_string_equal(fixture_sql(NULL, "SELECT (SELECT count(*) FROM gpus) + (SELECT count(*) FROM families)"), "0");
 }
 
-static void a_file_that_passed_through_windows_reads_the_same(void **state) {
+static void a_file_that_passed_through_an_editor_reads_the_same(void **state) {
     scene *scene = *state;
     const char *clean = found_elsewhere(scene, scene->tile, H100, "BLOCK=64", 5);
+    static const char *const line_ends[] = {" \r\n\r\n", "\r", " // checked\n# again\n"};
     text saved = {0};
     text_append(&saved, "\xEF\xBB\xBF");
-    for (const char *at = clean; at[1]; at++) {
-        text_append_bytes(&saved, *at == '\n' ? " \r\n\r\n" : at, *at == '\n' ? 5 : 1);
+    for (size_t at = 0, line = 0; clean[at + 1]; at++) {
+        text_append(&saved, clean[at] == '\n' ? line_ends[line++ % COUNT_OF(line_ends)] : (char[]){clean[at], '\0'});
     }
     fixture_import(NULL, saved.data);
     assert_string_equal(fixture_export(NULL, "jsonl", true), clean);
@@ -282,7 +284,7 @@ int main(void) {
         TEST(neither_a_pin_nor_a_verified_result_yields),
         TEST(news_of_the_incumbent_itself_is_taken),
         TEST(a_fault_anywhere_is_named_and_nothing_is_imported),
-        TEST(a_file_that_passed_through_windows_reads_the_same),
+        TEST(a_file_that_passed_through_an_editor_reads_the_same),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

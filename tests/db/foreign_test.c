@@ -159,7 +159,7 @@ static void a_result_is_dated_in_its_zone(void **state) {
 static void sizes_neither_overflow_nor_mix_and_later_files_add_to_earlier(void **state) {
     (void)state;
     test_folder();
-    import(write_file(test_format("\xEF\xBB\xBF# Tuned.\r" WISDOM_HEAD "\r\n%s%s",
+    import(write_file(test_format("\xEF\xBB\xBF# Tuned.\r// On a 19\" rack.\n" WISDOM_HEAD "\r\n%s%s",
                                   wisdom_line("1", "[64, 4096]", "Card", "1"),
                                   wisdom_line("2", "[2048, 2048, 1024]", "Card", "1"))));
     import(write_file(test_format(WISDOM_HEAD "%s%s", wisdom_line("3", "[4096, 64]", "Card", "1"),

@@ -1,9 +1,9 @@
 #include "db/exchange/foreign/foreign.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/chars.h"
+#include "base/json_lines.h"
 #include "db/exchange/export.h"
 #include "db/exchange/foreign/python_json.h"
 #include "db/exchange/foreign/results.h"
@@ -12,15 +12,13 @@
 #define FORMATS "a JSON Lines export of tuner's, T4 results, a Kernel Tuner cache or Kernel Launcher wisdom"
 
 /* Formats with a record on each line are told by a key of the first. */
-static bool first_line_has(const char *content, const char *key) {
-    const char *line = content + strspn(content, " \t\r\n");
-    while (*line == '#') {
-        line += strcspn(line, "\r\n");
-        line += strspn(line, " \t\r\n");
-    }
-    json_t *first = json_loadb(line, strcspn(line, "\r\n"), 0, NULL);
-    bool has = json_object_get(first, key) != NULL;
+static bool first_record_has(const char *content, const char *key) {
+    json_lines lines = {.rest = content};
+    json_t *first = NULL;
+    error ignored;
+    bool has = json_lines_next(&lines, &first, &ignored) && json_object_get(first, key);
     json_decref(first);
+    json_lines_free(&lines);
     return has;
 }
 
@@ -52,7 +50,7 @@ static bool read_document(foreign_results *results, const char *name, const char
 static bool convert(const char *content, const char *name, const import_hints *hints, FILE *out, text *warnings,
                     error *err) {
     foreign_results results = {.hints = hints, .kept = json_array()};
-    bool ok = first_line_has(content, "tunable_parameters")
+    bool ok = first_record_has(content, "tunable_parameters")
                   ? results_from_wisdom(&results, content, err) || error_prefix(err, "%s", name)
                   : read_document(&results, name, content, warnings, err);
     ok = ok && (results_write(&results, out, err) || error_prefix(err, "%s", name));
@@ -70,8 +68,8 @@ bool foreign_convert(FILE *in, const char *name, const import_hints *hints, FILE
     bool ok = unpack_file(in, &content, err) || error_prefix(err, "%s", name);
     const char *start = string_after_bom(text_string(&content));
 
-    ok = ok && (first_line_has(start, "type") ? export_put(&content, out, err)
-                                              : convert(start, name, hints, out, warnings, err));
+    ok = ok && (first_record_has(start, "type") ? export_put(&content, out, err)
+                                                : convert(start, name, hints, out, warnings, err));
     text_free(&content);
     return ok && (fflush(out) == 0 || error_set_errno(err, "cannot convert %s", name));
 }

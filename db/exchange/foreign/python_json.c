@@ -4,14 +4,12 @@
 
 #include "base/chars.h"
 #include "base/document.h"
-#include "base/text.h"
 
 enum {
     CACHE_DEPTH = 2 /* Of the records: in "cache", in the file's object. */
 };
 
-/* Python writes NaN and Infinity, which become null. This also gives the length up to the last whole record. */
-static size_t make_standard(const char *content, text *out) {
+size_t python_json_make_standard(const char *content, text *out) {
     size_t whole_length = 0;
     int depth = 0;
     for (const char *at = content; *at;) {
@@ -56,7 +54,7 @@ static json_t *close_cache(const text *content, size_t whole_length) {
 
 json_t *python_json_parse(const char *name, const char *content, bool *was_cut, error *err) {
     text standard = {0};
-    size_t whole_length = make_standard(content, &standard);
+    size_t whole_length = python_json_make_standard(content, &standard);
     json_error_t why;
     json_t *root = json_loadb(text_string(&standard), standard.length, 0, &why);
     *was_cut =
@@ -68,22 +66,5 @@ json_t *python_json_parse(const char *name, const char *content, bool *was_cut, 
         document_free(lenient);
     }
     text_free(&standard);
-    return root;
-}
-
-json_t *python_json_parse_line(const char *line, size_t length, error *err) {
-    text given = {0};
-    text standard = {0};
-    text_append_bytes(&given, line, length);
-    make_standard(text_string(&given), &standard);
-
-    json_error_t why;
-    bool ok = text_check(&given, err) && text_check(&standard, err);
-    json_t *root = ok ? json_loadb(text_string(&standard), standard.length, 0, &why) : NULL;
-    if (ok && !root) {
-        error_set(err, ERROR_INVALID, "it is not one JSON object: %s", why.text);
-    }
-    text_free(&standard);
-    text_free(&given);
     return root;
 }

@@ -4,12 +4,12 @@
 
 #include <jansson.h>
 
-#include "base/error.h"
+#include "base/text.h"
 
 /* *was_cut says that it is a Kernel Tuner cache that was never closed, and is read up to its last whole record. */
 json_t *python_json_parse(const char *name, const char *content, bool *was_cut, error *err);
 
-/* One line of such JSON, which must be whole. */
-json_t *python_json_parse_line(const char *line, size_t length, error *err);
+/* Appends the content, with null for NaN and Infinity. Gives the length up to a cache's last whole record. */
+size_t python_json_make_standard(const char *content, text *out);
 
 #endif

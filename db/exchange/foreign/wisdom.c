@@ -1,6 +1,7 @@
 /* Kernel Launcher's wisdom: a header, then a record on each line. Its times are in milliseconds. */
-#include <string.h>
+#include <inttypes.h>
 
+#include "base/json_lines.h"
 #include "db/exchange/foreign/python_json.h"
 #include "db/exchange/foreign/results.h"
 
@@ -34,29 +35,26 @@ static bool read_record(foreign_results *results, const json_t *head, const json
 }
 
 /* A later header starts another kernel's records, as in files that were joined. */
-static bool read_line(foreign_results *results, const char *start, size_t length, const json_t **head, error *err) {
-    json_t *line = python_json_parse_line(start, length, err);
-    if (!line || !results_keep(results, line, err)) {
-        return false;
+static bool read_lines(foreign_results *results, json_lines *lines, error *err) {
+    const json_t *head = NULL;
+    json_t *line = NULL;
+    bool ok = true;
+    while (ok && (ok = json_lines_next(lines, &line, err)) && line && (ok = results_keep(results, line, err))) {
+        if (json_is_array(json_object_get(line, "tunable_parameters"))) {
+            head = line;
+        } else {
+            ok = read_record(results, head, line, err);
+        }
     }
-
-    if (json_is_array(json_object_get(line, "tunable_parameters"))) {
-        *head = line;
-        return true;
-    }
-    return read_record(results, *head, line, err);
+    return ok || results_locate(err, "line %" PRId64, lines->number);
 }
 
 bool results_from_wisdom(foreign_results *results, const char *content, error *err) {
-    const json_t *head = NULL;
-    for (int number = 1; *content; number++) {
-        const char *start = content + strspn(content, " \t");
-        size_t length = strcspn(start, "\r\n");
-        if (length > 0 && *start != '#' && !read_line(results, start, length, &head, err)) {
-            return results_locate(err, "line %d", number);
-        }
-        content = start + length + (start[length] == '\r');
-        content += *content == '\n';
-    }
-    return true;
+    text standard = {0};
+    python_json_make_standard(content, &standard);
+    json_lines lines = {.rest = text_string(&standard)};
+    bool ok = text_check(&standard, err) && read_lines(results, &lines, err);
+    json_lines_free(&lines);
+    text_free(&standard);
+    return ok;
 }
