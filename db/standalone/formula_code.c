@@ -103,33 +103,53 @@ static void note(formula_writer *writer, json_t **table, const char *address, js
     writer->functions.failed |= json_object_set_new(*table, address, json_integer(number)) != 0;
 }
 
+static bool is_constant_list(const expr *node) {
+    return node->kind == EXPR_CONSTANT && node->constant.kind == VALUE_LIST && node->constant.count > 0;
+}
+
+static void append_in_full(formula_writer *writer, const expr *node, text *out) {
+    if (node->kind != EXPR_CONSTANT) {
+        expand(writer, node, patterns[node->kind], out);
+        return;
+    }
+    text_append(out, "list({");
+    for (uint32_t i = 0; i < node->constant.count; i++) {
+        text_append(out, i > 0 ? ", " : "");
+        formula_append(writer, &(expr){.kind = EXPR_CONSTANT, .constant = node->constant.items[i]}, out);
+    }
+    text_append(out, "})");
+}
+
 static void define_function(formula_writer *writer, const expr *node, const char *address) {
     text body = {0};
-    expand(writer, node, patterns[node->kind], &body);
+    append_in_full(writer, node, &body);
     size_t number = json_object_size(writer->numbers) + 1;
     note(writer, &writer->numbers, address, (json_int_t)number);
 
-    text_printf(&writer->functions, "static Value formula_%zu([[maybe_unused]] Slots &slots) {\n    return %s;\n}\n\n",
-                number, text_string(&body));
+    text_printf(&writer->functions, "static Value formula_%zu([[maybe_unused]] Slots &slots) {\n", number);
+    text_printf(&writer->functions,
+                is_constant_list(node) ? "    static const Value made = %s;\n    return made;\n}\n\n"
+                                       : "    return %s;\n}\n\n",
+                text_string(&body));
     writer->functions.failed |= body.failed;
     text_free(&body);
 }
 
 void formula_append(formula_writer *writer, const expr *node, text *out) {
-    if (node->kind == EXPR_CONSTANT) {
+    if (node->kind == EXPR_CONSTANT && !is_constant_list(node)) {
         formula_append_constant(node->constant, out);
         return;
     }
 
     char address[32];
-    snprintf(address, sizeof address, "%p", (const void *)node);
+    snprintf(address, sizeof address, "%p", is_constant_list(node) ? (const void *)node->constant.items : node);
     json_int_t uses = recall(writer->uses, address) + writer->counting;
     if (writer->counting) {
         note(writer, &writer->uses, address, uses);
     }
 
     if (uses <= 1 || node->kind == EXPR_SLOT) {
-        expand(writer, node, patterns[node->kind], out);
+        append_in_full(writer, node, out);
     } else if (!writer->counting) {
         if (recall(writer->numbers, address) == 0) {
             define_function(writer, node, address);

@@ -5,12 +5,12 @@
 #include "kernels/expr/expr.h"
 
 /*
- * Definitions share their trees, and each becomes one function. To find them, everything is written twice: first with
- * `counting` set, to be thrown away. Start from {.counting = true}.
+ * Definitions share their trees, and constant lists their items. Whatever is shared becomes one function. To find it,
+ * everything is written twice: first with `counting` set, to be thrown away. Start from {.counting = true}.
  */
 typedef struct {
     bool counting;
-    json_t *uses;    /* By a node's address. */
+    json_t *uses;    /* By the address of a node, or of a list's items. */
     json_t *numbers; /* Of the functions so far, likewise. */
     text functions;
 } formula_writer;

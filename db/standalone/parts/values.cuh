@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,7 @@ using List = std::vector<Value>;
 
 struct Value {
     tuner_value scalar = tuner_invalid(); /* As it stays in a list. */
-    List items;
+    std::shared_ptr<const List> items;    /* Shared, or a short list of lists could unfold into a huge one. */
 
     Value() = default;
     Value(tuner_value given) : scalar(given) {
@@ -37,9 +38,12 @@ struct Value {
     }
 };
 
+constexpr int64_t MOST_ITEMS = 1 << 20;
+
 inline Value list(List items) {
+    require(items.size() <= MOST_ITEMS, "a list of the manifest is too long");
     Value result;
-    result.items = std::move(items);
+    result.items = std::make_shared<const List>(std::move(items));
     return result;
 }
 
@@ -47,13 +51,13 @@ inline Value number(int64_t integer) {
     return tuner_int(integer);
 }
 
-inline List items(Value value) {
-    require(value.is_list(), "an expression of the manifest should give a list");
-    return std::move(value.items);
+inline List items(const Value &value) {
+    require(value.items != nullptr, "an expression of the manifest should give a list");
+    return *value.items;
 }
 
 inline bool truth(const Value &value) {
-    return value.is_list() ? !value.items.empty() : tuner_holds(value.scalar) != 0;
+    return value.is_list() ? value.items && !value.items->empty() : tuner_holds(value.scalar) != 0;
 }
 
 inline int64_t integer(const Value &value, int64_t least = INT64_MIN, int64_t most = INT64_MAX) {
@@ -92,31 +96,33 @@ inline Value binary(tuner_value (*operation)(tuner_value, tuner_value), const Va
     return operation(a.scalar, b.scalar);
 }
 
-inline Value add(Value a, const Value &b) {
+inline Value add(const Value &a, const Value &b) {
     if (!a.is_list() || !b.is_list()) {
         return binary(tuner_add, a, b);
     }
-    a.items.insert(a.items.end(), b.items.begin(), b.items.end());
-    return a;
+    List joined = items(a);
+    const List tail = items(b);
+    joined.insert(joined.end(), tail.begin(), tail.end());
+    return list(std::move(joined));
 }
-
-constexpr int64_t MOST_ITEMS = 1 << 20;
 
 inline Value multiply(const Value &a, const Value &b) {
     if (!a.is_list()) {
         return binary(tuner_multiply, a, b);
     }
-    Value result = list({});
-    for (int64_t times = a.items.empty() ? 0 : integer(b); times > 0; times--) {
-        result = add(std::move(result), a);
-        require(result.items.size() <= MOST_ITEMS, "a list of the manifest is too long");
+    const List once = items(a);
+    List repeated;
+    for (int64_t times = once.empty() ? 0 : integer(b); times > 0 && repeated.size() <= MOST_ITEMS; times--) {
+        repeated.insert(repeated.end(), once.begin(), once.end());
     }
-    return result;
+    return list(std::move(repeated));
 }
 
 inline bool same(const Value &a, const Value &b) {
     if (a.is_list() && b.is_list()) {
-        return std::equal(a.items.begin(), a.items.end(), b.items.begin(), b.items.end(), same);
+        const List left = items(a);
+        const List right = items(b);
+        return std::equal(left.begin(), left.end(), right.begin(), right.end(), same);
     }
     return tuner_holds(tuner_equal(a.scalar, b.scalar)) != 0;
 }

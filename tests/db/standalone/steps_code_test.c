@@ -196,7 +196,30 @@ static void exported_steps_build_the_tuners_own_plans(void **state) {
     assert_same_plans(&comparison);
 }
 
+/* Unfolded, the constant would have 2^40 items, and so would the square. */
+static void lists_that_share_their_items_stay_small(void **state) {
+    (void)state;
+    const char *definitions = "`square`: `[[n] * n] * n`, `pair_0`: `[7]`";
+    for (int i = 1; i <= 40; i++) {
+        definitions = test_format("%s, `pair_%d`: `[pair_%d, pair_%d]`", definitions, i, i - 1, i - 1);
+    }
+    comparison comparison = {0};
+    add_family(&comparison,
+               write_family(test_format(
+                   "{`format`: 1, `name`: `lists`, `source`: `plumbing.cu`, `shape`: {`n`: {}}, `define`: {%s},"
+                   " `shapes`: [{`n`: 1048576}], `buffers`: {`y`: {`type`: `i32`, `count`: 1, `role`: `output`}},"
+                   " `steps`: [{`kernel`: `k`, `grid`: 1, `block`: 1,"
+                   "   `args`: [{`i32`: `square[5][9] + len(pair_40[n %% 2])`}]}], `reference`: [{`memset`: `y`}]}",
+                   definitions)));
+    assert_contains(comparison.expected.data, " 1048578\n");
+    assert_in_range(comparison.code.length, 1, 16384);
+    assert_same_plans(&comparison);
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(exported_steps_build_the_tuners_own_plans)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(exported_steps_build_the_tuners_own_plans),
+        cmocka_unit_test(lists_that_share_their_items_stay_small),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
