@@ -27,6 +27,7 @@ bool client_best(const remote *remote, const char *family_name, const query *que
     transfer_add_escaped(&transfer, family_name);
     transfer_add_parameter(&transfer, "shape", shape);
     transfer_add_parameter(&transfer, "gpu", query->gpu.name);
+    transfer_add_parameter(&transfer, "whole_name", query->whole_name ? "true" : NULL);
     add_number(&transfer, "cc", query->gpu.compute_capability);
     add_number(&transfer, "sm_count", query->gpu.sm_count);
     add_number(&transfer, "shared_memory_limit", query->gpu.shared_memory_limit);

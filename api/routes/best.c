@@ -76,9 +76,11 @@ bool get_best(call *call, error *err) {
 
 static bool read_batch(const json_t *body, query *query, error *err) {
     fields fields = fields_of(body, FIELD_NAMES("shapes"), err);
-    fields_allow_only(&fields, FIELD_NAMES("shapes", "gpu", "cc", "sm_count", "shared_memory_limit", "l2"));
+    fields_allow_only(&fields,
+                      FIELD_NAMES("shapes", "gpu", "whole_name", "cc", "sm_count", "shared_memory_limit", "l2"));
     const char *gpu = field_string(&fields, "gpu");
     const char *capability = field_string(&fields, "cc");
+    query->whole_name = field_truth(&fields, "whole_name");
     query->gpu.sm_count = (int)field_integer(&fields, "sm_count", 1, QUERY_MAX_COUNT);
     query->gpu.shared_memory_limit = (int)field_integer(&fields, "shared_memory_limit", 1, QUERY_MAX_COUNT);
     query->l2 = (l2_state)field_choice(&fields, "l2", l2_state_names, L2_STATE_COUNT);

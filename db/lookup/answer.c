@@ -51,7 +51,8 @@ static bool fail_unanswered(const answer *answer, error *err) {
 bool answer_find(const standings *standings, const query *query, answer *result, error *err) {
     const ranking *ranking = &standings->rankings[query->l2];
     *result = (answer){.ranking = ranking, .gpu = query->gpu, .shape = query->shape, .l2 = query->l2};
-    if (!query->whole_name && !expand_name(&standings->gpus, &result->gpu, err)) {
+    bool is_named = query->gpu.name && query->whole_name;
+    if (!is_named && !expand_name(&standings->gpus, &result->gpu, err)) {
         return false;
     }
 

@@ -7,13 +7,15 @@
 
 typedef enum {
     FIELD_GPU,
+    FIELD_WHOLE_NAME,
     FIELD_CC,
     FIELD_SM_COUNT,
     FIELD_SHARED_MEMORY_LIMIT,
     FIELD_L2,
     FIELD_COUNT
 } field;
-static const char *const field_names[FIELD_COUNT] = {"gpu", "cc", "sm_count", "shared_memory_limit", "l2"};
+static const char *const field_names[FIELD_COUNT] = {"gpu",      "whole_name",          "cc",
+                                                     "sm_count", "shared_memory_limit", "l2"};
 
 bool query_has_field(const char *name) {
     return string_index(name, field_names, FIELD_COUNT) >= 0;
@@ -33,6 +35,10 @@ static bool parse_field(query *query, const char *name, const char *typed, error
         query->gpu.name = typed;
         return (typed[0] && strlen(typed) < sizeof((gpu_model){0}).name) ||
                error_set(err, ERROR_INVALID, "a GPU's name has 1 to %zu bytes", sizeof((gpu_model){0}).name - 1);
+    case FIELD_WHOLE_NAME:
+        query->whole_name = string_equal(typed, "true");
+        return query->whole_name || string_equal(typed, "false") ||
+               error_set(err, ERROR_INVALID, "whole_name is true or false, not \"%s\"", typed);
     case FIELD_CC:
         return gpu_parse_capability(typed, &query->gpu.compute_capability, err);
     case FIELD_SM_COUNT:

@@ -16,7 +16,7 @@ typedef struct {
     l2_state l2;
 } query;
 
-/* Sets the member of the query that `name` stands for: gpu, cc, sm_count, shared_memory_limit or l2. */
+/* Sets the member of the query that `name` stands for: gpu, whole_name, cc, sm_count, shared_memory_limit or l2. */
 bool query_has_field(const char *name);
 bool query_set_field(query *query, const char *name, const char *typed, error *err);
 

@@ -207,11 +207,15 @@ static void best_assumes_the_local_gpu_by_its_whole_name(void **state) {
     fixture_tune(NULL, tile, fixture_environment("NVIDIA H200 NVL", 90, TEST_DRIVER_SM_COUNT), "n=8", "BLOCK=64", 1);
     family_free(tile);
 
+    served server = serve("--db", fixture_database());
     const char *cases[][2] = {{"NVIDIA H200", "\nsimilar_gpu: "}, {"H200", "\nsimilar_gpu: "}, {"", "\nexact: "}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         setenv("TEST_DRIVER_GPU", cases[i][0], true);
         assert_contains(assert_exit(run_tuner("best", "tile", "--shape=n=8"), 0).out, cases[i][1]);
+        assert_contains(assert_exit(run_tuner("best", "tile", "--shape=n=8", "--server", server.url), 0).out,
+                        cases[i][1]);
     }
+    served_stop(server);
 }
 
 #endif

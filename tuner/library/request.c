@@ -26,10 +26,10 @@ static bool read_option(void *context, const char *name, const char *typed, erro
         return membership_set_option(&request->membership, name, typed, err);
     }
     if (!query_has_field(name)) {
-        return error_set(
-            err, ERROR_INVALID,
-            "there is no option \"%s\"; there are device, rank, counts, l2, gpu, cc, sm_count and shared_memory_limit",
-            name);
+        return error_set(err, ERROR_INVALID,
+                         "there is no option \"%s\"; there are device, rank, counts, l2, gpu, whole_name, cc, sm_count "
+                         "and shared_memory_limit",
+                         name);
     }
     if (!query_set_field(&request->query, name, typed, err)) {
         return false;

@@ -47,7 +47,7 @@ void tuner_close(tuner_results *results);
 
 /*
  * What `tuner best --json` answers; release it with tuner_free. It needs no GPU if the options name one.
- * Options: gpu, cc, sm_count, shared_memory_limit; or device; l2.
+ * Options: gpu, whole_name, cc, sm_count, shared_memory_limit; or device; l2.
  */
 tuner_status tuner_lookup(tuner_results *results, const char *family, const char *shape, const char *options,
                           char **json, tuner_error *failure);

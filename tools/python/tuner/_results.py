@@ -52,7 +52,7 @@ class Results:
         self.close()
 
     def best(self, family: str, /, shape: Shape | None = None, **gpu: str | float) -> dict[str, Any]:
-        """What `tuner best --json` answers. The keywords are gpu, cc, sm_count, shared_memory_limit, device and l2."""
+        """What `tuner best --json` answers. The keywords are the options of `tuner_lookup`, such as gpu and l2."""
         question = (self._open_handle(), _library.encode(family), _assignments(shape), _assignments(gpu))
         return dict(json.loads(_library.string_from(self._library.tuner_lookup, *question)))
 
