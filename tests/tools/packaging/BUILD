@@ -30,3 +30,9 @@ c_test(
     tags = ["manual"],
     deps = [":installed"],
 )
+
+c_test(
+    name = "systemd_test",
+    data = ["//tools/systemd:units"],
+    deps = ["//tests/support:process"],
+)

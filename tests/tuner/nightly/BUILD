@@ -48,9 +48,3 @@ c_library(
         "night_test": [],
     }.items()
 ]
-
-c_test(
-    name = "systemd_test",
-    data = ["//tools/systemd:units"],
-    deps = ["//tests/support:process"],
-)
