@@ -13,6 +13,13 @@ tar --extract --file="$tarball" --directory=tree/usr --strip-components=1 --no-s
 cp -R tree/usr/share/tuner/python/tuner tree/usr/lib/python3/dist-packages
 ln -s LICENSE tree/usr/share/doc/tuner/copyright
 
+# Python would take a folder that holds only its bytecode for the package, and dpkg removes only what it installed.
+install -m 755 /dev/stdin tree/DEBIAN/prerm <<'SCRIPT'
+#!/bin/sh
+set -e
+rm -rf "$DPKG_ROOT/usr/lib/python3/dist-packages/tuner/__pycache__"
+SCRIPT
+
 touch debian/control # dpkg-shlibdeps insists on one.
 depends=$(dpkg-shlibdeps -O --warnings=0 tree/usr/bin/tuner tree/usr/lib/libtuner.so.0)
 echo "activate-noawait ldconfig" >tree/DEBIAN/triggers

@@ -1,10 +1,12 @@
 /* The tarball and the .deb, unpacked away from the checkout. */
 #include <string.h>
+#include <unistd.h>
 
 #include "base/version.h"
 #include "tests/tools/packaging/installed.h"
 
 #define TARBALL "tools/packaging/tuner.tar.gz"
+#define PYTHON_PACKAGE "usr/lib/python3/dist-packages/tuner"
 
 static int unpack(void **state) {
     const char *folder = test_folder();
@@ -17,23 +19,45 @@ static void the_tarball_runs_wherever_it_is_unpacked(void **state) {
     assert_installation_works(*state);
 }
 
-static void the_deb_installs_and_names_what_it_needs(void **state) {
-    (void)state;
+/* Runs dpkg on a root of the test's own, where none of the package's dependencies is known. */
+static void run_dpkg(const char *root, const char *action, const char *package) {
+    const char *script = "mkdir -p \"$1/var/lib/dpkg\" && PATH=$PATH:/usr/sbin:/sbin dpkg --root=\"$1\" --log=/dev/null"
+                         " --force-not-root,script-chrootless,depends \"$2\" \"$3\"";
+    assert_exit(run_program("sh", "-c", script, "-", root, action, package), 0);
+}
+
+static const char *build_deb(void) {
     if (run_program("dpkg-shlibdeps", "--version").status != 0) {
         skip();
     }
-    const char *root = test_folder();
-    assert_exit(run_program("tools/packaging/deb.sh", TARBALL, root), 0);
-    const char *control =
-        assert_exit(run_program("sh", "-c", "dpkg-deb -x \"$1\"/*.deb \"$1\" && dpkg-deb -f \"$1\"/*.deb", "-", root),
-                    0)
-            .out;
+    const char *folder = test_folder();
+    assert_exit(run_program("tools/packaging/deb.sh", TARBALL, folder), 0);
+    return test_format("%s/tuner_" TUNER_VERSION "_amd64.deb", folder);
+}
 
+static void the_deb_installs_and_names_what_it_needs(void **state) {
+    (void)state;
+    const char *deb = build_deb();
+    const char *control = assert_exit(run_program("dpkg-deb", "--field", deb), 0).out;
     assert_contains(control, "Version: " TUNER_VERSION "\n");
     assert_contains(control, "libsqlite3-0");
     assert_contains(control, "libjansson4");
-    assert_contains(test_read(test_format("%s/usr/lib/python3/dist-packages/tuner/__init__.py", root)), "def run");
+
+    const char *root = test_folder();
+    run_dpkg(root, "--install", deb);
+    assert_contains(test_read(test_format("%s/" PYTHON_PACKAGE "/__init__.py", root)), "def run");
     assert_installation_works(test_format("%s/usr", root));
+}
+
+static void purging_the_deb_leaves_no_bytecode(void **state) {
+    (void)state;
+    const char *root = test_folder();
+    run_dpkg(root, "--install", build_deb());
+    assert_exit(run_program("python3", "-m", "compileall", test_format("%s/" PYTHON_PACKAGE, root)), 0);
+    assert_contains(run_program("find", root).out, "__pycache__");
+
+    run_dpkg(root, "--purge", "tuner");
+    assert_int_not_equal(access(test_format("%s/usr", root), F_OK), 0);
 }
 
 /* What bash offers for the last of these words. */
@@ -79,6 +103,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tarball_runs_wherever_it_is_unpacked),
         cmocka_unit_test(the_deb_installs_and_names_what_it_needs),
+        cmocka_unit_test(purging_the_deb_leaves_no_bytecode),
         cmocka_unit_test(the_man_page_and_the_completion_know_every_option),
         cmocka_unit_test(values_are_completed_too),
     };
