@@ -50,5 +50,6 @@ c_library(
         ],
         "openapi_test": ["//api:routes"],
         "reads_test": [],
+        "tls_test": [],
     }.items()
 ]

@@ -1,4 +1,4 @@
-/* Tokens, TLS and limits. */
+/* Tokens and limits. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -110,30 +110,6 @@ static void bad_options_start_nothing(void **state) {
                     "already in use");
     served_stop(first);
     assert_int_not_equal(access(fixture_database(), F_OK), 0);
-}
-
-static void it_speaks_tls_and_the_client_checks_the_certificate(void **state) {
-    (void)state;
-    const char *folder = test_folder();
-    const char *certificate = test_format("%s/certificate.pem", folder);
-    const char *key = test_format("%s/key.pem", folder);
-    assert_exit(run_program("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1",
-                            "-nodes", "-subj", "/CN=tuner", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key,
-                            "-out", certificate),
-                0);
-
-    served server = serve("--tls-cert", certificate, "--tls-key", key);
-    assert_contains(server.url, "https://");
-    assert_contains(
-        assert_exit(run_tuner("best", "sum", "--shape=n=8", "--server", server.url, "--ca-file", certificate), 0).out,
-        "default");
-    assert_contains(assert_exit(run_tuner("best", "sum", "--shape=n=8", "--server", server.url), 1).err, "certificate");
-
-    /* Before any tuning is spent. */
-    process_result mistyped =
-        run_tuner("tune", "sum", "--server", server.url, "--ca-file", test_format("%s.", certificate));
-    assert_contains(assert_exit(mistyped, 1).err, "tuner tune: cannot read the certificates to trust");
-    served_stop(server);
 }
 
 static const char *repeated(const char *start, const char *piece, int count, const char *end) {
@@ -255,7 +231,6 @@ int main(void) {
         cmocka_unit_test(a_page_from_another_origin_cannot_write_even_with_the_token),
         cmocka_unit_test(reads_can_be_private),
         cmocka_unit_test(bad_options_start_nothing),
-        cmocka_unit_test(it_speaks_tls_and_the_client_checks_the_certificate),
         cmocka_unit_test(each_limit_on_a_request_is_stated_when_it_is_passed),
         cmocka_unit_test(connections_are_limited_in_number_and_in_silence),
         cmocka_unit_test(the_limit_on_open_files_is_raised_to_fit_the_connections_or_named),
