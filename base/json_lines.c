@@ -17,14 +17,14 @@ static bool read_line(json_lines *lines, bool *more, error *err) {
     text_truncate(&lines->line, 0);
     lines->number++;
 
+    size_t most = lines->is_unlimited ? SIZE_MAX : JSON_LINES_MAX_BYTES;
     char chunk[512];
     size_t size = 0;
     int byte = read_byte(lines);
     if (lines->after_cr && byte == '\n') {
         byte = read_byte(lines);
     }
-    for (; lines->line.length <= JSON_LINES_MAX_BYTES && byte != EOF && byte != '\n' && byte != '\r';
-         byte = read_byte(lines)) {
+    for (; lines->line.length <= most && byte != EOF && byte != '\n' && byte != '\r'; byte = read_byte(lines)) {
         chunk[size++] = (char)byte;
         if (size == sizeof chunk) {
             text_append_bytes(&lines->line, chunk, size);
@@ -39,7 +39,7 @@ static bool read_line(json_lines *lines, bool *more, error *err) {
         return error_set_errno(err, "cannot read it");
     }
     return text_check(&lines->line, err) &&
-           (lines->line.length <= JSON_LINES_MAX_BYTES ||
+           (lines->line.length <= most ||
             error_set(err, ERROR_LIMIT, "the line is longer than the limit of %d bytes", JSON_LINES_MAX_BYTES));
 }
 

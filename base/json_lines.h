@@ -1,5 +1,4 @@
-/* A JSON value on each line, as lenient as a document. Lines end in LF, CRLF or CR, and `#` opens a comment line too.
- */
+/* A JSON value on each line, as lenient as a document. Lines end in LF, CRLF or CR, and `#` also opens a comment. */
 #ifndef BASE_JSON_LINES_H
 #define BASE_JSON_LINES_H
 
@@ -17,7 +16,8 @@ enum {
 typedef struct {
     FILE *in;
     const char *rest;
-    int64_t number; /* Of the line that was read last, from 1. */
+    bool is_unlimited; /* A line may be of any length. */
+    int64_t number;    /* Of the line that was read last, from 1. */
     text line;
     bool after_cr;
 } json_lines;

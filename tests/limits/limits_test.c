@@ -9,6 +9,8 @@
 #define OUTPUT "{`type`: `u8`, `count`: 1, `role`: `output`, `expected`: {`constant`: 0}}"
 #define PLAN HEAD "`buffers`: {`y`: " OUTPUT "}, `steps`: ["
 #define LAUNCH "`kernel`: `k`, `grid`: 1, `block`: 1"
+#define WISDOM_HEAD "{`tunable_parameters`: [], `key`: `k`"
+#define WISDOM_RECORD "{`config`: [], `problem_size`: 1, `time`: 1}\n"
 #define EXPORT_HEAD "{`type`: `tuner`, `format`: 1"
 #define LENGTH(literal) ((int64_t)sizeof(literal) - 1)
 
@@ -149,12 +151,16 @@ static void an_import_may_reach_each_limit_but_not_pass_it(void **state) {
         {{EXPORT_HEAD, " ", .after = "}\n{`type`: `end`}"},
          (4 << 20) - LENGTH(EXPORT_HEAD "}"),
          "file:1: the line is longer than the limit of 4194304 bytes"},
+        {{WISDOM_HEAD, " ", .after = "}\n" WISDOM_RECORD},
+         (4 << 20) - LENGTH(WISDOM_HEAD "}"),
+         "line 1: the line is longer than the limit of 4194304 bytes"},
         {{"{`results`: [], `x`: ", "[", "]", "}"}, 2047, "file:1: the JSON is nested more than 2048 deep"},
-        {{.piece = "{`tunable_parameters`: [], `key`: `k#`}\n{`config`: [], `problem_size`: 1, `time`: 1}\n"},
-         1000,
-         "more than 1000 kernels"},
+        {{.piece = "{`tunable_parameters`: [], `key`: `k#`}\n" WISDOM_RECORD}, 1000, "more than 1000 kernels"},
     };
     assert_limits("import --gpu Card", limits, COUNT_OF(limits));
+
+    static const pattern document_on_one_line = {"{`results`: []", " ", .after = "}\n"};
+    assert_exit(run_capped("import --gpu Card", write_file(new_folder(), &document_on_one_line, 5 << 20)), 0);
 }
 
 /* Each part is within its limits, and their product would take hours or gigabytes. */

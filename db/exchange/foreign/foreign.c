@@ -11,15 +11,24 @@
 
 #define FORMATS "a JSON Lines export of tuner's, T4 results, a Kernel Tuner cache or Kernel Launcher wisdom"
 
-/* Formats with a record on each line are told by a key of the first. */
-static bool first_record_has(const char *content, const char *key) {
-    json_lines lines = {.rest = content};
+typedef enum {
+    LAYOUT_EXPORT,
+    LAYOUT_WISDOM,
+    LAYOUT_DOCUMENT
+} layout;
+
+/* Formats with a record on each line are told by a key of the first. If it is too long, their readers say so. */
+static layout layout_of(const char *content) {
+    json_lines lines = {.rest = content, .is_unlimited = true};
     json_t *first = NULL;
     error ignored;
-    bool has = json_lines_next(&lines, &first, &ignored) && json_object_get(first, key);
+    layout found = !json_lines_next(&lines, &first, &ignored)     ? LAYOUT_DOCUMENT
+                   : json_object_get(first, "type")               ? LAYOUT_EXPORT
+                   : json_object_get(first, "tunable_parameters") ? LAYOUT_WISDOM
+                                                                  : LAYOUT_DOCUMENT;
     json_decref(first);
     json_lines_free(&lines);
-    return has;
+    return found;
 }
 
 static bool read_document(foreign_results *results, const char *name, const char *content, text *warnings, error *err) {
@@ -47,12 +56,11 @@ static bool read_document(foreign_results *results, const char *name, const char
     return ok || error_prefix(err, "%s", name);
 }
 
-static bool convert(const char *content, const char *name, const import_hints *hints, FILE *out, text *warnings,
-                    error *err) {
+static bool convert(const char *content, layout layout, const char *name, const import_hints *hints, FILE *out,
+                    text *warnings, error *err) {
     foreign_results results = {.hints = hints, .kept = json_array()};
-    bool ok = first_record_has(content, "tunable_parameters")
-                  ? results_from_wisdom(&results, content, err) || error_prefix(err, "%s", name)
-                  : read_document(&results, name, content, warnings, err);
+    bool ok = layout == LAYOUT_WISDOM ? results_from_wisdom(&results, content, err) || error_prefix(err, "%s", name)
+                                      : read_document(&results, name, content, warnings, err);
     ok = ok && (results_write(&results, out, err) || error_prefix(err, "%s", name));
     if (ok && results.overrode_hint) {
         text_printf(warnings, "warning: %s gives its own GPU or problem size, which is kept\n", name);
@@ -68,8 +76,9 @@ bool foreign_convert(FILE *in, const char *name, const import_hints *hints, FILE
     bool ok = unpack_file(in, &content, err) || error_prefix(err, "%s", name);
     const char *start = string_after_bom(text_string(&content));
 
-    ok = ok && (first_record_has(start, "type") ? export_put(&content, out, err)
-                                                : convert(start, name, hints, out, warnings, err));
+    layout layout = ok ? layout_of(start) : LAYOUT_DOCUMENT;
+    ok = ok && (layout == LAYOUT_EXPORT ? export_put(&content, out, err)
+                                        : convert(start, layout, name, hints, out, warnings, err));
     text_free(&content);
     return ok && (fflush(out) == 0 || error_set_errno(err, "cannot convert %s", name));
 }
