@@ -5,8 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "kernels/model/config.h"
 #include "tests/support/families.h"
 #include "tests/support/gpu.h"
+#include "tuner/workers/measurer.h"
 
 #define EXAMPLE "examples/rank_sum"
 #define share_gpu(...) run_tuner_json("tune", __VA_ARGS__, "--share-gpu", "--strategy", "exhaustive", "--jobs", "2")
@@ -23,16 +25,21 @@ static const char *first_failure(const json_t *answer) {
     return json_string_value(json_object_get(json_object_get(first_result(answer), "first_failure"), "detail"));
 }
 
-/* y = -x summed over two ranks. FAULT strikes rank 1 alone, and `us` is how long each rank's kernel lasts. */
-static const char *write_pair(const char *us, const char *changes) {
+/* y = -x on two ranks, then the steps of `after`. FAULT strikes rank 1 alone, and a rank's kernel lasts `us`. */
+static const char *pair_manifest(const char *us, const char *after, const char *changes) {
     static const char launch[] = "{`kernel`: `negate<type>`, `grid`: `cdiv(n, 128)`, `block`: 128, `args`: [`x`, `y`,"
                                  " {`i64`: `n`}, {`i32`: `fault * rank`}, {`i64`: `%s`}, `runs`]}";
-    return write_family(negate_manifest(test_format(
+    return negate_manifest(test_format(
         "{`shape`: {`n`: {}, `type`: {`choices`: [`float`], `default`: `float`}, `world`: {`max`: 4, `default`: 2}},"
-        " `ranks`: {}, `steps`: [%s, {`all_reduce`: `y`, `to`: `y`}],"
+        " `ranks`: {}, `steps`: [%s%s],"
         " `reference`: [{`kernel`: `negate_reference<type>`, `grid`: `cdiv(n, 128)`, `block`: 128,"
-        "   `args`: [`x`, `y`, {`i64`: `n`}]}, {`all_reduce`: `y`, `to`: `y`}], %s}",
-        test_format(launch, us), changes)));
+        "   `args`: [`x`, `y`, {`i64`: `n`}]}%s], %s}",
+        test_format(launch, us), after, after, changes));
+}
+
+/* The same, summed over the ranks. */
+static const char *write_pair(const char *us, const char *changes) {
+    return write_family(pair_manifest(us, ", {`all_reduce`: `y`, `to`: `y`}", changes));
 }
 
 static void every_variant_of_the_example_is_verified_and_none_wins_on_a_shared_gpu(void **state) {
@@ -97,6 +104,39 @@ static void a_rank_that_dies_takes_only_its_trial_along(void **state) {
     const char *table = assert_exit(process_finish(run), 0).out;
     assert_contains(table, "1 ok, 1 crashed");
     assert_contains(table, "on rank 0: the worker died with signal 9");
+}
+
+/*
+ * A shared card crowns no winner, so this reads the final's times. With no collective to make a rank wait for the
+ * other, only their agreement can give rank 0 the longer of two times.
+ */
+static void ranks_that_see_opposite_timings_choose_by_the_slowest(void **state) {
+    (void)state;
+    require_gpu();
+    family *family = load_family(pair_manifest("US if rank == 0 else 30000 - US", "",
+                                               "`parameters`: {`FAULT`: [`none`], `US`: [1000, 15000, 29000]}"));
+    static const char *const configs[] = {"FAULT=none,US=1000", "FAULT=none,US=15000", "FAULT=none,US=29000"};
+    measure_request final = {.kind = MEASURE_FINAL, .shape = family->shapes[0], .count = COUNT_OF(configs)};
+    error err;
+    for (size_t i = 0; i < COUNT_OF(configs); i++) {
+        assert_ok(config_parse(family, configs[i], &final.configs[i], &err), err);
+    }
+
+    compiler compiler;
+    assert_ok(compiler_open(&compiler, &err), err);
+    measurer *pair = measurer_open((placement){.ranks = 2, .share_gpu = true}, family, &compiler, 10, &err);
+    measure_result result;
+    bool ok = pair && measurer_occupy(pair, &err) && measurer_submit(pair, &final, &err) &&
+              measurer_wait(pair, &result, &err);
+    measurer_close(pair);
+    compiler_close(&compiler);
+    family_free(family);
+
+    assert_ok(ok, err);
+    assert_int_equal(result.outcome, OUTCOME_OK);
+    assert_true(result.each[0].timing.time_us >= 29000);
+    assert_true(result.each[2].timing.time_us >= 29000);
+    assert_in_range(result.each[1].timing.time_us, 15000, 29000 - 1);
 }
 
 #else
@@ -208,9 +248,9 @@ int main(void) {
         cmocka_unit_test(broadcasts_and_other_reductions_give_what_they_should),
         cmocka_unit_test(a_fault_of_one_rank_ends_the_trial_on_all_and_the_search_goes_on),
         cmocka_unit_test(a_rank_that_dies_takes_only_its_trial_along),
+        cmocka_unit_test(ranks_that_see_opposite_timings_choose_by_the_slowest),
 #ifndef ON_REAL_GPU
         cmocka_unit_test(a_failure_of_the_transport_is_not_held_against_the_variant),
-        cmocka_unit_test(ranks_that_see_opposite_timings_choose_by_the_slowest),
         cmocka_unit_test(more_settings_than_there_is_room_for_communicators_are_all_tried),
         cmocka_unit_test(a_winner_keeps_its_interconnect_and_serves_only_its_number_of_ranks),
         cmocka_unit_test(what_is_lacking_is_named),
