@@ -106,6 +106,17 @@ static tuner_plan *prepare_counter(bench *bench) {
                    NULL);
 }
 
+/* The same in one launch, on the caller's stream. A lane is a stream of the workspace's, and would order its runs. */
+static tuner_plan *prepare_plain_counter(bench *bench) {
+    return prepare(bench,
+                   write_family("{`format`: 1, `name`: `counter`, `source`: `plumbing.cu`, `scalars`: {`us`: 30},"
+                                " `buffers`: {`count`: {`type`: `i32`, `count`: 1, `role`: `output`},"
+                                "  `runs`: {`type`: `i32`, `count`: 1, `role`: `scratch`, `zeroed`: true}},"
+                                " `steps`: [{`kernel`: `count_runs`, `grid`: 1, `block`: 1,"
+                                "   `args`: [`runs`, `count`, {`i64`: `us`}]}], `reference`: [{`memset`: `count`}]}"),
+                   NULL);
+}
+
 static int count_on(const bench *bench, tuner_plan *plan, CUstream stream) {
     assert_succeeds(tuner_run, plan, &CALL(stream, bench->y));
     return int_at(bench, bench->y);
@@ -291,7 +302,7 @@ static void streams_that_come_and_go_do_not_pile_up_scratch(void **state) {
 
 static void a_stream_too_many_waits_for_its_scratch_and_spares_a_capture(void **state) {
     bench *bench = open_gpu(state);
-    tuner_plan *plan = prepare_counter(bench);
+    tuner_plan *plan = prepare_plain_counter(bench);
     CUstream streams[MAX_STREAMS + 1];
     for (size_t i = 0; i < COUNT_OF(streams); i++) {
         streams[i] = new_stream(bench);
