@@ -11,31 +11,41 @@ enum class Layout {
     chw
 };
 
-/* The 16 bytes at any address, cut out of two aligned vectors. The second is the next lane's first, so L1 serves it. */
-template <Cache LOADS>
-__device__ uint4 load_unaligned(const void *source) {
-    const u32 skew = reinterpret_cast<u64>(source) % 16;
-    const u8 *aligned = static_cast<const u8 *>(source) - skew;
-    const uint4 low = load_vector<LOADS>(aligned);
-    const uint4 high = load_vector<LOADS>(aligned + 16);
+/* 16 bytes of input. SKEWED ones may lie at any address, and are cut out of two aligned vectors. The second is the next
+ * lane's first, so L1 serves it. Cutting waits for the data, so a thread leaves it until after all its loads. */
+template <bool SKEWED>
+struct Window {
+    uint4 low, high;
+    u32 skew;
 
-    u32 words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-#pragma unroll
-    for (int i = 0; i < 6; i++)
-        words[i] = skew & 8 ? words[i + 2] : words[i];
-#pragma unroll
-    for (int i = 0; i < 5; i++)
-        words[i] = skew & 4 ? words[i + 1] : words[i];
+    template <Cache LOADS>
+    __device__ void load(const void *source) {
+        skew = SKEWED ? reinterpret_cast<u64>(source) % 16 : 0;
+        const u8 *aligned = static_cast<const u8 *>(source) - skew;
+        low = load_vector<LOADS>(aligned);
+        high = SKEWED ? load_vector<LOADS>(aligned + 16) : uint4{};
+    }
 
-    const auto word = [&](int i) { return __funnelshift_r(words[i], words[i + 1], skew * 8); };
-    return {word(0), word(1), word(2), word(3)};
-}
+    __device__ void cut(u32 *result) const {
+        u32 words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
+#pragma unroll
+        for (int i = 0; i < 6; i++)
+            words[i] = skew & 8 ? words[i + 2] : words[i];
+#pragma unroll
+        for (int i = 0; i < 5; i++)
+            words[i] = skew & 4 ? words[i + 1] : words[i];
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+            result[i] = SKEWED ? __funnelshift_r(words[i], words[i + 1], skew * 8) : words[i];
+    }
+};
 
 /* SKEWED says that the images are planar and that their planes do not all begin on a multiple of 16 bytes. */
 template <typename Sample, Layout LAYOUT, bool SKEWED>
 struct Images {
     static constexpr int GROUP = 16 / sizeof(Sample);
     static constexpr bool PLANAR = LAYOUT == Layout::chw;
+    using Group = Window<SKEWED>[3];
 
     const Sample *samples;
     i64 plane;  /* Pixels in an image. */
@@ -45,33 +55,28 @@ struct Images {
         return pixel < plane ? 0 : pixel / plane;
     }
 
-    __device__ const Sample *red_of(i64 pixel) const {
-        return samples + (PLANAR ? pixel + 2 * plane * image_of(pixel) : 3 * pixel);
+    __device__ const Sample *red_of(i64 pixel, i64 image) const {
+        return samples + (PLANAR ? pixel + 2 * plane * image : 3 * pixel);
     }
 
-    /* Whether the group at `pixel` can be read as vectors. A skewed read reaches up to a group further. */
-    __device__ bool is_whole(i64 pixel) const {
-        if constexpr (SKEWED)
-            return pixel < pixels && pixel + 2 * GROUP <= (image_of(pixel) + 1) * plane;
-        else
-            return pixel + GROUP <= pixels;
-    }
-
+    /* False for a group that cannot be read as vectors. A skewed read reaches up to a group further. */
     template <Cache LOADS>
-    __device__ void load_group(u32 (&words)[12], i64 pixel) const {
-        const Sample *red = red_of(pixel);
+    __device__ bool load_group(Group &group, i64 pixel) const {
+        const i64 image = image_of(pixel);
+        if (pixel + GROUP > pixels || (SKEWED && pixel + 2 * GROUP > (image + 1) * plane))
+            return false;
 #pragma unroll
-        for (int i = 0; i < 3; i++) {
-            const Sample *source = red + i * (PLANAR ? plane : GROUP);
-            const uint4 vector = SKEWED ? load_unaligned<LOADS>(source) : load_vector<LOADS>(source);
-            words[4 * i] = vector.x;
-            words[4 * i + 1] = vector.y;
-            words[4 * i + 2] = vector.z;
-            words[4 * i + 3] = vector.w;
-        }
+        for (int i = 0; i < 3; i++)
+            group[i].template load<LOADS>(red_of(pixel, image) + i * (PLANAR ? plane : GROUP));
+        return true;
     }
 
-    __device__ static uint4 convert_group(const u32 (&words)[12]) {
+    __device__ static uint4 convert_group(const Group &group) {
+        u32 words[12];
+#pragma unroll
+        for (int i = 0; i < 3; i++)
+            group[i].cut(words + 4 * i);
+
         constexpr int PIXEL_STRIDE = PLANAR ? 1 : 3;
         constexpr int CHANNEL_STRIDE = PLANAR ? GROUP : 1;
         const auto word = [&](int i) {
@@ -81,7 +86,7 @@ struct Images {
     }
 
     __device__ Sample convert_pixel(i64 pixel) const {
-        const Sample *red = red_of(pixel);
+        const Sample *red = red_of(pixel, image_of(pixel));
         const i64 channel_stride = PLANAR ? plane : 1;
         return luma(red[0], red[channel_stride], red[2 * channel_stride]);
     }
@@ -94,19 +99,17 @@ __global__ void __launch_bounds__(BLOCK)
     constexpr int GROUP = decltype(images)::GROUP;
     const i64 first = (static_cast<i64>(blockIdx.x) * GROUPS * BLOCK + threadIdx.x) * GROUP;
 
-    u32 words[GROUPS][12];
+    typename decltype(images)::Group groups[GROUPS];
+    int loaded[GROUPS]; /* Bools would be packed into one register, with instructions between the loads. */
 #pragma unroll
-    for (int i = 0; i < GROUPS; i++) {
-        const i64 pixel = first + i * BLOCK * GROUP;
-        if (images.is_whole(pixel))
-            images.template load_group<LOADS>(words[i], pixel);
-    }
+    for (int i = 0; i < GROUPS; i++)
+        loaded[i] = images.template load_group<LOADS>(groups[i], first + i * BLOCK * GROUP);
 
 #pragma unroll
     for (int i = 0; i < GROUPS; i++) {
         const i64 pixel = first + i * BLOCK * GROUP;
-        if (images.is_whole(pixel)) {
-            store_vector<STORES>(gray + pixel, images.convert_group(words[i]));
+        if (loaded[i]) {
+            store_vector<STORES>(gray + pixel, images.convert_group(groups[i]));
             continue;
         }
 #pragma unroll 1

@@ -18,8 +18,10 @@ __device__ inline float weigh(float weight, const u32 *words, int index) {
     if constexpr (sizeof(Sample) == 4) {
         return __fmul_rn(weight, __uint_as_float(words[index]));
     } else {
+        /* A permute has room for one immediate. With the constant first, that is the selector, which varies. */
+        const float raised = __uint_as_float(__byte_perm(UNITS_BITS, words[index / 4], 0x3214 + index % 4));
+
         /* weight * UNITS is exact, so this rounds once, and to the same float as weight * byte does. */
-        const float raised = __uint_as_float(__byte_perm(words[index / 4], UNITS_BITS, 0x7650 + index % 4));
         return __fmaf_rn(weight, raised, -weight * UNITS);
     }
 }
