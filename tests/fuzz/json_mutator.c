@@ -1,6 +1,6 @@
 /*
  * Most changes to the bytes of JSON only break its syntax, which is Jansson's business. So where an input opens with
- * JSON documents, two mutations in three change their trees instead.
+ * JSON documents, two mutations in three change their trees instead, and so does a crossing of two inputs.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +13,8 @@
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const uint8_t *second, size_t second_size,
+                                 uint8_t *result, size_t max_size, unsigned seed);
 
 typedef struct {
     json_t *parent;
@@ -55,6 +57,39 @@ static json_t *awkward_value(rng *rng) {
     return chosen;
 }
 
+/* Expressions that parse, and then fail or give the wrong kind of value. */
+static const char *awkward_term(rng *rng) {
+    static const char *const terms[] = {"0",  "-1",      "0.5",   "1e308", "2**62",       "True",       "'a'",
+                                        "[]", "[1, -1]", "[[0]]", "1//0",  "range(9999)", "sm_count//0"};
+    return terms[rng_below(rng, COUNT_OF(terms))];
+}
+
+/* One of the string's words gives way to `word`. NULL if the result is no UTF-8. */
+static json_t *replace_word(const char *string, const char *word, rng *rng) {
+    size_t start = rng_below(rng, strlen(string) + 1);
+    while (start > 0 && string_word_length(string + start - 1) > 0) {
+        start--;
+    }
+    return json_sprintf("%.*s%s%s", (int)start, string, word, string + start + string_word_length(string + start));
+}
+
+/* Limits and alignments are one step, or one doubling, from what is valid. */
+static json_t *nudge(json_int_t number, rng *rng) {
+    uint64_t bits = (uint64_t)number;
+    const uint64_t near[] = {bits - 1, bits + 1, 2 * bits, -bits};
+    return json_integer((json_int_t)near[rng_below(rng, COUNT_OF(near))]);
+}
+
+/* Of the same kind as `node`, where it can be. */
+static json_t *vary(const json_t *node, const char *name, rng *rng) {
+    if (!json_is_string(node)) {
+        return json_is_integer(node) ? nudge(json_integer_value(node), rng) : awkward_value(rng);
+    }
+    const char *string = json_string_value(node);
+    return rng_below(rng, 2) ? mutate_string(string)
+                             : replace_word(string, name && rng_below(rng, 2) ? name : awkward_term(rng), rng);
+}
+
 static void put(place at, json_t *node) {
     if (at.key) {
         json_object_set_new(at.parent, at.key, node);
@@ -74,10 +109,14 @@ static void add_beside(place at, place other, bool renamed) {
     json_decref(key);
 }
 
+static place draw(const place_list *places, rng *rng) {
+    return places->items[rng_below(rng, places->count)];
+}
+
 static void mutate_tree(const place_list *places, rng *rng) {
-    place at = places->items[rng_below(rng, places->count)];
-    place other = places->items[rng_below(rng, places->count)];
-    switch (rng_below(rng, 8)) {
+    place at = draw(places, rng);
+    place other = draw(places, rng);
+    switch (rng_below(rng, 10)) {
     case 0:
         (void)(at.key ? json_object_del(at.parent, at.key) : json_array_remove(at.parent, at.index));
         break;
@@ -96,48 +135,82 @@ static void mutate_tree(const place_list *places, rng *rng) {
     case 5:
         add_beside(at, at, true);
         break;
+    case 6:
+        put(at, json_string(awkward_term(rng)));
+        break;
     default:
-        put(at, json_is_string(at.node) ? mutate_string(json_string_value(at.node)) : awkward_value(rng));
+        put(at, vary(at.node, other.key, rng));
     }
 }
 
-/* Gives the length of what it has read. */
-static size_t read_documents(const char *bytes, size_t size, json_t *documents) {
+/* An input: the JSON documents that it opens with, and the bytes after them. */
+typedef struct {
+    json_t *documents;
+    place_list places;
+    const char *rest;
+    size_t rest_size;
+} input;
+
+static input input_read(const uint8_t *data, size_t size) {
+    const char *bytes = (const char *)data;
+    input result = {.documents = json_array()};
     size_t done = 0;
     json_error_t stop;
-    while (json_array_append_new(documents, json_loadb(bytes + done, size - done, JSON_DISABLE_EOF_CHECK, &stop)) ==
-           0) {
+    for (json_t *next; (next = json_loadb(bytes + done, size - done, JSON_DISABLE_EOF_CHECK, &stop));) {
+        json_array_append_new(result.documents, next);
         done += (size_t)stop.position;
         done += done < size && bytes[done] == '\n';
     }
-    return done;
+    gather(result.documents, &result.places);
+    result.rest = bytes + done;
+    result.rest_size = size - done;
+    return result;
+}
+
+/* Gives its size, or 0 if there is no room. */
+static size_t input_write(const input *input, uint8_t *result, size_t max_size) {
+    text written = {0};
+    for (size_t i = 0; i < json_array_size(input->documents); i++) {
+        text_append_json(&written, json_array_get(input->documents, i));
+        text_append(&written, "\n");
+    }
+    text_append_bytes(&written, input->rest, input->rest_size);
+
+    size_t size = written.length <= max_size ? written.length : 0;
+    memcpy(result, text_string(&written), size);
+    text_free(&written);
+    return size;
+}
+
+static void input_free(input *input) {
+    free(input->places.items);
+    json_decref(input->documents);
 }
 
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed) {
     rng rng = {seed};
-    json_t *documents = json_array();
-    size_t done = rng_below(&rng, 3) > 0 ? read_documents((const char *)data, size, documents) : 0;
+    input given = input_read(data, rng_below(&rng, 3) > 0 ? size : 0);
+    size_t mutated_size = 0;
+    if (given.places.count > 0) {
+        mutate_tree(&given.places, &rng);
+        mutated_size = input_write(&given, data, max_size);
+    }
+    input_free(&given);
+    return mutated_size > 0 ? mutated_size : LLVMFuzzerMutate(data, size, max_size);
+}
 
-    place_list places = {0};
-    text mutated = {0};
-    gather(documents, &places);
-    if (places.count > 0) {
-        mutate_tree(&places, &rng);
+/* The first input gets a part of the second, under its own key, beside some part of its own. */
+size_t LLVMFuzzerCustomCrossOver(const uint8_t *first, size_t first_size, const uint8_t *second, size_t second_size,
+                                 uint8_t *result, size_t max_size, unsigned seed) {
+    rng rng = {seed};
+    input host = input_read(first, first_size);
+    input donor = input_read(second, second_size);
+    size_t size = 0;
+    if (host.places.count > 0 && donor.places.count > 0) {
+        add_beside(draw(&host.places, &rng), draw(&donor.places, &rng), false);
+        size = input_write(&host, result, max_size);
     }
-    for (size_t i = 0; i < json_array_size(documents); i++) {
-        text_append_json(&mutated, json_array_get(documents, i));
-        text_append(&mutated, "\n");
-    }
-    text_append_bytes(&mutated, data + done, size - done);
-
-    if (places.count > 0 && mutated.length <= max_size) {
-        size = mutated.length;
-        memcpy(data, text_string(&mutated), size);
-    } else {
-        size = LLVMFuzzerMutate(data, size, max_size);
-    }
-    text_free(&mutated);
-    free(places.items);
-    json_decref(documents);
+    input_free(&donor);
+    input_free(&host);
     return size;
 }
