@@ -47,7 +47,10 @@ package_group(
         name = name,
         srcs = glob([name + "/*.c"]),
         hdrs = glob([name + "/*.h"]),
-        linkopts = ["-ldl"],
+        linkopts = [
+            "-ldl",
+            "-pthread",
+        ],
         deps = deps,
     )
     for name, deps in {

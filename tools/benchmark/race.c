@@ -1,5 +1,6 @@
 #include "tools/benchmark/race.h"
 
+#include "kernels/compile/parallel.h"
 #include "tools/benchmark/seating.h"
 #include "tuner/measure/contender.h"
 
@@ -24,10 +25,21 @@ static void add_runner(race *race, timed_work work, double *time_us) {
     race->times_us[race->count++] = time_us;
 }
 
+static contender *compile_and_load(const workbench *bench, const config *config, error *err) {
+    const problem *problem = &bench->problem;
+    plan *plan = plan_build(problem, config, &problem->family->steps, err);
+    if (!plan) {
+        return NULL;
+    }
+    compile_in_parallel(bench->rig->compiler, plan, problem->gpu.compute_capability);
+    plan_free(plan);
+    return contender_load(bench, config, err);
+}
+
 static bool add_entry(race *race, const config *config, size_t entry, heat *heat, error *err) {
     contender **loaded = &race->contenders[entry];
     verdict verdict = {0};
-    if (problem_allows(&heat->problem, config, err) && (*loaded = contender_load(race->bench, config, err)) &&
+    if (problem_allows(&heat->problem, config, err) && (*loaded = compile_and_load(race->bench, config, err)) &&
         contender_verify(*loaded, &verdict, err) &&
         (!verdict.wrong || error_set(err, ERROR_INVALID, "%s", verdict.reason))) {
         race->variants[race->variant_count++] = *loaded;

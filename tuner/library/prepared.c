@@ -4,9 +4,9 @@
 #include <sys/param.h>
 
 #include "base/json_text.h"
+#include "kernels/compile/parallel.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
-#include "tuner/library/precompile.h"
 
 static void list_operands(tuner_plan *prepared) {
     const family *family = prepared->problem.family;
@@ -66,7 +66,7 @@ static bool load(tuner_plan *prepared, const compiler *compiler, const answer *a
         (prepared->plan->communicates && !nccl_open(&prepared->nccl, err))) {
         return false;
     }
-    precompile(compiler, prepared->plan, problem->gpu.compute_capability);
+    compile_in_parallel(compiler, prepared->plan, problem->gpu.compute_capability);
     if (!(prepared->executable = executable_load(&prepared->context->device, compiler, prepared->plan, err))) {
         return false;
     }

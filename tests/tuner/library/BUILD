@@ -38,16 +38,5 @@ c_library(
             "//tests/support:ranks",
         ],
     )
-    for source in glob(
-        ["*_test.c"],
-        exclude = ["precompile_test.c"],
-    )
+    for source in glob(["*_test.c"])
 ]
-
-c_test(
-    name = "precompile_test",
-    deps = [
-        "//tests/support:process",
-        "//tuner/library:implementation",
-    ],
-)

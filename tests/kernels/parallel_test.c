@@ -1,4 +1,4 @@
-#include "tuner/library/precompile.h"
+#include "kernels/compile/parallel.h"
 
 #include "tests/support/testing.h"
 
@@ -22,7 +22,7 @@ static void a_deeply_nested_source_does_not_overflow_the_stack(void **state) {
     digest key;
     error err;
     assert_ok(compiler_open(&opened, &err) && compiler_key(&opened, &kernel, 90, &key, &err), err);
-    precompile(&opened, &(plan){.kernels = {.items = &kernel, .count = 1}}, 90);
+    compile_in_parallel(&opened, &(plan){.kernels = {.items = &kernel, .count = 1}}, 90);
 
     binary cached;
     assert_true(compiler_find(&opened, &key, &cached));

@@ -1,4 +1,4 @@
-#include "tuner/library/precompile.h"
+#include "kernels/compile/parallel.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -30,7 +30,7 @@ static void *compile_until_done(void *shared) {
     return NULL;
 }
 
-void precompile(const compiler *compiler, const plan *plan, int compute_capability) {
+void compile_in_parallel(const compiler *compiler, const plan *plan, int compute_capability) {
     queue queue = {compiler, plan, compute_capability, 0};
     size_t wanted = MIN(plan->kernels.count, (size_t)MIN(get_nprocs(), MAX_THREADS));
 
