@@ -20,6 +20,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
     "library_test": "//tests/tuner/library:run_test.c",
     "own_kernels_test": "//tests/tuner:own_kernels_test.c",
     "ranks_test": "//tests/tuner:ranks_test.c",
+    "scratch_test": "//tests/tuner/library:scratch_test.c",
     "standalone_test": "//tests/db/standalone:standalone_test.c",
 }
 

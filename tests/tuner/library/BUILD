@@ -5,16 +5,21 @@ package(default_testonly = True)
 exports_files([
     "communicator_test.c",
     "run_test.c",
+    "scratch_test.c",
 ])
 
 # The tests link the shared library itself, as its users do.
 c_library(
     name = "calls",
     srcs = [
+        "bench.c",
         "calls.c",
         "//tuner/library:libtuner.so.0",
     ],
-    hdrs = ["calls.h"],
+    hdrs = [
+        "bench.h",
+        "calls.h",
+    ],
     data = [
         "//tuner/library:libtuner.so.0",
         "//tuner/library:tuner.h",
