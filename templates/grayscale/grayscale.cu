@@ -1,51 +1,23 @@
 /* RGB to luma, for a batch of interleaved or planar images.
  *
- * Pixels are numbered through the whole batch and cut into groups that fill 16 bytes of output, so every store is an
- * aligned vector whatever the sides are. A group takes three vectors of input, and a thread loads those of GROUPS
+ * Pixels are numbered through the whole batch and cut into groups that fill VECTOR bytes of output, so every store is
+ * an aligned vector whatever the sides are. A group takes three vectors of input, and a thread loads those of GROUPS
  * groups before it converts any. The few groups at the end of an image or of the batch go pixel by pixel. */
-#include "../common/memory.cuh"
 #include "luma.cuh"
+#include "window.cuh"
 
 enum class Layout {
     hwc,
     chw
 };
 
-/* 16 bytes of input. SKEWED ones may lie at any address, and are cut out of two aligned vectors. The second is the next
- * lane's first, so L1 serves it. Cutting waits for the data, so a thread leaves it until after all its loads. */
-template <bool SKEWED>
-struct Window {
-    uint4 low, high;
-    u32 skew;
-
-    template <Cache LOADS>
-    __device__ void load(const void *source) {
-        skew = SKEWED ? reinterpret_cast<u64>(source) % 16 : 0;
-        const u8 *aligned = static_cast<const u8 *>(source) - skew;
-        low = load_vector<LOADS>(aligned);
-        high = SKEWED ? load_vector<LOADS>(aligned + 16) : uint4{};
-    }
-
-    __device__ void cut(u32 *result) const {
-        u32 words[] = {low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w};
-#pragma unroll
-        for (int i = 0; i < 6; i++)
-            words[i] = skew & 8 ? words[i + 2] : words[i];
-#pragma unroll
-        for (int i = 0; i < 5; i++)
-            words[i] = skew & 4 ? words[i + 1] : words[i];
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            result[i] = SKEWED ? __funnelshift_r(words[i], words[i + 1], skew * 8) : words[i];
-    }
-};
-
-/* SKEWED says that the images are planar and that their planes do not all begin on a multiple of 16 bytes. */
-template <typename Sample, Layout LAYOUT, bool SKEWED>
+/* SKEWED says that the images are planar and that their planes do not all begin on a multiple of VECTOR bytes. */
+template <typename Sample, Layout LAYOUT, bool SKEWED, int VECTOR>
 struct Images {
-    static constexpr int GROUP = 16 / sizeof(Sample);
+    static constexpr int WORDS = VECTOR / 4;
+    static constexpr int GROUP = VECTOR / sizeof(Sample);
     static constexpr bool PLANAR = LAYOUT == Layout::chw;
-    using Group = Window<SKEWED>[3];
+    using Group = Window<WORDS, SKEWED>[3];
 
     const Sample *samples;
     i64 plane;  /* Pixels in an image. */
@@ -71,18 +43,20 @@ struct Images {
         return true;
     }
 
-    __device__ static uint4 convert_group(const Group &group) {
-        u32 words[12];
+    template <Cache STORES>
+    __device__ static void convert_group(Group &group, Sample *gray) {
+        u32 words[3 * WORDS];
 #pragma unroll
         for (int i = 0; i < 3; i++)
-            group[i].cut(words + 4 * i);
+            group[i].cut(words + WORDS * i);
 
         constexpr int PIXEL_STRIDE = PLANAR ? 1 : 3;
         constexpr int CHANNEL_STRIDE = PLANAR ? GROUP : 1;
-        const auto word = [&](int i) {
-            return luma_word<Sample, PIXEL_STRIDE, CHANNEL_STRIDE>(words, i * GROUP / 4 * PIXEL_STRIDE);
-        };
-        return {word(0), word(1), word(2), word(3)};
+        u32 lumas[WORDS];
+#pragma unroll
+        for (int i = 0; i < WORDS; i++)
+            lumas[i] = luma_word<Sample, PIXEL_STRIDE, CHANNEL_STRIDE>(words, i * GROUP / WORDS * PIXEL_STRIDE);
+        store_words<WORDS, STORES>(gray, lumas);
     }
 
     __device__ Sample convert_pixel(i64 pixel) const {
@@ -92,10 +66,10 @@ struct Images {
     }
 };
 
-template <typename Sample, Layout LAYOUT, bool SKEWED, int BLOCK, int GROUPS, Cache LOADS, Cache STORES>
+template <typename Sample, Layout LAYOUT, bool SKEWED, int BLOCK, int GROUPS, Cache LOADS, Cache STORES, int VECTOR>
 __global__ void __launch_bounds__(BLOCK)
     grayscale(const Sample *rgb, Sample *__restrict__ gray, i64 plane, i64 pixels) {
-    const Images<Sample, LAYOUT, SKEWED> images = {rgb, plane, pixels};
+    const Images<Sample, LAYOUT, SKEWED, VECTOR> images = {rgb, plane, pixels};
     constexpr int GROUP = decltype(images)::GROUP;
     const i64 first = (static_cast<i64>(blockIdx.x) * GROUPS * BLOCK + threadIdx.x) * GROUP;
 
@@ -109,7 +83,7 @@ __global__ void __launch_bounds__(BLOCK)
     for (int i = 0; i < GROUPS; i++) {
         const i64 pixel = first + i * BLOCK * GROUP;
         if (loaded[i]) {
-            store_vector<STORES>(gray + pixel, images.convert_group(groups[i]));
+            images.template convert_group<STORES>(groups[i], gray + pixel);
             continue;
         }
 #pragma unroll 1

@@ -4,7 +4,7 @@
 #include "tests/support/sweep.h"
 
 enum {
-    STRIDE = 13
+    STRIDE = 7
 };
 
 /* The manifest's dimensions, and the second choice of the last two. */
