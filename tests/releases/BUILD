@@ -5,7 +5,7 @@ package(default_testonly = True)
 c_test(
     name = "releases_test",
     size = "medium",
-    data = glob(["*/**"]),
+    data = glob(["*/**"]) + ["//db:shipped"],
     deps = [
         "//tests/api:served",
         "//tests/db:compiler",
