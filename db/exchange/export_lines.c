@@ -23,9 +23,10 @@
 #define TIMING "time_us, spread_us, samples, disturbed AS 'disturbed:bool', "
 
 static const char *const queries[] = {
+    /* A model without an SM count comes after its namesakes, or the first of them would be taken for it. */
     WITH_CHOSEN "SELECT 'gpu' AS type, name, sm_count, compute_capability, shared_memory_limit, environment, "
                 "environment_since AS 'environment_since:time', environment_replaces, gb_per_s, tflop_per_s "
-                "FROM chosen_gpus ORDER BY name, sm_count",
+                "FROM chosen_gpus ORDER BY name, sm_count = 0, sm_count",
 
     WITH_CHOSEN "SELECT 'revision' AS type, name AS family, digest AS id, adopted_at AS 'adopted_at:time', content "
                 "FROM revisions JOIN chosen_families ON chosen_families.id = family_id WHERE revisions.id IN "

@@ -27,6 +27,7 @@ struct importer {
     ARRAY(revision) revisions;
     ARRAY(run) runs;
     json_t *positions; /* In these two arrays, by the ids that the file uses. */
+    json_t *gpus;      /* The ids of the file's models, by name and then by SM count. 0 if it is not stored yet. */
     ARRAY(environment_claim) claims;
     family *current; /* The revision that judged the last challenger. */
 };
@@ -37,7 +38,8 @@ importer *importer_create(store *store, import_summary *summary, error *err) {
         error_out_of_memory(err);
         return NULL;
     }
-    *importer = (struct importer){store, summary, .positions = json_pack("{s:{}, s:{}}", "revision", "run")};
+    *importer = (struct importer){store, summary, .positions = json_pack("{s:{}, s:{}}", "revision", "run"),
+                                  .gpus = json_object()};
     return importer;
 }
 
@@ -53,6 +55,7 @@ void importer_free(importer *importer) {
     free(importer->runs.items);
     free(importer->claims.items);
     json_decref(importer->positions);
+    json_decref(importer->gpus);
     free(importer);
 }
 
@@ -70,6 +73,34 @@ static bool recall(const importer *importer, fields *fields, const char *kind, s
     }
     *position = (size_t)json_integer_value(found);
     return fields->ok;
+}
+
+static bool remember_gpu(importer *importer, const gpu_model *gpu, int64_t id, error *err) {
+    char count[16];
+    snprintf(count, sizeof count, "%d", gpu->sm_count);
+    json_t *added = json_pack("{s:{s:I}}", gpu->name, count, (json_int_t)id);
+    bool ok = json_object_update_recursive(importer->gpus, added) == 0;
+    json_decref(added);
+    return ok || error_out_of_memory(err);
+}
+
+/* The file alone says which model a run means, so that what is stored here cannot make it ambiguous. */
+static bool recall_gpu(const importer *importer, fields *fields, const run_record *run, int64_t *id) {
+    const gpu_model *gpu = &run->environment.gpu;
+    char count[16];
+    snprintf(count, sizeof count, "%d", gpu->sm_count);
+    json_t *namesakes = json_object_get(importer->gpus, gpu->name);
+    const json_t *found = gpu->sm_count == 0 && json_object_size(namesakes) == 1
+                              ? json_object_iter_value(json_object_iter(namesakes))
+                              : json_object_get(namesakes, count);
+    if (!found) {
+        field_reject(fields, "gpu", "the name of an earlier record, with its \"sm_count\"");
+    }
+    if (!fields->ok || !entities_find_gpu_of_run(importer->store, &run->uid, gpu, id, fields->err)) {
+        return false;
+    }
+    *id = *id != 0 ? *id : json_integer_value(found);
+    return *id != 0 || entities_put_gpu(importer->store, gpu, id, fields->err);
 }
 
 static bool take_gpu(importer *importer, const json_t *record, error *err) {
@@ -91,7 +122,12 @@ static bool take_gpu(importer *importer, const json_t *record, error *err) {
     value gb_per_s = value_float(field_amount(&fields, "gb_per_s"));
     value tflop_per_s = value_float(field_amount(&fields, "tflop_per_s"));
 
+    /* A bare name waits for a run that is new here. A stored one may have joined a model with an SM count. */
+    if (json_object_size(record) == 2) { /* Its type and its name. */
+        return fields.ok && remember_gpu(importer, &gpu, 0, err);
+    }
     return fields.ok && entities_put_gpu(importer->store, &gpu, &claim.gpu_id, err) &&
+           remember_gpu(importer, &gpu, claim.gpu_id, err) &&
            (!claim.fingerprint.hex[0] ||
             (environments_offer(importer->store, &claim, err) && array_push(&importer->claims, claim, err))) &&
            sql_run(importer->store,
@@ -185,13 +221,8 @@ static bool take_run(importer *importer, const json_t *record, error *err) {
 
     const revision *revision = &importer->revisions.items[position];
     run run = {.store = importer->store, .family = revision->family, .family_id = revision->family_id};
-    if (!entities_find_gpu(importer->store, &read.environment.gpu, &run.gpu_id, err)) {
-        return false;
-    }
-    if (run.gpu_id == 0) {
-        field_reject(&fields, "gpu", "the name of an earlier record, with its \"sm_count\"");
-    }
-    return fields.ok && records_add_run(&run, &read, err) && settle_claims(importer, &read.fingerprint, err) &&
+    return recall_gpu(importer, &fields, &read, &run.gpu_id) && records_add_run(&run, &read, err) &&
+           settle_claims(importer, &read.fingerprint, err) &&
            remember(importer, "run", &read.uid, importer->runs.count, err) && array_push(&importer->runs, run, err);
 }
 

@@ -23,6 +23,14 @@ bool entities_find_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, erro
                        gpu_id, err);
 }
 
+bool entities_find_gpu_of_run(store *store, const digest *uid, const gpu_model *gpu, int64_t *gpu_id, error *err) {
+    return sql_integer(store,
+                       SQL("SELECT gpu_id FROM runs JOIN gpus ON gpus.id = gpu_id "
+                           "WHERE uid = ? AND name = ? AND (? = 0 OR runs.environment = '')",
+                           value_string(uid->hex), value_string(gpu->name), value_int(gpu->sm_count)),
+                       gpu_id, err);
+}
+
 /* Another tuner's results name a model without its SM count. They join the one model of that name, now or later. */
 bool entities_put_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err) {
     sql add = SQL("INSERT INTO gpus (name, sm_count, compute_capability, shared_memory_limit) VALUES (?, ?, ?, ?) "
@@ -30,7 +38,7 @@ bool entities_put_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error
                   value_string(gpu->name), value_int(gpu->sm_count), value_int(gpu->compute_capability),
                   value_int(gpu->shared_memory_limit));
     sql complete = {"UPDATE gpus SET sm_count = ?2, compute_capability = ?3, shared_memory_limit = ?4 "
-                    "WHERE name = ?1 AND sm_count = 0 RETURNING id",
+                    "WHERE name = ?1 AND sm_count = 0 AND (SELECT count(*) FROM gpus WHERE name = ?1) = 1 RETURNING id",
                     add.arguments, add.argument_count};
     return entities_find_gpu(store, gpu, gpu_id, err) && (*gpu_id != 0 || sql_integer(store, complete, gpu_id, err)) &&
            (*gpu_id != 0 || sql_integer(store, add, gpu_id, err));

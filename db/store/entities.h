@@ -18,6 +18,9 @@ bool entities_put_problem(store *store, int64_t family_id, int64_t gpu_id, const
 bool entities_find_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err);
 bool entities_find_problem(store *store, const problem *problem, int64_t *problem_id, error *err);
 
+/* The model of this name that a stored run has joined, if it was measured elsewhere or `gpu` has no SM count. */
+bool entities_find_gpu_of_run(store *store, const digest *uid, const gpu_model *gpu, int64_t *gpu_id, error *err);
+
 bool entities_load_gpu(store *store, int64_t gpu_id, gpu_model *result, error *err);
 
 /* From four columns: name, sm_count, compute_capability, shared_memory_limit. */

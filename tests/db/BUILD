@@ -54,6 +54,7 @@ c_library(
     for name in [
         "foreign_test",
         "header_test",
+        "namesakes_test",
     ]
 ]
 
