@@ -84,7 +84,7 @@ static bool remember_gpu(importer *importer, const gpu_model *gpu, int64_t id, e
     return ok || error_out_of_memory(err);
 }
 
-/* The file alone says which model a run means, so that what is stored here cannot make it ambiguous. */
+/* Among the file's models, so that namesakes stored here cannot make it ambiguous. A stored run keeps its model. */
 static bool recall_gpu(const importer *importer, fields *fields, const run_record *run, int64_t *id) {
     const gpu_model *gpu = &run->environment.gpu;
     char count[16];

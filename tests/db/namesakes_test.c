@@ -21,16 +21,27 @@ static void add_model(int sm_count) {
                 0);
 }
 
+/* Both make a new database. */
+static void start_with_results_of(int sm_count) {
+    test_folder();
+    add_model(sm_count);
+    assert_exit(import(WISDOM), 0);
+}
+
+static void start_with_results_of_either_model(void) {
+    test_folder();
+    add_model(4);
+    add_model(2);
+    assert_exit(import(WISDOM), 0);
+}
+
 static const char *export(void) {
     return fixture_export(NULL, "jsonl", true);
 }
 
 static void an_export_with_results_of_no_known_model_is_imported_whole(void **state) {
     (void)state;
-    test_folder();
-    add_model(4);
-    add_model(2);
-    assert_exit(import(WISDOM), 0);
+    start_with_results_of_either_model();
     const char *exported = export();
 
     test_folder();
@@ -41,10 +52,7 @@ static void an_export_with_results_of_no_known_model_is_imported_whole(void **st
 
 static void results_that_could_be_of_two_models_do_not_join_a_third(void **state) {
     (void)state;
-    test_folder();
-    add_model(4);
-    add_model(2);
-    assert_exit(import(WISDOM), 0);
+    start_with_results_of_either_model();
     add_model(8);
     assert_string_equal(counts_of_runs(), "0");
 }
@@ -66,23 +74,17 @@ static void a_repeat_changes_nothing_after_a_namesake_has_come(void **state) {
 
 static void databases_that_joined_results_to_different_models_still_merge(void **state) {
     (void)state;
-    test_folder();
-    add_model(4);
-    assert_exit(import(WISDOM), 0);
+    start_with_results_of(4);
     const char *exported = export();
 
-    test_folder();
-    add_model(2);
-    assert_exit(import(WISDOM), 0);
+    start_with_results_of(2);
     assert_contains(assert_exit(import(exported), 0).out, "new winners: 0");
     assert_string_equal(counts_of_runs(), "2");
 }
 
 static void a_run_without_a_count_is_of_the_one_model_in_its_file(void **state) {
     (void)state;
-    test_folder();
-    add_model(4);
-    assert_exit(import(WISDOM), 0);
+    start_with_results_of(4);
     const char *path = test_write(test_format("%s.files", fixture_database()), "export", test_json(export()));
     const char *without = assert_exit(run_program("sed", "/\"type\":\"run\"/s/\"sm_count\":4,//", path), 0).out;
     const char *two_models =
