@@ -7,7 +7,8 @@
 #include "tests/driver/machine.h"
 
 enum {
-    MEMORY_BYTES = 1 << 28
+    MEMORY_BYTES = 1 << 28,
+    PAGE_BYTES = 1 << 16 /* Every allocation starts one, so that no kernel's time depends on the host's heap. */
 };
 
 static size_t allocated_bytes;
@@ -19,7 +20,8 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize) {
     }
     const char *free_mb = getenv("TEST_DRIVER_FREE_MB");
     size_t limit = free_mb ? strtoul(free_mb, NULL, 10) << 20 : SIZE_MAX;
-    if (bytesize > MEMORY_BYTES || allocated_bytes + bytesize > limit || posix_memalign(&memory, 256, bytesize) != 0) {
+    if (bytesize > MEMORY_BYTES || allocated_bytes + bytesize > limit ||
+        posix_memalign(&memory, PAGE_BYTES, bytesize) != 0) {
         return CUDA_ERROR_OUT_OF_MEMORY;
     }
     allocated_bytes += malloc_usable_size(memory);

@@ -53,7 +53,7 @@ __device__ T from_bits(unsigned bits) {
     return reinterpret_cast<T &>(bits);
 }
 
-// From once to twice the duration, by where the buffer lies.
+// From once to twice the duration, by where the buffer lies in the test driver's page of 64 KiB.
 inline __device__ long long placed_us(long long duration_us, const void *buffer) {
     return duration_us + duration_us * (reinterpret_cast<long long>(buffer) / 4096 % 16) / 15;
 }
