@@ -119,11 +119,12 @@ static bool take_gpu(importer *importer, const json_t *record, error *err) {
         .since = field_moment(&fields, "environment_since"),
         .replaces = field_digest(&fields, "environment_replaces"),
     };
-    value gb_per_s = value_float(field_amount(&fields, "gb_per_s"));
-    value tflop_per_s = value_float(field_amount(&fields, "tflop_per_s"));
+    double gb_per_s = field_amount(&fields, "gb_per_s");
+    double tflop_per_s = field_amount(&fields, "tflop_per_s");
 
     /* A bare name waits for a run that is new here. A stored one may have joined a model with an SM count. */
-    if (json_object_size(record) == 2) { /* Its type and its name. */
+    if (gpu.sm_count == 0 && gpu.compute_capability == 0 && gpu.shared_memory_limit == 0 && !claim.fingerprint.hex[0] &&
+        gb_per_s == 0 && tflop_per_s == 0) {
         return fields.ok && remember_gpu(importer, &gpu, 0, err);
     }
     return fields.ok && entities_put_gpu(importer->store, &gpu, &claim.gpu_id, err) &&
@@ -132,7 +133,7 @@ static bool take_gpu(importer *importer, const json_t *record, error *err) {
             (environments_offer(importer->store, &claim, err) && array_push(&importer->claims, claim, err))) &&
            sql_run(importer->store,
                    SQL("UPDATE gpus SET gb_per_s = max(gb_per_s, ?), tflop_per_s = max(tflop_per_s, ?) WHERE id = ?",
-                       gb_per_s, tflop_per_s, value_int(claim.gpu_id)),
+                       value_float(gb_per_s), value_float(tflop_per_s), value_int(claim.gpu_id)),
                    err);
 }
 

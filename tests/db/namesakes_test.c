@@ -69,6 +69,7 @@ static void a_repeat_changes_nothing_after_a_namesake_has_come(void **state) {
     assert_exit(import(WISDOM), 0);
     assert_string_equal(export(), before);
     assert_exit(import(without_a_count), 0);
+    assert_string_equal(export(), before);
     assert_string_equal(counts_of_runs(), "4");
 }
 
