@@ -103,11 +103,16 @@ static bool write_in_place(const char *path, contents contents, error *err) {
     return ok;
 }
 
+static int open_in_folder_of(const char *path, int flags) {
+    char *copy = strdup(path);
+    int descriptor = copy ? open(dirname(copy), flags | O_CLOEXEC, 0666) : -1;
+    free(copy);
+    return descriptor;
+}
+
 /* A folder that may not be read, and a file system that cannot do this, are no reason to fail. */
 bool file_sync_name(const char *path, error *err) {
-    char *copy = strdup(path);
-    int folder = copy ? open(dirname(copy), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
-    free(copy);
+    int folder = open_in_folder_of(path, O_RDONLY | O_DIRECTORY);
     if (folder < 0) {
         return true;
     }
@@ -116,13 +121,24 @@ bool file_sync_name(const char *path, error *err) {
     return ok;
 }
 
+static bool give_name(int descriptor, const char *name) {
+    char source[32];
+    snprintf(source, sizeof source, "/proc/self/fd/%d", descriptor);
+    unlink(name);
+    return linkat(AT_FDCWD, source, AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* Where the file system allows, the draft has no name until it is whole, so that it goes with a killed writer. */
 static bool write_and_rename(const char *temporary, const char *path, contents contents, error *err) {
-    int descriptor = open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
+    int unnamed = folder_exists("/proc/self/fd") ? open_in_folder_of(path, O_WRONLY | O_TMPFILE) : -1;
+    int descriptor =
+        unnamed >= 0 ? unnamed : open(temporary, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (descriptor < 0) {
         return error_set_errno(err, "cannot write %s", path);
     }
 
-    bool ok = write_contents(descriptor, contents) && fsync(descriptor) == 0 && rename(temporary, path) == 0;
+    bool ok = write_contents(descriptor, contents) && fsync(descriptor) == 0 &&
+              (unnamed < 0 || give_name(descriptor, temporary)) && rename(temporary, path) == 0;
     if (!ok) {
         error_set_errno(err, "cannot write %s", path);
         unlink(temporary);

@@ -16,7 +16,10 @@ bool file_digest(const char *path, digest *result, error *err);
 /* The size of a regular file, and 0 of anything else, such as a pipe. */
 size_t file_size(int descriptor);
 
-/* Replaces the file in one step: a reader, or a crash, finds the old content or the new, never a part. */
+/*
+ * Replaces the file in one step: a reader, or a crash, finds the old content or the new, never a part. A writer that is
+ * killed may leave its draft, PATH.NUMBER.tmp.
+ */
 bool file_replace(const char *path, const void *bytes, size_t size, error *err);
 
 /* The same, with all of `content`, a regular file. */

@@ -1,6 +1,7 @@
 /* Nights that work for a server, which may be down. */
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "tests/tuner/nightly/nights.h"
@@ -122,6 +123,27 @@ static void what_a_killed_night_had_not_posted_is_recovered(void **state) {
     served_stop(site.server);
 }
 
+/* Where a file cannot be without a name, as on NFS, a kill in the middle of a post leaves its draft. */
+static void the_draft_of_a_killed_night_is_removed_and_that_of_another_is_kept(void **state) {
+    (void)state;
+    site site = site_create();
+    const char *folder = test_format("%s/state", site.place.folder);
+    const char *hold = hold_kernels(site.place, 220);
+    process running = start_tuner("nightly", FOR_SERVER(site), "--timeout=1h", "--state", folder);
+    await_held(hold, 1);
+    kill(running.pid, SIGKILL);
+    process_finish(running);
+    unlink(hold);
+
+    const char *replica = assert_exit(run_program("find", site.place.folder, "-name", "tuner-night-*"), 0).out;
+    const char *killed = test_write(folder, test_format("outbox/1%.7s.jsonl.7.tmp", strrchr(replica, '-')), "{");
+    const char *other = test_write(folder, "outbox/1-others.jsonl.7.tmp", "{");
+    night(0, FOR_SERVER(site), "--state", folder);
+    assert_int_not_equal(access(killed, F_OK), 0);
+    assert_int_equal(access(other, F_OK), 0);
+    served_stop(site.server);
+}
+
 static void a_server_that_hangs_does_not_keep_the_night_from_its_work(void **state) {
     (void)state;
     site site = site_create();
@@ -152,6 +174,7 @@ int main(void) {
         cmocka_unit_test(results_wait_on_disk_while_the_server_is_down),
         cmocka_unit_test(a_server_that_restarts_during_the_night_gets_everything_once),
         cmocka_unit_test(what_a_killed_night_had_not_posted_is_recovered),
+        cmocka_unit_test(the_draft_of_a_killed_night_is_removed_and_that_of_another_is_kept),
         cmocka_unit_test(a_server_that_hangs_does_not_keep_the_night_from_its_work),
         cmocka_unit_test(a_missing_token_is_found_before_the_nights_work),
     };

@@ -47,6 +47,25 @@ static bool take_folder(const char *state, const char *folder, replica *result) 
     return taken;
 }
 
+/* The random end of the folder's name, which marks the replica's files in the outbox. */
+static const char *mark_of(const replica *replica) {
+    return strrchr(replica->folder.text, '-');
+}
+
+/* Posts that a kill cut short. The database still has what they held. */
+static void remove_drafts(const replica *abandoned) {
+    char pattern[32];
+    snprintf(pattern, sizeof pattern, "*%s.jsonl.*.tmp", mark_of(abandoned));
+
+    glob_t drafts;
+    error harmless;
+    folder_match(state_outbox(abandoned->state).text, pattern, &drafts, &harmless);
+    for (size_t i = 0; i < drafts.gl_pathc; i++) {
+        unlink(drafts.gl_pathv[i]);
+    }
+    globfree(&drafts);
+}
+
 /* A folder without a database may be one that another night has made and is about to lock. */
 static bool recover_abandoned(const char *state, error *err) {
     char pattern[sizeof(name_prefix) + 16];
@@ -59,6 +78,7 @@ static bool recover_abandoned(const char *state, error *err) {
         *strrchr(found.gl_pathv[i], '/') = '\0';
         if (take_folder(state, found.gl_pathv[i], &abandoned)) {
             error kept_for_later;
+            remove_drafts(&abandoned);
             replica_post(&abandoned, &kept_for_later);
             replica_close(&abandoned);
         }
@@ -114,8 +134,7 @@ bool replica_post(replica *replica, error *err) {
     text path = {0};
     store *store = store_open(replica->database.text, STORE_WRITE, err);
     bool ok = store && settled_moment(store, &now, err);
-    text_printf(&path, "%s/%" PRId64 "%s.jsonl", state_outbox(replica->state).text, now,
-                strrchr(replica->folder.text, '-'));
+    text_printf(&path, "%s/%" PRId64 "%s.jsonl", state_outbox(replica->state).text, now, mark_of(replica));
     ok = ok && text_check(&path, err) && write_export(store, replica->since, path.data, err);
     store_close(store);
 
