@@ -56,8 +56,9 @@ static bool admit(int descriptor, const void *bytes, size_t size, off_t offset) 
     }
 
     off_t growth = offset + (off_t)size - file.st_size;
+    off_t unlisted = file.st_nlink == 0 ? file.st_size : 0;
     long capacity = setting("TEST_DISK_BYTES");
-    if (capacity > 0 && growth > 0 && bytes_in(folder) + growth > capacity) {
+    if (capacity > 0 && growth > 0 && bytes_in(folder) + unlisted + growth > capacity) {
         errno = ENOSPC;
         return false;
     }
