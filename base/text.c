@@ -61,6 +61,14 @@ bool text_check(const text *text, error *err) {
     return !text->failed || error_out_of_memory(err);
 }
 
+bool text_write(const text *text, FILE *out, const char *name, error *err) {
+    if (!text_check(text, err)) {
+        return false;
+    }
+    return fwrite(text_string(text), 1, text->length, out) == text->length ||
+           error_set_errno(err, "cannot write %s", name);
+}
+
 void text_truncate(text *text, size_t length) {
     if (length < text->length) {
         text->length = length;

@@ -2,6 +2,8 @@
 #ifndef BASE_TEXT_H
 #define BASE_TEXT_H
 
+#include <stdio.h>
+
 #include "base/error.h"
 
 typedef struct {
@@ -18,6 +20,9 @@ void text_printf(text *text, const char *format, ...) PRINTF_LIKE(2);
 /* Never NULL. */
 const char *text_string(const text *text);
 bool text_check(const text *text, error *err);
+
+/* `name` says in a message what `out` is. */
+bool text_write(const text *text, FILE *out, const char *name, error *err);
 
 /* Shortens the text, keeping its memory. */
 void text_truncate(text *text, size_t length);

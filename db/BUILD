@@ -31,45 +31,14 @@ c_library(
     deps = [":store"],
 )
 
-embedded_files(
-    name = "header_parts",
-    srcs = [
-        "header/arithmetic.h",
-        "lookup/rule.h",
-    ],
-)
+exports_files(["lookup/rule.h"])
 
 c_library(
-    name = "header",
-    srcs = glob(["header/*.c"]),
-    hdrs = glob(["header/*.h"]),
-    deps = [
-        ":header_parts",
-        ":lookup",
-    ],
-)
-
-embedded_files(
-    name = "standalone_parts",
-    srcs = glob(["standalone/parts/*"]),
-)
-
-c_library(
-    name = "standalone",
-    srcs = glob(["standalone/*.c"]),
-    hdrs = glob(["standalone/*.h"]),
-    deps = [
-        ":header",
-        ":standalone_parts",
-    ],
-)
-
-c_library(
-    name = "exchange",
-    srcs = glob(["exchange/**/*.c"]),
-    hdrs = glob(["exchange/**/*.h"]),
+    name = "import",
+    srcs = glob(["import/**/*.c"]),
+    hdrs = glob(["import/**/*.h"]),
     linkopts = ["-lz"],
-    deps = [":standalone"],
+    deps = [":lookup"],
 )
 
 filegroup(

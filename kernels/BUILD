@@ -16,6 +16,7 @@ package_group(
 package_group(
     name = "runners",
     packages = [
+        "//api/c/...",
         "//tests/...",
         "//tools/...",
         "//tuner/...",
@@ -33,11 +34,13 @@ package_group(
     for name, deps in {
         "expr": ["//base"],
         "manifest": [
+            ":source",
             ":space",
             "//templates:builtin_files",
         ],
         "model": [":expr"],
         "plan": [":model"],
+        "source": [":model"],
         "space": [":model"],
     }.items()
 ]
@@ -56,12 +59,8 @@ package_group(
     for name, deps in {
         "compile": [
             ":plan",
-            ":toolkit",
-        ],
-        "cuda": [":compile"],
-        "toolkit": [
-            "//base",
             "@cuda//:headers",
         ],
+        "runtime": [":compile"],
     }.items()
 ]

@@ -48,11 +48,11 @@ static bool fail_unanswered(const answer *answer, error *err) {
     return error_blame(err, "shape");
 }
 
-bool answer_find(const standings *standings, const query *query, answer *result, error *err) {
-    const ranking *ranking = &standings->rankings[query->l2];
+bool answer_find(const family_index *index, const query *query, answer *result, error *err) {
+    const ranking *ranking = &index->rankings[query->l2];
     *result = (answer){.ranking = ranking, .gpu = query->gpu, .shape = query->shape, .l2 = query->l2};
     bool is_named = query->gpu.name && query->whole_name;
-    if (!is_named && !expand_name(&standings->gpus, &result->gpu, err)) {
+    if (!is_named && !expand_name(&index->gpus, &result->gpu, err)) {
         return false;
     }
 
@@ -106,7 +106,7 @@ static void append_distance(double distance, text *out) {
 
 void answer_append_json(const answer *answer, text *out) {
     const family *family = answer->ranking->family;
-    const standing *source = answer->source;
+    const winner_status *source = answer->source;
     bool exact = answer->match == TUNER_MATCH_EXACT;
 
     text_append(out, "{\"family\":\"");

@@ -2,10 +2,10 @@
 #ifndef DB_LOOKUP_ANSWER_H
 #define DB_LOOKUP_ANSWER_H
 
+#include "db/lookup/family_index.h"
 #include "db/lookup/query.h"
-#include "db/lookup/standings.h"
 
-/* It borrows from the standings and from the query. */
+/* It borrows from the family index and from the query. */
 typedef struct {
     const ranking *ranking;
     tuner_match match;
@@ -14,14 +14,14 @@ typedef struct {
     shape shape;
     l2_state l2;
     size_t choice;
-    const standing *source; /* NULL for the default. */
+    const winner_status *source; /* NULL for the default. */
     double distance;
 } answer;
 
 extern const char *const match_names[TUNER_MATCH_DEFAULT + 1]; /* "none", "exact", "nearest_shape", ... */
 
 /* No legal configuration is ERROR_NOT_FOUND; the result then still says what was asked. */
-bool answer_find(const standings *standings, const query *query, answer *result, error *err);
+bool answer_find(const family_index *index, const query *query, answer *result, error *err);
 
 /* The object that docs/lookup.md describes. */
 void answer_append_json(const answer *answer, text *out);

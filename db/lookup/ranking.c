@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     store *store;
-    standings *standings;
+    family_index *index;
     ranking *ranking;
     ARRAY(candidate) candidates;
     ARRAY(entry) failures;
@@ -86,7 +86,7 @@ static size_t sort_distinct(void *items, size_t count, size_t size, comparison_f
 
 static bool collect_winner(const winner *winner, void *context, error *err) {
     loader *loader = context;
-    int model = gpus_position(&loader->standings->gpus, winner->gpu.name, winner->gpu.sm_count);
+    int model = gpus_position(&loader->index->gpus, winner->gpu.name, winner->gpu.sm_count);
     if (model < 0) {
         return true;
     }
@@ -112,7 +112,7 @@ static const char *keep_json(json_t *node, arena *arena, error *err) {
 
 static bool list_choices(loader *loader, error *err) {
     ranking *ranking = loader->ranking;
-    arena *arena = &loader->standings->arena;
+    arena *arena = &loader->index->arena;
     size_t count = loader->candidates.count;
     config *choices = arena_new(arena, config, count + 1, err);
     ranking->choices_json = arena_new(arena, const char *, count + 1, err);
@@ -175,7 +175,7 @@ static bool collect_failures(loader *loader, error *err) {
     bool ok = true;
     while (ok && rows_next(&rows)) {
         entry failure = {.choice = choice_of_key(loader, row_string(&rows, 0))};
-        int model = gpus_position(&loader->standings->gpus, row_string(&rows, 1), row_int(&rows, 2));
+        int model = gpus_position(&loader->index->gpus, row_string(&rows, 1), row_int(&rows, 2));
         if (failure.choice >= 0 && model >= 0 && key_to_shape(family, row_string(&rows, 3), &failure.shape)) {
             digest variant = row_digest(&rows, 4);
             failure.model = (size_t)model;
@@ -197,20 +197,20 @@ static int64_t *append_row(const entry *entry, size_t dimension_count, tuner_row
 }
 
 static bool lay_out_rows(loader *loader, error *err) {
-    standings *standings = loader->standings;
-    size_t dimension_count = standings->family->dimension_count;
+    family_index *index = loader->index;
+    size_t dimension_count = index->family->dimension_count;
     size_t row_count = loader->candidates.count + loader->failures.count;
-    tuner_model *models = arena_new(&standings->arena, tuner_model, standings->gpus.count, err);
-    int64_t *cells = arena_new(&standings->arena, int64_t, row_count * (dimension_count + 1), err);
+    tuner_model *models = arena_new(&index->arena, tuner_model, index->gpus.count, err);
+    int64_t *cells = arena_new(&index->arena, int64_t, row_count * (dimension_count + 1), err);
     if (!models || !cells) {
         return false;
     }
     loader->ranking->rule.models = models;
-    loader->ranking->rule.model_count = standings->gpus.count;
+    loader->ranking->rule.model_count = index->gpus.count;
     loader->ranking->winner_cells = cells;
 
-    for (size_t i = 0; i < standings->gpus.count; i++) {
-        const gpu_model *gpu = &standings->gpus.items[i];
+    for (size_t i = 0; i < index->gpus.count; i++) {
+        const gpu_model *gpu = &index->gpus.items[i];
         models[i].gpu = (tuner_gpu){gpu->name, gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit};
     }
     for (size_t i = 0; i < loader->candidates.count; i++) {
@@ -233,8 +233,8 @@ static json_t *measured_json(const family *family, const winner *winner) {
 }
 
 static bool describe_winners(loader *loader, error *err) {
-    arena *arena = &loader->standings->arena;
-    standing *winners = arena_new(arena, standing, loader->candidates.count, err);
+    arena *arena = &loader->index->arena;
+    winner_status *winners = arena_new(arena, winner_status, loader->candidates.count, err);
     loader->ranking->winners = winners;
     loader->ranking->winner_count = loader->candidates.count;
 
@@ -242,7 +242,7 @@ static bool describe_winners(loader *loader, error *err) {
     for (size_t i = 0; ok && i < loader->candidates.count; i++) {
         const candidate *candidate = &loader->candidates.items[i];
         const winner *winner = &candidate->winner;
-        winners[i] = (standing){
+        winners[i] = (winner_status){
             .verified = winner->verified && candidate->variant_holds,
             .stale = !winner->newest_environment || !candidate->variant_holds,
             .pinned = winner->pinned,
@@ -253,10 +253,10 @@ static bool describe_winners(loader *loader, error *err) {
     return ok;
 }
 
-bool ranking_load(store *store, standings *standings, l2_state l2, error *err) {
-    loader loader = {store, standings, &standings->rankings[l2], .choice_by_key = json_object()};
+bool ranking_load(store *store, family_index *index, l2_state l2, error *err) {
+    loader loader = {store, index, &index->rankings[l2], .choice_by_key = json_object()};
 
-    bool ok = winners_visit(store, standings->family, l2, collect_winner, &loader, err);
+    bool ok = winners_visit(store, index->family, l2, collect_winner, &loader, err);
     loader.candidates.count = sort_distinct(loader.candidates.items, loader.candidates.count, sizeof(candidate),
                                             compare_candidates, compare_places);
     ok = ok && list_choices(&loader, err) && collect_failures(&loader, err) && lay_out_rows(&loader, err) &&

@@ -9,8 +9,8 @@
 typedef struct {
     int holders;
     int64_t generation;
-    size_t gpu_count;     /* A family that is only installed has no generation to tell it of a new model. */
-    standings *standings; /* Or NULL, for the reason in `failure`. */
+    size_t gpu_count;    /* A family that is only installed has no generation to tell it of a new model. */
+    family_index *index; /* Or NULL, for the reason in `failure`. */
     error failure;
 } member;
 
@@ -46,10 +46,10 @@ static member *load_member(store *store, const char *name, const gpu_list *gpus,
         return NULL;
     }
     *result = (member){.holders = 1, .generation = generation, .gpu_count = gpus->count};
-    result->standings = standings_load(store, name, gpus, &result->failure);
+    result->index = family_index_load(store, name, gpus, &result->failure);
 
     /* Trouble with the machine may pass, so it is not remembered. */
-    if (!result->standings && result->failure.code == ERROR_SYSTEM) {
+    if (!result->index && result->failure.code == ERROR_SYSTEM) {
         *err = result->failure;
         free(result);
         return NULL;
@@ -90,7 +90,7 @@ void snapshot_free(snapshot *snapshot) {
     for (size_t i = 0; snapshot->members && i < snapshot->families.count; i++) {
         member *member = snapshot->members[i];
         if (member && --member->holders == 0) {
-            standings_free(member->standings);
+            family_index_free(member->index);
             free(member);
         }
     }
@@ -98,14 +98,14 @@ void snapshot_free(snapshot *snapshot) {
     free(snapshot);
 }
 
-const standings *snapshot_find(const snapshot *snapshot, const char *family_name, error *err) {
+const family_index *snapshot_find(const snapshot *snapshot, const char *family_name, error *err) {
     const member *member = find_member(snapshot, family_name);
     if (!member) {
         families_fail_unknown(&snapshot->families, family_name, err);
-    } else if (!member->standings) {
+    } else if (!member->index) {
         error_set(err, ERROR_UNAVAILABLE, "%s", member->failure.message);
     }
-    return member ? member->standings : NULL;
+    return member ? member->index : NULL;
 }
 
 size_t snapshot_count(const snapshot *snapshot) {

@@ -1,8 +1,8 @@
-/* The standings of every stored or installed family at one moment, for a server to answer from. */
+/* The family index of every stored or installed family at one moment, for a server to answer from. */
 #ifndef DB_LOOKUP_SNAPSHOT_H
 #define DB_LOOKUP_SNAPSHOT_H
 
-#include "db/lookup/standings.h"
+#include "db/lookup/family_index.h"
 
 typedef struct snapshot snapshot;
 
@@ -14,7 +14,7 @@ snapshot *snapshot_load(store *store, const snapshot *previous, error *err);
 void snapshot_free(snapshot *snapshot);
 
 /* A family that could not be loaded spoils no other: finding it gives its error. */
-const standings *snapshot_find(const snapshot *snapshot, const char *family_name, error *err);
+const family_index *snapshot_find(const snapshot *snapshot, const char *family_name, error *err);
 
 /* Sorted. */
 size_t snapshot_count(const snapshot *snapshot);

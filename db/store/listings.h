@@ -1,4 +1,4 @@
-/* Stored results as JSON arrays, for people to browse. api/openapi.json describes the items. */
+/* Stored results as JSON arrays, for people to browse. api/server/openapi.json describes the items. */
 #ifndef DB_STORE_LISTINGS_H
 #define DB_STORE_LISTINGS_H
 

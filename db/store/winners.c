@@ -3,9 +3,9 @@
 #include <sys/param.h>
 
 #include "base/chars.h"
-#include "db/store/challenge.h"
 #include "db/store/entities.h"
 #include "db/store/keys.h"
+#include "db/store/merge_policy.h"
 #include "db/store/records.h"
 #include "db/store/timestamp.h"
 #include "kernels/model/config.h"
@@ -105,14 +105,14 @@ bool winners_visit(store *store, const family *family, l2_state l2, winner_visit
     return rows_close(&rows) && ok;
 }
 
-bool winners_challenge(store *store, const family *family, int64_t decision_id, bool *adopted, error *err) {
+bool winners_merge(store *store, const family *family, int64_t decision_id, bool *adopted, error *err) {
     winner challenger;
     winner incumbent;
     if (!load(store, SQL(SELECT_WINNER "WHERE id = ?", value_int(decision_id)), family, &challenger, err) ||
         !load_rival(store, family, decision_id, &incumbent, err)) {
         return false;
     }
-    *adopted = challenge_succeeds(&challenger, &incumbent, family);
+    *adopted = merge_prefers_challenger(&challenger, &incumbent, family);
     return !*adopted || records_adopt(store, decision_id, err);
 }
 
@@ -143,7 +143,7 @@ static bool decide(const run *run, const decision *decision, error *err) {
         return records_adopt(run->store, id, err);
     }
     bool adopted = false;
-    return winners_challenge(run->store, run->family, id, &adopted, err);
+    return winners_merge(run->store, run->family, id, &adopted, err);
 }
 
 bool winners_decide(const run *run, const decision *decision, error *err) {

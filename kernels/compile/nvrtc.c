@@ -9,7 +9,7 @@
 
 #include "base/chars.h"
 #include "kernels/compile/standard_headers.h"
-#include "kernels/toolkit/toolkit.h"
+#include "kernels/compile/toolkit.h"
 
 /* clang-format off */
 #define NVRTC_FUNCTIONS(X) \

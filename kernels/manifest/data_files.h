@@ -2,7 +2,7 @@
 #ifndef KERNELS_MANIFEST_DATA_FILES_H
 #define KERNELS_MANIFEST_DATA_FILES_H
 
-#include "kernels/manifest/sources.h"
+#include "kernels/source/sources.h"
 
 /* The family's file of this path, which is added to it on first use. */
 const data_file *data_files_find(const source_finder *finder, const char *path, error *err);

@@ -5,8 +5,8 @@
 #include "base/chars.h"
 #include "base/document.h"
 #include "kernels/manifest/manifest.h"
-#include "kernels/manifest/sources.h"
 #include "kernels/model/step.h"
+#include "kernels/source/sources.h"
 
 typedef struct {
     family *family;

@@ -10,18 +10,8 @@ c_library(
     srcs = ["fixture.c"],
     hdrs = ["fixture.h"],
     deps = [
-        "//db:exchange",
+        "//api/export",
         "//tests/support:testing",
-    ],
-)
-
-c_library(
-    name = "compiler",
-    srcs = ["compiler.c"],
-    hdrs = ["compiler.h"],
-    deps = [
-        "//tests/support:process",
-        "@cuda//:headers",
     ],
 )
 
@@ -31,13 +21,13 @@ c_library(
         deps = [":fixture"],
     )
     for name in [
-        "environments_test",
-        "exchange_test",
-        "history_test",
-        "lookup_test",
-        "pruning_test",
-        "results_test",
-        "store_test",
+        "store/environments_test",
+        "import/exchange_test",
+        "store/history_test",
+        "lookup/lookup_test",
+        "store/pruning_test",
+        "store/results_test",
+        "store/store_test",
     ]
 ]
 
@@ -46,26 +36,25 @@ c_library(
         name = name,
         size = "medium",
         deps = [
-            ":compiler",
             ":fixture",
+            "//tests/support:compiler",
             "//tests/support:families",
         ],
     )
     for name in [
-        "foreign_test",
-        "header_test",
-        "namesakes_test",
+        "import/foreign_test",
+        "import/namesakes_test",
     ]
 ]
 
 c_test(
-    name = "connection_test",
+    name = "store/connection_test",
     linkopts = ["-Wl,--wrap=sqlite3_libversion_number,--wrap=sqlite3_wal_checkpoint_v2"],
     deps = [":fixture"],
 )
 
 c_test(
-    name = "location_test",
+    name = "store/location_test",
     linkopts = ["-Wl,--wrap=statfs"],
     deps = [":fixture"],
 )

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "db/exchange/export.h"
+#include "api/export/export.h"
 #include "db/lookup/answer.h"
 #include "db/store/entities.h"
 #include "kernels/manifest/manifest.h"
@@ -137,20 +137,19 @@ const char *fixture_best(const char *path, const char *family_name, const char *
     gpu_list gpus = {0};
     store *store = store_open(path, STORE_READ, &err);
     assert_ok(store && gpus_load(store, &gpus, &err), err);
-    standings *standings = standings_load(store, family_name, &gpus, &err);
+    family_index *index = family_index_load(store, family_name, &gpus, &err);
     free(gpus.items);
     store_close(store);
 
     query query = {.gpu = {.name = gpu}};
     answer answer;
     text json = {0};
-    if (standings && shape_parse(standings->family, shape, &query.shape, &err) &&
-        answer_find(standings, &query, &answer, &err)) {
+    if (index && shape_parse(index->family, shape, &query.shape, &err) && answer_find(index, &query, &answer, &err)) {
         answer_append_json(&answer, &json);
     }
     const char *result = fixture_backticks(json.data ? json.data : err.message);
     text_free(&json);
-    standings_free(standings);
+    family_index_free(index);
     return result;
 }
 

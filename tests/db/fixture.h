@@ -2,7 +2,7 @@
 #ifndef TESTS_DB_FIXTURE_H
 #define TESTS_DB_FIXTURE_H
 
-#include "db/exchange/import.h"
+#include "db/import/import.h"
 #include "db/store/trials.h"
 #include "db/store/winners.h"
 #include "tests/support/testing.h"

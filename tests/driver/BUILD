@@ -13,7 +13,7 @@ c_library(
         "-Wno-missing-prototypes",
         "-Wno-unused-parameter",
     ],
-    deps = ["//kernels:cuda"],
+    deps = ["//kernels:runtime"],
     alwayslink = True,
 )
 

@@ -11,7 +11,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "kernels/cuda/nccl.h"
+#include "kernels/runtime/nccl.h"
 #include "tests/driver/operation.h"
 
 enum {

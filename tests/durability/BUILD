@@ -15,7 +15,7 @@ c_library(
     hdrs = ["workload.h"],
     data = [":libtest_disk.so"],
     deps = [
-        "//tests/api:served",
+        "//tests/api/server:served",
         "//tests/support:families",
         "//tests/support:gpu",
     ],
@@ -38,6 +38,6 @@ c_test(
     size = "medium",
     deps = [
         ":workload",
-        "//tests/tuner/library:calls",
+        "//tests/api/c:calls",
     ],
 )

@@ -6,8 +6,8 @@
 
 #include "base/files.h"
 #include "base/matches.h"
+#include "tests/api/c/calls.h"
 #include "tests/durability/workload.h"
-#include "tests/tuner/library/calls.h"
 
 #define NEWER_SCHEMA "was written by a newer tuner (schema 99"
 

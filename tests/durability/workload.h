@@ -2,7 +2,7 @@
 #ifndef TESTS_DURABILITY_WORKLOAD_H
 #define TESTS_DURABILITY_WORKLOAD_H
 
-#include "tests/api/served.h"
+#include "tests/api/server/served.h"
 #include "tests/db/fixture.h"
 
 enum {

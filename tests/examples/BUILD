@@ -10,7 +10,7 @@ c_test(
         "//examples:files",
     ],
     deps = [
-        "//tests/db:compiler",
+        "//tests/support:compiler",
         "//tests/support:gpu",
     ],
 )

@@ -1,7 +1,7 @@
 /* The examples that take a winner home. Built twice: to compile them, and to run them on a real GPU. */
 #include <stdlib.h>
 
-#include "tests/db/compiler.h"
+#include "tests/support/compiler.h"
 #include "tests/support/gpu.h"
 
 #ifdef ON_REAL_GPU

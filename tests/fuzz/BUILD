@@ -4,7 +4,7 @@ package(default_testonly = True)
 
 TARGETS = {
     "expression": ["//kernels:expr"],
-    "import": ["//db:exchange"],
+    "import": ["//api/export"],
     "manifest": [
         "//kernels:manifest",
         "//kernels:plan",
@@ -12,7 +12,7 @@ TARGETS = {
     "npy": ["//kernels:plan"],
     "query": [
         ":stored_files",
-        "//api:routes",
+        "//api/server:routes",
     ],
     "recording": ["//tuner/replay"],
     "shape": ["//db:store"],

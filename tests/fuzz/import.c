@@ -2,13 +2,13 @@
  * A file for `tuner import`: an export, T4, a Kernel Tuner cache or wisdom, gzipped or not. What is taken must change
  * nothing the second time, and must leave a database that can be exported, and imported from that again.
  */
-#include "db/exchange/import.h"
+#include "db/import/import.h"
 
 #include <stdlib.h>
 
+#include "api/export/export.h"
 #include "base/chars.h"
-#include "db/exchange/export.h"
-#include "db/exchange/foreign/foreign.h"
+#include "db/import/foreign/foreign.h"
 #include "db/store/families.h"
 #include "tests/fuzz/target.h"
 

@@ -7,9 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "api/routes/routes.h"
+#include "api/server/routes/routes.h"
 #include "base/embedded.h"
-#include "db/exchange/import.h"
+#include "db/import/import.h"
 #include "tests/fuzz/target.h"
 
 extern const embedded_file stored_files[];

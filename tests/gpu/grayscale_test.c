@@ -24,8 +24,8 @@ static float sample(const void *samples, bool bytes, int64_t index) {
     return bytes ? (float)((const uint8_t *)samples)[index] : ((const float *)samples)[index];
 }
 
-static void equals_the_host(const contender *variant) {
-    const int64_t *shape = variant->bench->problem.shape.values;
+static void equals_the_host(const loaded_variant *variant) {
+    const int64_t *shape = variant->buffers->problem.shape.values;
     int64_t plane = shape[HEIGHT] * shape[WIDTH];
     int64_t channel_stride = shape[LAYOUT] == LAYOUT_CHW ? plane : 1;
     int64_t pixel_stride = shape[LAYOUT] == LAYOUT_CHW ? 1 : 3;

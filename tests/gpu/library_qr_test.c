@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/rng.h"
-#include "kernels/cuda/device.h"
-#include "tests/tuner/library/calls.h"
+#include "kernels/runtime/device.h"
+#include "tests/api/c/calls.h"
 
 enum {
     CALLS = 3

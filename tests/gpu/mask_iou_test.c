@@ -123,9 +123,9 @@ static void two_and_three_ranks_agree_with_the_reference(void **state) {
 }
 
 /* A scene in which nothing overlaps, or everything, would prove little. */
-static void flags_some(const contender *variant) {
+static void flags_some(const loaded_variant *variant) {
     uint8_t *flags = download_buffer(variant, "flags");
-    int64_t masks = variant->bench->problem.shape.values[0];
+    int64_t masks = variant->buffers->problem.shape.values[0];
     int64_t flagged = 0;
     for (int64_t i = 0; i < masks; i++) {
         flagged += flags[i];

@@ -3,8 +3,8 @@
 
 #include "tests/support/gpu.h"
 
-static json_int_t count_of(const json_t *report, const char *verdict) {
-    return json_integer_value(json_object_get(json_object_get(report, "counts"), verdict));
+static json_int_t count_of(const json_t *report, const char *checked) {
+    return json_integer_value(json_object_get(json_object_get(report, "counts"), checked));
 }
 
 /* Whether the card was as fast as a moment ago is up to the card, so only the report's word on it is checked. */

@@ -1,6 +1,6 @@
-/* The Python package against PyTorch, with the shipped winners. The cases are in tests/tools/python. */
+/* The Python package against PyTorch, with the shipped winners. The cases are in tests/api/python. */
+#include "tests/api/python/python.h"
 #include "tests/support/gpu.h"
-#include "tests/tools/python/python.h"
 
 static void run_cases(const char *cases) {
     require_gpu();
@@ -9,7 +9,7 @@ static void run_cases(const char *cases) {
     }
     test_folder();
     assert_exit(run_program("find", "-path", "./db/shipped/*.jsonl", "-exec", TUNER_BINARY, "import", "{}", "+"), 0);
-    print_message("%s", assert_exit(run_python("tools/python", "tests/tools/python/against_pytorch.py", cases), 0).err);
+    print_message("%s", assert_exit(run_python("api/python", "tests/api/python/against_pytorch.py", cases), 0).err);
 }
 
 static void every_family_agrees_with_pytorch(void **state) {

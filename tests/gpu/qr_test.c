@@ -4,12 +4,12 @@
 #include <sys/param.h>
 
 #include "db/store/winners.h"
-#include "kernels/cuda/executable.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
+#include "kernels/runtime/executable.h"
 #include "tests/support/gpu.h"
-#include "tuner/measure/contender.h"
+#include "tuner/measure/loaded_variant.h"
 #include "tuner/workers/compile_pool.h"
 #include "tuner/workers/devices.h"
 
@@ -41,7 +41,7 @@ typedef struct {
     ARRAY(variant) winners;
     ARRAY(variant) awkward;
     compiler compiler;
-    rig *rig;
+    gpu_session *session;
 } fixture;
 
 /* Matrix b is of the kind `first_kind + b * kind_step`. The last `measured` get their residuals. */
@@ -68,12 +68,12 @@ static problem problem_at(const fixture *fixture, shape shape) {
     return (problem){fixture->qr, shape, fixture->gpu};
 }
 
-static int64_t batch_of(const contender *loaded) {
-    return loaded->bench->problem.shape.values[0];
+static int64_t batch_of(const loaded_variant *loaded) {
+    return loaded->buffers->problem.shape.values[0];
 }
 
-static int64_t n_of(const contender *loaded) {
-    return loaded->bench->problem.shape.values[1];
+static int64_t n_of(const loaded_variant *loaded) {
+    return loaded->buffers->problem.shape.values[1];
 }
 
 static bool take_winner(const winner *found, void *context, error *err) {
@@ -128,7 +128,7 @@ static void compile_ahead(const fixture *fixture, const variant *variants, size_
 static const fixture *shared_fixture(void) {
     static fixture shared;
     require_gpu();
-    if (shared.rig) {
+    if (shared.session) {
         return &shared;
     }
 
@@ -143,14 +143,14 @@ static const fixture *shared_fixture(void) {
     list_variants(&shared);
     compile_ahead(&shared, shared.winners.items, shared.winners.count);
     compile_ahead(&shared, shared.awkward.items, shared.awkward.count);
-    assert_ok(shared.rig = rig_open(0, &shared.compiler, &err), err);
+    assert_ok(shared.session = gpu_session_open(0, &shared.compiler, &err), err);
     return &shared;
 }
 
 /* Runs the audit on the variant's own buffers. With `columns` it measures them; without, it makes the inputs. */
-static void run_audit(const contender *loaded, mixture mixture, norms *columns) {
+static void run_audit(const loaded_variant *loaded, mixture mixture, norms *columns) {
     const fixture *fixture = shared_fixture();
-    const device *device = &fixture->rig->device;
+    const device *device = &fixture->session->device;
     const family *audit = fixture->audit;
 
     error err;
@@ -164,25 +164,25 @@ static void run_audit(const contender *loaded, mixture mixture, norms *columns) 
     /* The audit's buffers are a, h and tau, as the family's are, and then two of its own. */
     size_t reflector_bytes = (size_t)(mixture.measured * n_of(loaded) * n_of(loaded)) * sizeof(float);
     size_t norms_bytes = (size_t)(mixture.measured * n_of(loaded)) * sizeof(norms);
-    CUdeviceptr buffers[] = {loaded->arrays[0].address, loaded->arrays[1].address, loaded->arrays[2].address, 0, 0};
+    CUdeviceptr addresses[] = {loaded->arrays[0].address, loaded->arrays[1].address, loaded->arrays[2].address, 0, 0};
     executable *ready = executable_load(device, &fixture->compiler, steps, &err);
-    assert_ok(ready && device_allocate(device, reflector_bytes, &buffers[3], &err) &&
-                  device_allocate(device, norms_bytes, &buffers[4], &err) &&
-                  device_set(device, buffers[4], 0xFF, norms_bytes, &err) &&
-                  executable_enqueue(ready, buffers, device->stream, &err) && device_wait(device, &err) &&
-                  (!columns || device_read(device, columns, buffers[4], norms_bytes, &err)),
+    assert_ok(ready && device_allocate(device, reflector_bytes, &addresses[3], &err) &&
+                  device_allocate(device, norms_bytes, &addresses[4], &err) &&
+                  device_set(device, addresses[4], 0xFF, norms_bytes, &err) &&
+                  executable_enqueue(ready, addresses, device->stream, &err) && device_wait(device, &err) &&
+                  (!columns || device_read(device, columns, addresses[4], norms_bytes, &err)),
               err);
 
-    device_free(device, buffers[4]);
-    device_free(device, buffers[3]);
+    device_free(device, addresses[4]);
+    device_free(device, addresses[3]);
     executable_free(ready);
     plan_free(steps);
 }
 
-static void factor(const contender *loaded, mixture mixture) {
-    const device *device = &loaded->bench->rig->device;
+static void factor(const loaded_variant *loaded, mixture mixture) {
+    const device *device = &loaded->buffers->session->device;
     error err;
-    assert_ok(workbench_stage(loaded->bench, 0, &err), err);
+    assert_ok(problem_buffers_stage(loaded->buffers, 0, &err), err);
     run_audit(loaded, mixture, NULL);
     assert_ok(CUDA(&device->cuda, &err, cuGraphLaunch, loaded->graph, device->stream), err);
 }
@@ -208,7 +208,7 @@ static errors errors_of_matrix(const norms *columns, int64_t n) {
 }
 
 /* The worst among the measured matrices. */
-static errors measure(const contender *loaded, mixture mixture) {
+static errors measure(const loaded_variant *loaded, mixture mixture) {
     int64_t n = n_of(loaded);
     norms *columns = calloc((size_t)(mixture.measured * n), sizeof *columns);
     assert_non_null(columns);
@@ -223,7 +223,7 @@ static errors measure(const contender *loaded, mixture mixture) {
     return worst;
 }
 
-static void assert_within_bounds(const contender *loaded, mixture mixture, errors *worst) {
+static void assert_within_bounds(const loaded_variant *loaded, mixture mixture, errors *worst) {
     factor(loaded, mixture);
     errors found = measure(loaded, mixture);
     if (found.residual > 1 || found.orthogonality > 1) {
@@ -234,7 +234,7 @@ static void assert_within_bounds(const contender *loaded, mixture mixture, error
     *worst = (errors){fmax(worst->residual, found.residual), fmax(worst->orthogonality, found.orthogonality)};
 }
 
-static contender *load(const variant *wanted) {
+static loaded_variant *load(const variant *wanted) {
     const fixture *fixture = shared_fixture();
     text name = {0};
     shape_format(fixture->qr, &wanted->shape, &name);
@@ -244,17 +244,17 @@ static contender *load(const variant *wanted) {
     text_free(&name);
 
     error err;
-    workbench *bench = workbench_create(fixture->rig, fixture->qr, &wanted->shape, &err);
-    assert_ok(bench, err);
-    contender *loaded = contender_load(bench, &wanted->config, &err);
+    problem_buffers *buffers = problem_buffers_create(fixture->session, fixture->qr, &wanted->shape, &err);
+    assert_ok(buffers, err);
+    loaded_variant *loaded = loaded_variant_load(buffers, &wanted->config, &err);
     assert_ok(loaded, err);
     return loaded;
 }
 
-static void unload(contender *loaded) {
-    workbench *bench = (workbench *)loaded->bench;
-    contender_free(loaded);
-    workbench_free(bench);
+static void unload(loaded_variant *loaded) {
+    problem_buffers *buffers = (problem_buffers *)loaded->buffers;
+    loaded_variant_free(loaded);
+    problem_buffers_free(buffers);
 }
 
 static void print_errors(errors worst) {
@@ -269,7 +269,7 @@ static void shipped_winners_meet_the_contract_on_every_input(void **state) {
     }
 
     for (size_t i = 0; i < fixture->winners.count; i++) {
-        contender *loaded = load(&fixture->winners.items[i]);
+        loaded_variant *loaded = load(&fixture->winners.items[i]);
         errors worst = {0};
         for (int64_t kind = 0; kind < KIND_COUNT; kind += batch_of(loaded)) {
             assert_within_bounds(loaded, (mixture){kind, 1, batch_of(loaded)}, &worst);
@@ -286,11 +286,11 @@ static void any_shape_is_factored(void **state) {
     (void)state;
     const fixture *fixture = shared_fixture();
     for (size_t i = 0; i < fixture->awkward.count; i++) {
-        contender *loaded = load(&fixture->awkward.items[i]);
+        loaded_variant *loaded = load(&fixture->awkward.items[i]);
         error err;
-        verdict verdict;
-        assert_ok(contender_verify(loaded, &verdict, &err), err);
-        assert_string_equal(verdict.wrong ? verdict.reason : "right", "right");
+        check_result checked;
+        assert_ok(loaded_variant_verify(loaded, &checked, &err), err);
+        assert_string_equal(checked.wrong ? checked.reason : "right", "right");
 
         errors worst = {0};
         assert_within_bounds(loaded, (mixture){0, 1, MIN(batch_of(loaded), KIND_COUNT)}, &worst);
@@ -300,9 +300,9 @@ static void any_shape_is_factored(void **state) {
 }
 
 /* Changes one float by between 0.2% and 0.8%, by setting its low 16 bits to whichever extreme is farther. */
-static void blur(const contender *loaded, const char *buffer, size_t index) {
-    const device *device = &loaded->bench->rig->device;
-    CUdeviceptr base = loaded->arrays[family_find_buffer(loaded->bench->problem.family, buffer)].address;
+static void blur(const loaded_variant *loaded, const char *buffer, size_t index) {
+    const device *device = &loaded->buffers->session->device;
+    CUdeviceptr base = loaded->arrays[family_find_buffer(loaded->buffers->problem.family, buffer)].address;
     CUdeviceptr address = base + index * sizeof(float);
 
     error err;
@@ -312,19 +312,19 @@ static void blur(const contender *loaded, const char *buffer, size_t index) {
               err);
 }
 
-static void assert_both_notice(const contender *loaded, const char *buffer, size_t index) {
+static void assert_both_notice(const loaded_variant *loaded, const char *buffer, size_t index) {
     mixture plain = {GAUSSIAN, 0, 1};
     factor(loaded, plain);
     blur(loaded, buffer, index);
     assert_true(measure(loaded, plain).residual > 1);
 
     error err;
-    verdict verdict;
-    assert_ok(contender_verify(loaded, &verdict, &err), err);
-    assert_false(verdict.wrong);
+    check_result checked;
+    assert_ok(loaded_variant_verify(loaded, &checked, &err), err);
+    assert_false(checked.wrong);
     blur(loaded, buffer, index);
-    assert_ok(workbench_judge(loaded->bench, 0, loaded->arrays, &verdict, &err), err);
-    assert_true(verdict.wrong);
+    assert_ok(problem_buffers_judge(loaded->buffers, 0, loaded->arrays, &checked, &err), err);
+    assert_true(checked.wrong);
 }
 
 static void the_audit_and_the_checker_notice_one_blurred_number(void **state) {
@@ -334,7 +334,7 @@ static void the_audit_and_the_checker_notice_one_blurred_number(void **state) {
     variant small = {.config = fixture->qr->default_config};
     assert_ok(shape_parse(fixture->qr, "batch=1,n=33", &small.shape, &err), err);
 
-    contender *loaded = load(&small);
+    loaded_variant *loaded = load(&small);
     assert_both_notice(loaded, "h", 5 * 33 + 5);   /* Of R. */
     assert_both_notice(loaded, "h", 31 * 33 + 30); /* Of a reflector. */
     assert_both_notice(loaded, "tau", 7);

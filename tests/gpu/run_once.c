@@ -4,10 +4,10 @@
  */
 #include <stdio.h>
 
-#include "kernels/cuda/executable.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
+#include "kernels/runtime/executable.h"
 #include "tuner/measure/probes.h"
 
 static bool make_buffers(const device *device, const probes *probes, const plan *plan, CUdeviceptr *addresses,

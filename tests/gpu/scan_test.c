@@ -9,14 +9,14 @@ enum {
     RERUNS = 50
 };
 
-static void agrees_with_the_host(const contender *variant) {
+static void agrees_with_the_host(const loaded_variant *variant) {
     float *x = download_buffer(variant, "x");
     float *y = download_buffer(variant, "y");
 
     double prefix = 0;
     double largest = 0;
     double worst = 0;
-    for (int64_t i = 0; i < variant->bench->problem.shape.values[0]; i++) {
+    for (int64_t i = 0; i < variant->buffers->problem.shape.values[0]; i++) {
         prefix += x[i];
         largest = fmax(largest, fabs(prefix));
         worst = isnan(y[i]) ? INFINITY : fmax(worst, fabs(y[i] - prefix));
@@ -28,12 +28,12 @@ static void agrees_with_the_host(const contender *variant) {
 }
 
 /* The cases take turns, so a total that is left over from the run before is a wrong one. */
-static void stays_right(const contender *variant) {
+static void stays_right(const loaded_variant *variant) {
     for (int run = 0; run < RERUNS; run++) {
         error err;
-        verdict verdict;
-        assert_ok(contender_verify(variant, &verdict, &err), err);
-        assert_string_equal(verdict.wrong ? verdict.reason : "right", "right");
+        check_result checked;
+        assert_ok(loaded_variant_verify(variant, &checked, &err), err);
+        assert_string_equal(checked.wrong ? checked.reason : "right", "right");
     }
 }
 

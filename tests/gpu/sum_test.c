@@ -9,13 +9,13 @@ enum {
     RERUNS = 20
 };
 
-static void agrees_with_the_host(const contender *variant) {
+static void agrees_with_the_host(const loaded_variant *variant) {
     float *x = download_buffer(variant, "x");
     float *result = download_buffer(variant, "result");
 
     double total = 0;
     double magnitude = 0;
-    for (int64_t i = 0; i < variant->bench->problem.shape.values[0]; i++) {
+    for (int64_t i = 0; i < variant->buffers->problem.shape.values[0]; i++) {
         total += x[i];
         magnitude += fabsf(x[i]);
     }
@@ -26,16 +26,16 @@ static void agrees_with_the_host(const contender *variant) {
 }
 
 /* Numbers around zero cancel, so their sum shows any change in the order of additions. */
-static void repeats_bit_for_bit(const contender *variant) {
+static void repeats_bit_for_bit(const loaded_variant *variant) {
     const size_t gaussian = 1;
-    assert_string_equal(variant->bench->cases[gaussian].input->name, "gaussian");
+    assert_string_equal(variant->buffers->cases[gaussian].input->name, "gaussian");
 
     uint32_t first = 0;
     for (int run = 0; run < RERUNS; run++) {
         error err;
-        verdict verdict;
-        assert_ok(contender_verify_case(variant, gaussian, &verdict, &err), err);
-        assert_false(verdict.wrong);
+        check_result checked;
+        assert_ok(loaded_variant_verify_case(variant, gaussian, &checked, &err), err);
+        assert_false(checked.wrong);
 
         uint32_t *bits = download_buffer(variant, "result");
         first = run == 0 ? *bits : first;

@@ -12,5 +12,5 @@ load("//tools/rules:c.bzl", "c_test")
             "//tests/support:own_kernels",
         ],
     )
-    for source in glob(["*_test.c"])
+    for source in glob(["*/*_test.c"])
 ]

@@ -25,14 +25,14 @@ c_library(
     )
     for name, deps in {
         "doors_test": [
-            "//tests/api:served",
-            "//tests/db:compiler",
-            "//tests/tuner/library:calls",
+            "//tests/api/server:served",
+            "//tests/support:compiler",
+            "//tests/api/c:calls",
         ],
         "exchange_test": [],
         "expr_test": ["//tests/support:process"],
         "rule_test": [],
         "space_test": ["//kernels:space"],
-        "translate_test": ["//tests/db:compiler"],
+        "translate_test": ["//tests/support:compiler"],
     }.items()
 ]

@@ -4,11 +4,11 @@
 
 #include "db/lookup/answer.h"
 #include "kernels/model/config.h"
-#include "tests/api/served.h"
-#include "tests/db/compiler.h"
+#include "tests/api/c/calls.h"
+#include "tests/api/server/served.h"
 #include "tests/db/fixture.h"
 #include "tests/properties/families.h"
-#include "tests/tuner/library/calls.h"
+#include "tests/support/compiler.h"
 
 enum {
     FAMILIES = 6,

@@ -92,7 +92,7 @@ static void decide(const fleet *fleet, const run *run, const problem *problem, c
 
     json_t *profile = draw_one_in(fleet->rng, 2) ? draw_object(fleet->rng) : NULL;
     decision_kind kind = !passed ? DECISION_FAILED : is_incumbent ? DECISION_RETIMED : DECISION_WON;
-    decision made = {kind, trial, incumbent.decision_id, rng_uniform(fleet->rng), profile};
+    decision made = {.kind = kind, trial, incumbent.decision_id, rng_uniform(fleet->rng), profile};
     assert_ok(winners_decide(run, &made, &err), err);
     json_decref(profile);
 }

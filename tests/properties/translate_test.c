@@ -1,15 +1,15 @@
 /* Constraints as a header has them, compiled and run, against the evaluator that the other doors use. */
-#include "db/header/translate.h"
+#include "api/export/header/translate.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 #include "base/embedded.h"
-#include "tests/db/compiler.h"
 #include "tests/db/fixture.h"
 #include "tests/properties/expressions.h"
+#include "tests/support/compiler.h"
 
-extern const embedded_file header_parts[];
+extern const embedded_file export_parts[];
 
 static const int64_t extents[] = {0, 1, 2, 3, 7, 12, 64, 1023, 1024, 2147483904, (INT64_C(1) << 53) + 1, INT64_MAX};
 
@@ -127,7 +127,7 @@ static void compare_with_the_evaluator(rng *rng) {
     append_main(&source);
 
     const char *folder = test_folder();
-    test_write(folder, "arithmetic.h", embedded_find(header_parts, "header/arithmetic.h")->data);
+    test_write(folder, "arithmetic.h", embedded_find(export_parts, "header/arithmetic.h")->data);
     const char *program = compiler_build(LANGUAGE_CPP11, folder, test_keep(&source), "-ftrapv");
     char *found_lines = test_format("%s", assert_exit(run_program(program), 0).out);
     char *expected_lines = test_keep(&values);

@@ -7,7 +7,7 @@ c_test(
     size = "medium",
     data = glob(["*/**"]) + ["//db:shipped"],
     deps = [
-        "//tests/api:served",
-        "//tests/db:compiler",
+        "//tests/api/server:served",
+        "//tests/support:compiler",
     ],
 )

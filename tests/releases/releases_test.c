@@ -5,9 +5,9 @@
 #include "base/files.h"
 #include "base/version.h"
 #include "kernels/manifest/catalog.h"
-#include "tests/api/served.h"
-#include "tests/db/compiler.h"
+#include "tests/api/server/served.h"
 #include "tests/db/fixture.h"
+#include "tests/support/compiler.h"
 
 #define SCHEMA "SELECT group_concat(sql, char(10)) FROM (SELECT sql FROM sqlite_master ORDER BY name)"
 

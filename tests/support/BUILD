@@ -72,7 +72,17 @@ c_library(
     srcs = ["ranks.c"],
     hdrs = ["ranks.h"],
     deps = [
-        "//tests/tuner/library:calls",
+        "//tests/api/c:calls",
         "//tuner/workers",
+    ],
+)
+
+c_library(
+    name = "compiler",
+    srcs = ["compiler.c"],
+    hdrs = ["compiler.h"],
+    deps = [
+        ":process",
+        "@cuda//:headers",
     ],
 )

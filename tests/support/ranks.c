@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "tests/support/testing.h"
-#include "tuner/measure/team.h"
+#include "tuner/measure/rank_group.h"
 #include "tuner/workers/worker.h"
 
 enum {
@@ -13,18 +13,18 @@ enum {
 typedef struct {
     rank_process own;
     rank_program *program;
-    team_board *board;
+    rank_exchange *board;
 } casting;
 
 static bool play(casting *part, error *err) {
     rank_process *own = &part->own;
     communicator shared = {0};
-    team *all = NULL;
+    rank_group *all = NULL;
     placement together = {0, own->world, true};
-    team_prepare(together, own->rank);
+    rank_group_prepare(together, own->rank);
     bool ok = device_open(0, &own->gpu, err) &&
-              (own->world == 1 || ((all = team_join(part->board, together, own->rank, &own->gpu, NULL, err)) &&
-                                   team_connect(all, &(nccl_settings){0}, &shared, err)));
+              (own->world == 1 || ((all = rank_group_join(part->board, together, own->rank, &own->gpu, NULL, err)) &&
+                                   rank_group_connect(all, &(nccl_settings){0}, &shared, err)));
     own->communicator = shared.handle;
 
     tuner_error told;
@@ -65,7 +65,7 @@ static bool await_all(worker *workers, int world, error *err) {
 }
 
 void assert_ranks_succeed(int world, rank_program *program, const void *context) {
-    team_board *board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    rank_exchange *board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     assert_true(board != MAP_FAILED);
 
     worker workers[FAMILY_MAX_RANKS] = {{0}};

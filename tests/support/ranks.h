@@ -2,8 +2,8 @@
 #ifndef TESTS_SUPPORT_RANKS_H
 #define TESTS_SUPPORT_RANKS_H
 
-#include "kernels/cuda/device.h"
-#include "tuner/library/tuner.h"
+#include "api/c/tuner.h"
+#include "kernels/runtime/device.h"
 
 typedef struct {
     int rank;

@@ -3,10 +3,10 @@
 #define TESTS_SUPPORT_SWEEP_H
 
 #include "tests/support/gpu.h"
-#include "tuner/measure/contender.h"
+#include "tuner/measure/loaded_variant.h"
 
 /* Called with the first case's inputs, and the variant's outputs for them, in place. */
-typedef void variant_check(const contender *variant);
+typedef void variant_check(const loaded_variant *variant);
 
 /*
  * Takes the default and every `stride`-th legal configuration at this shape. Each must pass all of the family's cases,
@@ -15,6 +15,6 @@ typedef void variant_check(const contender *variant);
 void sweep_variants(const char *family_name, const char *typed_shape, uint64_t stride, variant_check *check);
 
 /* A copy on the host, which the caller frees. */
-void *download_buffer(const contender *variant, const char *name);
+void *download_buffer(const loaded_variant *variant, const char *name);
 
 #endif

@@ -1,10 +1,10 @@
 load("//tools/rules:c.bzl", "c_test")
 
 exports_files([
-    "explain_test.c",
-    "faults_test.c",
-    "own_kernels_test.c",
-    "ranks_test.c",
+    "cli/explain_test.c",
+    "tuning/faults_test.c",
+    "tuning/own_kernels_test.c",
+    "tuning/ranks_test.c",
 ])
 
 [
@@ -14,7 +14,6 @@ exports_files([
         data = [
             "//docs:family.schema.json",
             "//templates:manifests",
-            "//tools:tour",
         ],
         deps = [
             "//tests/support:families",
@@ -24,24 +23,5 @@ exports_files([
             "//tuner/workers",
         ],
     )
-    for source in glob(
-        ["*_test.c"],
-        exclude = ["templates_test.c"],
-    )
-]
-
-[
-    c_test(
-        name = "templates_{}_test".format(architecture),
-        size = "large",
-        srcs = ["templates_test.c"],
-        args = [architecture],
-        deps = ["//tests/support:process"],
-    )
-    for architecture in [
-        "sm_80",
-        "sm_89",
-        "sm_90",
-        "sm_100",
-    ]
+    for source in glob(["*/*_test.c"])
 ]

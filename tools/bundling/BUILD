@@ -9,9 +9,9 @@ sh_binary(
         "//db:shipped",
         "//tests/gpu:programs",
         "//tools:tour",
-        "//tools/benchmark:mask_iou_pytorch.py",
-        "//tools/library_benchmark:bench",
+        "//tools/benchmark/kernels:mask_iou_pytorch.py",
+        "//tools/benchmark/library:bench",
         "//tuner/cli:tuner",
-    ] + (["//tools/benchmark:bench"] if HAS_NVCC else []),
+    ] + (["//tools/benchmark/kernels:bench"] if HAS_NVCC else []),
     tags = ["manual"],
 )

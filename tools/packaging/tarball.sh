@@ -10,9 +10,10 @@ place_of() {
     case $1 in
     */tuner/cli/tuner) echo bin/tuner ;;
     */libtuner.so.*) echo "lib/${1##*/}" ;;
-    tuner/library/*.h) echo "include/${1##*/}" ;;
+    api/c/*.h) echo "include/${1##*/}" ;;
     *.pc.in) echo lib/pkgconfig/tuner.pc ;;
     db/shipped/*) echo "share/tuner/${1#db/}" ;;
+    api/python/*) echo "share/tuner/${1#api/}" ;;
     tools/*) echo "share/tuner/${1#tools/}" ;;
     *) echo "share/doc/tuner/$1" ;;
     esac

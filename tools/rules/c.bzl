@@ -32,6 +32,8 @@ def c_test(name, srcs = None, size = "small", linkopts = [], **kwargs):
 def embedded_files(name, srcs, **kwargs):
     """A library that defines `const embedded_file NAME[]`, with paths relative to this package.
 
+    A file of another package has its path from the root.
+
     Args:
       name: of the target and of the array; see base/embedded.h.
       srcs: the files to embed.

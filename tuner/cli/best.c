@@ -44,20 +44,20 @@ static bool ask_database(const arguments *arguments, query *query, text *json, e
     gpu_list gpus = {0};
     family *family =
         store && gpus_load(store, &gpus, err) ? stored_family(store, argument_value(arguments, NULL), err) : NULL;
-    standings *standings = family ? standings_build(store, family, &gpus, err) : NULL;
+    family_index *index = family ? family_index_build(store, family, &gpus, err) : NULL;
     free(gpus.items);
     store_close(store);
-    if (!standings) {
+    if (!index) {
         return false;
     }
 
     answer answer;
-    bool ok = stored_shape(arguments, standings->family, &query->shape, err);
-    if (ok && (ok = answer_find(standings, query, &answer, err))) {
+    bool ok = stored_shape(arguments, index->family, &query->shape, err);
+    if (ok && (ok = answer_find(index, query, &answer, err))) {
         answer_append_json(&answer, json);
         text_append(json, "\n");
     }
-    standings_free(standings);
+    family_index_free(index);
     return ok && text_check(json, err);
 }
 

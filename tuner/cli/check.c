@@ -5,8 +5,8 @@
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
+#include "tuner/check/family_check.h"
 #include "tuner/cli/target.h"
-#include "tuner/tuning/survey.h"
 
 typedef struct {
     const family *family;
@@ -29,7 +29,7 @@ static bool report_mistakes(const mistake_list *mistakes, const char *where, err
            error_set(err, ERROR_INVALID, "%zu mistake%s %s", mistakes->count, mistakes->count > 1 ? "s" : "", where);
 }
 
-static size_t count_over_limit(const survey *found) {
+static size_t count_over_limit(const family_check *found) {
     size_t count = 0;
     for (size_t i = 0; i < found->variants.count; i++) {
         count += found->variants.items[i].over_limit;
@@ -37,8 +37,8 @@ static size_t count_over_limit(const survey *found) {
     return count;
 }
 
-static void print_warnings(const survey *found, const gpu_model *gpu) {
-    print_findings("warning", &found->audit.warnings);
+static void print_warnings(const family_check *found, const gpu_model *gpu) {
+    print_findings("warning", &found->plan_check.warnings);
     if (found->shapes_without_default > 0) {
         fprintf(stderr, "warning: on %s the default breaks a constraint at %zu of the shapes\n", gpu->name,
                 found->shapes_without_default);
@@ -51,10 +51,10 @@ static void print_warnings(const survey *found, const gpu_model *gpu) {
     }
 }
 
-static bool print_variants(const family *family, const survey *found, error *err) {
+static bool print_variants(const family *family, const family_check *found, error *err) {
     table rows = table_begin("<shape|>registers|>spill bytes|>shared bytes|<configuration");
     for (size_t i = 0; i < found->variants.count; i++) {
-        const surveyed_variant *variant = &found->variants.items[i];
+        const checked_variant *variant = &found->variants.items[i];
         const int amounts[] = {variant->resources.registers, variant->resources.local_bytes,
                                variant->resources.shared_bytes};
         shape_format(family, &variant->shape, table_cell(&rows));
@@ -74,10 +74,10 @@ static bool print_variants(const family *family, const survey *found, error *err
     return ok;
 }
 
-static json_t *variants_to_json(const family *family, const survey *found) {
+static json_t *variants_to_json(const family *family, const family_check *found) {
     json_t *list = json_array();
     for (size_t i = 0; i < found->variants.count; i++) {
-        const surveyed_variant *variant = &found->variants.items[i];
+        const checked_variant *variant = &found->variants.items[i];
         json_array_append_new(list, json_pack("{so so si si si sb}", "shape", shape_to_json(family, &variant->shape),
                                               "config", config_to_json(family, &variant->config), "registers",
                                               variant->resources.registers, "spill_bytes",
@@ -87,7 +87,7 @@ static json_t *variants_to_json(const family *family, const survey *found) {
     return list;
 }
 
-static bool report_sound(const checkup *checkup, const gpu_model *gpu, const survey *found, compile_totals before,
+static bool report_sound(const checkup *checkup, const gpu_model *gpu, const family_check *found, compile_totals before,
                          error *err) {
     const family *family = checkup->family;
     compile_totals after = compile_pool_totals(checkup->pool);
@@ -114,15 +114,15 @@ static bool check_architecture(const checkup *checkup, const char *architecture,
     }
 
     compile_totals before = compile_pool_totals(checkup->pool);
-    survey found = {.audit.compiler = &checkup->compiler};
-    bool ok = survey_family(checkup->pool, checkup->family, &gpu, checkup->shapes.items, checkup->shapes.count,
-                            (size_t)checkup->max_variants, &found, err);
+    family_check found = {.plan_check.compiler = &checkup->compiler};
+    bool ok = family_check_run(checkup->pool, checkup->family, &gpu, checkup->shapes.items, checkup->shapes.count,
+                               (size_t)checkup->max_variants, &found, err);
     if (ok) {
         print_warnings(&found, &gpu);
     }
-    ok = ok && report_mistakes(&found.audit.mistakes, "in the family", err) &&
+    ok = ok && report_mistakes(&found.plan_check.mistakes, "in the family", err) &&
          report_sound(checkup, &gpu, &found, before, err);
-    survey_free(&found);
+    family_check_free(&found);
     return ok || error_prefix(err, "for %s", gpu.name);
 }
 

@@ -45,7 +45,7 @@ static json_t *parameter_to_json(const parameter *parameter, const value_record 
 }
 
 /* The most influential first. */
-static bool add_parameters(const family *family, const ledger *trials, json_t *list, error *err) {
+static bool add_parameters(const family *family, const trial_cache *trials, json_t *list, error *err) {
     bool ok = true;
     for (size_t i = 0; ok && trials->entries.count > 1 && i < family->parameter_count; i++) {
         const parameter *parameter = &family->parameters[i];
@@ -66,14 +66,14 @@ static bool add_parameters(const family *family, const ledger *trials, json_t *l
 }
 
 static bool keep_trial(const trial *trial, void *context, error *err) {
-    return ledger_put(context, trial, err);
+    return trial_cache_put(context, trial, err);
 }
 
 static json_t *gather(store *store, const problem *problem, l2_state l2, const winner *won, error *err) {
     const family *family = problem->family;
     json_t *profile = winners_load_profile(store, won->decision_id, err);
     json_t *parameters = json_array();
-    ledger trials = {0};
+    trial_cache trials = {0};
     json_t *result = NULL;
 
     if (profile && trials_visit(store, problem, l2, &won->environment, keep_trial, &trials, err) &&
@@ -89,7 +89,7 @@ static json_t *gather(store *store, const problem *problem, l2_state l2, const w
             error_out_of_memory(err);
         }
     }
-    ledger_free(&trials);
+    trial_cache_free(&trials);
     json_decref(parameters);
     json_decref(profile);
     return result;

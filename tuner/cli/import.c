@@ -3,7 +3,7 @@
 
 #include "base/chars.h"
 #include "base/files.h"
-#include "db/exchange/foreign/foreign.h"
+#include "db/import/foreign/foreign.h"
 #include "tuner/cli/remote.h"
 
 typedef struct {

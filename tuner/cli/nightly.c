@@ -51,14 +51,14 @@ static bool check_combination(const arguments *arguments, error *err) {
     return remote_replaces_database(arguments, err) && reporting_check(arguments, err);
 }
 
-static json_t *run_on_slurm(const arguments *arguments, const shift *shift, error *err) {
+static json_t *run_on_slurm(const arguments *arguments, const nightly_run *nightly, error *err) {
     char program[PATH_MAX] = "";
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) {
         error_set_errno(err, "cannot find this program, for the tasks to run");
         return NULL;
     }
 
-    const char *words[2 * COUNT_OF(task_options) + 6] = {program, "nightly", "--state", shift->state};
+    const char *words[2 * COUNT_OF(task_options) + 6] = {program, "nightly", "--state", nightly->state};
     char names[COUNT_OF(task_options)][32];
     size_t count = 4;
     for (size_t i = 0; i < COUNT_OF(task_options); i++) {
@@ -69,11 +69,11 @@ static json_t *run_on_slurm(const arguments *arguments, const shift *shift, erro
         }
     }
     words[count] = argument_value(arguments, NULL);
-    return cluster_run(shift, words, err);
+    return cluster_run(nightly, words, err);
 }
 
-static bool read_shift(const arguments *arguments, night_plan *plan, shift *result, error *err) {
-    *result = (shift){.plan = plan, .patience_s = default_patience_s, .share = {0, 1}};
+static bool read_nightly_run(const arguments *arguments, nightly_plan *plan, nightly_run *result, error *err) {
+    *result = (nightly_run){.plan = plan, .patience_s = default_patience_s, .share = {0, 1}};
     tuning_options *tuning = &result->tuning;
     *tuning = (tuning_options){.database = argument_value(arguments, "db"),
                                .run_limit_s = default_run_limit_s,
@@ -86,36 +86,37 @@ static bool read_shift(const arguments *arguments, night_plan *plan, shift *resu
            target_pool_options(arguments, &tuning->compile_workers, &tuning->compile_limit_s, err);
 }
 
-static json_t *run_plan(const arguments *arguments, night_plan *plan, error *err) {
-    shift shift;
+static json_t *run_plan(const arguments *arguments, nightly_plan *plan, error *err) {
+    nightly_run nightly;
     token token;
     remote server;
     state_path state;
     task_name name;
     const char *task = argument_value(arguments, "task");
-    if (!read_shift(arguments, plan, &shift, err) || !remote_from_arguments(arguments, &token, &server, err) ||
-        !state_locate(argument_value(arguments, "state"), server.url, shift.tuning.database, &state, err) ||
-        (task && !cluster_parse_task(task, &name, &shift.share, err))) {
+    if (!read_nightly_run(arguments, plan, &nightly, err) || !remote_from_arguments(arguments, &token, &server, err) ||
+        !state_locate(argument_value(arguments, "state"), server.url, nightly.tuning.database, &state, err) ||
+        (task && !cluster_parse_task(task, &name, &nightly.share, err))) {
         return NULL;
     }
-    shift.server = server.url ? &server : NULL;
-    shift.state = state.text;
-    shift.task_name = task ? name.text : NULL;
+    nightly.server = server.url ? &server : NULL;
+    nightly.state = state.text;
+    nightly.task_name = task ? name.text : NULL;
 
     catch_interrupts();
-    return argument_given(arguments, "slurm") ? run_on_slurm(arguments, &shift, err) : shift_run(&shift, err);
+    return argument_given(arguments, "slurm") ? run_on_slurm(arguments, &nightly, err)
+                                              : nightly_run_execute(&nightly, err);
 }
 
 static bool run_nightly(const arguments *arguments, error *err) {
     if (!check_combination(arguments, err)) {
         return false;
     }
-    night_plan plan;
+    nightly_plan plan;
     json_t *report =
-        night_plan_load(argument_value(arguments, NULL), &plan, err) ? run_plan(arguments, &plan, err) : NULL;
+        nightly_plan_load(argument_value(arguments, NULL), &plan, err) ? run_plan(arguments, &plan, err) : NULL;
     bool ok = report && reporting_show(arguments, report, err) && report_check(report, err);
     json_decref(report);
-    night_plan_free(&plan);
+    nightly_plan_free(&plan);
     return ok;
 }
 

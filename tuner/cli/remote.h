@@ -2,7 +2,7 @@
 #ifndef TUNER_CLI_REMOTE_H
 #define TUNER_CLI_REMOTE_H
 
-#include "api/client.h"
+#include "api/client/client.h"
 #include "tuner/cli/command.h"
 
 /* clang-format off */

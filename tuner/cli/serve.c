@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "api/server.h"
+#include "api/server/server.h"
 #include "base/files.h"
 #include "tuner/cli/remote.h"
 #include "tuner/search/search.h"

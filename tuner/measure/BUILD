@@ -18,6 +18,6 @@ c_library(
     textual_hdrs = ["shim/string"],
     deps = [
         ":probe_files",
-        "//kernels:cuda",
+        "//kernels:runtime",
     ],
 )

@@ -2,7 +2,7 @@
 #ifndef TUNER_MEASURE_COUNTERS_H
 #define TUNER_MEASURE_COUNTERS_H
 
-#include "kernels/cuda/device.h"
+#include "kernels/runtime/device.h"
 
 typedef enum {
     COUNTER_DURATION_NS,

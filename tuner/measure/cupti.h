@@ -4,7 +4,7 @@
 
 #include <cupti_result.h>
 
-#include "kernels/toolkit/toolkit.h"
+#include "kernels/compile/toolkit.h"
 
 #define CUPTI_PERMISSION_HINT "an administrator can load the driver with NVreg_RestrictProfilingToAdminUsers=0"
 

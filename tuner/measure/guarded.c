@@ -11,21 +11,21 @@ enum {
 /* A larger array covers so many pages that one place is like another. */
 static const size_t largest_moved_bytes = 128 << 20;
 
-bool guarded_allocate(const rig *rig, const plan_buffer *buffer, device_array *result, error *err) {
+bool guarded_allocate(const gpu_session *session, const plan_buffer *buffer, device_array *result, error *err) {
     CUdeviceptr start = 0;
-    if (!device_allocate(&rig->device, buffer->bytes + 2 * GUARD_BYTES, &start, err)) {
+    if (!device_allocate(&session->device, buffer->bytes + 2 * GUARD_BYTES, &start, err)) {
         return false;
     }
     *result = (device_array){start + GUARD_BYTES, buffer->type, buffer->count, start};
-    return guarded_repair(rig, *result, err);
+    return guarded_repair(session, *result, err);
 }
 
-void guarded_free(const rig *rig, device_array *array) {
-    device_free(&rig->device, array->allocation);
+void guarded_free(const gpu_session *session, device_array *array) {
+    device_free(&session->device, array->allocation);
     array->address = array->allocation = 0;
 }
 
-bool guarded_move(const rig *rig, rng *places, device_array *array, error *err) {
+bool guarded_move(const gpu_session *session, rng *places, device_array *array, error *err) {
     size_t bytes = device_array_bytes(*array) + 2 * GUARD_BYTES;
     if (bytes > largest_moved_bytes) {
         return true;
@@ -35,24 +35,24 @@ bool guarded_move(const rig *rig, rng *places, device_array *array, error *err) 
     size_t lead_bytes = GUARD_BYTES * rng_below(places, range_bytes / GUARD_BYTES);
     device_array old = *array;
     CUdeviceptr start = 0;
-    if (!device_allocate(&rig->device, lead_bytes + bytes, &start, err)) {
+    if (!device_allocate(&session->device, lead_bytes + bytes, &start, err)) {
         return err->code == ERROR_LIMIT;
     }
 
     *array = (device_array){start + lead_bytes + GUARD_BYTES, old.type, old.count, start};
-    bool ok = device_copy(&rig->device, start + lead_bytes, old.address - GUARD_BYTES, bytes, err) &&
-              device_wait(&rig->device, err);
-    guarded_free(rig, &old);
+    bool ok = device_copy(&session->device, start + lead_bytes, old.address - GUARD_BYTES, bytes, err) &&
+              device_wait(&session->device, err);
+    guarded_free(session, &old);
     return ok;
 }
 
-bool guarded_probe(const rig *rig, device_array array, CUdeviceptr before, CUdeviceptr after, error *err) {
-    return probe_other_byte(rig->probes, array.address - GUARD_BYTES, GUARD_BYTES, GUARD_PATTERN, before, err) &&
-           probe_other_byte(rig->probes, array.address + device_array_bytes(array), GUARD_BYTES, GUARD_PATTERN, after,
-                            err);
+bool guarded_probe(const gpu_session *session, device_array array, CUdeviceptr before, CUdeviceptr after, error *err) {
+    return probe_other_byte(session->probes, array.address - GUARD_BYTES, GUARD_BYTES, GUARD_PATTERN, before, err) &&
+           probe_other_byte(session->probes, array.address + device_array_bytes(array), GUARD_BYTES, GUARD_PATTERN,
+                            after, err);
 }
 
-bool guarded_repair(const rig *rig, device_array array, error *err) {
-    return device_set(&rig->device, array.address - GUARD_BYTES, GUARD_PATTERN, GUARD_BYTES, err) &&
-           device_set(&rig->device, array.address + device_array_bytes(array), GUARD_PATTERN, GUARD_BYTES, err);
+bool guarded_repair(const gpu_session *session, device_array array, error *err) {
+    return device_set(&session->device, array.address - GUARD_BYTES, GUARD_PATTERN, GUARD_BYTES, err) &&
+           device_set(&session->device, array.address + device_array_bytes(array), GUARD_PATTERN, GUARD_BYTES, err);
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/chars.h"
-#include "kernels/toolkit/toolkit.h"
+#include "kernels/compile/toolkit.h"
 
 /* clang-format off */
 #define NVML_FUNCTIONS(X) \

@@ -5,7 +5,7 @@
 
 #include "base/chars.h"
 #include "base/embedded.h"
-#include "kernels/cuda/function.h"
+#include "kernels/runtime/function.h"
 
 enum {
     BLOCK_THREADS = 256,

@@ -3,7 +3,7 @@
 #define TUNER_MEASURE_PROBES_H
 
 #include "kernels/compile/compiler.h"
-#include "kernels/cuda/device.h"
+#include "kernels/runtime/device.h"
 
 typedef struct probes probes;
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/chars.h"
-#include "kernels/cuda/executable.h"
+#include "kernels/runtime/executable.h"
 #include "tuner/measure/statistics.h"
 
 enum {
@@ -11,12 +11,12 @@ enum {
 };
 
 typedef struct {
-    const contender *contender;
+    const loaded_variant *variant;
     l2_state l2;
 } subject;
 
 typedef struct {
-    const rig *rig;
+    const gpu_session *session;
     CUdeviceptr memory;
     size_t bytes;
     double flops;
@@ -24,24 +24,24 @@ typedef struct {
 
 static bool enqueue_read(void *context, error *err) {
     const ceiling_test *test = context;
-    return probe_read(test->rig->probes, test->memory, test->bytes, err);
+    return probe_read(test->session->probes, test->memory, test->bytes, err);
 }
 
 static bool enqueue_arithmetic(void *context, error *err) {
     ceiling_test *test = context;
-    return probe_multiply_add(test->rig->probes, test->memory, &test->flops, err);
+    return probe_multiply_add(test->session->probes, test->memory, &test->flops, err);
 }
 
-static bool measure_roofline(const rig *rig, roofline *result, error *err) {
-    const device *device = &rig->device;
-    ceiling_test test = {.rig = rig, .bytes = 16 * device->l2_bytes};
+static bool measure_roofline(const gpu_session *session, roofline *result, error *err) {
+    const device *device = &session->device;
+    ceiling_test test = {.session = session, .bytes = 16 * device->l2_bytes};
     timed_work works[2] = {{0}};
     timing times[2];
     bool ok = device_allocate(device, test.bytes, &test.memory, err) &&
               device_set(device, test.memory, 0, test.bytes, err) &&
               (works[0].graph = device_capture(device, enqueue_read, &test, err)) &&
               (works[1].graph = device_capture(device, enqueue_arithmetic, &test, err)) &&
-              timer_compare(rig, L2_COLD, works, 2, NULL, times, err);
+              timer_compare(session, L2_COLD, works, 2, NULL, times, err);
     if (ok) {
         *result = (roofline){1e-3 * (double)test.bytes / times[0].time_us, 1e-6 * test.flops / times[1].time_us};
     }
@@ -55,13 +55,13 @@ static bool measure_roofline(const rig *rig, roofline *result, error *err) {
 
 static bool prepare(void *context, error *err) {
     const subject *subject = context;
-    const workbench *bench = subject->contender->bench;
-    return rig_wait(bench->rig, err) && workbench_restore(bench, err) &&
-           probe_prelude(bench->rig->probes, subject->l2, err);
+    const problem_buffers *buffers = subject->variant->buffers;
+    return gpu_session_wait(buffers->session, err) && problem_buffers_restore(buffers, err) &&
+           probe_prelude(buffers->session->probes, subject->l2, err);
 }
 
 static bool run_step(void *context, size_t step, error *err) {
-    return contender_enqueue_step(((const subject *)context)->contender, step, err);
+    return loaded_variant_enqueue_step(((const subject *)context)->variant, step, err);
 }
 
 /* A step is one operation, after a copy for each constant that it sets. */
@@ -74,8 +74,9 @@ static size_t count_operations(const plan_step *step) {
 }
 
 /* The trace ends with the steps' operations, in order. */
-static bool time_one_run(const rig *rig, subject *subject, size_t run, double (*samples_us)[RUNS], error *err) {
-    const plan *plan = subject->contender->plan;
+static bool time_one_run(const gpu_session *session, subject *subject, size_t run, double (*samples_us)[RUNS],
+                         error *err) {
+    const plan *plan = subject->variant->plan;
     size_t count = 0;
     bool ok = prepare(subject, err);
     for (size_t i = 0; ok && i < plan->steps.count; i++) {
@@ -84,7 +85,7 @@ static bool time_one_run(const rig *rig, subject *subject, size_t run, double (*
     }
 
     activity_list trace = {0};
-    ok = ok && rig_wait(rig, err) && trace_collect(rig->trace, &trace, err) &&
+    ok = ok && gpu_session_wait(session, err) && trace_collect(session->trace, &trace, err) &&
          ((trace.count > count && trace.items[trace.count - count - 1].is_prelude) ||
           error_set(err, ERROR_UNAVAILABLE, "CUPTI's records do not match the plan's steps one to one"));
     for (size_t i = 0, next = trace.count - count; ok && i < plan->steps.count; i++) {
@@ -96,12 +97,12 @@ static bool time_one_run(const rig *rig, subject *subject, size_t run, double (*
     return ok;
 }
 
-static bool time_steps(const rig *rig, subject *subject, profile *result, error *err) {
-    size_t count = subject->contender->plan->steps.count;
+static bool time_steps(const gpu_session *session, subject *subject, profile *result, error *err) {
+    size_t count = subject->variant->plan->steps.count;
     double(*samples_us)[RUNS] = calloc(count + 1, sizeof *samples_us);
     bool ok = samples_us || error_out_of_memory(err);
     for (size_t run = 0; ok && run < RUNS; run++) {
-        ok = time_one_run(rig, subject, run, samples_us, err);
+        ok = time_one_run(session, subject, run, samples_us, err);
     }
     for (size_t i = 0; ok && i < count; i++) {
         result->steps[i].time_us = timing_summarize(samples_us[i], RUNS).time_us;
@@ -111,10 +112,10 @@ static bool time_steps(const rig *rig, subject *subject, profile *result, error 
 }
 
 static bool count_steps(profiler *profiler, subject *subject, profile *result, error *err) {
-    size_t count = subject->contender->plan->steps.count;
+    size_t count = subject->variant->plan->steps.count;
     counter_values *values = calloc(count, sizeof *values);
     bool ok = (values || error_out_of_memory(err)) &&
-              (profiler->counters || (profiler->counters = counters_open(&profiler->rig->device, err))) &&
+              (profiler->counters || (profiler->counters = counters_open(&profiler->session->device, err))) &&
               counters_collect(profiler->counters, &(counted_work){prepare, run_step, subject, count}, values, err);
     for (size_t i = 0; ok && i < count; i++) {
         result->steps[i].counters = values[i];
@@ -125,10 +126,10 @@ static bool count_steps(profiler *profiler, subject *subject, profile *result, e
 
 /* Fails only when the GPU does, or the trace cannot be resumed. */
 static bool examine_steps(profiler *profiler, subject *subject, profile *result, error *err) {
-    rig *rig = profiler->rig;
-    result->has_times = time_steps(rig, subject, result, err);
+    gpu_session *session = profiler->session;
+    result->has_times = time_steps(session, subject, result, err);
     if (result->has_times) {
-        trace_stop(rig->trace);
+        trace_stop(session->trace);
         result->has_counters = count_steps(profiler, subject, result, err);
     }
 
@@ -137,9 +138,9 @@ static bool examine_steps(profiler *profiler, subject *subject, profile *result,
     return ok && (!result->has_times || trace_start(err));
 }
 
-bool profiler_run(profiler *profiler, const contender *contender, l2_state l2, profile *result, error *err) {
-    const plan *plan = contender->plan;
-    if (profiler->roofline.gb_per_s == 0 && !measure_roofline(profiler->rig, &profiler->roofline, err)) {
+bool profiler_run(profiler *profiler, const loaded_variant *variant, l2_state l2, profile *result, error *err) {
+    const plan *plan = variant->plan;
+    if (profiler->roofline.gb_per_s == 0 && !measure_roofline(profiler->session, &profiler->roofline, err)) {
         return false;
     }
     result->roofline = profiler->roofline;
@@ -152,14 +153,14 @@ bool profiler_run(profiler *profiler, const contender *contender, l2_state l2, p
     for (size_t i = 0; i < plan->steps.count; i++) {
         const plan_step *step = &plan->steps.items[i];
         const function *kernel =
-            step->kind == STEP_LAUNCH ? executable_function(contender->executable, step->launch.kernel) : NULL;
+            step->kind == STEP_LAUNCH ? executable_function(variant->executable, step->launch.kernel) : NULL;
         result->steps[i].registers = kernel ? kernel->registers : 0;
         result->steps[i].spill_bytes = kernel ? kernel->local_bytes : 0;
     }
 
-    if (!profiler->rig->trace) {
-        string_copy(result->lacks, sizeof result->lacks, profiler->rig->no_trace.message);
+    if (!profiler->session->trace) {
+        string_copy(result->lacks, sizeof result->lacks, profiler->session->no_trace.message);
         return true;
     }
-    return examine_steps(profiler, &(subject){contender, l2}, result, err);
+    return examine_steps(profiler, &(subject){variant, l2}, result, err);
 }

@@ -2,8 +2,8 @@
 #ifndef TUNER_MEASURE_PROFILE_H
 #define TUNER_MEASURE_PROFILE_H
 
-#include "tuner/measure/contender.h"
 #include "tuner/measure/counters.h"
+#include "tuner/measure/loaded_variant.h"
 
 enum {
     PROFILE_MAX_STEPS = 2048
@@ -30,14 +30,15 @@ typedef struct {
     } steps[PROFILE_MAX_STEPS];
 } profile;
 
-/* What is worth keeping from one profile to the next. Start from {.rig = rig}, and end by closing the counters. */
+/* What is worth keeping from one profile to the next. Start from {.GPU session = GPU session}, and end by closing the
+ * counters. */
 typedef struct {
-    rig *rig;
+    gpu_session *session;
     roofline roofline;
     counters *counters;
 } profiler;
 
-/* The contender must have been verified. */
-bool profiler_run(profiler *profiler, const contender *contender, l2_state l2, profile *result, error *err);
+/* The loaded variant must have been verified. */
+bool profiler_run(profiler *profiler, const loaded_variant *variant, l2_state l2, profile *result, error *err);
 
 #endif

@@ -16,13 +16,13 @@ typedef struct {
     size_t count;
 } series;
 
-static bool enqueue_prelude(const rig *rig, l2_state l2, const timed_work *work, error *err) {
-    return (!work->prepare || work->prepare(work->context, err)) && probe_prelude(rig->probes, l2, err) &&
-           team_align(rig->team, err);
+static bool enqueue_prelude(const gpu_session *session, l2_state l2, const timed_work *work, error *err) {
+    return (!work->prepare || work->prepare(work->context, err)) && probe_prelude(session->probes, l2, err) &&
+           rank_group_enqueue_barrier(session->group, err);
 }
 
-static bool enqueue_graph(const rig *rig, const timed_work *work, error *err) {
-    return CUDA(&rig->device.cuda, err, cuGraphLaunch, work->graph, rig->device.stream);
+static bool enqueue_graph(const gpu_session *session, const timed_work *work, error *err) {
+    return CUDA(&session->device.cuda, err, cuGraphLaunch, work->graph, session->device.stream);
 }
 
 /* A sample spans the graph's operations that follow a prelude. The trace may begin with older work, so it is read
@@ -45,32 +45,33 @@ static bool read_spans(const activity_list *trace, size_t count, double *samples
     return count == 0 || error_set(err, ERROR_SYSTEM, "CUPTI's records lack %zu of the samples", count);
 }
 
-static bool sample_by_trace(const rig *rig, l2_state l2, const timed_work *work, size_t count, double *samples_us,
-                            error *err) {
+static bool sample_by_trace(const gpu_session *session, l2_state l2, const timed_work *work, size_t count,
+                            double *samples_us, error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        ok = enqueue_prelude(rig, l2, work, err) && enqueue_graph(rig, work, err);
+        ok = enqueue_prelude(session, l2, work, err) && enqueue_graph(session, work, err);
     }
 
     activity_list trace = {0};
-    ok = ok && rig_wait(rig, err) && trace_collect(rig->trace, &trace, err) &&
+    ok = ok && gpu_session_wait(session, err) && trace_collect(session->trace, &trace, err) &&
          read_spans(&trace, count, samples_us, err);
     free(trace.items);
     return ok;
 }
 
-static bool sample_by_events(const rig *rig, l2_state l2, const timed_work *work, size_t count, double *samples_us,
-                             error *err) {
-    const cuda_driver *cuda = &rig->device.cuda;
+static bool sample_by_events(const gpu_session *session, l2_state l2, const timed_work *work, size_t count,
+                             double *samples_us, error *err) {
+    const cuda_driver *cuda = &session->device.cuda;
     CUevent events[2] = {NULL, NULL};
     bool ok = CUDA(cuda, err, cuEventCreate, &events[0], CU_EVENT_DEFAULT) &&
               CUDA(cuda, err, cuEventCreate, &events[1], CU_EVENT_DEFAULT);
 
     for (size_t i = 0; ok && i < count; i++) {
         float elapsed_ms = 0;
-        ok = enqueue_prelude(rig, l2, work, err) && CUDA(cuda, err, cuEventRecord, events[0], rig->device.stream) &&
-             enqueue_graph(rig, work, err) && CUDA(cuda, err, cuEventRecord, events[1], rig->device.stream) &&
-             rig_wait(rig, err) && CUDA(cuda, err, cuEventElapsedTime, &elapsed_ms, events[0], events[1]);
+        ok = enqueue_prelude(session, l2, work, err) &&
+             CUDA(cuda, err, cuEventRecord, events[0], session->device.stream) && enqueue_graph(session, work, err) &&
+             CUDA(cuda, err, cuEventRecord, events[1], session->device.stream) && gpu_session_wait(session, err) &&
+             CUDA(cuda, err, cuEventElapsedTime, &elapsed_ms, events[0], events[1]);
         samples_us[i] = 1e3 * (double)elapsed_ms;
     }
 
@@ -81,46 +82,48 @@ static bool sample_by_events(const rig *rig, l2_state l2, const timed_work *work
 }
 
 /* A sample is its slowest rank's. All ranks then hold the same numbers, and so decide alike when to stop. */
-static bool extend(const rig *rig, l2_state l2, const timed_work *work, size_t count, series *series, error *err) {
+static bool extend(const gpu_session *session, l2_state l2, const timed_work *work, size_t count, series *series,
+                   error *err) {
     double *samples_us = series->samples_us + series->count;
     series->count += count;
-    if (!(rig->trace ? sample_by_trace : sample_by_events)(rig, l2, work, count, samples_us, err)) {
+    if (!(session->trace ? sample_by_trace : sample_by_events)(session, l2, work, count, samples_us, err)) {
         return false;
     }
-    team_maximize(rig->team, samples_us, count);
+    rank_group_max(session->group, samples_us, count);
     return true;
 }
 
-static bool is_disturbed(const rig *rig) {
-    return team_any(rig->team, monitor_is_disturbed(&rig->monitor));
+static bool is_disturbed(const gpu_session *session) {
+    return rank_group_any(session->group, monitor_is_disturbed(&session->monitor));
 }
 
-static bool sample_until_settled(const rig *rig, l2_state l2, const timed_work *work, double best_us, timing *result,
-                                 error *err) {
+static bool sample_until_settled(const gpu_session *session, l2_state l2, const timed_work *work, double best_us,
+                                 timing *result, error *err) {
     series taken = {0};
     *result = (timing){0};
     for (size_t wanted = 0; (wanted = timing_samples_wanted(result, best_us)) > 0;) {
-        if (!extend(rig, l2, work, wanted, &taken, err)) {
+        if (!extend(session, l2, work, wanted, &taken, err)) {
             return false;
         }
         *result = timing_summarize(taken.samples_us, taken.count);
     }
-    result->disturbed = is_disturbed(rig);
+    result->disturbed = is_disturbed(session);
     return true;
 }
 
-bool timer_trial(const rig *rig, l2_state l2, const timed_work *work, double best_us, timing *result, error *err) {
-    bool ok = sample_until_settled(rig, l2, work, best_us, result, err);
+bool timer_trial(const gpu_session *session, l2_state l2, const timed_work *work, double best_us, timing *result,
+                 error *err) {
+    bool ok = sample_until_settled(session, l2, work, best_us, result, err);
     for (int attempt = 1; ok && result->disturbed && attempt < ATTEMPTS; attempt++) {
-        ok = sample_until_settled(rig, l2, work, best_us, result, err);
+        ok = sample_until_settled(session, l2, work, best_us, result, err);
     }
     return ok;
 }
 
-static bool take_turn(const rig *rig, l2_state l2, const timed_work *work, rounds *so_far, error *err) {
+static bool take_turn(const gpu_session *session, l2_state l2, const timed_work *work, rounds *so_far, error *err) {
     series taken = {0};
     size_t unkept = rounds_warm_ups(so_far);
-    if (!extend(rig, l2, work, unkept + rounds_samples_wanted(so_far), &taken, err)) {
+    if (!extend(session, l2, work, unkept + rounds_samples_wanted(so_far), &taken, err)) {
         return false;
     }
     rounds_add(so_far, taken.samples_us + unkept, taken.count - unkept);
@@ -135,8 +138,8 @@ static bool are_settled(const rounds *all, size_t count) {
     return settled;
 }
 
-static bool take_turns(const rig *rig, l2_state l2, const timed_work *works, size_t count, const mover *mover,
-                       rounds *all, bool *disturbed, error *err) {
+static bool take_turns(const gpu_session *session, l2_state l2, const timed_work *works, size_t count,
+                       const mover *mover, rounds *all, bool *disturbed, error *err) {
     memset(all, 0, count * sizeof *all);
     *disturbed = false;
 
@@ -145,21 +148,21 @@ static bool take_turns(const rig *rig, l2_state l2, const timed_work *works, siz
         ok = round == 0 || !mover || mover->move(mover->context, err);
         for (size_t turn = 0; ok && turn < count; turn++) {
             size_t i = (round + turn) % count;
-            ok = rounds_are_spent(&all[i]) || take_turn(rig, l2, &works[i], &all[i], err);
+            ok = rounds_are_spent(&all[i]) || take_turn(session, l2, &works[i], &all[i], err);
         }
-        *disturbed = *disturbed || (ok && is_disturbed(rig));
+        *disturbed = *disturbed || (ok && is_disturbed(session));
     }
     return ok;
 }
 
-bool timer_compare(const rig *rig, l2_state l2, const timed_work *works, size_t count, const mover *mover,
+bool timer_compare(const gpu_session *session, l2_state l2, const timed_work *works, size_t count, const mover *mover,
                    timing *results, error *err) {
     rounds *all = calloc(count, sizeof *all);
     bool ok = all || error_out_of_memory(err);
 
     bool disturbed = true;
     for (int attempt = 0; ok && disturbed && attempt < ATTEMPTS; attempt++) {
-        ok = take_turns(rig, l2, works, count, mover, all, &disturbed, err);
+        ok = take_turns(session, l2, works, count, mover, all, &disturbed, err);
     }
     for (size_t i = 0; ok && i < count; i++) {
         results[i] = rounds_summarize(&all[i]);

@@ -6,7 +6,7 @@ c_library(
     hdrs = glob(["**/*.h"]),
     visibility = ["//kernels:runners"],
     deps = [
-        "//api:client",
+        "//api/client",
         "//kernels:manifest",
         "//tuner/tuning",
     ],

@@ -13,26 +13,26 @@ static const double shortest_search_s = 0.5;
 
 static const int64_t day_us = INT64_C(1000000) * 86400;
 
-static bool is_open_to(const entry *entry, const vacancy *vacancy) {
-    if (entry->busy || entry->need == NEED_NOTHING || !gpu_is_same_model(&entry->gpu, &vacancy->card->gpu)) {
+static bool is_open_to(const work_item *item, const idle_gpu *idle) {
+    if (item->busy || item->need == NEED_NOTHING || !gpu_is_same_model(&item->gpu, &idle->card->gpu)) {
         return false;
     }
-    bool at_home = !entry->home[0] || string_equal(entry->home, vacancy->card->uuid);
-    if (entry->need == NEED_TIMING) {
+    bool at_home = !item->home[0] || string_equal(item->home, idle->card->uuid);
+    if (item->need == NEED_TIMING) {
         return at_home;
     }
-    if (entry->need == NEED_DEEPER_SEARCH) {
-        return vacancy->search_left_s >= shortest_search_s &&
-               (at_home || entry_verdict(entry, vacancy->threshold) != VERDICT_REGRESSED);
+    if (item->need == NEED_DEEPER_SEARCH) {
+        return idle->search_left_s >= shortest_search_s &&
+               (at_home || work_item_verdict(item, idle->threshold) != ITEM_STATUS_REGRESSED);
     }
-    return vacancy->search_left_s > 0;
+    return idle->search_left_s > 0;
 }
 
 /*
  * What a short night left out comes first on the next. Ties keep the plan's order, which keeps a card on one family:
  * changing it costs a new context.
  */
-static bool comes_before(const entry *a, const entry *b) {
+static bool comes_before(const work_item *a, const work_item *b) {
     if (a->need != b->need) {
         return a->need < b->need;
     }
@@ -46,35 +46,34 @@ static bool comes_before(const entry *a, const entry *b) {
     return a->decided_at / day_us < b->decided_at / day_us;
 }
 
-entry *dispatch_choose(const agenda *agenda, const vacancy *vacancy) {
-    entry *chosen = NULL;
-    for (size_t i = 0; i < agenda->count; i++) {
-        entry *candidate = &agenda->items[i];
-        if (is_open_to(candidate, vacancy) && (!chosen || comes_before(candidate, chosen))) {
+work_item *dispatch_choose(const work_queue *queue, const idle_gpu *idle) {
+    work_item *chosen = NULL;
+    for (size_t i = 0; i < queue->count; i++) {
+        work_item *candidate = &queue->items[i];
+        if (is_open_to(candidate, idle) && (!chosen || comes_before(candidate, chosen))) {
             chosen = candidate;
         }
     }
     return chosen;
 }
 
-static double weight_of(const entry *entry) {
-    return entry->need < NEED_TIMING ? pressing_weight : 1;
+static double weight_of(const work_item *item) {
+    return item->need < NEED_TIMING ? pressing_weight : 1;
 }
 
 /* A share of the time that is left, so what one search leaves unused goes to the rest. */
-double dispatch_search_s(const agenda *agenda, const vacancy *vacancy, const entry *chosen) {
+double dispatch_search_s(const work_queue *queue, const idle_gpu *idle, const work_item *chosen) {
     if (chosen->need == NEED_TIMING) {
         return 0;
     }
 
     double total_weight = 0;
-    for (size_t i = 0; i < agenda->count; i++) {
-        const entry *other = &agenda->items[i];
+    for (size_t i = 0; i < queue->count; i++) {
+        const work_item *other = &queue->items[i];
         bool competes = other->need != NEED_NOTHING && other->deeper_searches <= chosen->deeper_searches &&
                         gpu_is_same_model(&other->gpu, &chosen->gpu);
         total_weight += competes ? weight_of(other) : 0;
     }
-    double share_s = vacancy->search_left_s * (double)vacancy->model_card_count * weight_of(chosen) / total_weight;
-    return fmin(chosen->need == NEED_DEEPER_SEARCH ? fmax(share_s, worthwhile_search_s) : share_s,
-                vacancy->search_left_s);
+    double share_s = idle->search_left_s * (double)idle->model_card_count * weight_of(chosen) / total_weight;
+    return fmin(chosen->need == NEED_DEEPER_SEARCH ? fmax(share_s, worthwhile_search_s) : share_s, idle->search_left_s);
 }

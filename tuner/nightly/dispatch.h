@@ -2,18 +2,18 @@
 #ifndef TUNER_NIGHTLY_DISPATCH_H
 #define TUNER_NIGHTLY_DISPATCH_H
 
-#include "tuner/nightly/agenda.h"
+#include "tuner/nightly/work_queue.h"
 
 typedef struct {
     const environment *card;
     size_t model_card_count; /* How many cards share the entries of its model. */
     double search_left_s;    /* Below 0, only timing goes on. */
     double threshold;
-} vacancy;
+} idle_gpu;
 
 /* NULL when nothing is for this card now. */
-entry *dispatch_choose(const agenda *agenda, const vacancy *vacancy);
+work_item *dispatch_choose(const work_queue *queue, const idle_gpu *idle);
 
-double dispatch_search_s(const agenda *agenda, const vacancy *vacancy, const entry *chosen);
+double dispatch_search_s(const work_queue *queue, const idle_gpu *idle, const work_item *chosen);
 
 #endif

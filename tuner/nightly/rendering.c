@@ -7,7 +7,7 @@
 #include "base/chars.h"
 #include "base/table.h"
 #include "kernels/model/assignments.h"
-#include "tuner/nightly/entry.h"
+#include "tuner/nightly/work_item.h"
 
 typedef enum {
     COLUMN_FAMILY,
@@ -140,20 +140,20 @@ static void append_markdown_table(const json_t *results, text *out) {
 }
 
 /* Its note, or for a regression the card to look at. */
-static const char *remark_on(const json_t *result, verdict verdict) {
-    return string_of(json_object_get(result, verdict == VERDICT_REGRESSED ? "card_uuid" : "note"));
+static const char *remark_on(const json_t *result, item_status status) {
+    return string_of(json_object_get(result, status == ITEM_STATUS_REGRESSED ? "card_uuid" : "note"));
 }
 
 /* Neighbours with the same remark share a line. */
-static void append_remarks(const page *page, const json_t *results, verdict verdict) {
+static void append_remarks(const page *page, const json_t *results, item_status status) {
     const char *opening = "\n- ";
     for (size_t first = 0, end = 1; first < json_array_size(results); first = end++) {
         const json_t *result = json_array_get(results, first);
-        const char *remark = remark_on(result, verdict);
+        const char *remark = remark_on(result, status);
         if (!remark[0]) {
             continue;
         }
-        while (string_equal(remark, remark_on(json_array_get(results, end), verdict))) {
+        while (string_equal(remark, remark_on(json_array_get(results, end), status))) {
             end++;
         }
 
@@ -164,27 +164,27 @@ static void append_remarks(const page *page, const json_t *results, verdict verd
         if (end - first > 1) {
             text_printf(page->out, " and the next %zu", end - first - 1);
         }
-        text_append(page->out, verdict == VERDICT_REGRESSED ? ": on the card " : ": ");
+        text_append(page->out, status == ITEM_STATUS_REGRESSED ? ": on the card " : ": ");
         append_plain(remark, page->markdown, page->out);
         text_append(page->out, "\n");
         opening = "- ";
     }
 }
 
-static void append_section(const page *page, const json_t *all, verdict verdict) {
+static void append_section(const page *page, const json_t *all, item_status status) {
     json_t *results = json_array();
     page->out->failed |= !results;
     for (size_t i = 0; i < json_array_size(all); i++) {
         json_t *result = json_array_get(all, i);
-        if (string_equal(string_of(json_object_get(result, "verdict")), verdict_names[verdict])) {
+        if (string_equal(string_of(json_object_get(result, "verdict")), item_status_names[status])) {
             page->out->failed |= json_array_append(results, result) != 0;
         }
     }
 
     if (json_array_size(results) > 0) {
-        append_heading(page, verdict_names[verdict]);
+        append_heading(page, item_status_names[status]);
         (page->markdown ? append_markdown_table : append_text_table)(results, page->out);
-        append_remarks(page, results, verdict);
+        append_remarks(page, results, status);
     }
     json_decref(results);
 }
@@ -199,9 +199,9 @@ static void append_opening(const page *page, const json_t *report) {
     append_plain(started, page->markdown, page->out);
     text_printf(page->out, " UTC: %s\n\n", json_is_true(json_object_get(report, "alarm")) ? "ALARM" : "no alarm");
 
-    for (size_t i = 0; i < VERDICT_COUNT; i++) {
-        const json_t *count = json_object_get(json_object_get(report, "counts"), verdict_names[i]);
-        text_printf(page->out, "%lld %s, ", json_integer_value(count), verdict_names[i]);
+    for (size_t i = 0; i < ITEM_STATUS_COUNT; i++) {
+        const json_t *count = json_object_get(json_object_get(report, "counts"), item_status_names[i]);
+        text_printf(page->out, "%lld %s, ", json_integer_value(count), item_status_names[i]);
     }
     text_printf(page->out, "in %.0f s of %.0f s.\n", json_number_value(json_object_get(report, "elapsed_s")),
                 json_number_value(json_object_get(report, "budget_s")));
@@ -230,7 +230,7 @@ void report_render(const json_t *report, report_format format, text *out) {
     page page = {format == REPORT_MARKDOWN, out};
     append_opening(&page, report);
     append_troubles(&page, json_object_get(report, "troubles"));
-    for (verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
-        append_section(&page, json_object_get(report, "results"), verdict);
+    for (item_status status = 0; status < ITEM_STATUS_COUNT; status++) {
+        append_section(&page, json_object_get(report, "results"), status);
     }
 }

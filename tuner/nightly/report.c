@@ -29,15 +29,15 @@ static json_t *rounded(double number, bool known) {
     return known ? json_real(round(1000 * number) / 1000) : json_null();
 }
 
-json_t *report_create(const night_plan *plan, error *err) {
+json_t *report_create(const nightly_plan *plan, error *err) {
     timestamp_text now = timestamp_format(timestamp_now());
     json_t *report =
         json_pack("{si sb ss ss sf sf so s{} s[] s[]}", "format", REPORT_FORMAT, "alarm", false, "started_at", now.text,
                   "finished_at", now.text, "elapsed_s", 0.0, "budget_s", plan->budget_s, "threshold_percent",
                   rounded(100 * plan->threshold, true), "counts", "troubles", "results");
     bool ok = report != NULL;
-    for (size_t i = 0; ok && i < VERDICT_COUNT; i++) {
-        ok = json_object_set_new(json_object_get(report, "counts"), verdict_names[i], json_integer(0)) == 0;
+    for (size_t i = 0; ok && i < ITEM_STATUS_COUNT; i++) {
+        ok = json_object_set_new(json_object_get(report, "counts"), item_status_names[i], json_integer(0)) == 0;
     }
     if (!ok) {
         json_decref(report);
@@ -54,7 +54,7 @@ void report_add_trouble(json_t *report, const char *trouble) {
 /* Takes the result. */
 static bool add_result(json_t *report, json_t *result) {
     const char *name = json_string_value(json_object_get(result, "verdict"));
-    int found = name ? string_index(name, verdict_names, VERDICT_COUNT) : -1;
+    int found = name ? string_index(name, item_status_names, ITEM_STATUS_COUNT) : -1;
     if (found < 0) {
         json_decref(result);
         return false;
@@ -62,67 +62,67 @@ static bool add_result(json_t *report, json_t *result) {
 
     json_t *count = json_object_get(json_object_get(report, "counts"), name);
     json_integer_set(count, json_integer_value(count) + 1);
-    if (found == VERDICT_FAILED || found == VERDICT_REGRESSED) {
+    if (found == ITEM_STATUS_FAILED || found == ITEM_STATUS_REGRESSED) {
         json_object_set_new(report, "alarm", json_true());
     }
     return json_array_append_new(json_object_get(report, "results"), result) == 0;
 }
 
-static const char *note_on(const entry *entry) {
-    if (entry->note[0]) {
-        return entry->note;
+static const char *note_on(const work_item *item) {
+    if (item->note[0]) {
+        return item->note;
     }
-    if (entry->judged.timing.samples == 0) {
+    if (item->judged.timing.samples == 0) {
         return "the budget ran out before its turn";
     }
-    return entry->judged.timing.disturbed ? "the GPU was throttled or shared, so the time is not judged" : "";
+    return item->judged.timing.disturbed ? "the GPU was throttled or shared, so the time is not judged" : "";
 }
 
-static json_t *winner_of(const family *family, const entry *entry) {
-    if (entry->visits == 0) {
-        return entry->had_winner ? config_to_json(family, &entry->old_config) : json_null();
+static json_t *winner_of(const family *family, const work_item *item) {
+    if (item->visits == 0) {
+        return item->had_winner ? config_to_json(family, &item->old_config) : json_null();
     }
-    return entry->judged.has_winner ? config_to_json(family, &entry->judged.config) : json_null();
+    return item->judged.has_winner ? config_to_json(family, &item->judged.config) : json_null();
 }
 
-static json_t *result_of(const night_plan *plan, const entry *entry) {
-    const family *family = plan->families.items[entry->family_index].family;
-    const finding *judged = &entry->judged;
+static json_t *result_of(const nightly_plan *plan, const work_item *item) {
+    const family *family = plan->families.items[item->family_index].family;
+    const finding *judged = &item->judged;
     bool timed = judged->timing.samples > 0;
     bool timed_before = judged->before.samples > 0;
     double change = timed && timed_before ? judged->timing.time_us / judged->before.time_us - 1 : 0;
     return json_pack("{ss ss so ss so si ss ss so so sb so so so sI so}", "verdict",
-                     verdict_names[entry_verdict(entry, plan->threshold)], "family", family->name, "shape",
-                     shape_to_json(family, &entry->shape), "l2", l2_state_names[entry->l2], "gpu",
-                     lenient_string(entry->gpu.name), "sm_count", entry->gpu.sm_count, "card_uuid", judged->card_uuid,
-                     "reason", reason_names[entry->first_need], "config", winner_of(family, entry), "previous_config",
-                     entry->had_winner ? config_to_json(family, &entry->old_config) : json_null(), "pinned",
+                     item_status_names[work_item_verdict(item, plan->threshold)], "family", family->name, "shape",
+                     shape_to_json(family, &item->shape), "l2", l2_state_names[item->l2], "gpu",
+                     lenient_string(item->gpu.name), "sm_count", item->gpu.sm_count, "card_uuid", judged->card_uuid,
+                     "reason", reason_names[item->first_need], "config", winner_of(family, item), "previous_config",
+                     item->had_winner ? config_to_json(family, &item->old_config) : json_null(), "pinned",
                      judged->pinned, "time_us", rounded(judged->timing.time_us, timed), "previous_time_us",
                      rounded(judged->before.time_us, timed_before), "change_percent",
-                     rounded(100 * change, timed && timed_before), "new_trials", (json_int_t)entry->new_trials, "note",
-                     lenient_string(note_on(entry)));
+                     rounded(100 * change, timed && timed_before), "new_trials", (json_int_t)item->new_trials, "note",
+                     lenient_string(note_on(item)));
 }
 
-static void add_trouble_of(json_t *report, const night_plan *plan, const entry *entry) {
-    const family *family = plan->families.items[entry->family_index].family;
+static void add_trouble_of(json_t *report, const nightly_plan *plan, const work_item *item) {
+    const family *family = plan->families.items[item->family_index].family;
     text trouble = {0};
     text_printf(&trouble, "%s at ", family->name);
-    shape_format(family, &entry->shape, &trouble);
-    text_printf(&trouble, " keeps its winner, but: %s", entry->note);
+    shape_format(family, &item->shape, &trouble);
+    text_printf(&trouble, " keeps its winner, but: %s", item->note);
     report_add_trouble(report, text_string(&trouble));
     text_free(&trouble);
 }
 
-bool report_add_night(json_t *report, const night_plan *plan, const journal *journal, error *err) {
-    bool ok =
-        json_object_update_new(report, json_pack("{ss ss so}", "started_at", timestamp_format(journal->began_at).text,
-                                                 "finished_at", timestamp_format(timestamp_now()).text, "elapsed_s",
-                                                 rounded(journal->spent_s, true))) == 0;
-    for (size_t i = 0; ok && i < journal->agenda.count; i++) {
-        const entry *entry = &journal->agenda.items[i];
-        ok = add_result(report, result_of(plan, entry));
-        if (entry_is_in_trouble(entry) && entry->judged.has_winner) {
-            add_trouble_of(report, plan, entry);
+bool report_add_night(json_t *report, const nightly_plan *plan, const checkpoint *checkpoint, error *err) {
+    bool ok = json_object_update_new(report,
+                                     json_pack("{ss ss so}", "started_at", timestamp_format(checkpoint->began_at).text,
+                                               "finished_at", timestamp_format(timestamp_now()).text, "elapsed_s",
+                                               rounded(checkpoint->spent_s, true))) == 0;
+    for (size_t i = 0; ok && i < checkpoint->queue.count; i++) {
+        const work_item *item = &checkpoint->queue.items[i];
+        ok = add_result(report, result_of(plan, item));
+        if (work_item_is_in_trouble(item) && item->judged.has_winner) {
+            add_trouble_of(report, plan, item);
         }
     }
     return ok || error_out_of_memory(err);
@@ -168,8 +168,8 @@ bool report_add_part(json_t *report, const json_t *part, const char *task_name) 
 
 bool report_check(const json_t *report, error *err) {
     const json_t *counts = json_object_get(report, "counts");
-    json_int_t failed = json_integer_value(json_object_get(counts, verdict_names[VERDICT_FAILED]));
-    json_int_t regressed = json_integer_value(json_object_get(counts, verdict_names[VERDICT_REGRESSED]));
+    json_int_t failed = json_integer_value(json_object_get(counts, item_status_names[ITEM_STATUS_FAILED]));
+    json_int_t regressed = json_integer_value(json_object_get(counts, item_status_names[ITEM_STATUS_REGRESSED]));
     const char *trouble = json_string_value(json_array_get(json_object_get(report, "troubles"), 0));
     if (failed + regressed > 0) {
         return error_set(err, ERROR_INVALID, "%lld regressed, %lld failed", regressed, failed);

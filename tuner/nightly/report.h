@@ -2,12 +2,12 @@
 #ifndef TUNER_NIGHTLY_REPORT_H
 #define TUNER_NIGHTLY_REPORT_H
 
-#include "tuner/nightly/journal.h"
+#include "tuner/nightly/checkpoint.h"
 
 /* An empty one, which starts and ends now until a night or a part is added. */
-json_t *report_create(const night_plan *plan, error *err);
+json_t *report_create(const nightly_plan *plan, error *err);
 
-bool report_add_night(json_t *report, const night_plan *plan, const journal *journal, error *err);
+bool report_add_night(json_t *report, const nightly_plan *plan, const checkpoint *checkpoint, error *err);
 
 /* Adds the report of a task that ran beside others. False if `part` is no report. */
 bool report_add_part(json_t *report, const json_t *part, const char *task_name);

@@ -62,7 +62,7 @@ bool state_locate(const char *chosen, const char *server_url, const char *databa
                   error_set(err, ERROR_LIMIT, "the path of the state folder is too long; name another with --state"));
 }
 
-state_path state_journal(const char *state, const char *task_name) {
+state_path state_checkpoint(const char *state, const char *task_name) {
     char host[HOST_NAME_MAX + 1] = "host";
     gethostname(host, sizeof host - 1);
     return task_name ? state_task_file(state, task_name, "journal") : path_of("%s/%s.journal", state, host);

@@ -1,7 +1,7 @@
 /*
  * The folder in which nights keep what must outlive a process. It holds no SQLite, so the nodes of a cluster share it.
  *
- *   HOST.journal       how far a night has come
+ *   HOST.checkpoint       how far a night has come
  *   outbox/            results that the server has not taken yet
  *   server-GPU.jsonl   what the server last said about a GPU model
  *   tasks/             the scripts, journals and reports of Slurm's tasks
@@ -23,7 +23,7 @@ typedef struct {
 bool state_locate(const char *chosen, const char *server_url, const char *database, state_path *result, error *err);
 
 /* `task_name` may be NULL. */
-state_path state_journal(const char *state, const char *task_name);
+state_path state_checkpoint(const char *state, const char *task_name);
 state_path state_task_file(const char *state, const char *name, const char *ending);
 state_path state_snapshot(const char *state, const char *gpu_name);
 state_path state_outbox(const char *state);

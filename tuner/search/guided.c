@@ -6,9 +6,9 @@
  */
 #include <stdlib.h>
 
-#include "tuner/search/model/contest.h"
+#include "tuner/search/model/acquisition.h"
 #include "tuner/search/model/encoding.h"
-#include "tuner/search/model/transfer.h"
+#include "tuner/search/model/pooled_priors.h"
 #include "tuner/search/neighbourhood.h"
 
 enum {
@@ -26,14 +26,14 @@ enum {
 
 typedef struct {
     neighbourhood *neighbourhood;
-    transfer transfer;
+    pooled_priors pooled_priors;
     surrogate *model; /* Made at the first proposal, when the priors are known. */
 } guided;
 
 static void guided_destroy(void *memory) {
     guided *guided = memory;
     surrogate_free(guided->model);
-    transfer_free(&guided->transfer);
+    pooled_priors_free(&guided->pooled_priors);
     neighbourhood_free(guided->neighbourhood);
     free(guided);
 }
@@ -54,11 +54,11 @@ static void *guided_create(search_state *state, error *err) {
 }
 
 static bool create_model(guided *guided, const search_state *state, error *err) {
-    if (transfer_build(&guided->transfer, state, err)) {
-        guided->model = surrogate_create(state->space, guided->transfer.guide, err);
+    if (pooled_priors_build(&guided->pooled_priors, state, err)) {
+        guided->model = surrogate_create(state->space, guided->pooled_priors.guide, err);
     }
     if (!guided->model) {
-        transfer_free(&guided->transfer);
+        pooled_priors_free(&guided->pooled_priors);
     }
     return guided->model != NULL;
 }
@@ -103,11 +103,11 @@ static bool open_far_apart(const guided *guided, search_state *state, config *re
 }
 
 /* Every other trial, since the related problems may be wrong about this one. */
-static bool open_with_favourite(const transfer *transfer, search_state *state, config *result) {
-    if (transfer->favourite_count == 0 || state->tried.entries.count % 2 != 0) {
+static bool open_with_favourite(const pooled_priors *pooled_priors, search_state *state, config *result) {
+    if (pooled_priors->favourite_count == 0 || state->tried.entries.count % 2 != 0) {
         return false;
     }
-    *result = transfer->favourites[rng_below(&state->rng, transfer->favourite_count)]->config;
+    *result = pooled_priors->favourites[rng_below(&state->rng, pooled_priors->favourite_count)]->config;
     return !history_find(&state->tried, result);
 }
 
@@ -135,36 +135,36 @@ static bool overlooked_choice(const guided *guided, search_state *state, const c
     return false;
 }
 
-static bool enter_neighbours(contest *contest, guided *guided, rng *rng, config origin) {
+static bool enter_neighbours(acquisition *acquisition, guided *guided, rng *rng, config origin) {
     config neighbours[MAX_NEIGHBOURS];
     size_t count = neighbourhood_list(guided->neighbourhood, &origin, rng, neighbours, MAX_NEIGHBOURS);
-    return contest_enter(contest, neighbours, count);
+    return acquisition_consider(acquisition, neighbours, count);
 }
 
-static void climb(contest *contest, guided *guided, rng *rng, bool lead_changed) {
+static void climb(acquisition *acquisition, guided *guided, rng *rng, bool lead_changed) {
     for (size_t step = 0; lead_changed && step < MAX_CLIMBS; step++) {
-        lead_changed = enter_neighbours(contest, guided, rng, contest->leader);
+        lead_changed = enter_neighbours(acquisition, guided, rng, acquisition->leader);
     }
 }
 
 static bool most_promising(guided *guided, search_state *state, const observation *const *leaders, config *result) {
-    contest contest = {.tried = &state->tried, .model = guided->model};
+    acquisition acquisition = {.tried = &state->tried, .model = guided->model};
 
-    config candidates[RANDOM_CANDIDATES + TRANSFER_MAX_FAVOURITES];
+    config candidates[RANDOM_CANDIDATES + POOLED_PRIORS_MAX_FAVOURITES];
     size_t count = draw_candidates(guided, state, candidates, RANDOM_CANDIDATES);
-    for (size_t i = 0; i < guided->transfer.favourite_count; i++) {
-        candidates[count++] = guided->transfer.favourites[i]->config;
+    for (size_t i = 0; i < guided->pooled_priors.favourite_count; i++) {
+        candidates[count++] = guided->pooled_priors.favourites[i]->config;
     }
-    climb(&contest, guided, &state->rng, contest_enter(&contest, candidates, count));
+    climb(&acquisition, guided, &state->rng, acquisition_consider(&acquisition, candidates, count));
 
     bool lead_changed = false;
     for (size_t i = 0; i < LEADERS; i++) {
-        lead_changed |= enter_neighbours(&contest, guided, &state->rng, leaders[i]->config);
+        lead_changed |= enter_neighbours(&acquisition, guided, &state->rng, leaders[i]->config);
     }
-    climb(&contest, guided, &state->rng, lead_changed);
+    climb(&acquisition, guided, &state->rng, lead_changed);
 
-    *result = contest.leader;
-    return contest.has_leader;
+    *result = acquisition.leader;
+    return acquisition.has_leader;
 }
 
 /* As results pile up, a step costs more and changes less. */
@@ -187,8 +187,8 @@ static bool guided_propose(void *memory, search_state *state, config *result, er
     size_t trials = state->tried.entries.count;
     const observation *leaders[LEADERS];
     if (history_fastest(&state->tried, leaders, LEADERS) < LEADERS ||
-        (trials < OPENING_TRIALS && !guided->transfer.guide)) {
-        return open_with_favourite(&guided->transfer, state, result) || open_far_apart(guided, state, result) ||
+        (trials < OPENING_TRIALS && !guided->pooled_priors.guide)) {
+        return open_with_favourite(&guided->pooled_priors, state, result) || open_far_apart(guided, state, result) ||
                untried_at_random(state, result, err);
     }
 

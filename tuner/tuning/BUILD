@@ -7,6 +7,7 @@ c_library(
     visibility = ["//kernels:runners"],
     deps = [
         "//db:store",
+        "//tuner/check",
         "//tuner/search",
         "//tuner/workers",
     ],

@@ -10,7 +10,7 @@
 #include "base/clock.h"
 #include "kernels/model/config.h"
 #include "kernels/plan/fingerprint.h"
-#include "tuner/tuning/contest.h"
+#include "tuner/tuning/shape_run.h"
 
 enum {
     READY_AHEAD = 3
@@ -24,7 +24,7 @@ typedef struct {
 } candidate;
 
 typedef struct {
-    contest *contest;
+    shape_run *shape_run;
     ARRAY(candidate) waiting; /* For the compiler or the GPU, oldest first. */
     bool exhausted;
     double best_us;
@@ -35,16 +35,16 @@ typedef struct {
 } pipeline;
 
 static bool finish(pipeline *pipeline, const trial *trial, error *err) {
-    contest *contest = pipeline->contest;
+    shape_run *shape_run = pipeline->shape_run;
     double time_us = trial->outcome == OUTCOME_OK ? trial->timing.time_us : INFINITY;
     pipeline->best_us = fmin(pipeline->best_us, time_us);
-    contest->report->new_trials++;
-    return contest_record(contest, trial, err) &&
-           search_report(contest->search, &(observation){trial->config, time_us}, err);
+    shape_run->report->new_trials++;
+    return shape_run_record(shape_run, trial, err) &&
+           search_report(shape_run->search, &(observation){trial->config, time_us}, err);
 }
 
 static bool refuse(pipeline *pipeline, const candidate *candidate, const char *detail, error *err) {
-    trial failed = contest_new_trial(pipeline->contest, &candidate->config, &candidate->variant);
+    trial failed = shape_run_new_trial(pipeline->shape_run, &candidate->config, &candidate->variant);
     failed.outcome = OUTCOME_OVER_LIMIT;
     string_copy(failed.detail, sizeof failed.detail, detail);
     return finish(pipeline, &failed, err);
@@ -52,12 +52,12 @@ static bool refuse(pipeline *pipeline, const candidate *candidate, const char *d
 
 /* Sends a configuration to the compile pool, unless its plan alone shows that it cannot run. */
 static bool admit(pipeline *pipeline, const config *config, bool required, error *err) {
-    const contest *contest = pipeline->contest;
-    const problem *problem = &contest->problem;
+    const shape_run *shape_run = pipeline->shape_run;
+    const problem *problem = &shape_run->problem;
     candidate added = {.config = *config, .required = required};
     error refusal = {0};
     bool ok = (variant_fingerprint(problem, config, &added.variant, err) &&
-               contest_submit(contest, config, &added.kernels, &refusal, err)) ||
+               shape_run_submit(shape_run, config, &added.kernels, &refusal, err)) ||
               config_blame(problem->family, config, err);
     if (ok && refusal.code == ERROR_NONE && array_push(&pipeline->waiting, added, err)) {
         return true;
@@ -67,35 +67,35 @@ static bool admit(pipeline *pipeline, const config *config, bool required, error
 }
 
 static bool admit_required(pipeline *pipeline, const config *config, error *err) {
-    const contest *contest = pipeline->contest;
-    return !space_contains(contest->space, config) || ledger_find(&contest->ledger, config) ||
-           (search_claim(contest->search, config, err) && admit(pipeline, config, true, err));
+    const shape_run *shape_run = pipeline->shape_run;
+    return !space_contains(shape_run->space, config) || trial_cache_find(&shape_run->trials, config) ||
+           (search_claim(shape_run->search, config, err) && admit(pipeline, config, true, err));
 }
 
 static bool is_over(const pipeline *pipeline) {
-    const contest *contest = pipeline->contest;
-    return *contest->options->stop || clock_now_s() - contest->started_s >= contest->budget.seconds;
+    const shape_run *shape_run = pipeline->shape_run;
+    return *shape_run->options->stop || clock_now_s() - shape_run->started_s >= shape_run->budget.seconds;
 }
 
 static bool wants_proposal(const pipeline *pipeline) {
-    const contest *contest = pipeline->contest;
+    const shape_run *shape_run = pipeline->shape_run;
     size_t ready = 0;
     for (size_t i = 0; i < pipeline->waiting.count; i++) {
         ready += compile_batch_is_settled(&pipeline->waiting.items[i].kernels);
     }
 
-    uint64_t begun = contest->ledger.entries.count + pipeline->waiting.count + pipeline->measuring;
+    uint64_t begun = shape_run->trials.entries.count + pipeline->waiting.count + pipeline->measuring;
     return !pipeline->exhausted && !is_over(pipeline) &&
-           (contest->budget.trials == 0 || begun < contest->budget.trials) && ready < READY_AHEAD &&
-           compile_pool_has_room(contest->pool) &&
-           pipeline->waiting.count < 2 * contest->options->compile_workers + READY_AHEAD;
+           (shape_run->budget.trials == 0 || begun < shape_run->budget.trials) && ready < READY_AHEAD &&
+           compile_pool_has_room(shape_run->pool) &&
+           pipeline->waiting.count < 2 * shape_run->options->compile_workers + READY_AHEAD;
 }
 
 static bool propose(pipeline *pipeline, error *err) {
     config next;
     double before_s = clock_now_s();
-    bool found = search_propose(pipeline->contest->search, &next, err);
-    pipeline->contest->report->choosing_s += clock_now_s() - before_s;
+    bool found = search_propose(pipeline->shape_run->search, &next, err);
+    pipeline->shape_run->report->choosing_s += clock_now_s() - before_s;
 
     pipeline->exhausted = !found;
     return found ? admit(pipeline, &next, false, err) : err->code == ERROR_NOT_FOUND;
@@ -109,32 +109,32 @@ static void drop(pipeline *pipeline, size_t position) {
 
 /* Moves on a candidate whose kernels are settled: to the GPU, unless its result is known without. */
 static bool start_trial(pipeline *pipeline, const candidate *candidate, error *err) {
-    contest *contest = pipeline->contest;
-    pipeline->on_gpu = contest_new_trial(contest, &candidate->config, &candidate->variant);
+    shape_run *shape_run = pipeline->shape_run;
+    pipeline->on_gpu = shape_run_new_trial(shape_run, &candidate->config, &candidate->variant);
     const compile_job *failure = compile_batch_failure(&candidate->kernels);
     if (failure) {
         trial_take_compile_failure(&pipeline->on_gpu, failure);
         return finish(pipeline, &pipeline->on_gpu, err);
     }
 
-    const ledger_entry *twin = ledger_find_variant(&contest->ledger, &candidate->variant);
+    const cached_trial *twin = trial_cache_find_variant(&shape_run->trials, &candidate->variant);
     if (twin) {
-        ledger_entry_copy(twin, &pipeline->on_gpu);
+        cached_trial_copy(twin, &pipeline->on_gpu);
         return finish(pipeline, &pipeline->on_gpu, err);
     }
 
-    measure_request request = {MEASURE_TRIAL,    contest->problem.shape, contest->options->l2, {candidate->config}, 1,
-                               pipeline->best_us};
+    measure_request request = {
+        MEASURE_TRIAL, shape_run->problem.shape, shape_run->options->l2, {candidate->config}, 1, pipeline->best_us};
     pipeline->measuring = true;
     pipeline->submitted_s = clock_now_s();
-    return measurer_submit(contest->measurer, &request, err);
+    return measurer_submit(shape_run->measurer, &request, err);
 }
 
 static bool feed_gpu(pipeline *pipeline, error *err) {
     bool ok = true;
     for (size_t i = 0; ok && !pipeline->measuring && i < pipeline->waiting.count;) {
         const candidate *candidate = &pipeline->waiting.items[i];
-        if (*pipeline->contest->options->stop || (is_over(pipeline) && !candidate->required)) {
+        if (*pipeline->shape_run->options->stop || (is_over(pipeline) && !candidate->required)) {
             drop(pipeline, i);
         } else if (compile_batch_is_settled(&candidate->kernels)) {
             ok = start_trial(pipeline, candidate, err);
@@ -150,7 +150,7 @@ static bool feed_gpu(pipeline *pipeline, error *err) {
 static bool collect_trial(pipeline *pipeline, error *err) {
     bool done = false;
     measure_result result;
-    if (!measurer_poll(pipeline->contest->measurer, &done, &result, err)) {
+    if (!measurer_poll(pipeline->shape_run->measurer, &done, &result, err)) {
         return false;
     }
     if (!done) {
@@ -160,49 +160,49 @@ static bool collect_trial(pipeline *pipeline, error *err) {
     trial finished = pipeline->on_gpu;
     trial_take_result(&finished, &result, 0);
     pipeline->measuring = false;
-    pipeline->contest->report->measuring_s += clock_now_s() - pipeline->submitted_s;
+    pipeline->shape_run->report->measuring_s += clock_now_s() - pipeline->submitted_s;
     return feed_gpu(pipeline, err) && finish(pipeline, &finished, err);
 }
 
 static void show_progress(const pipeline *pipeline) {
-    const contest *contest = pipeline->contest;
-    uint64_t goal = space_size(contest->space);
-    if (contest->budget.trials > 0 && (goal == 0 || contest->budget.trials < goal)) {
-        goal = contest->budget.trials;
+    const shape_run *shape_run = pipeline->shape_run;
+    uint64_t goal = space_size(shape_run->space);
+    if (shape_run->budget.trials > 0 && (goal == 0 || shape_run->budget.trials < goal)) {
+        goal = shape_run->budget.trials;
     }
-    tuning_progress progress = {&contest->problem,           contest->ledger.entries.count,      goal,
-                                contest->report->new_trials, clock_now_s() - contest->started_s, pipeline->best_us};
-    contest->options->on_progress(contest->options->context, &progress);
+    tuning_progress progress = {&shape_run->problem,           shape_run->trials.entries.count,      goal,
+                                shape_run->report->new_trials, clock_now_s() - shape_run->started_s, pipeline->best_us};
+    shape_run->options->on_progress(shape_run->options->context, &progress);
 }
 
 static bool turn(pipeline *pipeline, error *err) {
-    contest *contest = pipeline->contest;
+    shape_run *shape_run = pipeline->shape_run;
     bool ok = feed_gpu(pipeline, err);
     while (ok && wants_proposal(pipeline)) {
         ok = propose(pipeline, err) && feed_gpu(pipeline, err);
     }
     show_progress(pipeline);
 
-    bool idle = !pipeline->measuring && pipeline->waiting.count == 0 && compile_pool_has_room(contest->pool);
-    return ok && (idle || compile_pool_advance(contest->pool, measurer_channel(contest->measurer), err)) &&
+    bool idle = !pipeline->measuring && pipeline->waiting.count == 0 && compile_pool_has_room(shape_run->pool);
+    return ok && (idle || compile_pool_advance(shape_run->pool, measurer_channel(shape_run->measurer), err)) &&
            (!pipeline->measuring || collect_trial(pipeline, err));
 }
 
 static bool has_work(const pipeline *pipeline) {
-    const contest *contest = pipeline->contest;
-    bool has_all =
-        pipeline->exhausted || (contest->budget.trials > 0 && contest->ledger.entries.count >= contest->budget.trials);
+    const shape_run *shape_run = pipeline->shape_run;
+    bool has_all = pipeline->exhausted ||
+                   (shape_run->budget.trials > 0 && shape_run->trials.entries.count >= shape_run->budget.trials);
     return pipeline->measuring || pipeline->waiting.count > 0 || !(has_all || is_over(pipeline));
 }
 
-bool contest_explore(contest *contest, error *err) {
-    pipeline pipeline = {.contest = contest, .best_us = INFINITY};
-    for (size_t i = 0; i < contest->ledger.entries.count; i++) {
-        pipeline.best_us = fmin(pipeline.best_us, ledger_entry_time_us(contest->ledger.entries.items[i]));
+bool shape_run_explore(shape_run *shape_run, error *err) {
+    pipeline pipeline = {.shape_run = shape_run, .best_us = INFINITY};
+    for (size_t i = 0; i < shape_run->trials.entries.count; i++) {
+        pipeline.best_us = fmin(pipeline.best_us, cached_trial_time_us(shape_run->trials.entries.items[i]));
     }
 
-    const config *fallback = &contest->problem.family->default_config;
-    const winner *served = contest->incumbent.exists ? &contest->incumbent : &contest->stand_in;
+    const config *fallback = &shape_run->problem.family->default_config;
+    const winner *served = shape_run->incumbent.exists ? &shape_run->incumbent : &shape_run->stand_in;
     bool ok = admit_required(&pipeline, fallback, err) && (!served->exists || config_equal(&served->config, fallback) ||
                                                            admit_required(&pipeline, &served->config, err));
     while (ok && has_work(&pipeline)) {
@@ -214,9 +214,9 @@ bool contest_explore(contest *contest, error *err) {
         drop(&pipeline, 0);
     }
     free(pipeline.waiting.items);
-    compile_pool_drop_queue(contest->pool);
+    compile_pool_drop_queue(shape_run->pool);
     if (pipeline.measuring) {
-        measurer_rest(contest->measurer);
+        measurer_rest(shape_run->measurer);
     }
     return ok;
 }

@@ -28,7 +28,7 @@ static double explained_share(const double *sums, const value_record *records, s
     return total > 1e-9 ? fmin(fmax((between - (groups - 1) * within) / (total + within), 0), 1) : 0;
 }
 
-bool influence_of(const ledger *trials, size_t parameter_index, size_t value_count, value_record *records,
+bool influence_of(const trial_cache *trials, size_t parameter_index, size_t value_count, value_record *records,
                   double *share, error *err) {
     double *sums = calloc(value_count, sizeof *sums);
     if (!sums) {
@@ -41,7 +41,7 @@ bool influence_of(const ledger *trials, size_t parameter_index, size_t value_cou
     double sum_of_squares = 0;
     for (size_t i = 0; i < trials->entries.count; i++) {
         size_t index = trials->entries.items[i]->config.index[parameter_index];
-        double time_us = ledger_entry_time_us(trials->entries.items[i]);
+        double time_us = cached_trial_time_us(trials->entries.items[i]);
         records[index].trials++;
         if (isfinite(time_us) && time_us > 0) {
             records[index].passed++;

@@ -2,7 +2,7 @@
 #ifndef TUNER_TUNING_INFLUENCE_H
 #define TUNER_TUNING_INFLUENCE_H
 
-#include "tuner/tuning/ledger.h"
+#include "tuner/tuning/trial_cache.h"
 
 typedef struct {
     size_t trials;
@@ -14,7 +14,7 @@ typedef struct {
  * Fills one record for each of the parameter's values, and gives the share, from 0 to 1, of the variance of the
  * logarithm of time that the parameter explains alone, less what as many groups would explain by chance.
  */
-bool influence_of(const ledger *trials, size_t parameter_index, size_t value_count, value_record *records,
+bool influence_of(const trial_cache *trials, size_t parameter_index, size_t value_count, value_record *records,
                   double *share, error *err);
 
 #endif

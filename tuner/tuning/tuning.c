@@ -9,7 +9,7 @@
 #include "kernels/model/ranks.h"
 #include "kernels/plan/agreement.h"
 #include "kernels/plan/verification.h"
-#include "tuner/tuning/contest.h"
+#include "tuner/tuning/shape_run.h"
 #include "tuner/workers/devices.h"
 #include "tuner/workers/gpu_lock.h"
 #include "tuner/workers/worker.h"
@@ -135,11 +135,11 @@ const environment *tuning_environment(const tuning *tuning) {
     return measurer_environment(tuning->measurer);
 }
 
-static bool check_world(const contest *contest, error *err) {
-    const problem *problem = &contest->problem;
+static bool check_world(const shape_run *shape_run, error *err) {
+    const problem *problem = &shape_run->problem;
     const family *family = problem->family;
     int world = ranks_world(family, &problem->shape);
-    bool ok = (world == contest->options->ranks ||
+    bool ok = (world == shape_run->options->ranks ||
                error_set(err, ERROR_INVALID, "this shape is tuned with `tuner tune --ranks %d`", world)) &&
               plans_agree(problem, &family->default_config, &family->reference, err) &&
               plans_agree(problem, &family->default_config, &family->checker, err);
@@ -149,39 +149,39 @@ static bool check_world(const contest *contest, error *err) {
     return ok;
 }
 
-static bool compile_verification(const problem *at_rank, void *contest, error *err) {
+static bool compile_verification(const problem *at_rank, void *shape_run, error *err) {
     verification checks;
     const compile_job *failure = NULL;
     bool ok = verification_build(at_rank, &checks, err) &&
-              contest_compile(contest, checks.plans, checks.plan_count, &failure, err);
+              shape_run_compile(shape_run, checks.plans, checks.plan_count, &failure, err);
     verification_free(&checks);
     return ok && (!failure || error_set(err, ERROR_INVALID,
                                         "the reference, the checker or a case does not compile:\n%s", failure->detail));
 }
 
-static void summarize(const contest *contest, compile_totals before) {
-    tuning_report *report = contest->report;
-    for (size_t i = 0; i < contest->ledger.entries.count; i++) {
-        const ledger_entry *entry = contest->ledger.entries.items[i];
+static void summarize(const shape_run *shape_run, compile_totals before) {
+    tuning_report *report = shape_run->report;
+    for (size_t i = 0; i < shape_run->trials.entries.count; i++) {
+        const cached_trial *entry = shape_run->trials.entries.items[i];
         report->outcomes[entry->outcome]++;
         report->disturbed_trials += entry->timing.disturbed;
         if (entry->outcome != OUTCOME_OK && report->first_failure.outcome == OUTCOME_OK) {
-            report->first_failure = contest_new_trial(contest, &entry->config, &entry->variant);
-            ledger_entry_copy(entry, &report->first_failure);
+            report->first_failure = shape_run_new_trial(shape_run, &entry->config, &entry->variant);
+            cached_trial_copy(entry, &report->first_failure);
         }
     }
 
-    compile_totals after = compile_pool_totals(contest->pool);
+    compile_totals after = compile_pool_totals(shape_run->pool);
     report->compiling_s = after.busy_s - before.busy_s;
     report->kernels_compiled = after.compiled - before.compiled;
     report->kernels_cached = after.cached - before.cached;
-    report->elapsed_s = clock_now_s() - contest->started_s;
+    report->elapsed_s = clock_now_s() - shape_run->started_s;
 }
 
 bool tuning_run(tuning *tuning, const shape *shape, tuning_budget budget, tuning_report *report, error *err) {
     *report = (tuning_report){.shape = *shape};
     compile_totals before = compile_pool_totals(tuning->pool);
-    contest contest = {
+    shape_run shape_run = {
         .options = &tuning->options,
         .run = &tuning->run,
         .pool = tuning->pool,
@@ -193,14 +193,16 @@ bool tuning_run(tuning *tuning, const shape *shape, tuning_budget budget, tuning
         .report = report,
     };
 
-    bool ok = check_world(&contest, err) && (contest.space = space_build(&contest.problem, err)) &&
-              (contest.search = search_create(tuning->options.strategy, contest.space, tuning->options.seed, err)) &&
-              ranks_visit(&contest.problem, compile_verification, &contest, err) && contest_recall(&contest, err) &&
-              contest_explore(&contest, err) && contest_decide(&contest, err);
-    summarize(&contest, before);
+    bool ok =
+        check_world(&shape_run, err) && (shape_run.space = space_build(&shape_run.problem, err)) &&
+        (shape_run.search = search_create(tuning->options.strategy, shape_run.space, tuning->options.seed, err)) &&
+        ranks_visit(&shape_run.problem, compile_verification, &shape_run, err) &&
+        shape_run_warm_start(&shape_run, err) && shape_run_explore(&shape_run, err) &&
+        shape_run_decide(&shape_run, err);
+    summarize(&shape_run, before);
 
-    ledger_free(&contest.ledger);
-    search_free(contest.search);
-    space_free(contest.space);
+    trial_cache_free(&shape_run.trials);
+    search_free(shape_run.search);
+    space_free(shape_run.space);
     return ok;
 }

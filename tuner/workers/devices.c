@@ -1,6 +1,6 @@
 #include "tuner/workers/devices.h"
 
-#include "kernels/cuda/device.h"
+#include "kernels/runtime/device.h"
 #include "tuner/measure/monitor.h"
 #include "tuner/measure/trace.h"
 #include "tuner/workers/worker.h"

@@ -21,12 +21,12 @@ typedef struct {
     const family *family;
     const compiler *compiler;
     measure_status *status;
-    team_board *board;
+    rank_exchange *board;
 } measure_setup;
 
 typedef struct {
-    error failure; /* ERROR_NONE when there is a result. */
-    bool worn_out; /* The context is lost, or cannot be trusted. */
+    error failure;        /* ERROR_NONE when there is a result. */
+    bool context_is_lost; /* The context is lost, or cannot be trusted. */
     measure_result result;
     environment environment;
     error no_trace;

@@ -25,7 +25,7 @@ typedef struct {
 } member;
 
 typedef struct {
-    team_board board;
+    rank_exchange board;
     measure_status statuses[];
 } shared_memory;
 
@@ -172,7 +172,7 @@ static bool blame(const measurer *measurer, const member *culprit, bool ok, meas
 }
 
 /* Ends the workers when one died or hangs, and lays that on the variant that was running. */
-static bool bury(measurer *measurer, member *culprit, outcome outcome, measure_result *result, error *err) {
+static bool reap_worker(measurer *measurer, member *culprit, outcome outcome, measure_result *result, error *err) {
     worker_ending ending = culprit->died ? worker_stop(&culprit->process) : (worker_ending){0};
     measurer_rest(measurer);
     int current = culprit->setup.status->current;
@@ -216,9 +216,9 @@ static bool check_alike(const environment *first, const member *member, error *e
 }
 
 /* Of a worker that cannot go on. */
-static bool take_last_words(measurer *measurer, member *culprit, measure_result *result, error *err) {
+static bool take_final_reply(measurer *measurer, member *culprit, measure_result *result, error *err) {
     if (culprit->died) {
-        return bury(measurer, culprit, OUTCOME_CRASHED, result, err);
+        return reap_worker(measurer, culprit, OUTCOME_CRASHED, result, err);
     }
     measurer_rest(measurer);
     if (culprit->reply.failure.code != ERROR_NONE) {
@@ -260,7 +260,7 @@ static member *take_replies(measurer *measurer) {
         measure_reply *reply = &member->reply;
         member->awaited = false;
         member->died = channel_receive(member->process.channel, reply, sizeof *reply) != sizeof *reply;
-        if (member->died || (!culprit && (reply->worn_out || reply->failure.code != ERROR_NONE))) {
+        if (member->died || (!culprit && (reply->context_is_lost || reply->failure.code != ERROR_NONE))) {
             culprit = member;
         }
     }
@@ -289,13 +289,13 @@ bool measurer_poll(measurer *measurer, bool *done, measure_result *result, error
     member *culprit = take_replies(measurer);
     *done = true;
     if (culprit) {
-        return blame(measurer, culprit, take_last_words(measurer, culprit, result, err), result, err);
+        return blame(measurer, culprit, take_final_reply(measurer, culprit, result, err), result, err);
     }
     if (measurer_channel(measurer) < 0) {
         return merge_replies(measurer, result, err);
     }
     *done = is_overdue(measurer);
-    return !*done || bury(measurer, &measurer->members[0], OUTCOME_TIMEOUT, result, err);
+    return !*done || reap_worker(measurer, &measurer->members[0], OUTCOME_TIMEOUT, result, err);
 }
 
 bool measurer_wait(measurer *measurer, measure_result *result, error *err) {

@@ -4,6 +4,6 @@ c_test(
     name = "report_test",
     deps = [
         "//tests/support:testing",
-        "//tools/benchmark:harness",
+        "//tools/benchmark/kernels:harness",
     ],
 )

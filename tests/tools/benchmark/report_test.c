@@ -1,5 +1,5 @@
 /* From a database to the benchmark's table, with made-up times in place of the GPU's. */
-#include "tools/benchmark/report.h"
+#include "tools/benchmark/kernels/report.h"
 
 #include "db/store/trials.h"
 #include "db/store/winners.h"
@@ -10,7 +10,7 @@
 static const environment card = {.gpu = {"Test GPU", 90, 132, 232448}, .nvrtc = "13.0", .driver = "580"};
 static const peer_group peers = {.family = "sum", .peers = {{.name = "rival"}}};
 
-/* The order in which the lineup finds them. */
+/* The order in which the cases finds them. */
 enum {
     FIRST_WINNER,
     SECOND_WINNER,
@@ -22,7 +22,7 @@ typedef struct {
     family *family;
     store *store;
     run run;
-    lineup lineup;
+    benchmark_cases cases;
     text report;
 } fixture;
 
@@ -51,9 +51,9 @@ static int set_up(void **state) {
     add_trial(&made, 1, "BLOCK=128", 80, false);
     add_trial(&made, 1, "BLOCK=512", 44, false);
     add_trial(&made, 1, "QUADS=4", 40, true);
-    assert_ok(lineup_load(made.store, made.family, &card.gpu, &made.lineup, &err), err);
-    made.lineup.heats.items[0].alone_us = 10;
-    made.lineup.heats.items[1].alone_us = 40;
+    assert_ok(benchmark_cases_load(made.store, made.family, &card.gpu, &made.cases, &err), err);
+    made.cases.items.items[0].alone_us = 10;
+    made.cases.items.items[1].alone_us = 40;
     *state = &made;
     return 0;
 }
@@ -61,28 +61,28 @@ static int set_up(void **state) {
 static int tear_down(void **state) {
     fixture *fixture = *state;
     text_free(&fixture->report);
-    lineup_free(&fixture->lineup);
+    benchmark_cases_free(&fixture->cases);
     store_close(fixture->store);
     family_free(fixture->family);
     return 0;
 }
 
 static void time_entry(fixture *fixture, size_t entry, double first_us, double second_us) {
-    fixture->lineup.heats.items[0].entry_us[entry] = first_us;
-    fixture->lineup.heats.items[1].entry_us[entry] = second_us;
+    fixture->cases.items.items[0].entry_us[entry] = first_us;
+    fixture->cases.items.items[1].entry_us[entry] = second_us;
 }
 
 static const char *report(fixture *fixture) {
-    fixture->lineup.heats.items[0].peer_us[0] = 20;
-    fixture->lineup.heats.items[1].peer_us[0] = 320;
+    fixture->cases.items.items[0].peer_us[0] = 20;
+    fixture->cases.items.items[1].peer_us[0] = 320;
     text_truncate(&fixture->report, 0);
-    report_append(&fixture->lineup, &peers, &fixture->report);
+    report_append(&fixture->cases, &peers, &fixture->report);
     return text_string(&fixture->report);
 }
 
 static void ratios_and_means_follow_from_the_times(void **state) {
     fixture *fixture = *state;
-    assert_int_equal(fixture->lineup.entry_count, ALL_ROUNDER + 1);
+    assert_int_equal(fixture->cases.entry_count, ALL_ROUNDER + 1);
     time_entry(fixture, FIRST_WINNER, 10, 80);
     time_entry(fixture, SECOND_WINNER, 20, 40);
     time_entry(fixture, ALL_ROUNDER, 11, 44);
@@ -100,25 +100,25 @@ static void weights_count_in_the_choice_and_in_the_mean(void **state) {
     fixture *fixture = *state;
     time_entry(fixture, FIRST_WINNER, 10, 640);
     time_entry(fixture, SECOND_WINNER, 80, 40);
-    assert_int_equal(lineup_best_single(&fixture->lineup), SECOND_WINNER);
+    assert_int_equal(benchmark_cases_best_single(&fixture->cases), SECOND_WINNER);
 
-    fixture->lineup.heats.items[0].weight = 3;
-    assert_int_equal(lineup_best_single(&fixture->lineup), FIRST_WINNER);
+    fixture->cases.items.items[0].weight = 3;
+    assert_int_equal(benchmark_cases_best_single(&fixture->cases), FIRST_WINNER);
     assert_contains(report(fixture), "gains 2.000x");
 }
 
 static void a_time_that_left_the_stored_one_is_flagged(void **state) {
     fixture *fixture = *state;
-    heat *heats = fixture->lineup.heats.items;
+    benchmark_case *items = fixture->cases.items.items;
     time_entry(fixture, FIRST_WINNER, 11, 80);
     time_entry(fixture, SECOND_WINNER, 20, 44);
-    heats[0].alone_us = 10.29;
-    heats[1].alone_us = 40.79;
+    items[0].alone_us = 10.29;
+    items[1].alone_us = 40.79;
     assert_lacks(report(fixture), "NO");
 
-    heats[0].alone_us = 9.69;
+    items[0].alone_us = 9.69;
     assert_contains(report(fixture), "10.00  NO");
-    heats[1].alone_us = 40.81;
+    items[1].alone_us = 40.81;
     assert_contains(report(fixture), "40.00  NO");
 }
 
@@ -132,11 +132,11 @@ static void no_single_configuration_is_named_when_none_runs_everywhere(void **st
 static void a_gpu_with_no_winners_is_told_to_tune(void **state) {
     fixture *fixture = *state;
     error err;
-    lineup empty;
-    assert_false(
-        lineup_load(fixture->store, fixture->family, &(gpu_model){"Other GPU", 80, 108, 166912}, &empty, &err));
+    benchmark_cases empty;
+    assert_false(benchmark_cases_load(fixture->store, fixture->family, &(gpu_model){"Other GPU", 80, 108, 166912},
+                                      &empty, &err));
     assert_contains(err.message, "run `tuner tune sum`");
-    lineup_free(&empty);
+    benchmark_cases_free(&empty);
 }
 
 int main(void) {

@@ -7,7 +7,7 @@ c_library(
     srcs = ["nights.c"],
     hdrs = ["nights.h"],
     deps = [
-        "//tests/api:served",
+        "//tests/api/server:served",
         "//tests/support:families",
         "//tests/support:gpu",
     ],
@@ -30,8 +30,8 @@ c_library(
     )
     for name in [
         "dispatch_test",
-        "entry_test",
-        "night_plan_test",
+        "work_item_test",
+        "nightly_plan_test",
         "rendering_test",
     ]
 ]
@@ -45,6 +45,6 @@ c_library(
     for name, deps in {
         "cluster_test": [":daemons"],
         "delivery_test": [],
-        "night_test": [],
+        "nightly_run_test": [],
     }.items()
 ]

@@ -2,7 +2,7 @@
 #ifndef TESTS_TUNER_NIGHTLY_NIGHTS_H
 #define TESTS_TUNER_NIGHTLY_NIGHTS_H
 
-#include "tests/api/served.h"
+#include "tests/api/server/served.h"
 #include "tests/db/fixture.h"
 #include "tests/support/families.h"
 #include "tests/support/gpu.h"

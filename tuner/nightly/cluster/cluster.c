@@ -35,7 +35,7 @@ typedef struct {
 } job_array;
 
 typedef struct {
-    const shift *shift;
+    const nightly_run *nightly;
     state_path logs;
     job_array *arrays;
     size_t array_count;
@@ -65,7 +65,7 @@ bool cluster_parse_task(const char *typed, task_name *name, share *share, error 
 }
 
 static state_path report_of_task(const cluster *cluster, const job_array *array, int64_t index) {
-    return state_task_file(cluster->shift->state, name_of_task(array->job.type->name, index).text, "json");
+    return state_task_file(cluster->nightly->state, name_of_task(array->job.type->name, index).text, "json");
 }
 
 static bool write_script(const job_array *array, const char *const *task_words, error *err) {
@@ -83,13 +83,13 @@ static bool write_script(const job_array *array, const char *const *task_words, 
     return ok;
 }
 
-static double task_limit_s(const shift *shift) {
-    return shift->plan->budget_s + shift->patience_s + task_overhead_s;
+static double task_limit_s(const nightly_run *nightly) {
+    return nightly->plan->budget_s + nightly->patience_s + task_overhead_s;
 }
 
 static bool prepare(cluster *cluster, const gpu_type_list *types, const char *const *task_words, error *err) {
-    const shift *shift = cluster->shift;
-    cluster->logs = state_logs(shift->state);
+    const nightly_run *nightly = cluster->nightly;
+    cluster->logs = state_logs(nightly->state);
     cluster->arrays = calloc(types->count, sizeof *cluster->arrays);
     bool ok = (cluster->arrays || error_out_of_memory(err)) && folder_create(cluster->logs.text, err);
 
@@ -97,10 +97,10 @@ static bool prepare(cluster *cluster, const gpu_type_list *types, const char *co
         const gpu_type *type = &types->items[cluster->array_count];
         job_array *array = &cluster->arrays[cluster->array_count];
         snprintf(array->name, sizeof array->name, "tuner-%s-%.8s", type->name,
-                 digest_of(shift->state, strlen(shift->state)).hex);
-        array->script = state_task_file(shift->state, type->name, "sh");
+                 digest_of(nightly->state, strlen(nightly->state)).hex);
+        array->script = state_task_file(nightly->state, type->name, "sh");
         array->job = (slurm_job){array->name, type, array->script.text, cluster->logs.text,
-                                 (int64_t)ceil(fmin(task_limit_s(shift) / 60, INT32_MAX))};
+                                 (int64_t)ceil(fmin(task_limit_s(nightly) / 60, INT32_MAX))};
         ok = write_script(array, task_words, err);
     }
     return ok;
@@ -129,7 +129,7 @@ static bool tend(const cluster *cluster, job_array *array, error *err) {
 
     bool ok = text_check(&missing, err) && (missing.length == 0 || slurm_submit(&array->job, missing.data, err));
     if (ok && missing.length > 0) {
-        shift_notify(cluster->shift, "submitted %s[%s]%s", array->name, missing.data, again ? " again" : "");
+        nightly_run_notify(cluster->nightly, "submitted %s[%s]%s", array->name, missing.data, again ? " again" : "");
     }
     text_free(&missing);
     return ok;
@@ -144,7 +144,7 @@ static bool tend_all(const cluster *cluster, bool *busy, error *err) {
                 return false;
             }
             if (!string_equal(array->last_failure.message, err->message)) {
-                shift_notify(cluster->shift, "%s: %s", array->name, err->message);
+                nightly_run_notify(cluster->nightly, "%s: %s", array->name, err->message);
             }
             array->last_failure = *err;
         }
@@ -154,14 +154,14 @@ static bool tend_all(const cluster *cluster, bool *busy, error *err) {
 }
 
 static bool await_tasks(const cluster *cluster, error *err) {
-    const shift *shift = cluster->shift;
+    const nightly_run *nightly = cluster->nightly;
     double started_s = clock_now_s();
-    double end_s = started_s + shift->plan->queue_wait_s + shift->plan->budget_s;
+    double end_s = started_s + nightly->plan->queue_wait_s + nightly->plan->budget_s;
     double next_s = started_s;
 
     for (bool busy = true; busy; usleep(50000)) {
         double now_s = clock_now_s();
-        if (*shift->tuning.stop) {
+        if (*nightly->tuning.stop) {
             return error_set(err, ERROR_UNAVAILABLE,
                              "interrupted; the tasks go on, and the same command collects them");
         }
@@ -209,11 +209,11 @@ static void collect(const cluster *cluster, const job_array *array, json_t *repo
 }
 
 static json_t *conclude(const cluster *cluster, error *err) {
-    json_t *report = report_create(cluster->shift->plan, err);
+    json_t *report = report_create(cluster->nightly->plan, err);
     for (size_t i = 0; report && i < cluster->array_count; i++) {
         collect(cluster, &cluster->arrays[i], report);
     }
-    if (!report || !shift_send_report(cluster->shift, report, err)) {
+    if (!report || !nightly_run_send_report(cluster->nightly, report, err)) {
         json_decref(report);
         return NULL;
     }
@@ -227,18 +227,18 @@ static json_t *conclude(const cluster *cluster, error *err) {
 }
 
 /* A wrong token is better found now than by every task. A server that is down may be back in time. */
-static bool check_server(const shift *shift, error *err) {
-    remote server = shift_server_at_start(shift);
+static bool check_server(const nightly_run *nightly, error *err) {
+    remote server = nightly_run_server_at_start(nightly);
     return client_check_upload(&server, err) || err->code == ERROR_UNAVAILABLE;
 }
 
-json_t *cluster_run(const shift *shift, const char *const *task_words, error *err) {
-    if (strchr(shift->state, '\\')) {
+json_t *cluster_run(const nightly_run *nightly, const char *const *task_words, error *err) {
+    if (strchr(nightly->state, '\\')) {
         error_set(err, ERROR_INVALID, "Slurm cannot write logs to a path with a backslash; name another with --state");
         return NULL;
     }
-    int lock = check_server(shift, err)
-                   ? state_lock(shift->state, state_task_file(shift->state, "all", "night").text, err)
+    int lock = check_server(nightly, err)
+                   ? state_lock(nightly->state, state_task_file(nightly->state, "all", "night").text, err)
                    : -1;
     if (lock < 0) {
         return NULL;
@@ -246,8 +246,8 @@ json_t *cluster_run(const shift *shift, const char *const *task_words, error *er
 
     arena names = {0};
     gpu_type_list found = {0};
-    const gpu_type_list *types = shift->plan->gpu_types.count > 0 ? &shift->plan->gpu_types : &found;
-    cluster cluster = {.shift = shift};
+    const gpu_type_list *types = nightly->plan->gpu_types.count > 0 ? &nightly->plan->gpu_types : &found;
+    cluster cluster = {.nightly = nightly};
     bool ok = (types != &found || slurm_find_gpu_types(&found, &names, err)) &&
               prepare(&cluster, types, task_words, err) && await_tasks(&cluster, err);
     json_t *report = ok ? conclude(&cluster, err) : NULL;

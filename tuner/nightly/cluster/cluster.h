@@ -5,13 +5,13 @@
 #ifndef TUNER_NIGHTLY_CLUSTER_CLUSTER_H
 #define TUNER_NIGHTLY_CLUSTER_CLUSTER_H
 
-#include "tuner/nightly/shift.h"
+#include "tuner/nightly/nightly_run.h"
 
 /*
  * Submits the tasks, submits again those that end without a report, and gives the reports as one, which it also sends
  * to the server. `task_words` is a task's command line, but for --task, and ends with NULL.
  */
-json_t *cluster_run(const shift *shift, const char *const *task_words, error *err);
+json_t *cluster_run(const nightly_run *nightly, const char *const *task_words, error *err);
 
 typedef struct {
     char text[64];

@@ -3,7 +3,7 @@
 #define TUNER_NIGHTLY_CLUSTER_SLURM_H
 
 #include "base/text.h"
-#include "tuner/nightly/night_plan.h"
+#include "tuner/nightly/nightly_plan.h"
 
 /* The types among the cluster's generic resources, each with a task per node, up to four. Strings live in the arena. */
 bool slurm_find_gpu_types(gpu_type_list *result, arena *arena, error *err);

@@ -65,8 +65,8 @@ static bool import_all(const replica *replica, const device_list *cards, error *
     glob_t waiting = {0};
     ok = ok && folder_match(state_outbox(replica->state).text, "*.jsonl", &waiting, err);
     for (size_t i = 0; ok && i < waiting.gl_pathc; i++) {
-        error left_to_the_courier;
-        import_if_there(store, waiting.gl_pathv[i], &left_to_the_courier);
+        error left_to_the_uploader;
+        import_if_there(store, waiting.gl_pathv[i], &left_to_the_uploader);
     }
     globfree(&waiting);
     store_close(store);

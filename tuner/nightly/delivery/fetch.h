@@ -2,7 +2,7 @@
 #ifndef TUNER_NIGHTLY_DELIVERY_FETCH_H
 #define TUNER_NIGHTLY_DELIVERY_FETCH_H
 
-#include "api/client.h"
+#include "api/client/client.h"
 #include "tuner/nightly/delivery/replica.h"
 #include "tuner/workers/devices.h"
 

@@ -8,10 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "api/export/export.h"
 #include "base/chars.h"
 #include "base/files.h"
 #include "base/matches.h"
-#include "db/exchange/export.h"
 #include "db/store/timestamp.h"
 
 /* A folder is called PREFIX MOMENT-RANDOM. The prefix stands for the state folder, and the moment is `since`. */

@@ -1,0 +1,30 @@
+/* A shape and options, as a caller spelt them, turned into a query. */
+#ifndef API_C_REQUEST_H
+#define API_C_REQUEST_H
+
+#include "api/c/rank_binding.h"
+#include "db/lookup/answer.h"
+
+enum {
+    CURRENT_DEVICE = -1
+};
+
+/* The query points into it, so it is not copied. */
+typedef struct {
+    const family_index *index;
+    query query;
+    int device;
+    rank_binding binding;
+    char gpu_name[sizeof((gpu_model){0}).name];
+} request;
+
+/* NULL family index, from a call that has set the error, fail. */
+bool request_read(const family_index *index, const char *shape, const char *options, request *result, error *err);
+
+bool request_describes_gpu(const request *request);
+void request_set_gpu(request *request, const gpu_model *gpu);
+
+/* Unless a GPU is described: the one asked for, else the current context's, else the first, if there is any. */
+bool request_detect_gpu(request *request, error *err);
+
+#endif

@@ -1,0 +1,144 @@
+/* The public functions: they check for NULL, and turn errors into statuses. */
+#include "api/c/tuner.h"
+
+#include <stdlib.h>
+
+#include "api/c/call.h"
+#include "api/c/family_cache.h"
+#include "api/c/inference.h"
+#include "api/c/plan_cache.h"
+#include "base/chars.h"
+#include "base/version.h"
+
+#define GIVEN(pointer, err) ((pointer) || error_set(err, ERROR_INVALID, "%s: " #pointer " is NULL", __func__))
+
+struct tuner_results {
+    family_cache *families;
+    plan_cache *plans;
+};
+
+static tuner_status conclude(bool ok, const error *err, tuner_error *told) {
+    static const tuner_status statuses[] = {
+        [ERROR_NONE] = TUNER_ERROR_SYSTEM,
+        [ERROR_INVALID] = TUNER_ERROR_INVALID,
+        [ERROR_USAGE] = TUNER_ERROR_INVALID,
+        [ERROR_NOT_FOUND] = TUNER_ERROR_NOT_FOUND,
+        [ERROR_UNAVAILABLE] = TUNER_ERROR_UNAVAILABLE,
+        [ERROR_LIMIT] = TUNER_ERROR_LIMIT,
+        [ERROR_DEVICE] = TUNER_ERROR_DEVICE,
+        [ERROR_SYSTEM] = TUNER_ERROR_SYSTEM,
+        [ERROR_TRANSPORT] = TUNER_ERROR_DEVICE,
+    };
+    if (ok) {
+        return TUNER_OK;
+    }
+    if (told) {
+        string_copy(told->message, sizeof told->message, err->message);
+    }
+    return statuses[err->code];
+}
+
+/* Gives the text to the caller, or frees it. */
+static bool hand_over(bool ok, text *made, char **result, error *err) {
+    text_append(made, "");
+    ok = ok && text_check(made, err);
+    if (!ok) {
+        text_free(made);
+    }
+    if (result) {
+        *result = made->data;
+    }
+    return ok;
+}
+
+static const char *or_empty(const char *string) {
+    return string ? string : "";
+}
+
+const char *tuner_version(void) {
+    return TUNER_VERSION;
+}
+
+tuner_status tuner_open(const char *path, tuner_results **results, tuner_error *failure) {
+    error err = {0};
+    if (!GIVEN(results, &err)) {
+        return conclude(false, &err, failure);
+    }
+
+    tuner_results *opened = calloc(1, sizeof *opened);
+    bool ok = (opened || error_out_of_memory(&err)) && (opened->families = family_cache_open(path, &err)) &&
+              (opened->plans = plan_cache_create(&err));
+    if (!ok) {
+        tuner_close(opened);
+    }
+    *results = ok ? opened : NULL;
+    return conclude(ok, &err, failure);
+}
+
+void tuner_close(tuner_results *results) {
+    if (results) {
+        plan_cache_free(results->plans);
+        family_cache_close(results->families);
+        free(results);
+    }
+}
+
+tuner_status tuner_lookup(tuner_results *results, const char *family, const char *shape, const char *options,
+                          char **json, tuner_error *failure) {
+    error err = {0};
+    request asked;
+    answer found;
+    text written = {0};
+    bool ok = GIVEN(results, &err) && GIVEN(family, &err) && GIVEN(json, &err) &&
+              request_read(family_cache_for_lookup(results->families, family, &err), or_empty(shape), or_empty(options),
+                           &asked, &err) &&
+              request_detect_gpu(&asked, &err) && answer_find(asked.index, &asked.query, &found, &err);
+    if (ok) {
+        answer_append_json(&found, &written);
+    }
+    return conclude(hand_over(ok, &written, json, &err), &err, failure);
+}
+
+tuner_status tuner_infer_shape(tuner_results *results, const char *family, const char *known, const tuner_array *inputs,
+                               size_t input_count, char **shape, tuner_error *failure) {
+    error err = {0};
+    const family_index *index = NULL;
+    text written = {0};
+    bool ok = GIVEN(results, &err) && GIVEN(family, &err) && GIVEN(shape, &err) &&
+              (input_count == 0 || GIVEN(inputs, &err)) &&
+              (index = family_cache_for_run(results->families, family, &err)) &&
+              infer_shape(index->family, or_empty(known), inputs, input_count, &written, &err);
+    return conclude(hand_over(ok, &written, shape, &err), &err, failure);
+}
+
+void tuner_free(char *string) {
+    free(string);
+}
+
+tuner_status tuner_prepare(tuner_results *results, const char *family, const char *shape, const char *options,
+                           tuner_plan **plan, tuner_error *failure) {
+    error err = {0};
+    request asked;
+    tuner_plan *prepared = NULL;
+    bool ok = GIVEN(results, &err) && GIVEN(family, &err) && GIVEN(plan, &err) &&
+              request_read(family_cache_for_run(results->families, family, &err), or_empty(shape), or_empty(options),
+                           &asked, &err) &&
+              (prepared = plan_cache_get(results->plans, &asked, &err));
+    if (plan) {
+        *plan = prepared;
+    }
+    return conclude(ok, &err, failure);
+}
+
+const char *tuner_plan_json(const tuner_plan *plan) {
+    return plan ? text_string(&plan->json) : NULL;
+}
+
+size_t tuner_plan_scratch_bytes(const tuner_plan *plan) {
+    return plan ? plan->scratch.bytes : 0;
+}
+
+tuner_status tuner_run(tuner_plan *plan, const tuner_call *call, tuner_error *failure) {
+    error err; /* Not cleared, for speed. */
+    return conclude(GIVEN(plan, &err) && GIVEN(call, &err) && call_run(plan, call, &err), &err, failure);
+}

@@ -1,0 +1,215 @@
+#include "api/export/cuda/instances.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/chars.h"
+#include "kernels/model/ranks.h"
+#include "kernels/model/shape.h"
+#include "kernels/plan/plan.h"
+
+/* For a database that knows no GPU. */
+enum {
+    ASSUMED_CAPABILITY = 90
+};
+
+typedef struct {
+    const ranking *ranking;
+    const tuner_model *model;
+    problem problem;
+    instances *found;
+    error *err;
+} collector;
+
+static bool is_unit_of(const unit *known, const source *source, const value *macros, size_t macro_count) {
+    bool same = known->source == source;
+    for (size_t i = 0; same && i < macro_count; i++) {
+        same = value_equal(known->macros[i], macros[i]);
+    }
+    return same;
+}
+
+static unit *find_or_add_unit(const collector *collector, const source *source, value *macros) {
+    instances *found = collector->found;
+    for (size_t i = 0; i < found->units.count; i++) {
+        if (is_unit_of(&found->units.items[i], source, macros, collector->problem.family->macro_count)) {
+            return &found->units.items[i];
+        }
+    }
+    unit added = {.source = source, .macros = macros};
+    return array_push(&found->units, added, collector->err) ? &found->units.items[found->units.count - 1] : NULL;
+}
+
+static bool add_launch(const collector *collector, const plan *plan, const plan_launch *launch, value *macros) {
+    error *err = collector->err;
+    const plan_kernel *kernel = &plan->kernels.items[launch->kernel];
+    unit *unit = find_or_add_unit(collector, kernel->source, macros);
+    bool ok = unit != NULL;
+
+    if (ok && string_index(kernel->name, unit->kernels.items, unit->kernels.count) < 0) {
+        const char *name = arena_string(&collector->found->arena, kernel->name, err);
+        ok = name && array_push(&unit->kernels, name, err);
+    }
+    for (size_t i = 0; ok && i < launch->constant_count; i++) {
+        const char *name = launch->constants[i].variable;
+        ok = string_index(name, unit->variables.items, unit->variables.count) >= 0 ||
+             array_push(&unit->variables, name, err);
+    }
+    return ok;
+}
+
+static bool add_plan(const collector *collector, const config *config, const plan *plan) {
+    const family *family = plan->family;
+    arena *arena = &collector->found->arena;
+    bindings bindings;
+    problem_bind(&collector->problem, config, &bindings);
+
+    value *macros = arena_new(arena, value, family->macro_count, collector->err);
+    bool ok = macros != NULL;
+    for (size_t i = 0; ok && i < family->macro_count; i++) {
+        ok = expr_evaluate(family->macros[i].value, &bindings, arena, &macros[i], collector->err);
+    }
+    for (size_t i = 0; ok && i < plan->steps.count; i++) {
+        const plan_step *step = &plan->steps.items[i];
+        ok = step->kind != STEP_LAUNCH || add_launch(collector, plan, &step->launch, macros);
+    }
+    return ok;
+}
+
+/* With no legal configuration there is nothing to add, which is an error if the shape was `asked` for. */
+static bool add_answer(collector *collector, const shape *shape, bool asked) {
+    const family *family = collector->problem.family;
+    collector->problem.shape = *shape;
+    if (ranks_world(family, shape) > 1) {
+        error_set(collector->err, ERROR_INVALID, "an exported file runs on one rank; libtuner runs on several");
+        return !asked || shape_blame(family, shape, collector->err);
+    }
+
+    tuner_search search;
+    if (tuner_find(&collector->ranking->rule, &collector->model->gpu, shape->values, &search) == TUNER_MATCH_NONE) {
+        error_set(collector->err, ERROR_NOT_FOUND, "no winner is legal, nor is the default; tune this shape");
+        return !asked || shape_blame(family, shape, collector->err);
+    }
+
+    const config *config = &collector->ranking->choices[search.choice];
+    plan *plan = plan_build(&collector->problem, config, &family->steps, collector->err);
+    bool ok = plan && add_plan(collector, config, plan);
+    plan_free(plan);
+    return ok || shape_blame(family, shape, collector->err);
+}
+
+/* One kernel that does not compile would spoil the whole file. */
+static bool has_failed(const collector *collector, int64_t choice) {
+    size_t width = collector->problem.family->dimension_count + 1;
+    tuner_rows failures = collector->model->failures;
+    bool failed = false;
+    for (size_t i = 0; i < failures.count; i++) {
+        failed |= failures.cells[i * width + width - 1] == choice;
+    }
+    return failed;
+}
+
+static bool add_if_single(collector *collector, const shape *shape, int64_t choice) {
+    const config *config = &collector->ranking->choices[choice];
+    collector->problem.shape = *shape;
+    error ignored;
+    if (has_failed(collector, choice) || !problem_allows(&collector->problem, config, &ignored)) {
+        return true;
+    }
+    plan *plan = plan_build(&collector->problem, config, &collector->problem.family->steps, &ignored);
+    bool ok = !plan || plan->kernels.count != 1 || add_plan(collector, config, plan);
+    plan_free(plan);
+    return ok;
+}
+
+/* A neighbour is of no use when the dimension is compiled in: it would serve that one shape. */
+static bool has_neighbours(const family *family, size_t index) {
+    bool useful = !family->dimensions[index].exact;
+    for (size_t i = 0; i < family->macro_count; i++) {
+        useful = useful && !(expr_uses(family->macros[i].value) & slot_range(SLOT_FIRST_DIMENSION + index, 1));
+    }
+    return useful;
+}
+
+static bool add_surroundings(collector *collector, const shape *centre, int64_t choice) {
+    const family *family = collector->problem.family;
+    bool ok = add_if_single(collector, centre, choice);
+    for (size_t i = 0; ok && i < family->dimension_count; i++) {
+        __int128 own = centre->values[i];
+        const __int128 others[] = {own - 1, own + 1, own / 2, own * 2};
+        for (size_t j = 0; ok && has_neighbours(family, i) && j < COUNT_OF(others); j++) {
+            shape beside = *centre;
+            beside.values[i] = (int64_t)others[j];
+            ok = others[j] < family->dimensions[i].min || others[j] > family->dimensions[i].max ||
+                 add_if_single(collector, &beside, choice);
+        }
+    }
+    return ok;
+}
+
+static bool add_capability(instances *found, int capability, error *err) {
+    for (size_t i = 0; i < found->capabilities.count; i++) {
+        if (found->capabilities.items[i] == capability) {
+            return true;
+        }
+    }
+    return array_push(&found->capabilities, capability, err);
+}
+
+static bool add_model(collector *collector, const tuner_model *model, const shape *asked, size_t asked_count) {
+    const family *family = collector->problem.family;
+    const tuner_gpu *gpu = &model->gpu;
+    int64_t default_choice = collector->ranking->rule.default_choice;
+    collector->model = model;
+    collector->problem.gpu = (gpu_model){"", gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit};
+
+    bool ok = add_capability(collector->found, gpu->compute_capability, collector->err);
+    for (size_t i = 0; ok && i < asked_count; i++) {
+        ok = add_answer(collector, &asked[i], true);
+    }
+    if (asked_count > 0) {
+        return ok;
+    }
+
+    for (size_t i = 0; ok && i < model->winners.count; i++) {
+        const int64_t *row = model->winners.cells + i * (family->dimension_count + 1);
+        shape tuned = {0};
+        memcpy(tuned.values, row, family->dimension_count * sizeof *row);
+        ok = add_answer(collector, &tuned, false) &&
+             add_surroundings(collector, &tuned, row[family->dimension_count]) &&
+             add_surroundings(collector, &tuned, default_choice);
+    }
+    for (size_t i = 0; ok && i < family->shape_count; i++) {
+        ok = (model->winners.count > 0 || add_answer(collector, &family->shapes[i], false)) &&
+             add_surroundings(collector, &family->shapes[i], default_choice);
+    }
+    return ok;
+}
+
+bool instances_collect(const ranking *ranking, const shape *asked, size_t asked_count, instances *result, error *err) {
+    *result = (instances){0};
+    collector collector = {.ranking = ranking, .problem.family = ranking->family, .found = result, .err = err};
+    const tuner_table *rule = &ranking->rule;
+
+    bool ok = true;
+    for (size_t i = 0; ok && i < rule->model_count; i++) {
+        bool passed_over = ranking->winner_count > 0 && rule->models[i].winners.count == 0;
+        ok = passed_over || add_model(&collector, &rule->models[i], asked, asked_count);
+    }
+    if (rule->model_count == 0) {
+        gpu_model card = gpu_typical(ASSUMED_CAPABILITY);
+        tuner_model assumed = {.gpu = {NULL, card.compute_capability, card.sm_count, card.shared_memory_limit}};
+        ok = add_model(&collector, &assumed, asked, asked_count);
+    }
+    return ok || error_prefix(err, "%s", ranking->family->name);
+}
+
+void instances_free(instances *instances) {
+    for (size_t i = 0; i < instances->units.count; i++) {
+        free(instances->units.items[i].kernels.items);
+        free(instances->units.items[i].variables.items);
+    }
+    free(instances->units.items);
+    free(instances->capabilities.items);
+    arena_free(&instances->arena);
+}

@@ -1,0 +1,30 @@
+/*
+ * The kernels that go into an export, since nvcc must be told of each.
+ *
+ * They are those of the answers at the shapes that are asked for; with none, of every winner at its own shape. A plan
+ * of one kernel is cheap to compile, so it then also comes for the shapes around, and with the default configuration.
+ */
+#ifndef API_EXPORT_CUDA_INSTANCES_H
+#define API_EXPORT_CUDA_INSTANCES_H
+
+#include "db/lookup/family_index.h"
+
+/* One source, with one value for each of the family's macros. */
+typedef struct {
+    const source *source;
+    value *macros;
+    ARRAY(const char *) kernels;
+    ARRAY(const char *) variables; /* The `__constant__` ones that plans set. */
+} unit;
+
+typedef struct {
+    arena arena;
+    ARRAY(unit) units;
+    ARRAY(int) capabilities; /* Of the GPUs that they are for. */
+} instances;
+
+/* Free the result even on failure. */
+bool instances_collect(const ranking *ranking, const shape *asked, size_t asked_count, instances *result, error *err);
+void instances_free(instances *instances);
+
+#endif

@@ -1,0 +1,111 @@
+/* The JSON Lines format of docs/database.md. Records are sorted by what they hold, never by a row's id. */
+#include "api/export/export.h"
+#include "base/chars.h"
+#include "base/json_text.h"
+#include "db/import/import.h"
+#include "db/store/entities.h"
+
+/* Binds ?1 the families' names, ?2 the GPUs' ids, ?3 whether trials are wanted, ?4 since when. */
+#define WITH_CHOSEN                                                                                                    \
+    "WITH chosen_families AS (SELECT * FROM families WHERE name IN (SELECT value FROM json_each(?1))), "               \
+    "chosen_gpus AS (SELECT * FROM gpus WHERE id IN (SELECT value FROM json_each(?2))), "                              \
+    "chosen AS MATERIALIZED (SELECT problems.id AS problem_id, chosen_families.name AS family, "                       \
+    "  chosen_gpus.name AS gpu, sm_count, shape FROM problems JOIN chosen_families ON chosen_families.id = family_id"  \
+    "  JOIN chosen_gpus ON chosen_gpus.id = gpu_id), "                                                                 \
+    "chosen_failures AS (SELECT * FROM chosen JOIN verdicts USING (problem_id) WHERE outcome != 'ok'), "               \
+    "chosen_trials AS NOT MATERIALIZED (SELECT * FROM chosen JOIN trials USING (problem_id) WHERE ?3 AND at >= ?4), "  \
+    "chosen_decisions AS (SELECT *, id IN (SELECT decision_id FROM winners) AS in_force"                               \
+    "  FROM chosen JOIN decisions USING (problem_id) WHERE in_force OR (?3 AND at >= ?4)), "                           \
+    "chosen_runs AS (SELECT * FROM runs WHERE id IN (SELECT run_id FROM chosen_failures"                               \
+    "  UNION SELECT run_id FROM chosen_trials UNION SELECT run_id FROM chosen_decisions)) "
+
+#define SUBJECT "runs.uid AS run, shape AS 'shape:json', config AS 'config:json', variant, "
+#define TIMING "time_us, spread_us, samples, disturbed AS 'disturbed:bool', "
+
+static const char *const queries[] = {
+    /* A model without an SM count comes after its namesakes, or the first of them would be taken for it. */
+    WITH_CHOSEN "SELECT 'gpu' AS type, name, sm_count, compute_capability, shared_memory_limit, environment, "
+                "environment_since AS 'environment_since:time', environment_replaces, gb_per_s, tflop_per_s "
+                "FROM chosen_gpus ORDER BY name, sm_count = 0, sm_count",
+
+    WITH_CHOSEN "SELECT 'revision' AS type, name AS family, digest AS id, adopted_at AS 'adopted_at:time', content "
+                "FROM revisions JOIN chosen_families ON chosen_families.id = family_id WHERE revisions.id IN "
+                "(SELECT id FROM current_revisions UNION SELECT revision_id FROM chosen_runs) "
+                "ORDER BY name, adopted_at, digest",
+
+    WITH_CHOSEN
+    "SELECT 'run' AS type, uid AS id, digest AS revision, name AS gpu, sm_count, run.environment, nvrtc, "
+    "driver, method, card_uuid, sm_clock_mhz, memory_clock_mhz, power_limit_w, interconnect, strategy, seed, "
+    "started_at AS 'started_at:time', finished_at AS 'finished_at:time' FROM chosen_runs AS run "
+    "JOIN revisions ON revisions.id = revision_id JOIN gpus ON gpus.id = gpu_id ORDER BY started_at, uid",
+
+    WITH_CHOSEN "SELECT 'trial' AS type, " SUBJECT "sequence, l2, outcome, " TIMING "registers, spill_bytes, detail, "
+                "at AS 'at:time' FROM chosen_trials JOIN runs ON runs.id = run_id ORDER BY at, uid, sequence",
+
+    WITH_CHOSEN "SELECT 'failure' AS type, " SUBJECT "outcome, at AS 'at:time' FROM chosen_failures "
+                "JOIN runs ON runs.id = run_id ORDER BY family, gpu, sm_count, shape, config",
+
+    WITH_CHOSEN "SELECT iif(in_force, 'winner', 'decision') AS type, " SUBJECT "l2, kind, " TIMING "default_time_us, "
+                "verified AS 'verified:bool', pinned AS 'pinned:bool', adopted AS 'adopted:bool', "
+                "profile AS 'profile:json', at AS 'at:time' FROM chosen_decisions JOIN runs ON runs.id = run_id "
+                "ORDER BY family, gpu, sm_count, shape, l2, at, uid",
+
+    /* A report speaks of every family, so it goes only where they all do. */
+    WITH_CHOSEN "SELECT 'report' AS type, at AS 'at:time', body AS 'body:json' FROM reports WHERE ?3 AND at >= ?4 "
+                "AND (SELECT count(*) FROM chosen_families) = (SELECT count(*) FROM families) ORDER BY at, uid",
+};
+
+/* Releases the record. */
+static bool put_record(json_t *record, text *line, FILE *out, error *err) {
+    text_truncate(line, 0);
+    text_take_json(line, record);
+    text_append(line, "\n");
+    return export_put(line, out, err);
+}
+
+static bool put_records(const export_selection *selection, const char *families, const char *gpu_ids, FILE *out,
+                        error *err) {
+    const value arguments[] = {value_string(families), value_string(gpu_ids), value_bool(selection->request->trials),
+                               value_int(selection->request->since)};
+    text line = {0};
+    json_int_t count = 0;
+    bool ok = put_record(json_pack("{s:s, s:i}", "type", "tuner", "format", LINES_FORMAT), &line, out, err);
+
+    for (size_t i = 0; ok && i < COUNT_OF(queries); i++) {
+        rows rows = sql_rows(selection->store, (sql){queries[i], arguments, COUNT_OF(arguments)}, err);
+        for (; ok && rows_next(&rows); count++) {
+            json_t *record = row_json(&rows);
+            ok = record && put_record(record, &line, out, err);
+        }
+        ok = rows_close(&rows) && ok;
+    }
+
+    ok = ok && put_record(json_pack("{s:s, s:I}", "type", "end", "records", count), &line, out, err);
+    text_free(&line);
+    return ok;
+}
+
+static bool append_gpu_ids(const export_selection *selection, text *ids, error *err) {
+    bool ok = true;
+    text_append(ids, "[");
+    for (size_t i = 0; ok && i < selection->gpus.count; i++) {
+        int64_t id = 0;
+        ok = entities_find_gpu(selection->store, &selection->gpus.items[i], &id, err);
+        text_append(ids, i > 0 ? "," : "");
+        text_append_json_integer(ids, id);
+    }
+    text_append(ids, "]");
+    return ok && text_check(ids, err);
+}
+
+bool export_write_lines(const export_selection *selection, FILE *out, error *err) {
+    text families = {0};
+    text gpu_ids = {0};
+    text_append_json_strings(&families, selection->families.names, selection->families.count);
+
+    bool ok = text_check(&families, err) && append_gpu_ids(selection, &gpu_ids, err) &&
+              put_records(selection, families.data, gpu_ids.data, out, err);
+    text_free(&families);
+    text_free(&gpu_ids);
+    return ok;
+}

@@ -1,0 +1,80 @@
+#include "api/export/export.h"
+
+#include <stdlib.h>
+
+#include "base/chars.h"
+#include "db/store/families.h"
+
+static const export_format formats[] = {
+    {"header", "text/x-c; charset=utf-8", "tuned.h", false, export_write_header},
+    {"cuda", "text/x-c; charset=utf-8", "tuned.cu", false, export_write_cuda},
+    {"jsonl", "application/jsonl", "tuned.jsonl", true, export_write_lines},
+    {"csv", "text/csv; charset=utf-8", "tuned.csv", true, export_write_csv},
+    {"t4", "application/json", "tuned.t4.json", true, export_write_t4},
+};
+
+static const export_format *fail_unknown_format(const char *name, error *err) {
+    text names = {0};
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        text_printf(&names, "%s%s", i > 0 ? ", " : "", formats[i].name);
+    }
+    error_set(err, ERROR_USAGE, "there is no format \"%s\"; the formats are %s", name, text_string(&names));
+    error_blame(err, "format");
+    text_free(&names);
+    return NULL;
+}
+
+const export_format *export_find_format(const export_request *request, error *err) {
+    for (const export_format *format = formats; format < formats + COUNT_OF(formats); format++) {
+        if (request->format && !string_equal(request->format, format->name)) {
+            continue;
+        }
+        if (request->trials && !format->holds_trials) {
+            error_set(err, ERROR_USAGE, "the format %s holds no trials; jsonl does", format->name);
+            error_blame(err, "trials");
+            return NULL;
+        }
+        return export_check_sources(request, format->write == export_write_cuda, err) ? format : NULL;
+    }
+    return fail_unknown_format(request->format, err);
+}
+
+/* In the catalog's order, so that the order of the request does not show in the output. */
+static bool keep_families(catalog *families, const export_request *request, error *err) {
+    for (size_t i = 0; i < request->family_count; i++) {
+        if (string_index(request->families[i], families->names, families->count) < 0) {
+            return families_fail_unknown(families, request->families[i], err);
+        }
+    }
+
+    size_t kept = 0;
+    for (size_t i = 0; i < families->count; i++) {
+        if (request->family_count == 0 ||
+            string_index(families->names[i], request->families, request->family_count) >= 0) {
+            families->names[kept++] = families->names[i];
+        }
+    }
+    families->count = kept;
+    return true;
+}
+
+static bool select_and_write(store *store, const export_request *request, const export_format *format, FILE *out,
+                             error *err) {
+    export_selection selection = {.store = store, .request = request};
+    bool ok = families_list(store, &selection.families, err) && keep_families(&selection.families, request, err) &&
+              gpus_load(store, &selection.gpus, err) &&
+              gpus_keep(&selection.gpus, request->gpus, request->gpu_count, err) && format->write(&selection, out, err);
+    catalog_free(&selection.families);
+    free(selection.gpus.items);
+    return ok && (fflush(out) == 0 || error_set_errno(err, "cannot write the export"));
+}
+
+bool export_write(store *store, const export_request *request, FILE *out, error *err) {
+    const export_format *format = export_find_format(request, err);
+    return format && store_begin(store, STORE_READ, err) &&
+           store_end(store, select_and_write(store, request, format, out, err), err);
+}
+
+bool export_put(const text *text, FILE *out, error *err) {
+    return text_write(text, out, "the export", err);
+}

@@ -1,0 +1,19 @@
+/* The families' part of a header while it is written, in which no name may be defined twice. */
+#ifndef API_EXPORT_HEADER_BODY_H
+#define API_EXPORT_HEADER_BODY_H
+
+#include "kernels/model/family.h"
+
+typedef struct {
+    text code;
+    json_t *defined; /* An object with the names that are taken, as its keys. */
+    bool needs_arithmetic;
+} header_body;
+
+/* Takes the name that the code ends with, from `start` on. */
+bool body_define(header_body *body, size_t start, const family *family, error *err);
+
+/* Appends tuner_FAMILY_SUFFIX, and takes that name. */
+bool body_append_name(header_body *body, const family *family, const char *suffix, error *err);
+
+#endif

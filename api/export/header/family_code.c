@@ -1,0 +1,108 @@
+#include "api/export/header/family_code.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "api/export/header/constraint_code.h"
+#include "api/export/header/spelling.h"
+#include "api/export/header/table_code.h"
+#include "api/export/header/type_code.h"
+
+static void append_for_each(const ranking *ranking, const bool *possible, text *out) {
+    const family *family = ranking->family;
+    text_append(out, "/* X(");
+    for (size_t i = 0; i < family->parameter_count; i++) {
+        text_printf(out, "%s%s", i > 0 ? ", " : "", family->parameters[i].name);
+    }
+    text_append(out, ") for each distinct answer. */\n#define ");
+    spell_macro_name(family->name, "FOR_EACH_CONFIG", out);
+    text_append(out, "(X)");
+    for (size_t i = 0; i < ranking->choice_count; i++) {
+        if (possible[i]) {
+            text_append(out, " \\\n    X(");
+            type_code_append_values(family, &ranking->choices[i], out);
+            text_append(out, ")");
+        }
+    }
+    text_append(out, "\n\n");
+}
+
+static void append_signature(const family *family, text *out) {
+    text_append(out, "(const tuner_gpu *gpu");
+    for (size_t i = 0; i < family->dimension_count; i++) {
+        const dimension *dimension = &family->dimensions[i];
+        if (dimension->choices) {
+            text_printf(out, ", tuner_%s_%s ", family->name, dimension->name);
+        } else {
+            text_append(out, ", int64_t ");
+        }
+        spell_name(dimension->name, out);
+    }
+    text_printf(out, ", tuner_%s_config *config) {\n", family->name);
+}
+
+static void append_shape(const family *family, text *out) {
+    text_append(out, family->dimension_count > 0 ? "    const int64_t tuner_shape[] = {"
+                                                 : "    const int64_t tuner_shape[] = {0");
+    for (size_t i = 0; i < family->dimension_count; i++) {
+        text_append(out, i > 0 ? ", " : "");
+        spell_name(family->dimensions[i].name, out);
+    }
+    text_append(out, "};\n");
+
+    for (size_t i = 0; i < family->dimension_count; i++) {
+        const dimension *dimension = &family->dimensions[i];
+        int64_t max = dimension->choices ? (int64_t)dimension->choice_count - 1 : dimension->max;
+        text_printf(out, "    if (tuner_shape[%zu] < %" PRId64, i, dimension->choices ? 0 : dimension->min);
+        if (max < INT64_MAX) {
+            text_printf(out, " || tuner_shape[%zu] > %" PRId64, i, max);
+        }
+        text_append(out, ") {\n        return TUNER_MATCH_NONE;\n    }\n");
+    }
+}
+
+static bool append_best(const ranking *ranking, header_body *body, error *err) {
+    const family *family = ranking->family;
+    text *out = &body->code;
+    text_append(out, "/* Writes *config unless the result is TUNER_MATCH_NONE. */\nstatic inline tuner_match ");
+    bool ok = body_append_name(body, family, "best", err);
+    append_signature(family, out);
+
+    text_printf(out, "    static const tuner_%s_config tuner_choices[] = {\n", family->name);
+    for (size_t i = 0; i < ranking->choice_count; i++) {
+        text_append(out, family->parameter_count > 0 ? "        {" : "        {0");
+        type_code_append_values(family, &ranking->choices[i], out);
+        text_printf(out, "}, /* %zu */\n", i);
+    }
+    text_append(out, "    };\n");
+    table_code_append(family, &ranking->rule, out);
+    append_shape(family, out);
+
+    text_append(out, "\n    tuner_search tuner_found;\n"
+                     "    tuner_match tuner_result = tuner_find(&tuner_known, gpu, tuner_shape, &tuner_found);\n"
+                     "    if (config && tuner_result != TUNER_MATCH_NONE) {\n"
+                     "        *config = tuner_choices[tuner_found.choice];\n"
+                     "    }\n"
+                     "    return tuner_result;\n"
+                     "}\n");
+    return ok;
+}
+
+bool family_code_append(const ranking *ranking, header_body *body, error *err) {
+    const family *family = ranking->family;
+    text *out = &body->code;
+    text_printf(out, "\n/* The family %s, at this revision of its manifest. */\n#define ", family->name);
+    size_t start = out->length;
+    spell_macro_name(family->name, "REVISION", out);
+    bool ok = body_define(body, start, family, err);
+    text_printf(out, " \"%s\"\n\n", family->revision_id.hex);
+
+    bool *possible = calloc(ranking->choice_count, sizeof *possible);
+    ok = ok && (possible || error_out_of_memory(err)) && type_code_append(family, body, err) &&
+         constraint_code_append(ranking, body, possible, err);
+    if (ok) {
+        append_for_each(ranking, possible, out);
+    }
+    free(possible);
+    return ok && append_best(ranking, body, err) && text_check(out, err);
+}

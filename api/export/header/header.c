@@ -1,0 +1,33 @@
+#include "api/export/header/header.h"
+
+#include "api/export/header/family_code.h"
+#include "base/embedded.h"
+
+extern const embedded_file export_parts[];
+
+static void append_part(const char *path, text *out) {
+    text_printf(out, "\n%s", embedded_find(export_parts, path)->data);
+}
+
+bool header_append(const family_index *const *families, size_t count, l2_state l2, text *out, error *err) {
+    header_body body = {.defined = json_object()};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = family_code_append(&families[i]->rankings[l2], &body, err);
+    }
+
+    digest guard = digest_of(text_string(&body.code), body.code.length);
+    text_printf(out,
+                "/* Tuned configurations, measured with a %s L2 cache. Written by `tuner export`; do not edit. */\n"
+                "#ifndef TUNER_EXPORT_%s\n#define TUNER_EXPORT_%s\n",
+                l2_state_names[l2], guard.hex, guard.hex);
+    append_part("db/lookup/rule.h", out);
+    if (body.needs_arithmetic) {
+        append_part("header/arithmetic.h", out);
+    }
+    text_printf(out, "%s\n#endif\n", text_string(&body.code));
+
+    json_decref(body.defined);
+    text_free(&body.code);
+    return ok && text_check(out, err);
+}

@@ -1,0 +1,11 @@
+/* A family's winners and failures as the static arrays that rule.h searches. */
+#ifndef API_EXPORT_HEADER_TABLE_CODE_H
+#define API_EXPORT_HEADER_TABLE_CODE_H
+
+#include "db/lookup/rule.h"
+#include "kernels/model/family.h"
+
+/* For the inside of a function. The last of the declarations is the tuner_table `tuner_known`. */
+void table_code_append(const family *family, const tuner_table *table, text *out);
+
+#endif

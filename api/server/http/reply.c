@@ -1,0 +1,158 @@
+#include "api/server/http/reply.h"
+
+#include <fcntl.h>
+#include <microhttpd.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/chars.h"
+#include "base/digest.h"
+#include "base/json_text.h"
+
+void reply_add_header(reply *reply, const char *name, const char *format, ...) {
+    if (reply->header_count == REPLY_MAX_HEADERS) {
+        return;
+    }
+    va_list arguments;
+    va_start(arguments, format);
+    reply->headers[reply->header_count].name = name;
+    vsnprintf(reply->headers[reply->header_count++].value, sizeof reply->headers[0].value, format, arguments);
+    va_end(arguments);
+}
+
+bool reply_json(reply *reply, json_t *node, error *err) {
+    if (!node) {
+        return false;
+    }
+    text_take_json(&reply->body, node);
+    text_append(&reply->body, "\n");
+    return text_check(&reply->body, err);
+}
+
+bool reply_json_member(reply *reply, const char *name, json_t *node, error *err) {
+    if (!node) {
+        return false;
+    }
+    json_t *object = json_pack("{s:o}", name, node);
+    return object ? reply_json(reply, object, err) : error_out_of_memory(err);
+}
+
+static unsigned status_of(error_code code) {
+    switch (code) {
+    case ERROR_INVALID:
+    case ERROR_USAGE:
+        return MHD_HTTP_BAD_REQUEST;
+    case ERROR_NOT_FOUND:
+        return MHD_HTTP_NOT_FOUND;
+    case ERROR_LIMIT:
+        return MHD_HTTP_CONTENT_TOO_LARGE;
+    case ERROR_UNAVAILABLE:
+        return MHD_HTTP_SERVICE_UNAVAILABLE;
+    default:
+        return MHD_HTTP_INTERNAL_SERVER_ERROR;
+    }
+}
+
+unsigned problem_append_json(const error *err, unsigned status, text *out) {
+    status = status >= MHD_HTTP_BAD_REQUEST ? status : status_of(err->code);
+    text_printf(out, "{\"type\":\"about:blank\",\"title\":\"%s\",\"status\":%u,\"detail\":",
+                MHD_get_reason_phrase_for(status), status);
+    text_append_json_string(out, err->message);
+    if (err->field[0]) {
+        text_append(out, ",\"field\":");
+        text_append_json_string(out, err->field);
+    }
+    text_append(out, "}");
+    return status;
+}
+
+void reply_problem(reply *reply, const error *err) {
+    reply_free(reply);
+    reply->media_type = "application/problem+json";
+    reply->status = problem_append_json(err, reply->status, &reply->body);
+    text_append(&reply->body, "\n");
+}
+
+/* Each piece is hashed along with the digest of those before it. */
+static bool digest_of_file(FILE *file, digest *result, uint64_t *size) {
+    struct {
+        digest before;
+        char bytes[32768];
+    } piece = {0};
+
+    rewind(file);
+    *size = 0;
+    for (size_t count = 1; count > 0; *size += count) {
+        count = fread(piece.bytes, 1, sizeof piece.bytes, file);
+        piece.before = digest_of(&piece, sizeof piece.before + count);
+    }
+    *result = piece.before;
+    return !ferror(file);
+}
+
+static struct MHD_Response *create_response(reply *reply, digest *content) {
+    if (!reply->file) {
+        *content = digest_of(text_string(&reply->body), reply->body.length);
+        struct MHD_Response *response =
+            reply->body.failed
+                ? NULL
+                : MHD_create_response_from_buffer(reply->body.length, reply->body.data, MHD_RESPMEM_MUST_FREE);
+        reply->body.data = response ? NULL : reply->body.data;
+        return response;
+    }
+
+    uint64_t size = 0;
+    int descriptor = digest_of_file(reply->file, content, &size) ? fcntl(fileno(reply->file), F_DUPFD_CLOEXEC, 0) : -1;
+    struct MHD_Response *response = descriptor >= 0 ? MHD_create_response_from_fd64(size, descriptor) : NULL;
+    if (descriptor >= 0 && !response) {
+        close(descriptor);
+    }
+    return response;
+}
+
+static bool add_header(struct MHD_Response *response, const char *name, const char *value) {
+    return MHD_add_response_header(response, name, value) == MHD_YES;
+}
+
+static bool add_validator(reply *reply, const request *request, const digest *content, struct MHD_Response *response) {
+    char tag[sizeof content->hex + 2] = "\"";
+    memcpy(tag + 1, content->hex, sizeof content->hex - 1);
+    tag[sizeof content->hex] = '"';
+
+    const char *held = request_header(request, MHD_HTTP_HEADER_IF_NONE_MATCH);
+    if (held && (strstr(held, tag) || string_equal(held, "*"))) {
+        reply->status = MHD_HTTP_NOT_MODIFIED;
+    }
+    return add_header(response, MHD_HTTP_HEADER_ETAG, tag);
+}
+
+bool reply_send(reply *reply, const request *request) {
+    digest content;
+    struct MHD_Response *response = create_response(reply, &content);
+    if (!response) {
+        return false;
+    }
+
+    reply->status = reply->status ? reply->status : MHD_HTTP_OK;
+    bool has_validator = reply->status == MHD_HTTP_OK && !string_equal(request->method, MHD_HTTP_METHOD_POST);
+    bool ok = (!has_validator || add_validator(reply, request, &content, response)) &&
+              add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
+                         reply->media_type ? reply->media_type : "application/json") &&
+              add_header(response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
+    for (size_t i = 0; ok && i < reply->header_count; i++) {
+        ok = add_header(response, reply->headers[i].name, reply->headers[i].value);
+    }
+
+    ok = ok && MHD_queue_response(request->connection, reply->status, response) == MHD_YES;
+    MHD_destroy_response(response);
+    return ok;
+}
+
+void reply_free(reply *reply) {
+    text_free(&reply->body);
+    if (reply->file) {
+        fclose(reply->file);
+        reply->file = NULL;
+    }
+}

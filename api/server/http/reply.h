@@ -1,0 +1,47 @@
+/* What goes back to a client. Start from {0}, which is 200 with JSON. */
+#ifndef API_SERVER_HTTP_REPLY_H
+#define API_SERVER_HTTP_REPLY_H
+
+#include "api/server/http/request.h"
+
+enum {
+    REPLY_MAX_HEADERS = 4
+};
+
+typedef struct {
+    unsigned status;
+    const char *media_type;
+    text body;
+    FILE *file; /* In place of `body`, for what may be large. */
+
+    struct {
+        const char *name;
+        char value[256];
+    } headers[REPLY_MAX_HEADERS];
+    size_t header_count;
+} reply;
+
+void reply_add_header(reply *reply, const char *name, const char *format, ...) PRINTF_LIKE(3);
+
+/* Releases the node. NULL passes on the error of the call that gave it. */
+bool reply_json(reply *reply, json_t *node, error *err);
+
+/* The same, as {"NAME": node}. */
+bool reply_json_member(reply *reply, const char *name, json_t *node, error *err);
+
+/* Sets an error and the status that goes with it, and is false. */
+#define reply_refuse(reply, http_status, err, ...)                                                                     \
+    ((reply)->status = (http_status), error_set(err, ERROR_INVALID, __VA_ARGS__))
+
+/* An error as RFC 9457 describes it. A status of 0 is taken from its code. Returns the status. */
+unsigned problem_append_json(const error *err, unsigned status, text *out);
+
+/* Replaces the body with the error. */
+void reply_problem(reply *reply, const error *err);
+
+/* A successful GET gets an ETag, and becomes 304 if the client holds it. False when the connection must close. */
+bool reply_send(reply *reply, const request *request);
+
+void reply_free(reply *reply);
+
+#endif

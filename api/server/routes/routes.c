@@ -1,0 +1,101 @@
+#include <microhttpd.h>
+#include <string.h>
+
+#include "api/server/routes/handlers.h"
+#include "base/chars.h"
+
+#define TAKES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define NOTHING ((const char *const[]){NULL})
+#define PLACE "gpu", "sm_count", "shape", "l2"
+#define PAGE "after", "limit"
+
+/* clang-format off */
+const route routes[] = {
+    {"GET",  "/v1/best/{family}",     get_best,           ACCESS_READ,  false, NULL,    BODY_NONE},
+    {"GET",  "/healthz",              get_health,         ACCESS_OPEN,  false, NULL,    BODY_NONE},
+    {"POST", "/v1/best/{family}",     post_best,          ACCESS_READ,  false, NOTHING, BODY_JSON},
+    {"GET",  "/v1/families",          get_families,       ACCESS_READ,  false, NOTHING, BODY_NONE},
+    {"GET",  "/v1/families/{family}", get_family,         ACCESS_READ,  true,  NOTHING, BODY_NONE},
+    {"GET",  "/v1/gpus",              get_gpus,           ACCESS_READ,  true,  NOTHING, BODY_NONE},
+    {"GET",  "/v1/winners/{family}",  get_winners,        ACCESS_READ,  true,  TAKES(PLACE), BODY_NONE},
+    {"GET",  "/v1/trials/{family}",   get_trials,         ACCESS_READ,  true,
+     TAKES(PLACE, "outcome", "since", PAGE), BODY_NONE},
+    {"GET",  "/v1/history",           get_history,        ACCESS_READ,  true,
+     TAKES("family", PLACE, "since", PAGE), BODY_NONE},
+    {"GET",  "/v1/misses",            get_misses,         ACCESS_READ,  true,  TAKES("family", "limit"), BODY_NONE},
+    {"GET",  "/v1/reports",           get_reports,        ACCESS_READ,  true,  TAKES(PAGE), BODY_NONE},
+    {"GET",  "/v1/reports/{id}",      get_report,         ACCESS_READ,  true,  NOTHING, BODY_NONE},
+    {"GET",  "/v1/export",            get_export,         ACCESS_READ,  true,
+     TAKES("format", "family*", "gpu*", "l2", "trials", "since"), BODY_NONE},
+    {"POST", "/v1/results",           post_results,       ACCESS_WRITE, true,  NOTHING, BODY_UPLOAD},
+    {"GET",  "/v1/jobs",              get_jobs,           ACCESS_READ,  true,  TAKES(PAGE), BODY_NONE},
+    {"POST", "/v1/jobs",              post_job,           ACCESS_WRITE, true,  NOTHING, BODY_JSON},
+    {"GET",  "/v1/jobs/{id}",         get_job,            ACCESS_READ,  true,  NOTHING, BODY_NONE},
+    {"POST", "/v1/jobs/{id}/cancel",  post_job_cancel,    ACCESS_WRITE, true,  NOTHING, BODY_NONE},
+    {"GET",  "/metrics",              get_metrics,        ACCESS_READ,  true,  NULL,    BODY_NONE},
+    {"GET",  "/openapi.json",         get_openapi,        ACCESS_OPEN,  false, NULL,    BODY_NONE},
+    {"GET",  "/",                     get_dashboard,      ACCESS_OPEN,  false, NULL,    BODY_NONE},
+    {"GET",  "/dashboard/{file}",     get_dashboard_file, ACCESS_OPEN,  false, NULL,    BODY_NONE},
+};
+/* clang-format on */
+
+const size_t route_count = COUNT_OF(routes);
+_Static_assert(COUNT_OF(routes) < METRICS_MAX_ROUTES, "the last row of the metrics is for requests with no route");
+
+/* A placeholder stands for one segment that is not empty. */
+static bool matches(const char *pattern, call *call) {
+    const char *path = call->request.path;
+    size_t prefix = strcspn(pattern, "{");
+    if (strncmp(pattern, path, prefix) != 0) {
+        return false;
+    }
+    if (!pattern[prefix]) {
+        call->operand[0] = '\0';
+        return !path[prefix];
+    }
+
+    size_t length = strcspn(path + prefix, "/");
+    string_copy(call->operand, length < sizeof call->operand ? length + 1 : sizeof call->operand, path + prefix);
+    return length > 0 && string_equal(path + prefix + length, strchr(pattern, '}') + 1);
+}
+
+const route *routes_find(call *call, error *err) {
+    const char *method = string_equal(call->request.method, "HEAD") ? "GET" : call->request.method;
+    bool can_get = false;
+    bool can_post = false;
+    for (const route *route = routes; route < routes + route_count; route++) {
+        if (!matches(route->path, call)) {
+            continue;
+        }
+        if (string_equal(route->method, method)) {
+            return route;
+        }
+        can_get |= string_equal(route->method, "GET");
+        can_post |= string_equal(route->method, "POST");
+    }
+
+    if (!can_get && !can_post) {
+        error_set(err, ERROR_NOT_FOUND, "there is nothing at %s; /openapi.json lists the routes", call->request.path);
+        return NULL;
+    }
+    const char *allowed = !can_post ? "GET, HEAD" : can_get ? "GET, HEAD, POST" : "POST";
+    reply_add_header(&call->reply, MHD_HTTP_HEADER_ALLOW, "%s", allowed);
+    reply_refuse(&call->reply, MHD_HTTP_METHOD_NOT_ALLOWED, err, "%s takes %s", call->request.path, allowed);
+    return NULL;
+}
+
+bool route_run(const route *route, call *call, error *err) {
+    if (!request_read_parameters(&call->request, err) ||
+        (route->parameters && !request_check_parameters(&call->request, route->parameters, err))) {
+        return false;
+    }
+    if (!route->needs_store) {
+        return route->handle(call, err);
+    }
+
+    store_mode mode = route->access == ACCESS_WRITE ? STORE_WRITE : STORE_READ;
+    call->store = service_open_store(call->service, mode, err);
+    bool ok = call->store && route->handle(call, err);
+    service_close_store(call->service, mode, call->store);
+    return ok;
+}

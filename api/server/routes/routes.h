@@ -1,0 +1,44 @@
+/* The routes, as rows of one table in routes.c. api/server/openapi.json describes them, and a test holds the two
+ * together. */
+#ifndef API_SERVER_ROUTES_ROUTES_H
+#define API_SERVER_ROUTES_ROUTES_H
+
+#include "api/server/http/access.h"
+#include "api/server/service/service.h"
+
+/* One request, on its way to a reply. */
+typedef struct {
+    service *service;
+    request request;
+    reply reply;
+    char operand[128]; /* What stood in the path for the route's {placeholder}. */
+    store *store;      /* Open while the handler runs, unless the route needs none. */
+} call;
+
+/* The error of a handler that fails becomes the reply. */
+typedef bool handler(call *call, error *err);
+
+typedef enum {
+    BODY_NONE,
+    BODY_JSON,
+    BODY_UPLOAD
+} body_kind;
+
+typedef struct {
+    const char *method;
+    const char *path;
+    handler *handle;
+    access_level access;
+    bool needs_store;
+    const char *const *parameters; /* See request_check_parameters. With NULL, the handler checks them. */
+    body_kind body;
+} route;
+
+extern const route routes[];
+extern const size_t route_count;
+
+/* Fills in the call's operand. A path with no route is 404; one that takes other methods, 405. */
+const route *routes_find(call *call, error *err);
+bool route_run(const route *route, call *call, error *err);
+
+#endif

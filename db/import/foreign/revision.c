@@ -1,0 +1,155 @@
+#include "db/import/foreign/revision.h"
+
+#include <string.h>
+
+#include "base/chars.h"
+#include "base/json_text.h"
+#include "db/store/entities.h"
+#include "db/store/families.h"
+#include "kernels/manifest/manifest.h"
+
+/* A derived revision is adopted just after the one that it extends, so any that is ever tuned takes over. */
+enum {
+    NEVER_ADOPTED = 0,
+    FIRST_ADOPTED = 1
+};
+
+family *revision_from_manifest(json_t *manifest, error *err) {
+    static const char place[] = "revision:1: "; /* It would mean nothing to the reader. */
+    text content = {0};
+    text_take_json(&content, json_pack("{sO s{}}", "manifest", manifest, "sources"));
+    family *result = text_check(&content, err) ? manifest_load_revision(content.data, err) : NULL;
+    text_free(&content);
+
+    if (!result && string_starts_with(err->message, place)) {
+        error located = *err;
+        error_set(err, located.code, "%s", located.message + strlen(place));
+    }
+    return result;
+}
+
+static bool has_fractions(const json_t *list) {
+    bool found = false;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        found |= json_is_real(json_array_get(list, i));
+    }
+    return found;
+}
+
+/* Spells alike what a manifest takes for one value. Among fractions, it makes every number one. */
+static void spell_key(const json_t *node, bool among_fractions, text *key) {
+    value given;
+    if (!value_from_json(node, &given) || !value_is_number(given)) {
+        text_append_json(key, node);
+    } else if (among_fractions) {
+        text_append(key, string_from_double(value_real(given) + 0.0).text); /* -0.0 + 0.0 is 0.0. */
+    } else {
+        text_append_json_integer(key, given.integer);
+    }
+}
+
+bool revision_add_values(json_t *list, json_t *more, error *err) {
+    json_t *distinct = json_object();
+    text key = {0};
+    bool ok = json_array_extend(list, more) == 0;
+    bool among_fractions = has_fractions(list);
+    for (size_t i = 0; ok && i < json_array_size(list); i++) {
+        text_truncate(&key, 0);
+        spell_key(json_array_get(list, i), among_fractions, &key);
+        ok = !key.failed &&
+             (json_object_get(distinct, key.data) || json_object_set(distinct, key.data, json_array_get(list, i)) == 0);
+    }
+
+    json_array_clear(list);
+    const char *spelt = NULL;
+    json_t *node = NULL;
+    json_object_foreach(distinct, spelt, node) {
+        ok = ok && json_array_append(list, node) == 0;
+    }
+    text_free(&key);
+    json_decref(distinct);
+    json_decref(more);
+    return ok || error_out_of_memory(err);
+}
+
+static bool check_same_names(const family *derived, const family *current, error *err) {
+    text names = {0};
+    bool same =
+        derived->dimension_count == current->dimension_count && derived->parameter_count == current->parameter_count;
+    for (size_t i = 0; i < current->dimension_count; i++) {
+        same = same && family_find_dimension(derived, current->dimensions[i].name) >= 0;
+        text_printf(&names, "%s%s", i == 0 ? "the dimensions " : ", ", current->dimensions[i].name);
+    }
+    for (size_t i = 0; i < current->parameter_count; i++) {
+        same = same && family_find_parameter(derived, current->parameters[i].name) >= 0;
+        text_printf(&names, "%s%s",
+                    i > 0              ? ", "
+                    : names.length > 0 ? " and the parameters "
+                                       : "the parameters ",
+                    current->parameters[i].name);
+    }
+
+    if (!same) {
+        error_set(err, ERROR_INVALID,
+                  "these results do not fit the family %s, which has %.600s; give them another name with --family",
+                  current->name, text_string(&names));
+    }
+    text_free(&names);
+    return same;
+}
+
+static bool add_values(json_t *manifest, const family *derived, error *err) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < derived->parameter_count; i++) {
+        const parameter *parameter = &derived->parameters[i];
+        json_t *list = json_object_get(json_object_get(manifest, "parameters"), parameter->name);
+        json_t *more = json_is_array(list) ? json_array() : NULL;
+        for (size_t j = 0; more && j < parameter->value_count; j++) {
+            json_array_append_new(more, value_to_json(parameter->values[j]));
+        }
+        ok = !json_is_array(list) || revision_add_values(list, more, err);
+    }
+    for (size_t i = 0; ok && i < derived->dimension_count; i++) {
+        const dimension *dimension = &derived->dimensions[i];
+        json_t *list = json_object_get(json_object_get(json_object_get(manifest, "shape"), dimension->name), "choices");
+        json_t *more = list ? json_array() : NULL;
+        for (size_t j = 0; more && j < dimension->choice_count; j++) {
+            json_array_append_new(more, json_string(dimension->choices[j]));
+        }
+        ok = !list || revision_add_values(list, more, err);
+    }
+    return ok;
+}
+
+static bool extend(store *store, const family *current, const family *derived, error *err) {
+    json_t *revision = json_loads(current->revision, 0, NULL);
+    json_t *manifest = json_object_get(revision, "manifest");
+    family *merged = add_values(manifest, derived, err) ? revision_from_manifest(manifest, err) : NULL;
+    json_decref(revision);
+
+    int64_t adopted_at = 0;
+    int64_t family_id = 0;
+    bool ok =
+        merged &&
+        (digest_equal(&merged->revision_id, &current->revision_id) ||
+         (sql_integer(store,
+                      SQL("SELECT adopted_at FROM revisions WHERE digest = ?", value_string(current->revision_id.hex)),
+                      &adopted_at, err) &&
+          entities_put_revision(store, merged, adopted_at + 1, &family_id, err)));
+    family_free(merged);
+    return ok;
+}
+
+bool revision_merge(store *store, const family *derived, int64_t *family_id, error *err) {
+    family *current = families_load(store, derived->name, err);
+    if (!current) {
+        return err->code == ERROR_NOT_FOUND && entities_put_revision(store, derived, FIRST_ADOPTED, family_id, err);
+    }
+
+    bool ok = check_same_names(derived, current, err) &&
+              entities_put_revision(store, current, FIRST_ADOPTED, family_id, err) &&
+              entities_put_revision(store, derived, NEVER_ADOPTED, family_id, err) &&
+              (current->steps.count > 0 || extend(store, current, derived, err));
+    family_free(current);
+    return ok;
+}

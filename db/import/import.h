@@ -1,0 +1,32 @@
+/* Reads JSON Lines exports into the database, where their winners arrive as challengers. See docs/database.md. */
+#ifndef DB_IMPORT_IMPORT_H
+#define DB_IMPORT_IMPORT_H
+
+#include <jansson.h>
+#include <stdio.h>
+
+#include "db/store/store.h"
+
+enum {
+    LINES_FORMAT = 1
+};
+
+/* Of what was not known before. */
+typedef struct {
+    int64_t winners_adopted;
+    int64_t winners_rejected;
+    int64_t decisions;
+    int64_t trials;
+    int64_t reports;
+} import_summary;
+
+/* Reads the first record only, to tell whether this is an export at all. `name` opens every message. */
+bool import_recognise(FILE *in, const char *name, error *err);
+
+/* All or nothing, and a repeat changes nothing. It adds to the summary. */
+bool import_read(store *store, FILE *in, const char *name, import_summary *summary, error *err);
+
+json_t *import_summary_json(const import_summary *summary);
+void import_summary_add(import_summary *summary, const json_t *json);
+
+#endif

@@ -1,0 +1,204 @@
+#include "kernels/source/sources.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "base/chars.h"
+#include "base/files.h"
+#include "kernels/source/adapt.h"
+
+enum {
+    MAX_FILE_BYTES = 16 << 20,
+    MAX_HEADERS = 4096
+};
+
+/* A source (first) and the headers found so far. */
+typedef ARRAY(header) file_list;
+
+/* Appends a relative or absolute path to a folder, dropping each "." and each "name/..". */
+static void path_join(text *path, const char *relative, size_t length) {
+    if (length > 0 && relative[0] == '/') {
+        text_truncate(path, 0);
+        text_append(path, "/");
+    }
+
+    for (const char *end = relative + length; relative < end;) {
+        const char *slash = memchr(relative, '/', (size_t)(end - relative));
+        size_t size = (size_t)((slash ? slash + 1 : end) - relative);
+        const char *before = path->length > 1 ? memrchr(path->data, '/', path->length - 1) : NULL;
+        size_t last = before ? (size_t)(before + 1 - path->data) : 0;
+        bool has_name = path->length > last + 1 && !string_equal(text_string(path) + last, "../");
+
+        if (size == 3 && string_starts_with(relative, "../") && has_name) {
+            text_truncate(path, last);
+        } else if (relative[0] != '/' && !(size == 2 && string_starts_with(relative, "./"))) {
+            text_append_bytes(path, relative, size);
+        }
+        relative += size;
+    }
+}
+
+/* `name` leads from the manifest's folder. */
+static bool read_file(const source_finder *finder, const char *name, text *content, error *err) {
+    text path = {0};
+    text_append(&path, name[0] == '/' ? "" : finder->folder);
+    if (finder->files) {
+        path_join(&path, name, strlen(name));
+    } else {
+        text_append(&path, name); /* The system resolves "..", which may leave a linked folder. */
+    }
+
+    bool ok = text_check(&path, err);
+    const embedded_file *file = finder->files ? embedded_find(finder->files, text_string(&path)) : NULL;
+    if (file) {
+        text_append(content, file->data);
+    } else if (finder->files || folder_exists(text_string(&path))) {
+        ok = error_set(err, ERROR_NOT_FOUND, "%s: no such file", text_string(&path));
+    } else {
+        ok = ok && file_read(text_string(&path), MAX_FILE_BYTES, content, err);
+    }
+
+    if (ok && strlen(text_string(content)) != content->length) {
+        ok = error_set(err, ERROR_INVALID, "%s holds NUL bytes, as UTF-16 does; save it as UTF-8", text_string(&path));
+    }
+    text_free(&path);
+    return ok && text_check(content, err);
+}
+
+/* Gives the position of the file with this name, adding it when it is new. */
+static bool add_file(const source_finder *finder, const char *name, file_list *files, size_t *position, error *err) {
+    for (*position = 0; *position < files->count; ++*position) {
+        if (string_equal(files->items[*position].name, name)) {
+            return true;
+        }
+    }
+    if (files->count > MAX_HEADERS) {
+        return error_set(err, ERROR_LIMIT, "%s includes more than %d files", files->items[0].name, MAX_HEADERS);
+    }
+
+    arena *arena = &finder->family->arena;
+    text content = {0};
+    header file = {0};
+    bool ok = read_file(finder, name, &content, err) && (file.name = arena_string(arena, name, err)) &&
+              (file.content = arena_string(arena, text_string(&content), err)) && array_push(files, file, err);
+    text_free(&content);
+    return ok;
+}
+
+/* Where the name of a line's #include starts, at its quote or bracket; NULL on any other line. */
+static const char *included_name(const char *line, size_t *length) {
+    line += strspn(line, " \t");
+    if (*line != '#' || !string_starts_with(line + 1 + strspn(line + 1, " \t"), "include")) {
+        return NULL;
+    }
+    const char *opening = line + strcspn(line, "\"<\n");
+    if (*opening != '"' && *opening != '<') {
+        return NULL;
+    }
+    *length = strcspn(opening + 1, *opening == '"' ? "\"\n" : ">\n");
+    return opening[1 + *length] && opening[1 + *length] != '\n' ? opening : NULL;
+}
+
+/* Sets *found to the included file's name, or to NULL if it is not the family's, and so is left to the compiler. */
+static bool resolve_include(const source_finder *finder, const char *includer, const char *opening, size_t length,
+                            file_list *files, const char **found, error *err) {
+    *found = NULL;
+    bool ok = true;
+    for (size_t i = *opening == '"' ? 0 : 1; ok && !*found && i <= finder->include_folder_count; i++) {
+        text name = {0};
+        if (i == 0) {
+            const char *slash = strrchr(includer, '/');
+            path_join(&name, includer, slash ? (size_t)(slash + 1 - includer) : 0);
+        } else {
+            path_join(&name, finder->include_folders[i - 1], strlen(finder->include_folders[i - 1]));
+            text_append(&name, name.length > 0 && name.data[name.length - 1] != '/' ? "/" : "");
+        }
+        path_join(&name, opening + 1, length);
+
+        size_t position = 0;
+        if (text_check(&name, err) && add_file(finder, text_string(&name), files, &position, err)) {
+            *found = files->items[position].name;
+        } else {
+            ok = err->code == ERROR_NOT_FOUND;
+        }
+        text_free(&name);
+    }
+    return ok;
+}
+
+/* Gives each included file one spelling, so that `#pragma once` holds, and drops what Windows editors add. */
+static bool follow_includes(const source_finder *finder, size_t position, file_list *files, error *err) {
+    const header file = files->items[position];
+    text clean = {0};
+    bool ok = true;
+
+    const char *line = string_after_bom(file.content);
+    while (ok && *line) {
+        const char *end = line + strcspn(line, "\n");
+        size_t length = 0;
+        const char *opening = included_name(line, &length);
+        const char *found = NULL;
+        ok = !opening || resolve_include(finder, file.name, opening, length, files, &found, err);
+        if (found) {
+            text_printf(&clean, "#include \"%s\"", found);
+            line = opening + length + 2;
+        }
+        text_append_bytes(&clean, line, (size_t)(end - line) - (end > line && end[-1] == '\r'));
+        text_append(&clean, "\n");
+        line = *end ? end + 1 : end;
+    }
+
+    ok = ok && text_check(&clean, err) &&
+         (files->items[position].content = arena_string(&finder->family->arena, text_string(&clean), err));
+    text_free(&clean);
+    return ok;
+}
+
+static bool load(const source_finder *finder, source *source, error *err) {
+    file_list files = {0};
+    text digests = {0};
+    size_t position = 0;
+    bool ok = add_file(finder, source->path, &files, &position, err);
+    for (size_t i = 0; ok && i < files.count; i++) {
+        ok = follow_includes(finder, i, &files, err);
+        text_append(&digests, ok ? digest_of(files.items[i].content, strlen(files.items[i].content)).hex : "");
+    }
+
+    ok = ok && adapt_files(finder->family, files.items, files.count, err);
+    header *kept = ok && text_check(&digests, err) ? arena_new(&finder->family->arena, header, files.count, err) : NULL;
+    if (kept && files.items) {
+        memcpy(kept, files.items, files.count * sizeof *kept);
+        source->content = kept[0].content;
+        source->headers = kept + 1;
+        source->header_count = files.count - 1;
+        source->digest = digest_of(digests.data, digests.length);
+    }
+    text_free(&digests);
+    free(files.items);
+    return kept != NULL;
+}
+
+bool sources_recall(const source_finder *finder, const char *path, digest *result, error *err) {
+    const char *hex = json_string_value(json_object_get(finder->digests, path));
+    return (hex && digest_parse(hex, result)) ||
+           error_set(err, ERROR_INVALID, "the revision lacks the digest of %s", path);
+}
+
+const source *sources_find(const source_finder *finder, const char *path, error *err) {
+    family *family = finder->family;
+    for (const source *known = family->sources; known; known = known->next) {
+        if (string_equal(known->path, path)) {
+            return known;
+        }
+    }
+
+    source *added = arena_new(&family->arena, source, 1, err);
+    if (!added || !(added->path = arena_string(&family->arena, path, err)) ||
+        !(finder->digests ? sources_recall(finder, path, &added->digest, err) : load(finder, added, err))) {
+        return NULL;
+    }
+    added->next = family->sources;
+    family->sources = added;
+    return added;
+}

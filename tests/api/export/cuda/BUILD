@@ -1,0 +1,27 @@
+load("//tools/rules:c.bzl", "c_test")
+
+exports_files(["standalone_test.c"])
+
+filegroup(
+    name = "programs",
+    testonly = True,
+    srcs = glob([
+        "*.cc",
+        "awkward/**",
+    ]),
+    visibility = ["//tests:__subpackages__"],
+)
+
+[
+    c_test(
+        name = source.removesuffix(".c"),
+        size = "medium",
+        data = [":programs"],
+        deps = [
+            "//kernels:space",
+            "//tests/api/c:calls",
+            "//tests/support:compiler",
+        ],
+    )
+    for source in glob(["*_test.c"])
+]

@@ -1,0 +1,266 @@
+/* The routes that read. The tests share one server and one database, and run in order. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "db/store/misses.h"
+#include "db/store/reports.h"
+#include "tests/api/server/served.h"
+#include "tests/db/fixture.h"
+
+#define AWKWARD_GPU "\"Big\" \\ <script>\n=1+1"
+
+typedef struct {
+    family *tile;
+    served server;
+} scene;
+
+static int set_up(void **state) {
+    scene *scene = *state = calloc(1, sizeof *scene);
+    scene->tile = fixture_tile(test_folder());
+    run run = fixture_begin(NULL, scene->tile, H100);
+    fixture_win(&run, "n=1000", "BLOCK=64", 8);
+    fixture_win(&run, "n=1000", "BLOCK=256,VECTOR=4", 4);
+    fixture_win(&run, "n=2147483904", "BLOCK=64", 5000);
+    fixture_fail(&run, "n=3", "");
+    fixture_fail(&run, "n=3", "BLOCK=64");
+
+    error err;
+    bool added = false;
+    json_t *report = json_pack("{s:i}", "improved", 2);
+    assert_ok(reports_add(run.store, report, 1000000, &added, &err) &&
+                  reports_add(run.store, report, 2000000, &added, &err) && run_set_roofline(&run, 3050, 52, &err),
+              err);
+    json_decref(report);
+    fixture_end(&run);
+    fixture_tune(NULL, scene->tile, fixture_environment(AWKWARD_GPU, 80, 2), "n=8", "", 1);
+
+    scene->server = serve(NULL);
+    return 0;
+}
+
+static int tear_down(void **state) {
+    scene *scene = *state;
+    served_stop(scene->server);
+    family_free(scene->tile);
+    free(scene);
+    return 0;
+}
+
+static const char *get(void **state, const char *path, long status) {
+    return assert_status(http_get(((scene *)*state)->server, path), status);
+}
+
+static void best_answers_as_the_lookup_does(void **state) {
+    assert_string_equal(get(state, "/healthz", 200), "{`status`:`ok`}\n");
+    const char *expected = test_format("%s\n", fixture_best(NULL, "tile", "H100", "n=2147483904"));
+    assert_string_equal(get(state, "/v1/best/tile?gpu=h100&n=2147483904", 200), expected);
+    assert_string_equal(get(state, "/v1/best/tile?shape=N+%3D+2^31%2B256&gpu=NVIDIA+H100+80GB+HBM3&", 200), expected);
+
+    assert_contains(get(state, "/v1/best/tile?gpu=NVIDIA+H100+PCIe&cc=9.0&n=1000", 200), "`match`:`similar_gpu`");
+    assert_contains(get(state, "/v1/best/tile?gpu=h100&n=1000&l2=warm", 200), "`match`:`default`");
+    assert_contains(get(state, "/v1/best/sum?gpu=h100&n=1000", 200), "`match`:`default`");
+    assert_contains(get(state, test_format("/v1/best/tile?n=8&gpu=%s", url_escape(AWKWARD_GPU)), 200),
+                    "`gpu`:`\\`Big\\` \\\\ <script>\\n=1+1`");
+    assert_contains(get(state, "/v1/best/tile?n=8&gpu=%FF%C0%AF", 200), "`gpu`:`\\ufffd\\ufffd\\ufffd`");
+}
+
+static void a_refusal_names_the_field_at_fault(void **state) {
+    const struct {
+        const char *path;
+        long status;
+        const char *field;
+    } cases[] = {
+        {"/v1/best/tyle?gpu=h100&n=1", 404, "family"},
+        {"/v1/best/tile?gpu=h100&n=3", 404, "shape"},
+        {"/v1/best/tile?n=1", 400, "gpu"},
+        {"/v1/best/tile?gpu=&n=1", 400, "gpu"},
+        {"/v1/best/tile?gpu=h100", 400, "n"},
+        {"/v1/best/tile?gpu=h100&n=-1", 400, "n"},
+        {"/v1/best/tile?gpu=h100&n=99999999999999999999", 400, "n"},
+        {"/v1/best/tile?gpu=h100&n=1%002", 400, "n"},
+        {"/v1/best/tile?gpu=h100&n=1&k=2", 400, "k"},
+        {"/v1/best/tile?gpu=h100&n=1&gpu=a100", 400, "gpu"},
+        {"/v1/best/tile?gpu=h100&n=1&shape=n=1", 400, "shape"},
+        {"/v1/best/tile?gpu=h100&n=1&layout=diagonal", 400, "layout"},
+        {"/v1/best/tile?cc=nine&n=1", 400, "cc"},
+        {"/v1/winners/tile?gpu=H200", 404, "gpu"},
+        {"/v1/trials/tile?limit=1001", 400, "limit"},
+        {"/v1/trials/tile?limit=1&limit=2", 400, "limit"},
+        {"/v1/trials/tile?outcome=fine", 400, "outcome"},
+        {"/v1/history?since=yesterday", 400, "since"},
+        {"/v1/history?shape=n=1", 400, "shape"},
+        {"/v1/gpus?verbose=1", 400, "verbose"},
+        {"/v1/export?format=xml", 400, "format"},
+        {"/v1/export?family=nothing", 404, "family"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        assert_contains(get(state, cases[i].path, cases[i].status), test_format("`field`:`%s`", cases[i].field));
+    }
+
+    assert_contains(get(state, "/v1/best/tile/more", 404), "/openapi.json");
+    assert_contains(get(state, "/dashboard/../openapi.json", 404), "there is nothing at");
+    response wrong_method = http(((scene *)*state)->server, "/v1/jobs", .method = "DELETE");
+    assert_status(wrong_method, 405);
+    assert_contains(wrong_method.headers, "Allow: GET, HEAD, POST");
+}
+
+static void a_batch_answers_each_shape_by_itself(void **state) {
+    served server = ((scene *)*state)->server;
+    const char *body = test_json("{`gpu`: `H100`, `shapes`: [{`n`: 1000}, {`n`: 3}, {`k`: 1}, {`n`: `2^10`}]}");
+    response reply = http(server, "/v1/best/tile", .body = body);
+    assert_status(reply, 200);
+
+    json_t *parsed = json_loads(reply.raw, 0, NULL);
+    const char *first = NULL;
+    const char *last = NULL;
+    int statuses[2];
+    assert_int_equal(json_unpack(parsed, "{s:[{s:s}, {s:i}, {s:i}, {s:s}!]}", "answers", "match", &first, "status",
+                                 &statuses[0], "status", &statuses[1], "match", &last),
+                     0);
+    assert_string_equal(test_format("%s %d %d %s", first, statuses[0], statuses[1], last),
+                        "exact 404 400 nearest_shape");
+    json_decref(parsed);
+
+    assert_contains(assert_status(http(server, "/v1/best/tile", .body = test_json("{`shapes`: [{`n`: 1}]}")), 400),
+                    "name a GPU");
+    assert_contains(assert_status(http(server, "/v1/best/tile", .body = test_json("{`shapes`: [], `gpus`: 1}")), 400),
+                    "did you mean \\`gpu\\`");
+}
+
+static void families_gpus_and_winners_are_listed(void **state) {
+    assert_contains(get(state, "/v1/families", 200), "{`name`:`tile`,`description`:`A family to test on`,`winners`:3}");
+    assert_contains(get(state, "/v1/families/tile", 200),
+                    "{`name`:`layout`,`exact`:true,`choices`:[`row`,`column`],`default`:`row`}");
+    assert_contains(get(state, "/v1/gpus", 200), "`gb_per_s`:3050.0,`tflop_per_s`:52.0,`environment`:{`fingerprint`");
+
+    const char *winners = get(state, "/v1/winners/tile?gpu=h100&shape=n=1000", 200);
+    assert_contains(winners, "`time_us`:4.0,");
+    assert_contains(winners, "`gb_per_s`:2.0,`tflop_per_s`:null,`verified`:true,`stale`:false");
+    assert_lacks(winners, "2147483904");
+    assert_string_equal(get(state, "/v1/winners/tile?l2=warm", 200), "{`winners`:[]}\n");
+}
+
+static void long_lists_come_in_pages(void **state) {
+    const char *first = get(state, "/v1/trials/tile?gpu=h100&limit=3", 200);
+    assert_contains(first, "`next`:3}");
+    assert_lacks(first, "crashed");
+    const char *last = get(state, "/v1/trials/tile?gpu=h100&limit=2&after=3", 200);
+    assert_contains(last, "`outcome`:`crashed`,`time_us`:null");
+    assert_contains(last, "`next`:null}");
+    assert_lacks(get(state, "/v1/trials/tile?outcome=crashed", 200), "`outcome`:`ok`");
+
+    const char *newest = get(state, "/v1/history?family=tile&gpu=h100&shape=n=1000&limit=1", 200);
+    assert_contains(newest, "`previous_config`:{`BLOCK`:64,`SCALE`:1.0,`VECTOR`:1},`previous_time_us`:8.0");
+    assert_contains(newest, "`next`:2}");
+    assert_contains(get(state, "/v1/history?after=2", 200), "`previous_config`:null");
+    assert_string_equal(get(state, "/v1/history?since=9999-01-01T00:00:00Z", 200), "{`history`:[],`next`:null}\n");
+
+    assert_contains(get(state, "/v1/reports?limit=1", 200),
+                    "`at`:`1970-01-01T00:00:02.000000Z`,`body`:{`improved`:2}}],`next`:2}");
+    assert_contains(get(state, "/v1/reports/1", 200), "00:00:01");
+    assert_contains(get(state, "/v1/reports/3", 404), "no such report");
+}
+
+static void exports_are_what_the_command_writes(void **state) {
+    served server = ((scene *)*state)->server;
+    response header = http_get(server, "/v1/export");
+    assert_string_equal(header.raw, assert_exit(run_tuner("export"), 0).out);
+    assert_contains(header.headers, "filename=\"tuned.h\"");
+    assert_string_equal(
+        http_get(server, "/v1/export?format=jsonl&trials=true&family=tile&family=sum&gpu=h100").raw,
+        assert_exit(run_tuner("export", "--format=jsonl", "--trials", "--family=tile", "--gpu=h100"), 0).out);
+}
+
+static const char *condition_for(response reply) {
+    const char *tag = strstr(reply.headers, "ETag: ");
+    assert_non_null(tag);
+    return test_format("If-None-Match: W/\"other\", %.34s", tag + strlen("ETag: "));
+}
+
+static void an_etag_holds_until_the_content_changes(void **state) {
+    scene *scene = *state;
+    const char *paths[] = {"/v1/best/tile?gpu=h100&n=64", "/v1/export", "/v1/winners/tile"};
+    const char *conditions[COUNT_OF(paths)];
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        conditions[i] = condition_for(http(scene->server, paths[i], .method = "HEAD"));
+        assert_string_equal(assert_status(http(scene->server, paths[i], .headers = {conditions[i]}), 304), "");
+    }
+
+    fixture_tune(NULL, scene->tile, H100, "n=64", "VECTOR=4", 1);
+    http_await(scene->server, paths[0], "`match`:`exact`");
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        assert_status(http(scene->server, paths[i], .headers = {conditions[i]}), 200);
+    }
+}
+
+static void missed_queries_are_counted_until_they_are_tuned(void **state) {
+    scene *scene = *state;
+    for (int i = 0; i < 7; i++) {
+        get(state, i % 2 ? "/v1/best/tile?gpu=h100&n=777" : "/v1/best/tile?gpu=hbm3&n=777&m=1", 200);
+    }
+    http_await(scene->server, "/v1/misses?family=tile&limit=1",
+               "`gpu`:`" H100_NAME "`,`sm_count`:132,`shape`:{`layout`:`row`,`m`:1,`n`:777},`l2`:`cold`,`count`:7");
+    fixture_tune(NULL, scene->tile, H100, "n=777", "", 1);
+    assert_lacks(get(state, "/v1/misses", 200), "`n`:777");
+}
+
+static void the_table_of_misses_is_bounded_and_keeps_the_frequent(void **state) {
+    enum {
+        COUNT = MISSES_MAX_ROWS + 50
+    };
+    miss *misses = calloc(COUNT, sizeof *misses);
+    for (int i = 0; i < COUNT; i++) {
+        misses[i] = (miss){"tile", "Any", 0, test_format("{\"n\":%d}", i), L2_COLD, i == 0 ? 1000 : 1};
+    }
+    error err;
+    store *store = store_open(NULL, STORE_WRITE, &err);
+    assert_ok(store && misses_add(store, misses, COUNT, &err), err);
+    store_close(store);
+    free(misses);
+
+    assert_string_equal(fixture_sql(NULL, "SELECT count(*) FROM misses"), test_format("%d", MISSES_MAX_ROWS));
+    assert_contains(get(state, "/v1/misses?limit=1", 200), "`count`:1000");
+}
+
+static void metrics_count_requests_and_keep_names_as_text(void **state) {
+    get(state, "/v1/reports/77", 404);
+    const char *metrics = get(state, "/metrics", 200);
+    assert_contains(metrics, "tuner_requests_total{method=`GET`,route=`/v1/reports/{id}`,status=`4xx`} 2\n");
+    assert_contains(metrics,
+                    "tuner_request_duration_seconds_bucket{method=`GET`,route=`/v1/reports/{id}`,le=`+Inf`} 3\n");
+    assert_contains(metrics, "tuner_lookups_total{match=`similar_gpu`} 1\n");
+    assert_contains(metrics,
+                    "{family=`tile`,gpu=`\\`Big\\` \\\\ <script>\\n=1+1`,sm_count=`2`,l2=`cold`,stale=`false`} 1\n");
+    assert_contains(metrics, "tuner_jobs{state=`queued`} 0\n");
+}
+
+static void a_writer_that_holds_the_lock_blocks_no_read(void **state) {
+    scene *scene = *state;
+    run run = fixture_begin(NULL, scene->tile, H100);
+    error err;
+    assert_ok(store_begin(run.store, STORE_WRITE, &err), err);
+    fixture_win(&run, "n=4096", "BLOCK=256", 1);
+    assert_contains(get(state, "/v1/best/tile?gpu=h100&n=4096", 200), "nearest_shape");
+    assert_lacks(get(state, "/v1/winners/tile", 200), "4096");
+
+    assert_ok(store_end(run.store, true, &err), err);
+    http_await(scene->server, "/v1/best/tile?gpu=h100&n=4096", "`match`:`exact`");
+    fixture_end(&run);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(best_answers_as_the_lookup_does),
+        cmocka_unit_test(a_refusal_names_the_field_at_fault),
+        cmocka_unit_test(a_batch_answers_each_shape_by_itself),
+        cmocka_unit_test(families_gpus_and_winners_are_listed),
+        cmocka_unit_test(long_lists_come_in_pages),
+        cmocka_unit_test(exports_are_what_the_command_writes),
+        cmocka_unit_test(metrics_count_requests_and_keep_names_as_text),
+        cmocka_unit_test(an_etag_holds_until_the_content_changes),
+        cmocka_unit_test(missed_queries_are_counted_until_they_are_tuned),
+        cmocka_unit_test(the_table_of_misses_is_bounded_and_keeps_the_frequent),
+        cmocka_unit_test(a_writer_that_holds_the_lock_blocks_no_read),
+    };
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}

@@ -1,0 +1,17 @@
+load("//tools/rules:c.bzl", "c_test")
+
+[
+    c_test(
+        name = "templates_{}_test".format(architecture),
+        size = "large",
+        srcs = ["templates_test.c"],
+        args = [architecture],
+        deps = ["//tests/support:process"],
+    )
+    for architecture in [
+        "sm_80",
+        "sm_89",
+        "sm_90",
+        "sm_100",
+    ]
+]

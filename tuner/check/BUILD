@@ -1,0 +1,12 @@
+load("//tools/rules:c.bzl", "c_library")
+
+c_library(
+    name = "check",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//kernels:runners"],
+    deps = [
+        "//kernels:manifest",
+        "//tuner/workers",
+    ],
+)

@@ -1,0 +1,62 @@
+/* The tuning of one shape, as its stages share it. */
+#ifndef TUNER_TUNING_SHAPE_RUN_H
+#define TUNER_TUNING_SHAPE_RUN_H
+
+#include "tuner/search/search.h"
+#include "tuner/tuning/trial_cache.h"
+#include "tuner/tuning/tuning.h"
+#include "tuner/workers/compile_pool.h"
+#include "tuner/workers/measurer.h"
+
+typedef struct {
+    const tuning_options *options;
+    const run *run;
+    compile_pool *pool;
+    measurer *measurer;
+    bool *lack_was_noticed; /* The user hears once a run what profiles lack. */
+
+    problem problem;
+    tuning_budget budget;
+    double started_s;
+    space *space;
+    search *search;
+    winner incumbent;
+    winner stand_in; /* Without an incumbent: the nearest other winner that is legal here, which queries get so far. */
+    trial_cache trials;
+    tuning_report *report;
+} shape_run;
+
+/* The stages, in order. */
+bool shape_run_warm_start(shape_run *shape_run, error *err);
+bool shape_run_explore(shape_run *shape_run, error *err);
+bool shape_run_decide(shape_run *shape_run, error *err);
+
+/* A new reference to the profile to store with a winner, or NULL. If this last run finds it wrong, `won` says so. */
+json_t *shape_run_profile(shape_run *shape_run, trial *won);
+
+/* Enters a trial in the trial cache, and in the database unless it may have failed through another process's doing. */
+bool shape_run_record(shape_run *shape_run, const trial *trial, error *err);
+
+/* Records the failure of a variant that had passed, for every configuration that gives it. */
+bool shape_run_disqualify(shape_run *shape_run, const trial *failed, error *err);
+
+/* Compiles what is missing of a plan, and waits for it. Gives the job that failed, or NULL. */
+bool shape_run_compile(const shape_run *shape_run, plan *const *plans, size_t count, const compile_job **failure,
+                       error *err);
+
+/* Sends every rank's kernels to the compile pool, unless a plan alone shows that it cannot run: `refusal` says why. */
+bool shape_run_submit(const shape_run *shape_run, const config *config, compile_batch *kernels, error *refusal,
+                      error *err);
+
+/* Waits until the batch is settled. */
+bool shape_run_await(const shape_run *shape_run, const compile_batch *kernels, error *err);
+
+/* A trial of this configuration at the shape's run's shape, with no outcome yet. */
+trial shape_run_new_trial(const shape_run *shape_run, const config *config, const digest *variant);
+
+void trial_take_compile_failure(trial *trial, const compile_job *failure);
+
+/* Copies what was measured of the request's configuration at `position`. */
+void trial_take_result(trial *trial, const measure_result *result, size_t position);
+
+#endif

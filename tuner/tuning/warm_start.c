@@ -1,0 +1,127 @@
+/* The first stage: tells the search what the database knows, about this problem and about its relatives. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/chars.h"
+#include "db/store/trials.h"
+#include "kernels/model/shape.h"
+#include "kernels/plan/fingerprint.h"
+#include "tuner/tuning/shape_run.h"
+#include "tuner/workers/time_limits.h"
+
+enum {
+    MAX_RELATIVES = 3
+};
+
+/* In the unit of the distance between shapes, which is the logarithm of their ratio. */
+static const double other_gpu_distance = 1;
+static const double other_architecture_distance = 2;
+static const double other_choice_distance = 3;
+
+typedef struct {
+    winner winner;
+    double distance;
+} relative;
+
+typedef struct {
+    const shape_run *shape_run;
+    ARRAY(relative) found;
+} relatives;
+
+typedef ARRAY(observation) observation_list;
+
+static double distance_to(const problem *problem, const winner *other) {
+    double distance = 0;
+    for (size_t i = 0; i < problem->family->dimension_count; i++) {
+        double ours = (double)problem->shape.values[i];
+        double theirs = (double)other->shape.values[i];
+        distance += problem->family->dimensions[i].choices ? (ours != theirs) * other_choice_distance
+                                                           : fabs(log(fmax(ours, 1) / fmax(theirs, 1)));
+    }
+
+    bool same_model = string_equal(problem->gpu.name, other->gpu.name) && problem->gpu.sm_count == other->gpu.sm_count;
+    bool same_architecture = problem->gpu.compute_capability == other->gpu.compute_capability;
+    return distance + (same_model ? 0 : same_architecture ? other_gpu_distance : other_architecture_distance);
+}
+
+static bool add_relative(const winner *other, void *context, error *err) {
+    relatives *all = context;
+    relative found = {*other, distance_to(&all->shape_run->problem, other)};
+    return !other->exists || found.distance == 0 || array_push(&all->found, found, err);
+}
+
+static int compare_distances(const void *a, const void *b) {
+    double left = ((const relative *)a)->distance;
+    double right = ((const relative *)b)->distance;
+    return (left > right) - (left < right);
+}
+
+static bool add_observation(const trial *trial, void *context, error *err) {
+    observation seen = {trial->config, trial->outcome == OUTCOME_OK ? trial->timing.time_us : INFINITY};
+    return array_push((observation_list *)context, seen, err);
+}
+
+static bool add_prior(const shape_run *shape_run, const winner *other, error *err) {
+    problem theirs = {shape_run->problem.family, other->shape, other->gpu};
+    observation_list seen = {0};
+    bool ok = trials_visit(shape_run->run->store, &theirs, shape_run->options->l2, &other->environment, add_observation,
+                           &seen, err) &&
+              (seen.count > 0 || array_push(&seen, ((observation){other->config, other->timing.time_us}), err)) &&
+              search_add_prior(shape_run->search, seen.items, seen.count, err);
+    free(seen.items);
+    return ok;
+}
+
+static bool recall_relatives(shape_run *shape_run, error *err) {
+    relatives all = {.shape_run = shape_run};
+    bool ok = winners_visit(shape_run->run->store, shape_run->problem.family, shape_run->options->l2, add_relative,
+                            &all, err);
+    if (!all.found.items) {
+        return ok;
+    }
+
+    qsort(all.found.items, all.found.count, sizeof(relative), compare_distances);
+    for (size_t i = 0; ok && i < all.found.count && i < MAX_RELATIVES; i++) {
+        ok = add_prior(shape_run, &all.found.items[i].winner, err);
+    }
+    for (size_t i = 0; !shape_run->incumbent.exists && !shape_run->stand_in.exists && i < all.found.count; i++) {
+        shape_run->stand_in = all.found.items[i].winner;
+        shape_run->stand_in.exists = space_contains(shape_run->space, &shape_run->stand_in.config);
+    }
+    free(all.found.items);
+    return ok;
+}
+
+static bool may_end_better(const shape_run *shape_run, const trial *trial) {
+    return (trial->timing.disturbed && !measurer_is_disturbed(shape_run->measurer)) ||
+           time_limit_was_shorter(TIME_LIMIT_COMPILE, shape_run->options->compile_limit_s, trial) ||
+           time_limit_was_shorter(TIME_LIMIT_RUN, shape_run->options->run_limit_s, trial);
+}
+
+/* A stored trial still counts if the variant that it tried is what its configuration gives today. */
+static bool keep_if_current(const trial *trial, void *context, error *err) {
+    shape_run *shape_run = context;
+    digest current;
+    error ignored;
+    bool counts = !may_end_better(shape_run, trial) && space_contains(shape_run->space, &trial->config) &&
+                  variant_fingerprint(&shape_run->problem, &trial->config, &current, &ignored) &&
+                  digest_equal(&current, &trial->variant);
+    return !counts || trial_cache_put(&shape_run->trials, trial, err);
+}
+
+static bool recall_trials(shape_run *shape_run, error *err) {
+    bool ok = trials_visit_comparable(shape_run->run, &shape_run->problem, shape_run->options->l2, keep_if_current,
+                                      shape_run, err);
+
+    for (size_t i = 0; ok && i < shape_run->trials.entries.count; i++) {
+        const cached_trial *entry = shape_run->trials.entries.items[i];
+        ok = search_report(shape_run->search, &(observation){entry->config, cached_trial_time_us(entry)}, err);
+    }
+    return ok;
+}
+
+bool shape_run_warm_start(shape_run *shape_run, error *err) {
+    return winners_get(shape_run->run->store, &shape_run->problem, shape_run->options->l2, &shape_run->incumbent,
+                       err) &&
+           recall_relatives(shape_run, err) && (shape_run->options->fresh || recall_trials(shape_run, err));
+}
