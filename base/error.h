@@ -45,4 +45,14 @@ static inline bool error_raised(void) {
 /* Names the field at fault in an error that is already set. */
 #define error_blame(err, field) (error_name_field(err, field), error_raised())
 
+/* Leave the function when a step fails. The step has set the error. */
+#define TRY(step) TRY_OR(step, return false)
+/* `leave` is `goto done`, or `return NULL`. */
+#define TRY_OR(step, leave)                                                                                            \
+    do {                                                                                                               \
+        if (!(step)) {                                                                                                 \
+            leave;                                                                                                     \
+        }                                                                                                              \
+    } while (0)
+
 #endif
