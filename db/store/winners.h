@@ -3,6 +3,7 @@
 #define DB_STORE_WINNERS_H
 
 #include "db/store/runs.h"
+#include "kernels/model/evidence.h"
 #include "kernels/model/problem.h"
 
 typedef enum {
@@ -33,6 +34,7 @@ typedef struct {
     char card_uuid[48];
     interconnect interconnect;
     bool verified; /* False for another tuner's result. */
+    evidence evidence;
     bool pinned;
     bool failing; /* A later trial of this very variant failed, and not in an older environment. */
 } winner;
@@ -53,10 +55,11 @@ bool winners_visit(store *store, const family *family, l2_state l2, winner_visit
 
 typedef struct {
     decision_kind kind;
-    const trial *trial;     /* It is not added to the trials. */
-    int64_t replaces;       /* The `decision_id` that winners_get gave. */
-    double default_time_us; /* Of the default configuration in the same run, or 0. */
-    const json_t *profile;  /* An object with hardware counters and times per step, or NULL. */
+    const trial *trial;       /* It is not added to the trials. */
+    int64_t replaces;         /* The `decision_id` that winners_get gave. */
+    double default_time_us;   /* Of the default configuration in the same run, or 0. */
+    const json_t *profile;    /* An object with hardware counters and times per step, or NULL. */
+    const evidence *evidence; /* NULL when the variant had only the checks of a trial. */
 } decision;
 
 /*
@@ -67,6 +70,6 @@ bool winners_decide(const run *run, const decision *decision, error *err);
 
 /* Puts a decision of the history in force if it beats the one that is; see challenge.h. `family` is the current
  * revision. */
-bool winners_challenge(store *store, const family *family, int64_t decision_id, bool *adopted, error *err);
+bool winners_merge(store *store, const family *family, int64_t decision_id, bool *adopted, error *err);
 
 #endif
