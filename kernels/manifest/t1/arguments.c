@@ -84,18 +84,18 @@ static bool translate_fill(const translation *translation, const json_t *node, j
         return t1_fail(translation, node, "the FillValue of a vector must be a number");
     }
 
-    if (!t1_member(node, "FillType") || t1_says(node, "FillType", "Constant") ||
-        t1_says(node, "FillType", "uninitialized")) {
+    if (!t1_member(node, "FillType") || t1_equals(node, "FillType", "Constant") ||
+        t1_equals(node, "FillType", "uninitialized")) {
         fill = json_pack("{sf}", "constant", json_number_value(number));
-    } else if (t1_says(node, "FillType", "Random")) {
+    } else if (t1_equals(node, "FillType", "Random")) {
         double end = number && json_number_value(number) != 0 ? json_number_value(number) : 1;
         end = is_float ? end : trunc(end);
         fill = json_pack("{s[ff]}", is_float ? "uniform" : "integers", fmin(end, 0), fmax(end, 0));
-    } else if (t1_says(node, "FillType", "Generator") || t1_says(node, "FillType", "BinaryRaw")) {
+    } else if (t1_equals(node, "FillType", "Generator") || t1_equals(node, "FillType", "BinaryRaw")) {
         if (!json_is_string(source)) {
             return t1_fail(translation, node, "the FillType %s needs a DataSource", t1_string(node, "FillType"));
         }
-        fill = json_pack("{sO}", t1_says(node, "FillType", "Generator") ? "formula" : "file", source);
+        fill = json_pack("{sO}", t1_equals(node, "FillType", "Generator") ? "formula" : "file", source);
     } else {
         return t1_fail(translation, node,
                        "the FillType %s is not supported; use Constant, Random, Generator or BinaryRaw",
@@ -121,7 +121,7 @@ static bool translate_buffer(const translation *translation, const argument *arg
         return t1_fail(translation, node, "two arguments are called %s", argument->name);
     }
 
-    bool is_input = is_symbol || (t1_says(node, "AccessType", "ReadOnly") && !is_marked_output(node));
+    bool is_input = is_symbol || (t1_equals(node, "AccessType", "ReadOnly") && !is_marked_output(node));
     json_t *buffer = json_pack("{ss s[i] ss}", "type", argument->element, "count", argument->width, "role",
                                is_input ? "input" : "inout");
     if (!t1_put(translation, buffers, argument->name, buffer, node) ||
@@ -142,37 +142,42 @@ static bool translate_scalar(const translation *translation, const argument *arg
         return t1_fail(translation, argument->node, "the scalar %s needs a FillValue, and a type that holds one number",
                        argument->name);
     }
-    const char *type = t1_says(argument->node, "Type", "bool") ? "bool" : argument->element;
+    const char *type = t1_equals(argument->node, "Type", "bool") ? "bool" : argument->element;
     return t1_put(translation, args, NULL, json_pack("{sO}", type, number), argument->node);
 }
 
 static bool translate_argument(const translation *translation, argument *argument, json_t *launch, text *shared) {
     const json_t *node = argument->node;
     json_t *args = json_object_get(launch, "args");
-    if (t1_says(node, "MemoryType", "Scalar")) {
+    if (t1_equals(node, "MemoryType", "Scalar")) {
         return translate_scalar(translation, argument, args);
     }
-    if (t1_says(node, "MemoryType", "Local")) {
+    if (t1_equals(node, "MemoryType", "Local")) {
         text_printf(shared, " + %d * ", argument->bytes * argument->width);
         t1_append_term(t1_member(node, "Size"), "1", shared);
         return true;
     }
 
-    bool is_symbol = t1_says(node, "MemoryType", "Symbol");
-    if (!is_symbol && !t1_says(node, "MemoryType", "Vector")) {
+    bool is_symbol = t1_equals(node, "MemoryType", "Symbol");
+    if (!is_symbol && !t1_equals(node, "MemoryType", "Vector")) {
         return t1_fail(translation, node, "the MemoryType of %s must be Scalar, Vector, Local or Symbol",
                        argument->name);
     }
-    if (t1_says(node, "MemType", "Texture")) {
+    if (t1_equals(node, "MemType", "Texture")) {
         return t1_fail(translation, node, "%s is a texture, and textures are not supported", argument->name);
     }
-    return t1_check_word(translation, node, "AccessType", "ReadOnly|WriteOnly|ReadWrite") &&
-           t1_check_word(translation, node, "MemType", "Global|Constant") &&
-           translate_buffer(translation, argument, is_symbol) &&
-           (is_symbol || t1_put(translation, args, NULL, json_string(argument->name), node)) &&
-           (!(is_symbol || t1_says(node, "MemType", "Constant")) ||
-            t1_put(translation, json_object_get(launch, "constants"), argument->name, json_string(argument->name),
-                   node));
+    TRY(t1_check_word(translation, node, "AccessType", "ReadOnly|WriteOnly|ReadWrite"));
+    TRY(t1_check_word(translation, node, "MemType", "Global|Constant"));
+    TRY(translate_buffer(translation, argument, is_symbol));
+
+    if (!is_symbol) {
+        TRY(t1_put(translation, args, NULL, json_string(argument->name), node));
+    }
+    if (is_symbol || t1_equals(node, "MemType", "Constant")) {
+        json_t *constants = json_object_get(launch, "constants");
+        TRY(t1_put(translation, constants, argument->name, json_string(argument->name), node));
+    }
+    return true;
 }
 
 /* A manifest has one tolerance, so the references must agree on theirs. */
@@ -186,7 +191,7 @@ static bool translate_tolerance(const translation *translation, const json_t *no
         return false;
     }
 
-    bool is_relative = t1_says(node, "ValidationMethod", "SideBySideRelativeComparison");
+    bool is_relative = t1_equals(node, "ValidationMethod", "SideBySideRelativeComparison");
     json_t *tolerance =
         json_pack("{sf}", is_relative ? "relative" : "absolute", threshold ? json_number_value(threshold) : 1e-4);
     const json_t *earlier = json_object_get(translation->manifest, "tolerance");
@@ -221,7 +226,7 @@ static bool exempt_working_space(const translation *translation, const json_t *l
     for (size_t i = 0; ok && (has_marks || has_references) && i < json_array_size(list); i++) {
         const json_t *node = json_array_get(list, i);
         json_t *buffer = json_object_get(json_object_get(translation->manifest, "buffers"), t1_string(node, "Name"));
-        if (t1_says(buffer, "role", "inout") && !json_object_get(buffer, "expected") && !is_marked_output(node)) {
+        if (t1_equals(buffer, "role", "inout") && !json_object_get(buffer, "expected") && !is_marked_output(node)) {
             ok = t1_put(translation, buffer, "expected", json_string("anything"), node);
         }
     }
@@ -235,9 +240,9 @@ static bool fall_back_on_default(const translation *translation) {
     const char *name = NULL;
     json_t *buffer = NULL;
     json_object_foreach(json_object_get(translation->manifest, "buffers"), name, buffer) {
-        bool is_open = t1_says(buffer, "role", "inout") && !json_object_get(buffer, "expected");
+        bool is_open = t1_equals(buffer, "role", "inout") && !json_object_get(buffer, "expected");
         is_needed |= is_open;
-        has_halves |= is_open && t1_says(buffer, "type", "f16");
+        has_halves |= is_open && t1_equals(buffer, "type", "f16");
     }
 
     json_t *manifest = translation->manifest;

@@ -25,7 +25,7 @@ static bool check_tunable(const translation *translation) {
     if (!kernel) {
         return t1_fail(translation, document_root(translation->document), "the file has no KernelSpecification");
     }
-    if (t1_member(kernel, "Language") && !t1_says(kernel, "Language", "CUDA")) {
+    if (t1_member(kernel, "Language") && !t1_equals(kernel, "Language", "CUDA")) {
         return t1_fail(translation, t1_member(kernel, "Language"), "its language is %s, and only CUDA is compiled",
                        t1_string(kernel, "Language"));
     }
@@ -77,9 +77,17 @@ static const json_t *local_extent(const translation *translation, const axis *ax
     return t1_member(t1_member(translation->kernel, "LocalSize|blockSize"), axis->key);
 }
 
+/* Kernel Tuner takes an empty list of divisors for none, and so divides by the block. */
+static const json_t *grid_divisors(const translation *translation, const axis *axis) {
+    const json_t *divisors = t1_member(translation->kernel, axis->divisors);
+    bool is_empty_list = json_is_array(divisors) && json_array_size(divisors) == 0;
+    bool is_empty_string = json_is_string(divisors) && json_string_length(divisors) == 0;
+    return is_empty_list || is_empty_string ? NULL : divisors;
+}
+
 /* Kernel Tuner's: blocks are sized by the parameters block_size_*, and cover the problem divided by GridDiv*. */
 static bool divide_problem(const translation *translation, const axis *axis, json_t *launch) {
-    const json_t *divisors = t1_member(translation->kernel, axis->divisors);
+    const json_t *divisors = grid_divisors(translation, axis);
     const json_t *origin = divisors ? divisors : translation->kernel;
     const json_t *local = local_extent(translation, axis);
     bool names_itself = json_is_string(local) && string_equal(json_string_value(local), axis->block);
@@ -117,7 +125,7 @@ static bool copy_sizes(const translation *translation, const axis *axis, json_t 
     }
 
     text grid = {0};
-    bool counts_threads = t1_says(translation->kernel, "GlobalSizeType", "OpenCL");
+    bool counts_threads = t1_equals(translation->kernel, "GlobalSizeType", "OpenCL");
     text_append(&grid, counts_threads ? "cdiv(" : "");
     t1_append_term(global, "1", &grid);
     if (counts_threads) {
@@ -182,6 +190,8 @@ bool t1_translate_kernel(document *document, json_t *manifest, error *err) {
         ok = ok && t1_put(&translation, part(&translation, "macros"), NULL, json_string(name), values);
     }
     json_t *launch = json_array_get(part(&translation, "steps"), 0);
-    return ok && translate_options(&translation) && translate_sizes(&translation, launch) &&
-           t1_translate_arguments(&translation, launch);
+    TRY(ok);
+    TRY(translate_options(&translation));
+    TRY(translate_sizes(&translation, launch));
+    return t1_translate_arguments(&translation, launch);
 }

@@ -97,8 +97,11 @@ json_t *t1_translate_space(document *document, error *err) {
     json_t *manifest = json_pack("{si ss ss s{} s[{}] s{} s[]}", "format", 1, "name", "", "description",
                                  "From a T1 file", "shape", "shapes", "parameters", "constraints");
     translation translation = {document, t1_member(root, "KernelSpecification"), manifest, err};
-    if (!((manifest || error_out_of_memory(err)) && translate_name(&translation, root) &&
-          translate_shape(&translation) && translate_space(&translation, root))) {
+    if (!manifest) {
+        error_out_of_memory(err);
+        return NULL;
+    }
+    if (!translate_name(&translation, root) || !translate_shape(&translation) || !translate_space(&translation, root)) {
         json_decref(manifest);
         return NULL;
     }

@@ -25,7 +25,7 @@ const char *t1_string(const json_t *object, const char *spellings) {
     return string ? string : "";
 }
 
-bool t1_says(const json_t *object, const char *spellings, const char *word) {
+bool t1_equals(const json_t *object, const char *spellings, const char *word) {
     return strcasecmp(t1_string(object, spellings), word) == 0;
 }
 

@@ -23,7 +23,7 @@ json_t *t1_member(const json_t *object, const char *spellings);
 
 /* "" unless the member is a string. */
 const char *t1_string(const json_t *object, const char *spellings);
-bool t1_says(const json_t *object, const char *spellings, const char *word);
+bool t1_equals(const json_t *object, const char *spellings, const char *word);
 
 /* Fails unless the member is absent, empty or one of `words`, such as "CUDA|OpenCL": no misspelling passes for none. */
 bool t1_check_word(const translation *translation, const json_t *object, const char *key, const char *words);

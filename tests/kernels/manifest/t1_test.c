@@ -69,6 +69,21 @@ static void kernel_tuners_dialect_divides_the_problem(void **state) {
                     "grid=16x2 ");
 }
 
+static void an_empty_list_of_divisors_divides_by_the_block(void **state) {
+    (void)state;
+    const char *folder = own_folder();
+    const char *in_blocks_of_four = "`ProblemSize`: [1000, 256], `LocalSize`: {`X`: `block_size_x`, `Y`: 4}";
+    assert_contains(
+        describe(write_kernel_tuner_problem(folder, test_format("{%s, `GridDivY`: []}", in_blocks_of_four))),
+        "grid=8x64 block=64x4 ");
+    assert_contains(
+        describe(write_kernel_tuner_problem(folder, test_format("{%s, `GridDivX`: []}", in_blocks_of_four))),
+        "grid=16x64 block=64x4 ");
+    assert_contains(
+        describe(write_kernel_tuner_problem(folder, test_format("{%s, `GridDivY`: [1]}", in_blocks_of_four))),
+        "grid=8x256 block=64x4 ");
+}
+
 static void ktts_dialect_counts_blocks_or_threads(void **state) {
     (void)state;
     const char *folder = own_folder();
@@ -202,6 +217,7 @@ static void published_files_give_their_known_counts(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(kernel_tuners_dialect_divides_the_problem),
+        cmocka_unit_test(an_empty_list_of_divisors_divides_by_the_block),
         cmocka_unit_test(ktts_dialect_counts_blocks_or_threads),
         cmocka_unit_test(what_is_written_but_no_result_is_working_space),
         cmocka_unit_test(what_cannot_be_tuned_is_named_and_still_has_a_space),
