@@ -9,85 +9,85 @@
 #include "tuner/workers/devices.h"
 
 enum {
-    MAX_FINDINGS = MAX_DEVICES + 8
+    MAX_LINES = MAX_DEVICES + 8
 };
 
 typedef struct {
     const char *subject;
     bool ok;
     text detail;
-} finding;
+} report_line;
 
 typedef struct {
-    finding findings[MAX_FINDINGS];
+    report_line lines[MAX_LINES];
     size_t count;
-} diagnosis;
+} report;
 
-static text *note(diagnosis *diagnosis, const char *subject, bool ok) {
-    diagnosis->findings[diagnosis->count] = (finding){subject, ok, {0}};
-    return &diagnosis->findings[diagnosis->count++].detail;
+static text *add_line(report *report, const char *subject, bool ok) {
+    report->lines[report->count] = (report_line){subject, ok, {0}};
+    return &report->lines[report->count++].detail;
 }
 
-static bool examine_gpus(diagnosis *diagnosis) {
+static bool check_gpus(report *report) {
     device_list devices;
     error problem;
     if (!devices_list(&devices, &problem)) {
-        text_append(note(diagnosis, "gpu", false), problem.message);
+        text_append(add_line(report, "gpu", false), problem.message);
         return false;
     }
 
-    text_append(note(diagnosis, "driver", true), devices.cards[0].driver);
+    text_append(add_line(report, "driver", true), devices.cards[0].driver);
     for (size_t i = 0; i < devices.count; i++) {
         const gpu_model *gpu = &devices.cards[i].gpu;
-        text_printf(note(diagnosis, "gpu", true),
+        text_printf(add_line(report, "gpu", true),
                     "%zu: %s, compute capability %d.%d, %d SMs, %d bytes of shared memory", i, gpu->name,
                     gpu->compute_capability / 10, gpu->compute_capability % 10, gpu->sm_count,
                     gpu->shared_memory_limit);
     }
 
     bool traced = devices.no_trace.code == ERROR_NONE;
-    text_printf(note(diagnosis, "cupti", traced), "%s%s",
+    text_printf(add_line(report, "cupti", traced), "%s%s",
                 traced ? "times trials" : "CUDA events will time trials: ", traced ? "" : devices.no_trace.message);
     return true;
 }
 
-static bool examine_compiler(diagnosis *diagnosis, bool *suits_driver) {
+static bool check_compiler(report *report, bool *suits_driver) {
     error problem;
     nvrtc *found = nvrtc_open(&problem);
-    text_append(note(diagnosis, "nvrtc", found != NULL), found ? nvrtc_version(found) : problem.message);
+    text_append(add_line(report, "nvrtc", found != NULL), found ? nvrtc_version(found) : problem.message);
     if (!found) {
         return false;
     }
 
     *suits_driver = nvrtc_suits_driver(found, &problem);
     if (!*suits_driver) {
-        text_append(note(diagnosis, "versions", false), problem.message);
+        text_append(add_line(report, "versions", false), problem.message);
     }
 
     const char *headers = nvrtc_include_folder(found);
-    text_append(note(diagnosis, "headers", headers[0] != '\0'),
+    text_append(add_line(report, "headers", headers[0] != '\0'),
                 headers[0] ? headers : "the toolkit's were not found (set CUDA_HOME); built-in families need none");
     nvrtc_close(found);
     return true;
 }
 
-static void examine_storage(const char *database, diagnosis *diagnosis) {
+static void check_storage(const char *database, report *report) {
     error problem;
     store *opened = store_open(database, STORE_READ, &problem);
-    text_printf(note(diagnosis, "database", opened != NULL), "%s%s", opened ? store_path(opened) : problem.message,
+    text_printf(add_line(report, "database", opened != NULL), "%s%s", opened ? store_path(opened) : problem.message,
                 opened && !store_exists(opened) ? " (not created yet)" : "");
     store_close(opened);
 
     text cache = {0};
     bool known = folder_for_cache(&cache, &problem);
-    text_append(note(diagnosis, "cache", known), known ? text_string(&cache) : problem.message);
+    text_append(add_line(report, "cache", known), known ? text_string(&cache) : problem.message);
     text_free(&cache);
 }
 
-static bool print_json(const diagnosis *diagnosis, bool can_compile, bool can_tune, error *err) {
+static bool print_json(const report *report, bool can_compile, bool can_tune, error *err) {
     json_t *findings = json_array();
-    for (size_t i = 0; i < diagnosis->count; i++) {
-        const finding *found = &diagnosis->findings[i];
+    for (size_t i = 0; i < report->count; i++) {
+        const report_line *found = &report->lines[i];
         json_array_append_new(findings, json_pack("{ss sb so?}", "subject", found->subject, "ok", found->ok, "detail",
                                                   json_string(text_string(&found->detail))));
     }
@@ -96,12 +96,12 @@ static bool print_json(const diagnosis *diagnosis, bool can_compile, bool can_tu
                               err);
 }
 
-static bool print_table(const diagnosis *diagnosis, bool can_compile, bool can_tune, error *err) {
+static bool print_table(const report *report, bool can_compile, bool can_tune, error *err) {
     table rows = table_begin("<tuner|<|<" TUNER_VERSION);
-    for (size_t i = 0; i < diagnosis->count; i++) {
-        text_append(table_cell(&rows), diagnosis->findings[i].subject);
-        text_append(table_cell(&rows), diagnosis->findings[i].ok ? "ok" : "no");
-        text_append(table_cell(&rows), text_string(&diagnosis->findings[i].detail));
+    for (size_t i = 0; i < report->count; i++) {
+        text_append(table_cell(&rows), report->lines[i].subject);
+        text_append(table_cell(&rows), report->lines[i].ok ? "ok" : "no");
+        text_append(table_cell(&rows), text_string(&report->lines[i].detail));
     }
 
     text out = {0};
@@ -114,16 +114,16 @@ static bool print_table(const diagnosis *diagnosis, bool can_compile, bool can_t
 }
 
 static bool run(const arguments *arguments, error *err) {
-    diagnosis found = {0};
-    bool has_gpu = examine_gpus(&found);
+    report found = {0};
+    bool has_gpu = check_gpus(&found);
     bool suits_driver = false;
-    bool can_compile = examine_compiler(&found, &suits_driver);
-    examine_storage(argument_value(arguments, "db"), &found);
+    bool can_compile = check_compiler(&found, &suits_driver);
+    check_storage(argument_value(arguments, "db"), &found);
 
     bool ok = (argument_given(arguments, "json") ? print_json : print_table)(&found, can_compile,
                                                                              has_gpu && suits_driver, err);
     for (size_t i = 0; i < found.count; i++) {
-        text_free(&found.findings[i].detail);
+        text_free(&found.lines[i].detail);
     }
     return ok;
 }

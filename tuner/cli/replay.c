@@ -87,9 +87,9 @@ static void print_summary(const recording *recording, const replay_options *opti
 
 static bool replay_and_print(const arguments *arguments, const recording *recording, const replay_options *options,
                              error *err) {
-    landscape landscape = recording_landscape(recording);
+    known_space known_space = recording_known_space(recording);
     replay_score score;
-    if (!replay(&landscape, options, &score, err)) {
+    if (!replay(&known_space, options, &score, err)) {
         return false;
     }
     if (argument_given(arguments, "json")) {

@@ -295,8 +295,8 @@ static double recorded_time(const void *rows, const config *config) {
     return history_find(rows, config)->time;
 }
 
-landscape recording_landscape(const recording *recording) {
-    return (landscape){recording->space, recording->best_time, recorded_time, &recording->rows};
+known_space recording_known_space(const recording *recording) {
+    return (known_space){recording->space, recording->best_time, recorded_time, &recording->rows};
 }
 
 static bool check_has_parameters(const recording *checked, const recording *model, error *err) {

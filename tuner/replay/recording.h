@@ -20,7 +20,7 @@ recording *recording_load(const char *path, error *err);
 void recording_free(recording *recording);
 
 /* It borrows the recording. */
-landscape recording_landscape(const recording *recording);
+known_space recording_known_space(const recording *recording);
 
 /*
  * Adds to `result` those rows of `other` that lie in the space of `target`, matching parameters by name. It fails when

@@ -26,7 +26,7 @@ static bool add_priors(search *search, const replay_options *options, error *err
     return true;
 }
 
-static bool run_trials(search *search, const landscape *landscape, const replay_options *options, run *run,
+static bool run_trials(search *search, const known_space *known_space, const replay_options *options, run *run,
                        error *err) {
     for (size_t i = 0; i < options->trials; i++) {
         observation trial = {0};
@@ -36,7 +36,7 @@ static bool run_trials(search *search, const landscape *landscape, const replay_
         }
         run->choosing_s += processor_time_s() - start_s;
 
-        trial.time = landscape->time_of(landscape->context, &trial.config);
+        trial.time = known_space->time_of(known_space->context, &trial.config);
         run->best_time = fmin(run->best_time, trial.time);
         if (!array_push(&run->trials, trial, err)) {
             return false;
@@ -48,26 +48,26 @@ static bool run_trials(search *search, const landscape *landscape, const replay_
     return true;
 }
 
-bool replay(const landscape *landscape, const replay_options *options, replay_score *score, error *err) {
+bool replay(const known_space *known_space, const replay_options *options, replay_score *score, error *err) {
     *score = (replay_score){.worst_fraction = 1};
     double seeds = (double)options->seeds;
     double mean_square = 0;
 
     for (size_t i = 0; i < options->seeds; i++) {
         run run = {.best_time = INFINITY};
-        search *search = search_create(options->strategy, landscape->space, options->first_seed + i, err);
-        bool ok = search && add_priors(search, options, err) && run_trials(search, landscape, options, &run, err);
+        search *search = search_create(options->strategy, known_space->space, options->first_seed + i, err);
+        bool ok = search && add_priors(search, options, err) && run_trials(search, known_space, options, &run, err);
         search_free(search);
         free(run.trials.items);
         if (!ok) {
             return false;
         }
 
-        double fraction = landscape->best_time / run.best_time;
+        double fraction = known_space->best_time / run.best_time;
         score->mean_fraction += fraction;
         mean_square += fraction * fraction / seeds;
         score->worst_fraction = fmin(score->worst_fraction, fraction);
-        score->optimum_found += run.best_time == landscape->best_time;
+        score->optimum_found += run.best_time == known_space->best_time;
         score->trials = run.trials.count;
         score->choice_ms += 1e3 * run.choosing_s / (double)run.trials.count / seeds;
     }

@@ -2,7 +2,7 @@
 #ifndef TUNER_REPLAY_REPLAY_H
 #define TUNER_REPLAY_REPLAY_H
 
-#include "tuner/search/history.h"
+#include "tuner/search/search.h"
 
 /* A space whose times are all known. */
 typedef struct {
@@ -10,7 +10,7 @@ typedef struct {
     double best_time;
     double (*time_of)(const void *context, const config *config); /* INFINITY for a failure. */
     const void *context;
-} landscape;
+} known_space;
 
 typedef struct {
     const char *strategy; /* NULL for the default. */
@@ -33,6 +33,6 @@ typedef struct {
 } replay_score;
 
 /* One run per seed. */
-bool replay(const landscape *landscape, const replay_options *options, replay_score *score, error *err);
+bool replay(const known_space *known_space, const replay_options *options, replay_score *score, error *err);
 
 #endif

@@ -1,14 +1,22 @@
 load("//tools/rules:c.bzl", "c_library")
 
+package(default_visibility = ["//kernels:runners"])
+
 c_library(
-    name = "search",
-    srcs = glob(["**/*.c"]),
-    hdrs = glob(["**/*.h"]),
-    # The model's loops are written to be vectorized. Neither flag changes a result.
+    name = "model",
+    srcs = glob(["model/*.c"]),
+    hdrs = glob(["model/*.h"]),
+    # These loops are written to be vectorized. Neither flag changes a result.
     copts = [
         "-O3",
         "-fno-trapping-math",
     ],
-    visibility = ["//kernels:runners"],
     deps = ["//kernels:space"],
+)
+
+c_library(
+    name = "search",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    deps = [":model"],
 )

@@ -1,4 +1,4 @@
-#include "tuner/search/model/acquisition.h"
+#include "tuner/search/acquisition.h"
 
 /* Kernels have cliffs and lone peaks that a smooth model does not expect, so its deviations are too small. */
 static const double DEVIATION_FACTOR = 1.8;
@@ -10,17 +10,17 @@ static double expected_improvement(prediction prediction) {
     return deviation * (z * erfc(-z / M_SQRT2) / 2 + exp(-z * z / 2) / sqrt(2 * M_PI));
 }
 
-static bool judge_batch(acquisition *acquisition, const config *batch, size_t count) {
+static bool score_batch(acquisition *acquisition, const config *batch, size_t count) {
     prediction predictions[GAUSSIAN_BATCH];
     surrogate_predict(acquisition->model, batch, count, predictions);
 
     bool lead_changed = false;
     for (size_t i = 0; i < count; i++) {
-        double promise = expected_improvement(predictions[i]);
-        if (promise > acquisition->leader_promise) {
+        double improvement = expected_improvement(predictions[i]);
+        if (improvement > acquisition->best_improvement) {
             acquisition->has_leader = lead_changed = true;
             acquisition->leader = batch[i];
-            acquisition->leader_promise = promise;
+            acquisition->best_improvement = improvement;
         }
     }
     return lead_changed;
@@ -35,7 +35,7 @@ bool acquisition_consider(acquisition *acquisition, const config *candidates, si
             batch[batch_size++] = candidates[i];
         }
         if (batch_size == GAUSSIAN_BATCH || (batch_size > 0 && i + 1 == count)) {
-            lead_changed |= judge_batch(acquisition, batch, batch_size);
+            lead_changed |= score_batch(acquisition, batch, batch_size);
             batch_size = 0;
         }
     }

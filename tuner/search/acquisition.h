@@ -1,8 +1,8 @@
-/* Finds, among the candidates entered, the untried one from which the model expects the largest improvement. */
-#ifndef TUNER_SEARCH_MODEL_ACQUISITION_H
-#define TUNER_SEARCH_MODEL_ACQUISITION_H
+/* Finds, among the candidates considered, the untried one from which the model expects the largest improvement. */
+#ifndef TUNER_SEARCH_ACQUISITION_H
+#define TUNER_SEARCH_ACQUISITION_H
 
-#include "tuner/search/model/surrogate.h"
+#include "tuner/search/surrogate.h"
 
 /* Start from {.tried = tried, .model = model}, with the model fitted. */
 typedef struct {
@@ -11,7 +11,7 @@ typedef struct {
 
     bool has_leader;
     config leader;
-    double leader_promise;
+    double best_improvement;
 } acquisition;
 
 /* Says whether one of the candidates took the lead. */

@@ -5,7 +5,13 @@
 #include <math.h>
 
 #include "base/array.h"
-#include "tuner/search/search.h"
+#include "kernels/space/space.h"
+
+/* One configuration's result. A failure's time is INFINITY. */
+typedef struct {
+    config config;
+    double time;
+} observation;
 
 /* The time of a configuration that awaits its report. */
 #define TIME_PENDING ((double)NAN)

@@ -9,7 +9,7 @@
 #include "tuner/search/strategy.h"
 
 enum {
-    OPENING_TRIALS = 12, /* Random ones, to start in a good region. */
+    INITIAL_TRIALS = 12, /* Random ones, to start in a good region. */
     RESTART_PERIOD = 8,  /* After those, every eighth trial is random, and may find a better region. */
     MAX_ORIGINS = 32,
     MAX_NEIGHBOURS = 256,
@@ -42,7 +42,7 @@ static bool untried_neighbour(neighbourhood *neighbourhood, search_state *state,
 
 static bool local_propose(void *memory, search_state *state, config *result, error *err) {
     size_t trial = state->tried.entries.count;
-    bool climbs = trial >= OPENING_TRIALS && trial % RESTART_PERIOD != 0;
+    bool climbs = trial >= INITIAL_TRIALS && trial % RESTART_PERIOD != 0;
     return untried_prior_winner(state, result) || (climbs && untried_neighbour(memory, state, result)) ||
            untried_at_random(state, result, err);
 }

@@ -23,8 +23,8 @@ struct neighbourhood {
     size_t *order; /* A permutation of the settings. */
 };
 
-/* Files the configuration under each of its settings that has room, and says how many that filled. */
-static size_t file_example(neighbourhood *neighbourhood, const config *example) {
+/* Adds the configuration to each of its settings that has room, and says how many that filled. */
+static size_t add_example(neighbourhood *neighbourhood, const config *example) {
     size_t filled = 0;
     setting *first = neighbourhood->settings;
     for (size_t i = 0; i < space_parameter_count(neighbourhood->space); i++) {
@@ -48,7 +48,7 @@ static void collect_examples(neighbourhood *neighbourhood, rng *rng) {
     for (size_t filled = 0; filled < neighbourhood->setting_count && draws > 0; draws--) {
         config example;
         if (space_sample(space, rng, &example)) {
-            filled += file_example(neighbourhood, &example);
+            filled += add_example(neighbourhood, &example);
         }
     }
 }
@@ -90,7 +90,7 @@ void neighbourhood_free(neighbourhood *neighbourhood) {
 }
 
 /* Gives `moving` each value of `goal` that it can legally take. One may make room for another, hence two rounds. */
-static void approach(const space *space, config *moving, const config *goal, rng *rng) {
+static void move_towards(const space *space, config *moving, const config *goal, rng *rng) {
     size_t count = space_parameter_count(space);
     size_t first = rng_below(rng, count);
     for (size_t step = 0; step < 2 * count; step++) {
@@ -115,7 +115,7 @@ static bool apply_setting(const space *space, const setting *setting, const conf
     }
 
     *result = setting->examples[rng_below(rng, setting->example_count)];
-    approach(space, result, &goal, rng);
+    move_towards(space, result, &goal, rng);
     return true;
 }
 

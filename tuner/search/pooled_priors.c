@@ -1,4 +1,4 @@
-#include "tuner/search/model/pooled_priors.h"
+#include "tuner/search/pooled_priors.h"
 
 enum {
     LEARNING_STEPS = 8
@@ -34,22 +34,21 @@ static bool pool(history *pooled, const search_state *state, error *err) {
     return true;
 }
 
-bool pooled_priors_build(pooled_priors *pooled_priors, const search_state *state, error *err) {
+bool pooled_priors_build(pooled_priors *priors, const search_state *state, error *err) {
     if (state->priors.count == 0) {
         return true;
     }
-    if (!pool(&pooled_priors->pooled, state, err)) {
+    if (!pool(&priors->pooled, state, err)) {
         return false;
     }
 
-    pooled_priors->favourite_count =
-        history_fastest(&pooled_priors->pooled, pooled_priors->favourites, POOLED_PRIORS_MAX_FAVOURITES);
-    pooled_priors->guide = surrogate_create(state->space, NULL, err);
-    return pooled_priors->guide && surrogate_fit(pooled_priors->guide, &pooled_priors->pooled, LEARNING_STEPS, err);
+    priors->fastest_count = history_fastest(&priors->pooled, priors->fastest, POOLED_PRIORS_MAX_FASTEST);
+    priors->guide = surrogate_create(state->space, NULL, err);
+    return priors->guide && surrogate_fit(priors->guide, &priors->pooled, LEARNING_STEPS, err);
 }
 
-void pooled_priors_free(pooled_priors *pooled_priors) {
-    surrogate_free(pooled_priors->guide);
-    history_free(&pooled_priors->pooled);
-    *pooled_priors = (struct pooled_priors){0};
+void pooled_priors_free(pooled_priors *priors) {
+    surrogate_free(priors->guide);
+    history_free(&priors->pooled);
+    *priors = (pooled_priors){0};
 }

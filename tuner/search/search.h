@@ -2,7 +2,7 @@
 #ifndef TUNER_SEARCH_SEARCH_H
 #define TUNER_SEARCH_SEARCH_H
 
-#include "kernels/space/space.h"
+#include "tuner/search/history.h"
 
 typedef struct search search;
 
@@ -13,13 +13,10 @@ void search_free(search *search);
 /* Checks a name as search_create does, and gives the one that it stands for. */
 const char *search_strategy_name(const char *strategy, error *err);
 
-/* What a related problem (a neighbouring shape, another GPU) measured. A failure's time is INFINITY. */
-typedef struct {
-    config config;
-    double time;
-} observation;
-
-/* Call before the first proposal, the closest relative first. Configurations outside the space are passed over. */
+/*
+ * Adds what a related problem (a neighbouring shape, another GPU) measured. Call it before the first proposal, for the
+ * closest problem first. Configurations outside the space are ignored.
+ */
 bool search_add_prior(search *search, const observation *observations, size_t count, error *err);
 
 /*

@@ -1,4 +1,4 @@
-#include "tuner/search/model/surrogate.h"
+#include "tuner/search/surrogate.h"
 
 #include <stdlib.h>
 
@@ -14,7 +14,7 @@ static const double SLOW_QUANTILE = 0.95;
 /* On the scale of rank, about this many at the top count as alike. */
 static const double RANK_SOFTNESS = 4;
 
-/* The usual weight of the coordinate that holds the guide's opinion. */
+/* The usual weight of the coordinate that holds the guide's prediction. */
 static const double GUIDE_WEIGHT = 2;
 
 struct surrogate {
@@ -84,7 +84,7 @@ static double merit(const surrogate *surrogate, double time) {
 static void make_point(const surrogate *surrogate, const config *config, point *result);
 
 /* The merit that was measured, or else the one to expect. */
-static double opinion(const surrogate *guide, const config *config) {
+static double guide_merit(const surrogate *guide, const config *config) {
     const observation *known = history_find(guide->results, config);
     if (known) {
         return merit(guide, known->time);
@@ -95,10 +95,10 @@ static double opinion(const surrogate *guide, const config *config) {
     return fmin(fmax(gaussian_mean(guide->process, &point), 0), 1);
 }
 
-/* The guide's opinion is both the trend and one more coordinate, through which it may count in any other way. */
+/* The guide's prediction is both the trend and one more coordinate, through which it may count in any other way. */
 static void make_point(const surrogate *surrogate, const config *config, point *result) {
     encoding_apply(&surrogate->encoding, config, result);
-    result->trend = surrogate->guide ? (float)opinion(surrogate->guide, config) : 0;
+    result->trend = surrogate->guide ? (float)guide_merit(surrogate->guide, config) : 0;
     result->coordinates[surrogate->encoding.count] = result->trend;
 }
 

@@ -3,8 +3,8 @@
  * the fastest so far. It is the mean of two scales: speed, which shows cliffs, and the logarithm of the rank, which
  * tells the fastest apart even where they lie within a percent.
  */
-#ifndef TUNER_SEARCH_MODEL_SURROGATE_H
-#define TUNER_SEARCH_MODEL_SURROGATE_H
+#ifndef TUNER_SEARCH_SURROGATE_H
+#define TUNER_SEARCH_SURROGATE_H
 
 #include "tuner/search/history.h"
 #include "tuner/search/model/gaussian_process.h"

@@ -48,8 +48,8 @@ static const corpus *corpus_or_skip(void **state) {
 static double score(const recording *space, replay_options options) {
     error err;
     replay_score result;
-    landscape landscape = recording_landscape(space);
-    assert_ok(replay(&landscape, &options, &result, &err), err);
+    known_space known_space = recording_known_space(space);
+    assert_ok(replay(&known_space, &options, &result, &err), err);
     return result.mean_fraction;
 }
 

@@ -6,7 +6,7 @@ static double score(const synthetic *kernel, replay_options options) {
     error err;
     replay_score result;
     options.seeds = options.seeds ? options.seeds : 6;
-    assert_ok(replay(&kernel->landscape, &options, &result, &err), err);
+    assert_ok(replay(&kernel->known_space, &options, &result, &err), err);
     print_message("%s, %zu trials, %zu pending, %zu priors: %.3f\n", search_strategy_name(options.strategy, &err),
                   options.trials, options.pending, options.prior_count, result.mean_fraction);
     return result.mean_fraction;

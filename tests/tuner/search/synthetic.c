@@ -116,12 +116,13 @@ synthetic synthetic_create(synthetic_kind kind) {
     result.space = space_build(&(problem){result.family, {{1}}, gpu_typical(90)}, &err);
     assert_ok(result.space, err);
 
-    result.landscape = (landscape){result.space, definitions[kind].best_time, definitions[kind].time_of, result.family};
-    if (result.landscape.best_time == 0) {
-        result.landscape.best_time = INFINITY;
+    result.known_space =
+        (known_space){result.space, definitions[kind].best_time, definitions[kind].time_of, result.family};
+    if (result.known_space.best_time == 0) {
+        result.known_space.best_time = INFINITY;
         for (uint64_t i = 0; i < space_size(result.space); i++) {
             config config = space_at(result.space, i);
-            result.landscape.best_time = fmin(result.landscape.best_time, synthetic_time(&result, &config));
+            result.known_space.best_time = fmin(result.known_space.best_time, synthetic_time(&result, &config));
         }
     }
     return result;
@@ -133,7 +134,7 @@ void synthetic_free(synthetic *synthetic) {
 }
 
 double synthetic_time(const synthetic *synthetic, const config *config) {
-    return synthetic->landscape.time_of(synthetic->family, config);
+    return synthetic->known_space.time_of(synthetic->family, config);
 }
 
 config synthetic_config(const synthetic *synthetic, const char *typed) {

@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
     family *family;
     space *space;
-    landscape landscape;
+    known_space known_space;
 } synthetic;
 
 synthetic synthetic_create(synthetic_kind kind);
