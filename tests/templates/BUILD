@@ -6,6 +6,7 @@ load("//tools/rules:c.bzl", "c_test")
         size = "large",
         srcs = ["templates_test.c"],
         args = [architecture],
+        env_inherit = ["TUNER_TEMPLATES_CACHE"],
         deps = ["//tests/support:process"],
     )
     for architecture in [

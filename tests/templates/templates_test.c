@@ -1,9 +1,18 @@
 /* Every built-in family, through the real NVRTC, for the architecture that is the argument. */
+#include <stdlib.h>
+
 #include "tests/support/process.h"
 
 static void they_compile(void **state) {
     const char *architecture = *state;
     test_folder();
+
+    /* tools/test keeps this cache between runs, so that only the kernels that have changed are compiled again. */
+    const char *kept_cache = getenv("TUNER_TEMPLATES_CACHE");
+    if (kept_cache) {
+        setenv("TUNER_CACHE", kept_cache, true);
+    }
+
     json_t *listed = run_tuner_json("list");
     const json_t *families = json_object_get(listed, "families");
     assert_true(json_array_size(families) >= 3);
