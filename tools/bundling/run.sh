@@ -29,7 +29,7 @@ tuner) exec "$bundle/tuner/cli/tuner" "${@:2}" ;;
 tour) exec "$bundle/tools/tour.sh" "$bundle/tuner/cli/tuner" quickstart "${@:2}" ;;
 tests) run_tests "${@:2}" ;;
 bench) exec "$bundle/tools/benchmark/kernels/bench" "${@:2}" ;;
-bench-library) exec "$bundle/tools/library_benchmark/bench" "${@:2}" ;;
+bench-library) exec "$bundle/tools/benchmark/library/bench" "${@:2}" ;;
 *)
     sed -nE 's/^#   (run )/usage: \1/p' "$0" >&2
     exit 2
