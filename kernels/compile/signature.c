@@ -10,8 +10,6 @@
  * per parameter. Its decimal digits are the size, then two for 1 + the element type or 0, then 1 for a pointer.
  */
 static const char probe[] =
-    "struct __half;\n"
-    "struct __nv_bfloat16;\n"
     "template <typename> struct tuner_element { static const int code = 0; };\n"
     "template <typename Tuner> struct tuner_element<const Tuner> : tuner_element<Tuner> {};\n"
     "template <typename> struct tuner_pointer { static const int code = 0; };\n"
@@ -23,23 +21,46 @@ static const char probe[] =
     "    10 * tuner_target<Tuner>::code + 1000 * (int)sizeof(Tuner))...> *tuner_describe(void (*)(Tuner...));\n"
     "template <typename> __global__ void tuner_signature() {}\n";
 
+/* NVRTC has no <stdint.h>, and two of C's types can have one size and sign. */
 static const struct {
     const char *spelling;
-    element_type type;
-} known_types[] = {
-    {"char", ELEMENT_I8},       {"signed char", ELEMENT_I8},     {"unsigned char", ELEMENT_U8},
-    {"bool", ELEMENT_U8},       {"short", ELEMENT_I16},          {"unsigned short", ELEMENT_U16},
-    {"int", ELEMENT_I32},       {"unsigned", ELEMENT_U32},       {"long", ELEMENT_I64},
-    {"long long", ELEMENT_I64}, {"unsigned long", ELEMENT_U64},  {"unsigned long long", ELEMENT_U64},
-    {"__half", ELEMENT_F16},    {"__nv_bfloat16", ELEMENT_BF16}, {"float", ELEMENT_F32},
-    {"double", ELEMENT_F64},
+    size_t bytes;
+    element_kind kind;
+} c_integers[] = {
+    {"char", 1, ELEMENT_SIGNED},
+    {"signed char", 1, ELEMENT_SIGNED},
+    {"unsigned char", 1, ELEMENT_UNSIGNED},
+    {"bool", 1, ELEMENT_UNSIGNED},
+    {"short", 2, ELEMENT_SIGNED},
+    {"unsigned short", 2, ELEMENT_UNSIGNED},
+    {"int", 4, ELEMENT_SIGNED},
+    {"unsigned", 4, ELEMENT_UNSIGNED},
+    {"long", 8, ELEMENT_SIGNED},
+    {"unsigned long", 8, ELEMENT_UNSIGNED},
+    {"long long", 8, ELEMENT_SIGNED},
+    {"unsigned long long", 8, ELEMENT_UNSIGNED},
 };
+
+static void append_code(const char *spelling, element_type type, text *out) {
+    text_printf(out, "template <> struct tuner_element<%s> { static const int code = %d; };\n", spelling,
+                1 + (int)type);
+}
 
 static void append_probe(text *out) {
     text_append(out, probe);
-    for (size_t i = 0; i < COUNT_OF(known_types); i++) {
-        text_printf(out, "template <> struct tuner_element<%s> { static const int code = %d; };\n",
-                    known_types[i].spelling, 1 + (int)known_types[i].type);
+    for (element_type type = 0; type < ELEMENT_TYPE_COUNT; type++) {
+        const element_traits *traits = element_traits_of(type);
+        if (traits->cuda_header) {
+            text_printf(out, "struct %s;\n", traits->cuda_type);
+        }
+        if (traits->kind == ELEMENT_FLOAT) {
+            append_code(traits->cuda_type, type, out);
+        }
+        for (size_t i = 0; i < COUNT_OF(c_integers); i++) {
+            if (c_integers[i].kind == traits->kind && c_integers[i].bytes == traits->bytes) {
+                append_code(c_integers[i].spelling, type, out);
+            }
+        }
     }
 }
 

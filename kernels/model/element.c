@@ -6,40 +6,22 @@
 
 #include "base/chars.h"
 
-static const char *const names[ELEMENT_TYPE_COUNT] = {"i8",  "u8",  "i16", "u16",  "i32", "u32",
-                                                      "i64", "u64", "f16", "bf16", "f32", "f64"};
+#define ELEMENT_TRAITS(id, tensor_map_type, ...) {__VA_ARGS__},
+static const element_traits all_traits[ELEMENT_TYPE_COUNT] = {ELEMENT_TYPES(ELEMENT_TRAITS)};
 
+const element_traits *element_traits_of(element_type type) {
+    return &all_traits[type];
+}
+
+#define ELEMENT_NAME(id, tensor_map_type, name, ...) " " name
 bool element_parse(const char *name, element_type *type, error *err) {
-    int found = string_index(name, names, ELEMENT_TYPE_COUNT);
-    if (found < 0) {
-        return error_set(err, ERROR_INVALID,
-                         "there is no type \"%s\"; the types are i8 u8 i16 u16 i32 u32 i64 u64 f16 bf16 f32 f64", name);
+    for (int i = 0; i < ELEMENT_TYPE_COUNT; i++) {
+        if (string_equal(name, all_traits[i].name)) {
+            *type = (element_type)i;
+            return true;
+        }
     }
-    *type = (element_type)found;
-    return true;
-}
-
-const char *element_name(element_type type) {
-    return names[type];
-}
-
-size_t element_size(element_type type) {
-    static const size_t sizes[ELEMENT_TYPE_COUNT] = {1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};
-    return sizes[type];
-}
-
-bool element_is_float(element_type type) {
-    return type >= ELEMENT_F16;
-}
-
-bool element_is_signed(element_type type) {
-    return names[type][0] != 'u';
-}
-
-int element_fraction_bits(element_type type) {
-    static const int bits[ELEMENT_TYPE_COUNT] = {
-        [ELEMENT_F16] = 10, [ELEMENT_BF16] = 7, [ELEMENT_F32] = 23, [ELEMENT_F64] = 52};
-    return bits[type];
+    return error_set(err, ERROR_INVALID, "there is no type \"%s\"; the types are" ELEMENT_TYPES(ELEMENT_NAME), name);
 }
 
 /* Any IEEE 754 format. */
@@ -61,7 +43,7 @@ void element_format(element_type type, const void *bytes, text *out) {
     memcpy(&bits, bytes, element_size(type));
 
     if (element_is_float(type)) {
-        text_printf(out, "%.*g", type == ELEMENT_F64 ? 17 : 9, decode_float(bits, width, element_fraction_bits(type)));
+        text_printf(out, "%.*g", width > 32 ? 17 : 9, decode_float(bits, width, element_fraction_bits(type)));
     } else if (element_is_signed(type)) {
         text_printf(out, "%" PRId64, (int64_t)(bits << (64 - width)) >> (64 - width));
     } else {
@@ -106,5 +88,8 @@ bool element_encode(element_type type, value number, void *bytes, error *err) {
         isfinite(real) && (element_is_float(type) ? encode_float(real, width, element_fraction_bits(type), &bits)
                                                   : encode_integer(number, width, element_is_signed(type), &bits));
     memcpy(bytes, &bits, element_size(type));
+    if (!fits && number.kind != VALUE_FLOAT) {
+        return error_set(err, ERROR_INVALID, "%" PRId64 " does not fit in %s", number.integer, element_name(type));
+    }
     return fits || error_set(err, ERROR_INVALID, "%.17g does not fit in %s", real, element_name(type));
 }

@@ -1,33 +1,78 @@
-/* The types of a buffer's elements. */
+/* The types of a buffer's elements, and of scalar arguments. A new type is one row of ELEMENT_TYPES. */
 #ifndef KERNELS_MODEL_ELEMENT_H
 #define KERNELS_MODEL_ELEMENT_H
 
 #include "kernels/expr/value.h"
 
 typedef enum {
-    ELEMENT_I8,
-    ELEMENT_U8,
-    ELEMENT_I16,
-    ELEMENT_U16,
-    ELEMENT_I32,
-    ELEMENT_U32,
-    ELEMENT_I64,
-    ELEMENT_U64,
-    ELEMENT_F16,
-    ELEMENT_BF16,
-    ELEMENT_F32,
-    ELEMENT_F64,
-    ELEMENT_TYPE_COUNT,
+    ELEMENT_SIGNED,
+    ELEMENT_UNSIGNED,
+    ELEMENT_FLOAT /* A sign, an exponent and a fraction, as in IEEE 754. */
+} element_kind;
+
+enum {
+    ELEMENT_NOT_IN_NCCL = -1
+};
+
+typedef struct {
+    const char *name; /* In manifests. */
+    size_t bytes;
+    element_kind kind;
+    int fraction_bits;
+    double tolerance;        /* Relative: what rounding alone may cost a right result. */
+    int nccl_type;           /* An ncclDataType_t, for reductions. */
+    const char *cuda_type;   /* In CUDA C++. */
+    const char *cuda_header; /* Which defines that as a struct, or NULL. */
+    const char *dtype;       /* In NumPy, PyTorch and CuPy. */
+    const char *npy_codes;   /* What a .npy file may hold for it. A complex number is two elements. */
+} element_traits;
+
+/* The enumerator, the CU_TENSOR_MAP_DATA_TYPE, and then the traits in their order. */
+/* clang-format off */
+#define ELEMENT_TYPES(X) \
+    X(I8,   UINT8,    "i8",   1, ELEMENT_SIGNED,    0, 0,       0, "int8_t",        NULL,          "int8",     "i1") \
+    X(U8,   UINT8,    "u8",   1, ELEMENT_UNSIGNED,  0, 0,       1, "uint8_t",       NULL,          "uint8",    "u1 b1") \
+    X(I16,  UINT16,   "i16",  2, ELEMENT_SIGNED,    0, 0,      -1, "int16_t",       NULL,          "int16",    "i2") \
+    X(U16,  UINT16,   "u16",  2, ELEMENT_UNSIGNED,  0, 0,      -1, "uint16_t",      NULL,          "uint16",   "u2") \
+    X(I32,  INT32,    "i32",  4, ELEMENT_SIGNED,    0, 0,       2, "int32_t",       NULL,          "int32",    "i4") \
+    X(U32,  UINT32,   "u32",  4, ELEMENT_UNSIGNED,  0, 0,       3, "uint32_t",      NULL,          "uint32",   "u4") \
+    X(I64,  INT64,    "i64",  8, ELEMENT_SIGNED,    0, 0,       4, "int64_t",       NULL,          "int64",    "i8") \
+    X(U64,  UINT64,   "u64",  8, ELEMENT_UNSIGNED,  0, 0,       5, "uint64_t",      NULL,          "uint64",   "u8") \
+    X(F16,  FLOAT16,  "f16",  2, ELEMENT_FLOAT,    10, 1e-3,    6, "__half",        "cuda_fp16.h", "float16",  "f2") \
+    X(BF16, BFLOAT16, "bf16", 2, ELEMENT_FLOAT,     7, 1.6e-2,  9, "__nv_bfloat16", "cuda_bf16.h", "bfloat16", "V2 u2 i2") \
+    X(F32,  FLOAT32,  "f32",  4, ELEMENT_FLOAT,    23, 1.3e-6,  7, "float",         NULL,          "float32",  "f4 c8") \
+    X(F64,  FLOAT64,  "f64",  8, ELEMENT_FLOAT,    52, 1e-7,    8, "double",        NULL,          "float64",  "f8 c16")
+
+#define ELEMENT_ENUMERATOR(id, ...) ELEMENT_##id,
+typedef enum {
+    ELEMENT_TYPES(ELEMENT_ENUMERATOR)
+    ELEMENT_TYPE_COUNT
 } element_type;
+/* clang-format on */
 
+const element_traits *element_traits_of(element_type type);
 bool element_parse(const char *name, element_type *type, error *err);
-const char *element_name(element_type type);
-size_t element_size(element_type type);
-bool element_is_float(element_type type);
-bool element_is_signed(element_type type);
 
-/* The bits of a floating-point type's fraction; 0 for an integer. */
-int element_fraction_bits(element_type type);
+static inline const char *element_name(element_type type) {
+    return element_traits_of(type)->name;
+}
+
+static inline size_t element_size(element_type type) {
+    return element_traits_of(type)->bytes;
+}
+
+static inline bool element_is_float(element_type type) {
+    return element_traits_of(type)->kind == ELEMENT_FLOAT;
+}
+
+static inline bool element_is_signed(element_type type) {
+    return element_traits_of(type)->kind != ELEMENT_UNSIGNED;
+}
+
+/* 0 for an integer. */
+static inline int element_fraction_bits(element_type type) {
+    return element_traits_of(type)->fraction_bits;
+}
 
 /* Appends the value of one element, with all the digits that tell it from its neighbours. */
 void element_format(element_type type, const void *bytes, text *out);

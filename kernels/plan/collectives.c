@@ -51,7 +51,7 @@ static bool check_types(const plan *plan, const plan_step *step, error *err) {
         return error_set(err, ERROR_INVALID, "%s needs buffers of one type, not %s and %s", name,
                          element_name(collective->type), element_name(other));
     }
-    return !collective_reduces(collective) || (other != ELEMENT_I16 && other != ELEMENT_U16) ||
+    return !collective_reduces(collective) || element_traits_of(other)->nccl_type != ELEMENT_NOT_IN_NCCL ||
            error_set(err, ERROR_INVALID, "NCCL has no %s of %s", name, element_name(other));
 }
 

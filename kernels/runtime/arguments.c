@@ -1,16 +1,7 @@
 #include "kernels/runtime/arguments.h"
 
-static CUtensorMapDataType tensor_type(element_type type) {
-    static const CUtensorMapDataType types[ELEMENT_TYPE_COUNT] = {
-        [ELEMENT_I8] = CU_TENSOR_MAP_DATA_TYPE_UINT8,    [ELEMENT_U8] = CU_TENSOR_MAP_DATA_TYPE_UINT8,
-        [ELEMENT_I16] = CU_TENSOR_MAP_DATA_TYPE_UINT16,  [ELEMENT_U16] = CU_TENSOR_MAP_DATA_TYPE_UINT16,
-        [ELEMENT_I32] = CU_TENSOR_MAP_DATA_TYPE_INT32,   [ELEMENT_U32] = CU_TENSOR_MAP_DATA_TYPE_UINT32,
-        [ELEMENT_I64] = CU_TENSOR_MAP_DATA_TYPE_INT64,   [ELEMENT_U64] = CU_TENSOR_MAP_DATA_TYPE_UINT64,
-        [ELEMENT_F16] = CU_TENSOR_MAP_DATA_TYPE_FLOAT16, [ELEMENT_BF16] = CU_TENSOR_MAP_DATA_TYPE_BFLOAT16,
-        [ELEMENT_F32] = CU_TENSOR_MAP_DATA_TYPE_FLOAT32, [ELEMENT_F64] = CU_TENSOR_MAP_DATA_TYPE_FLOAT64,
-    };
-    return types[type];
-}
+#define TENSOR_MAP_TYPE(id, tensor_map_type, ...) CU_TENSOR_MAP_DATA_TYPE_##tensor_map_type,
+static const CUtensorMapDataType tensor_types[ELEMENT_TYPE_COUNT] = {ELEMENT_TYPES(TENSOR_MAP_TYPE)};
 
 static CUtensorMapSwizzle tensor_swizzle(int64_t bytes) {
     switch (bytes) {
@@ -37,7 +28,7 @@ static bool encode_tensor(const device *device, const plan_tensor *tensor, eleme
         box[i] = (cuuint32_t)tensor->box[i];
         steps[i] = 1;
     }
-    return CUDA(&device->cuda, err, cuTensorMapEncodeTiled, result, tensor_type(type), (cuuint32_t)tensor->rank,
+    return CUDA(&device->cuda, err, cuTensorMapEncodeTiled, result, tensor_types[type], (cuuint32_t)tensor->rank,
                 (void *)base, extents, stride_bytes, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
                 tensor_swizzle(tensor->swizzle_bytes), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);

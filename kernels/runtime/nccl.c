@@ -32,11 +32,8 @@ enum {
 
 static const unsigned config_magic = 0xcafebeef;
 
-/* ncclDataType_t. Gathering and broadcasting move bytes, so they take the 16-bit integers too. */
-static const int type_codes[ELEMENT_TYPE_COUNT] = {
-    [ELEMENT_I8] = 0,  [ELEMENT_U8] = 1,  [ELEMENT_I32] = 2, [ELEMENT_U32] = 3, [ELEMENT_I64] = 4,
-    [ELEMENT_U64] = 5, [ELEMENT_F16] = 6, [ELEMENT_F32] = 7, [ELEMENT_F64] = 8, [ELEMENT_BF16] = 9,
-};
+/* Gathering and broadcasting move bytes, so they take the types that NCCL lacks too. */
+#define BYTES element_traits_of(ELEMENT_U8)->nccl_type
 
 bool nccl_open(nccl_library *api, error *err) {
     const char *chosen = getenv("TUNER_NCCL");
@@ -128,7 +125,7 @@ static bool gather(communicator communicator, int world, const plan_collective *
     const nccl_library *api = communicator.nccl;
     size_t size = element_size(collective->type);
     if (collective_is_even(collective, world)) {
-        return QUEUE(communicator, err, ncclAllGather, from, to, collective->counts[0] * size, type_codes[ELEMENT_U8],
+        return QUEUE(communicator, err, ncclAllGather, from, to, collective->counts[0] * size, BYTES,
                      communicator.handle, stream);
     }
 
@@ -140,8 +137,8 @@ static bool gather(communicator communicator, int world, const plan_collective *
     bool ok = true;
     for (int root = 0; ok && root < world; root++) {
         size_t bytes = collective->counts[root] * size;
-        ok = bytes == 0 || NCCL(api, err, ncclBroadcast, root == rank ? from : to, to, bytes, type_codes[ELEMENT_U8],
-                                root, communicator.handle, stream);
+        ok = bytes == 0 || NCCL(api, err, ncclBroadcast, root == rank ? from : to, to, bytes, BYTES, root,
+                                communicator.handle, stream);
         to += bytes;
     }
     error later;
@@ -156,7 +153,7 @@ bool communicator_enqueue(communicator communicator, int world, const plan_colle
     }
 
     size_t count = collective->counts[0];
-    int type = type_codes[collective->type];
+    int type = element_traits_of(collective->type)->nccl_type;
     switch (collective->kind) {
     case COLLECTIVE_ALL_REDUCE:
         return QUEUE(communicator, err, ncclAllReduce, from, to, count, type, (int)collective->reduction, handle,
@@ -165,8 +162,8 @@ bool communicator_enqueue(communicator communicator, int world, const plan_colle
         return QUEUE(communicator, err, ncclReduceScatter, from, to, count, type, (int)collective->reduction, handle,
                      stream);
     case COLLECTIVE_BROADCAST:
-        return QUEUE(communicator, err, ncclBroadcast, from, to, count * element_size(collective->type),
-                     type_codes[ELEMENT_U8], collective->root, handle, stream);
+        return QUEUE(communicator, err, ncclBroadcast, from, to, count * element_size(collective->type), BYTES,
+                     collective->root, handle, stream);
     default:
         return gather(communicator, world, collective, from, to, stream, err);
     }

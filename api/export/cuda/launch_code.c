@@ -7,12 +7,6 @@
 
 /* `void` for a type that depends on the shape. */
 static const char *pointee(const buffer *given) {
-    static const char *const names[ELEMENT_TYPE_COUNT] = {
-        [ELEMENT_I8] = "int8_t",          [ELEMENT_U8] = "uint8_t",   [ELEMENT_I16] = "int16_t",
-        [ELEMENT_U16] = "uint16_t",       [ELEMENT_I32] = "int32_t",  [ELEMENT_U32] = "uint32_t",
-        [ELEMENT_I64] = "int64_t",        [ELEMENT_U64] = "uint64_t", [ELEMENT_F16] = "__half",
-        [ELEMENT_BF16] = "__nv_bfloat16", [ELEMENT_F32] = "float",    [ELEMENT_F64] = "double",
-    };
     arena lists = {0};
     value name;
     element_type type = ELEMENT_U8;
@@ -20,7 +14,7 @@ static const char *pointee(const buffer *given) {
     bool fixed = !expr_uses(given->type) && expr_evaluate(given->type, &(bindings){0}, &lists, &name, &ignored) &&
                  name.kind == VALUE_STRING && element_parse(name.string, &type, &ignored);
     arena_free(&lists);
-    return fixed ? names[type] : "void";
+    return fixed ? element_traits_of(type)->cuda_type : "void";
 }
 
 /* Buffers have a scope of their own in a manifest, but not among a function's parameters. */
