@@ -58,13 +58,12 @@ bool client_export(const remote *remote, const export_request *request, FILE *ou
     return http_call_end(&call, ok);
 }
 
-json_t *client_misses(const remote *remote, error *err) {
+bool client_misses(const remote *remote, miss_list *result, error *err) {
     http_call call = http_call_begin(remote, "/v1/misses?limit=1000");
     json_t *reply = http_call_perform(&call, err) ? parse_reply(&call, "misses", err) : NULL;
-    json_t *misses = json_incref(json_object_get(reply, "misses"));
+    bool ok = reply && miss_list_add_json(result, json_object_get(reply, "misses"), err);
     json_decref(reply);
-    http_call_end(&call, true);
-    return misses;
+    return http_call_end(&call, ok);
 }
 
 bool client_upload(const remote *remote, FILE *in, import_summary *summary, error *err) {

@@ -8,6 +8,7 @@
 #include "api/export/export.h"
 #include "db/import/import.h"
 #include "db/lookup/answer.h"
+#include "db/store/misses.h"
 
 typedef struct {
     const char *url;
@@ -22,8 +23,8 @@ bool client_best(const remote *remote, const char *family_name, const query *que
 
 bool client_export(const remote *remote, const export_request *request, FILE *out, error *err);
 
-/* A new reference to the server's most frequent misses, as misses_list gives them. */
-json_t *client_misses(const remote *remote, error *err);
+/* Adds the server's most frequent misses to a list. */
+bool client_misses(const remote *remote, miss_list *result, error *err);
 
 /* Sends an export, from the start of a regular file. It adds to the summary. */
 bool client_upload(const remote *remote, FILE *in, import_summary *summary, error *err);

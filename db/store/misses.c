@@ -1,7 +1,48 @@
 #include "db/store/misses.h"
 
+#include <stdlib.h>
+
+#include "base/chars.h"
+#include "base/json_text.h"
 #include "db/store/sql.h"
 #include "db/store/timestamp.h"
+
+static bool add_item(miss_list *list, json_t *item, error *err) {
+    miss added = {0};
+    const char *l2 = NULL;
+    json_t *shape = NULL;
+    json_int_t count = 0;
+    bool is_whole = json_unpack(item, "{ss ss si so ss sI}", "family", &added.family, "gpu", &added.gpu, "sm_count",
+                                &added.sm_count, "shape", &shape, "l2", &l2, "count", &count) == 0;
+    int state = is_whole ? string_index(l2, l2_state_names, L2_STATE_COUNT) : -1;
+    if (state < 0) {
+        return true;
+    }
+    added.l2 = (l2_state)state;
+    added.count = count;
+
+    text key = {0};
+    text_append_json(&key, shape);
+    added.shape_key = text_check(&key, err) ? arena_string(&list->arena, key.data, err) : NULL;
+    text_free(&key);
+    TRY(added.shape_key);
+    TRY(added.family = arena_string(&list->arena, added.family, err));
+    TRY(added.gpu = arena_string(&list->arena, added.gpu, err));
+    return array_push(&list->all, added, err);
+}
+
+bool miss_list_add_json(miss_list *list, const json_t *items, error *err) {
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        TRY(add_item(list, json_array_get(items, i), err));
+    }
+    return true;
+}
+
+void miss_list_free(miss_list *list) {
+    free(list->all.items);
+    arena_free(&list->arena);
+    *list = (miss_list){0};
+}
 
 static bool add_and_trim(store *store, const miss *misses, size_t count, error *err) {
     int64_t now = timestamp_now();
@@ -43,4 +84,11 @@ json_t *misses_list(store *store, const char *family, int64_t limit, error *err)
             ") ORDER BY count DESC, last_at DESC LIMIT ?2",
             value_string(family), value_int(limit)),
         err);
+}
+
+bool misses_load(store *store, miss_list *result, error *err) {
+    json_t *items = misses_list(store, NULL, MISSES_MAX_ROWS, err);
+    bool ok = items && miss_list_add_json(result, items, err);
+    json_decref(items);
+    return ok;
 }

@@ -2,6 +2,8 @@
 #ifndef DB_STORE_MISSES_H
 #define DB_STORE_MISSES_H
 
+#include "base/arena.h"
+#include "base/array.h"
 #include "db/store/store.h"
 #include "kernels/model/trial.h"
 
@@ -19,6 +21,16 @@ typedef struct {
     int64_t count;
 } miss;
 
+/* Start from {0}. */
+typedef struct {
+    ARRAY(miss) all;
+    arena arena; /* Holds their strings. */
+} miss_list;
+
+/* Adds the items of a JSON array as misses_list gives it, but for those that are malformed. */
+bool miss_list_add_json(miss_list *list, const json_t *items, error *err);
+void miss_list_free(miss_list *list);
+
 /* Adds to the counts, then drops what nobody has asked for lately, and the rarest beyond MISSES_MAX_ROWS. */
 bool misses_add(store *store, const miss *misses, size_t count, error *err);
 
@@ -27,5 +39,8 @@ bool misses_add(store *store, const miss *misses, size_t count, error *err);
  * "last_at"}. `family` may be NULL.
  */
 json_t *misses_list(store *store, const char *family, int64_t limit, error *err);
+
+/* Adds all of those to a list. */
+bool misses_load(store *store, miss_list *result, error *err);
 
 #endif

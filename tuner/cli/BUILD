@@ -38,7 +38,7 @@ c_binary(
         "//kernels:plan",
         "//kernels:space",
         "//tuner/check",
-        "//tuner/nightly",
+        "//tuner/nightly:cluster",
         "//tuner/replay",
         "//tuner/search",
         "//tuner/tuning",

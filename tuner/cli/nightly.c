@@ -51,11 +51,10 @@ static bool check_combination(const arguments *arguments, error *err) {
     return remote_replaces_database(arguments, err) && reporting_check(arguments, err);
 }
 
-static json_t *run_on_slurm(const arguments *arguments, const nightly_run *nightly, error *err) {
+static bool run_on_slurm(const arguments *arguments, const nightly_run *nightly, nightly_report *report, error *err) {
     char program[PATH_MAX] = "";
     if (readlink("/proc/self/exe", program, sizeof program - 1) < 0) {
-        error_set_errno(err, "cannot find this program, for the tasks to run");
-        return NULL;
+        return error_set_errno(err, "cannot find this program, for the tasks to run");
     }
 
     const char *words[2 * COUNT_OF(task_options) + 6] = {program, "nightly", "--state", nightly->state};
@@ -69,53 +68,55 @@ static json_t *run_on_slurm(const arguments *arguments, const nightly_run *night
         }
     }
     words[count] = argument_value(arguments, NULL);
-    return cluster_run(nightly, words, err);
+    return cluster_run(nightly, words, report, err);
 }
 
 static bool read_nightly_run(const arguments *arguments, nightly_plan *plan, nightly_run *result, error *err) {
-    *result = (nightly_run){.plan = plan, .patience_s = default_patience_s, .share = {0, 1}};
+    *result = (nightly_run){.plan = plan, .patience_s = default_patience_s, .shard = {0, 1}};
     tuning_options *tuning = &result->tuning;
     *tuning = (tuning_options){.database = argument_value(arguments, "db"),
                                .run_limit_s = default_run_limit_s,
                                .stop = &interrupted,
                                .on_notice = print_notice};
-    return argument_duration(arguments, "budget", &plan->budget_s, err) &&
-           read_threshold(arguments, &plan->threshold, err) &&
-           argument_duration(arguments, "patience", &result->patience_s, err) &&
-           argument_duration(arguments, "timeout", &tuning->run_limit_s, err) &&
-           target_pool_options(arguments, &tuning->compile_workers, &tuning->compile_limit_s, err);
+    TRY(argument_duration(arguments, "budget", &plan->budget_s, err));
+    TRY(read_threshold(arguments, &plan->threshold, err));
+    TRY(argument_duration(arguments, "patience", &result->patience_s, err));
+    TRY(argument_duration(arguments, "timeout", &tuning->run_limit_s, err));
+    return target_pool_options(arguments, &tuning->compile_workers, &tuning->compile_limit_s, err);
 }
 
-static json_t *run_plan(const arguments *arguments, nightly_plan *plan, error *err) {
+static bool run_plan(const arguments *arguments, nightly_plan *plan, nightly_report *report, error *err) {
     nightly_run nightly;
+    TRY(read_nightly_run(arguments, plan, &nightly, err));
+
     token token;
     remote server;
-    state_path state;
-    task_name name;
-    const char *task = argument_value(arguments, "task");
-    if (!read_nightly_run(arguments, plan, &nightly, err) || !remote_from_arguments(arguments, &token, &server, err) ||
-        !state_locate(argument_value(arguments, "state"), server.url, nightly.tuning.database, &state, err) ||
-        (task && !cluster_parse_task(task, &name, &nightly.share, err))) {
-        return NULL;
-    }
+    TRY(remote_from_arguments(arguments, &token, &server, err));
     nightly.server = server.url ? &server : NULL;
+
+    state_path state;
+    TRY(state_locate(argument_value(arguments, "state"), server.url, nightly.tuning.database, &state, err));
     nightly.state = state.text;
-    nightly.task_name = task ? name.text : NULL;
+
+    task_name name;
+    if (argument_given(arguments, "task")) {
+        TRY(cluster_parse_task(argument_value(arguments, "task"), &name, &nightly.shard, err));
+        nightly.task_name = name.text;
+    }
 
     catch_interrupts();
-    return argument_given(arguments, "slurm") ? run_on_slurm(arguments, &nightly, err)
-                                              : nightly_run_execute(&nightly, err);
+    TRY(argument_given(arguments, "slurm") ? run_on_slurm(arguments, &nightly, report, err)
+                                           : nightly_run_execute(&nightly, report, err));
+    return reporting_show(arguments, report, err) && report_check(report, err);
 }
 
 static bool run_nightly(const arguments *arguments, error *err) {
-    if (!check_combination(arguments, err)) {
-        return false;
-    }
+    TRY(check_combination(arguments, err));
     nightly_plan plan;
-    json_t *report =
-        nightly_plan_load(argument_value(arguments, NULL), &plan, err) ? run_plan(arguments, &plan, err) : NULL;
-    bool ok = report && reporting_show(arguments, report, err) && report_check(report, err);
-    json_decref(report);
+    nightly_report report = {0};
+    bool ok =
+        nightly_plan_load(argument_value(arguments, NULL), &plan, err) && run_plan(arguments, &plan, &report, err);
+    report_free(&report);
     nightly_plan_free(&plan);
     return ok;
 }

@@ -12,11 +12,13 @@ static bool run(const arguments *arguments, error *err) {
     json_t *newest = store ? reports_list(store, 0, back + 1, err) : NULL;
     store_close(store);
 
-    const json_t *report = json_object_get(json_array_get(newest, (size_t)back), "body");
+    const json_t *body = json_object_get(json_array_get(newest, (size_t)back), "body");
+    nightly_report report = report_from_json(body);
     bool ok =
-        newest && (report ? reporting_show(arguments, report, err)
-                          : error_set(err, ERROR_NOT_FOUND, "the database has %zu reports; `tuner nightly` adds one",
-                                      json_array_size(newest)));
+        newest && (body ? reporting_show(arguments, &report, err)
+                        : error_set(err, ERROR_NOT_FOUND, "the database has %zu reports; `tuner nightly` adds one",
+                                    json_array_size(newest)));
+    report_free(&report);
     json_decref(newest);
     return ok;
 }

@@ -18,21 +18,18 @@ bool reporting_check(const arguments *arguments, error *err) {
     return ok;
 }
 
-bool reporting_show(const arguments *arguments, const json_t *report, error *err) {
+bool reporting_show(const arguments *arguments, const nightly_report *report, error *err) {
     report_format shown = argument_given(arguments, "json")       ? REPORT_JSON
                           : argument_given(arguments, "markdown") ? REPORT_MARKDOWN
                                                                   : REPORT_TEXT;
     text content = {0};
     report_render(report, shown, &content);
-    fputs(text_string(&content), stdout);
-
-    bool ok = text_check(&content, err);
-    for (size_t i = 0; ok && i < argument_count(arguments, "output"); i++) {
-        const char *path = argument_at(arguments, "output", i);
-        text_truncate(&content, 0);
-        report_render(report, report_format_of_path(path), &content);
-        ok = text_check(&content, err) && file_replace(path, content.data, content.length, err);
-    }
+    bool printed = text_write(&content, stdout, "the report", err);
     text_free(&content);
-    return ok;
+    TRY(printed);
+
+    for (size_t i = 0; i < argument_count(arguments, "output"); i++) {
+        TRY(report_write(report, argument_at(arguments, "output", i), err));
+    }
+    return true;
 }

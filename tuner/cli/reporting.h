@@ -1,8 +1,9 @@
-/* The options of the commands that show a night's report. */
+/* The options of the commands that show a nightly report. */
 #ifndef TUNER_CLI_REPORTING_H
 #define TUNER_CLI_REPORTING_H
 
 #include "tuner/cli/command.h"
+#include "tuner/nightly/report.h"
 
 /* clang-format off */
 #define OPTIONS_REPORTING \
@@ -12,9 +13,9 @@
     OPTION_JSON
 /* clang-format on */
 
-/* Finds, before a night's work, what would keep its report from being written. */
+/* Finds, before hours of work, what would keep its report from being written. */
 bool reporting_check(const arguments *arguments, error *err);
 
-bool reporting_show(const arguments *arguments, const json_t *report, error *err);
+bool reporting_show(const arguments *arguments, const nightly_report *report, error *err);
 
 #endif

@@ -125,11 +125,12 @@ static bool read_family(const reader *reader, const json_t *node, nightly_plan *
     const char *name = json_string_value(node);
     const char *l2 = l2_state_names[L2_COLD];
     json_t *shapes = NULL;
-    if (!name &&
-        !(reader_object(reader, node, "an item of \"families\"", "family shapes l2") &&
-          reader_require(reader, node, "a family", "family") && reader_string(reader, node, "family", &name) &&
-          reader_string(reader, node, "l2", &l2) && reader_member(reader, node, "shapes", JSON_ARRAY, &shapes))) {
-        return false;
+    if (!name) {
+        TRY(reader_object(reader, node, "an item of \"families\"", "family shapes l2"));
+        TRY(reader_require(reader, node, "a family", "family"));
+        TRY(reader_string(reader, node, "family", &name));
+        TRY(reader_string(reader, node, "l2", &l2));
+        TRY(reader_member(reader, node, "shapes", JSON_ARRAY, &shapes));
     }
 
     int state = string_index(l2, l2_state_names, L2_STATE_COUNT);
@@ -160,11 +161,10 @@ static bool read_families(const reader *reader, nightly_plan *plan) {
 
 static bool read_gpu_type(const reader *reader, const char *name, const json_t *node, nightly_plan *plan) {
     gpu_type type = {.name = arena_string(reader->arena, name, reader->err), .task_count = 1};
-    if (!type.name || !reader_object(reader, node, "a GPU type", "tasks options") ||
-        !read_count(reader, node, "tasks", 1, GPU_TYPE_MAX_TASKS, &type.task_count) ||
-        !reader_strings(reader, node, "options", &type.options, &type.option_count)) {
-        return false;
-    }
+    TRY(type.name);
+    TRY(reader_object(reader, node, "a GPU type", "tasks options"));
+    TRY(read_count(reader, node, "tasks", 1, GPU_TYPE_MAX_TASKS, &type.task_count));
+    TRY(reader_strings(reader, node, "options", &type.options, &type.option_count));
     if (!gpu_type_name_is_valid(name)) {
         return reader_fail(reader, node, "the GPU type \"%s\" needs a name of up to %d letters, digits, _, - and .",
                            name, MAX_TYPE_NAME);
@@ -198,12 +198,17 @@ static bool read_slurm(const reader *reader, nightly_plan *plan) {
 static bool read_plan(const reader *reader, nightly_plan *plan) {
     const json_t *root = reader->root;
     int64_t format = PLAN_FORMAT;
-    return reader_object(reader, root, "a plan", "format budget threshold_percent max_missed families slurm") &&
-           reader_integer(reader, root, "format", &format) &&
-           (format == PLAN_FORMAT || reader_fail(reader, root, "this tuner reads plans of format %d", PLAN_FORMAT)) &&
-           read_duration(reader, root, "budget", &plan->budget_s) && read_threshold(reader, &plan->threshold) &&
-           read_count(reader, root, "max_missed", 0, MAX_MISSED, &plan->max_missed) && read_families(reader, plan) &&
-           read_slurm(reader, plan);
+    TRY(reader_object(reader, root, "a plan", "format budget threshold_percent max_missed families slurm"));
+    TRY(reader_integer(reader, root, "format", &format));
+    if (format != PLAN_FORMAT) {
+        return reader_fail(reader, root, "this tuner reads plans of format %d", PLAN_FORMAT);
+    }
+
+    TRY(read_duration(reader, root, "budget", &plan->budget_s));
+    TRY(read_threshold(reader, &plan->threshold));
+    TRY(read_count(reader, root, "max_missed", 0, MAX_MISSED, &plan->max_missed));
+    TRY(read_families(reader, plan));
+    return read_slurm(reader, plan);
 }
 
 bool nightly_plan_load(const char *path, nightly_plan *result, error *err) {

@@ -1,4 +1,4 @@
-/* What a night is to cover, and for how long. docs/nightly.md defines the file. */
+/* What a nightly run is to cover, and for how long. docs/nightly.md defines the file. */
 #ifndef TUNER_NIGHTLY_NIGHTLY_PLAN_H
 #define TUNER_NIGHTLY_NIGHTLY_PLAN_H
 

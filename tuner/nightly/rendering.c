@@ -1,13 +1,16 @@
 #include "tuner/nightly/rendering.h"
 
+#include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/chars.h"
+#include "base/files.h"
 #include "base/table.h"
+#include "db/store/timestamp.h"
 #include "kernels/model/assignments.h"
-#include "tuner/nightly/work_item.h"
 
 typedef enum {
     COLUMN_FAMILY,
@@ -27,21 +30,12 @@ typedef enum {
     "| Family | Shape | GPU | Before (us) | Now (us) | Change | New trials | Was | Winner |\n"                         \
     "|---|---|---|--:|--:|--:|--:|---|---|\n"
 
-typedef struct {
-    bool markdown;
-    text *out;
-} page;
-
 report_format report_format_of_path(const char *path) {
     const char *ending = strrchr(path, '.') ? strrchr(path, '.') : "";
     if (strcasecmp(ending, ".json") == 0) {
         return REPORT_JSON;
     }
     return strcasecmp(ending, ".md") == 0 || strcasecmp(ending, ".markdown") == 0 ? REPORT_MARKDOWN : REPORT_TEXT;
-}
-
-static const char *string_of(const json_t *node) {
-    return json_is_string(node) ? json_string_value(node) : "";
 }
 
 /* On one line, with no control character for a terminal and no markup for Markdown. */
@@ -53,86 +47,81 @@ static void append_plain(const char *string, bool markdown, text *out) {
     }
 }
 
-static void append_time(const json_t *time_us, text *out) {
-    if (json_is_number(time_us)) {
-        text_printf(out, "%.2f", json_number_value(time_us));
-    } else {
+static void append_winner(const report_row *row, text *out) {
+    assignments_format(row->config, out);
+    if (!row->config) {
         text_append(out, "-");
-    }
-}
-
-static void append_winner(const json_t *result, text *out) {
-    const json_t *winner = json_object_get(result, "config");
-    const json_t *previous = json_object_get(result, "previous_config");
-    assignments_format(winner, out);
-    if (!json_is_object(winner)) {
-        text_append(out, "-");
-    } else if (json_is_true(json_object_get(result, "pinned"))) {
+    } else if (row->pinned) {
         text_append(out, " (pinned)");
-    } else if (!json_equal(winner, previous)) {
+    } else if (!json_equal(row->config, row->previous_config)) {
         text_append(out, " (new)");
     }
 }
 
-static void append_column(const json_t *result, column column, text *out) {
-    const json_t *change = json_object_get(result, "change_percent");
+static void append_column(const report_row *row, column column, text *out) {
+    double change = report_row_change_percent(row);
     switch (column) {
     case COLUMN_FAMILY:
-        text_append(out, string_of(json_object_get(result, "family")));
+        text_append(out, row->family);
         break;
     case COLUMN_SHAPE:
-        assignments_format(json_object_get(result, "shape"), out);
-        text_append(out, string_equal(string_of(json_object_get(result, "l2")), "warm") ? " (warm)" : "");
+        assignments_format(row->shape, out);
+        text_append(out, row->l2 == L2_WARM ? " (warm)" : "");
         break;
     case COLUMN_GPU:
-        text_append(out, string_of(json_object_get(result, "gpu")));
+        text_append(out, row->gpu);
         break;
     case COLUMN_BEFORE:
+        text_printf(out, row->previous_time_us > 0 ? "%.2f" : "-", row->previous_time_us);
+        break;
     case COLUMN_NOW:
-        append_time(json_object_get(result, column == COLUMN_NOW ? "time_us" : "previous_time_us"), out);
+        text_printf(out, row->time_us > 0 ? "%.2f" : "-", row->time_us);
         break;
     case COLUMN_CHANGE:
-        text_printf(out, json_is_number(change) ? "%+.1f%%" : "-", json_number_value(change));
+        text_printf(out, isfinite(change) ? "%+.1f%%" : "-", change);
         break;
     case COLUMN_TRIALS:
-        text_printf(out, "%lld", json_integer_value(json_object_get(result, "new_trials")));
+        text_printf(out, "%" PRId64, row->new_trials);
         break;
     case COLUMN_REASON:
-        text_append(out, string_of(json_object_get(result, "reason")));
+        text_append(out, row->reason);
         break;
     default:
-        append_winner(result, out);
+        append_winner(row, out);
     }
 }
 
-static void append_cell(const json_t *result, column column, bool markdown, text *out) {
+static void append_cell(const report_row *row, column column, bool markdown, text *out) {
     text raw = {0};
-    append_column(result, column, &raw);
+    append_column(row, column, &raw);
     append_plain(text_string(&raw), markdown, out);
     out->failed |= raw.failed;
     text_free(&raw);
 }
 
-static void append_heading(const page *page, const char *lower_case) {
-    text_printf(page->out, page->markdown ? "\n## %c%s\n\n" : "\n%c%s\n", lower_case[0] - 'a' + 'A', lower_case + 1);
+static void append_heading(const char *lower_case, bool markdown, text *out) {
+    text_printf(out, markdown ? "\n## %c%s\n\n" : "\n%c%s\n", lower_case[0] - 'a' + 'A', lower_case + 1);
 }
 
-static void append_text_table(const json_t *results, text *out) {
-    table rows = table_begin(TEXT_HEADINGS);
-    for (size_t i = 0; i < json_array_size(results); i++) {
+/* The rows of one verdict. */
+typedef ARRAY(const report_row *) section;
+
+static void append_text_table(const section *rows, text *out) {
+    table cells = table_begin(TEXT_HEADINGS);
+    for (size_t i = 0; i < rows->count; i++) {
         for (column column = 0; column < COLUMN_COUNT; column++) {
-            append_cell(json_array_get(results, i), column, false, table_cell(&rows));
+            append_cell(rows->items[i], column, false, table_cell(&cells));
         }
     }
-    table_finish(&rows, out);
+    table_finish(&cells, out);
 }
 
-static void append_markdown_table(const json_t *results, text *out) {
+static void append_markdown_table(const section *rows, text *out) {
     text_append(out, MARKDOWN_HEADINGS);
-    for (size_t i = 0; i < json_array_size(results); i++) {
+    for (size_t i = 0; i < rows->count; i++) {
         for (column column = 0; column < COLUMN_COUNT; column++) {
             text_append(out, "| ");
-            append_cell(json_array_get(results, i), column, true, out);
+            append_cell(rows->items[i], column, true, out);
             text_append(out, " ");
         }
         text_append(out, "|\n");
@@ -140,97 +129,99 @@ static void append_markdown_table(const json_t *results, text *out) {
 }
 
 /* Its note, or for a regression the card to look at. */
-static const char *remark_on(const json_t *result, item_status status) {
-    return string_of(json_object_get(result, status == ITEM_STATUS_REGRESSED ? "card_uuid" : "note"));
+static const char *remark_on(const report_row *row) {
+    return row->verdict == VERDICT_REGRESSED ? row->card_uuid : row->note;
 }
 
 /* Neighbours with the same remark share a line. */
-static void append_remarks(const page *page, const json_t *results, item_status status) {
+static void append_remarks(const section *rows, bool markdown, text *out) {
     const char *opening = "\n- ";
-    for (size_t first = 0, end = 1; first < json_array_size(results); first = end++) {
-        const json_t *result = json_array_get(results, first);
-        const char *remark = remark_on(result, status);
-        if (!remark[0]) {
+    for (size_t first = 0, end = 1; first < rows->count; first = end++) {
+        const report_row *row = rows->items[first];
+        if (!remark_on(row)[0]) {
             continue;
         }
-        while (string_equal(remark, remark_on(json_array_get(results, end), status))) {
+        while (end < rows->count && string_equal(remark_on(row), remark_on(rows->items[end]))) {
             end++;
         }
 
-        text_append(page->out, opening);
-        append_cell(result, COLUMN_FAMILY, page->markdown, page->out);
-        text_append(page->out, " at ");
-        append_cell(result, COLUMN_SHAPE, page->markdown, page->out);
+        text_append(out, opening);
+        append_cell(row, COLUMN_FAMILY, markdown, out);
+        text_append(out, " at ");
+        append_cell(row, COLUMN_SHAPE, markdown, out);
         if (end - first > 1) {
-            text_printf(page->out, " and the next %zu", end - first - 1);
+            text_printf(out, " and the next %zu", end - first - 1);
         }
-        text_append(page->out, status == ITEM_STATUS_REGRESSED ? ": on the card " : ": ");
-        append_plain(remark, page->markdown, page->out);
-        text_append(page->out, "\n");
+        text_append(out, row->verdict == VERDICT_REGRESSED ? ": on the card " : ": ");
+        append_plain(remark_on(row), markdown, out);
+        text_append(out, "\n");
         opening = "- ";
     }
 }
 
-static void append_section(const page *page, const json_t *all, item_status status) {
-    json_t *results = json_array();
-    page->out->failed |= !results;
-    for (size_t i = 0; i < json_array_size(all); i++) {
-        json_t *result = json_array_get(all, i);
-        if (string_equal(string_of(json_object_get(result, "verdict")), item_status_names[status])) {
-            page->out->failed |= json_array_append(results, result) != 0;
-        }
+static void append_section(const nightly_report *report, verdict verdict, bool markdown, text *out) {
+    section rows = {0};
+    for (size_t i = 0; i < report->rows.count; i++) {
+        error ignored;
+        const report_row *row = &report->rows.items[i];
+        out->failed |= row->verdict == verdict && !array_push(&rows, row, &ignored);
     }
 
-    if (json_array_size(results) > 0) {
-        append_heading(page, item_status_names[status]);
-        (page->markdown ? append_markdown_table : append_text_table)(results, page->out);
-        append_remarks(page, results, status);
+    if (rows.count > 0) {
+        append_heading(verdict_names[verdict], markdown, out);
+        (markdown ? append_markdown_table : append_text_table)(&rows, out);
+        append_remarks(&rows, markdown, out);
     }
-    json_decref(results);
+    free(rows.items);
 }
 
-static void append_opening(const page *page, const json_t *report) {
-    char started[sizeof "2026-01-31T23:59"];
-    string_copy(started, sizeof started, string_of(json_object_get(report, "started_at")));
-    if (strchr(started, 'T')) {
-        *strchr(started, 'T') = ' ';
+static void append_summary(const nightly_report *report, bool markdown, text *out) {
+    error alarm;
+    timestamp_text started = timestamp_format(report->started_at);
+    text_printf(out, "%sThe night of %.10s %.5s UTC: %s\n\n", markdown ? "# " : "", started.text,
+                started.text + strlen("2026-01-31T"), report_check(report, &alarm) ? "no alarm" : "ALARM");
+    for (verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        text_printf(out, "%zu %s, ", report_count(report, verdict), verdict_names[verdict]);
     }
-    text_append(page->out, page->markdown ? "# The night of " : "The night of ");
-    append_plain(started, page->markdown, page->out);
-    text_printf(page->out, " UTC: %s\n\n", json_is_true(json_object_get(report, "alarm")) ? "ALARM" : "no alarm");
+    text_printf(out, "in %.0f s of %.0f s.\n", report->elapsed_s, report->budget_s);
 
-    for (size_t i = 0; i < ITEM_STATUS_COUNT; i++) {
-        const json_t *count = json_object_get(json_object_get(report, "counts"), item_status_names[i]);
-        text_printf(page->out, "%lld %s, ", json_integer_value(count), item_status_names[i]);
+    if (report->troubles.count > 0) {
+        append_heading("troubles", markdown, out);
     }
-    text_printf(page->out, "in %.0f s of %.0f s.\n", json_number_value(json_object_get(report, "elapsed_s")),
-                json_number_value(json_object_get(report, "budget_s")));
-}
-
-static void append_troubles(const page *page, const json_t *troubles) {
-    if (json_array_size(troubles) > 0) {
-        append_heading(page, "troubles");
-    }
-    for (size_t i = 0; i < json_array_size(troubles); i++) {
-        text_append(page->out, "- ");
-        append_plain(string_of(json_array_get(troubles, i)), page->markdown, page->out);
-        text_append(page->out, "\n");
+    for (size_t i = 0; i < report->troubles.count; i++) {
+        text_append(out, "- ");
+        append_plain(report->troubles.items[i], markdown, out);
+        text_append(out, "\n");
     }
 }
 
-void report_render(const json_t *report, report_format format, text *out) {
+static void append_json(const nightly_report *report, text *out) {
+    error ignored;
+    json_t *object = report_to_json(report, &ignored);
+    char *dumped = json_dumps(object, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    text_printf(out, "%s\n", dumped ? dumped : "");
+    out->failed |= !dumped;
+    free(dumped);
+    json_decref(object);
+}
+
+void report_render(const nightly_report *report, report_format format, text *out) {
+    out->failed |= report->out_of_memory;
     if (format == REPORT_JSON) {
-        char *dumped = json_dumps(report, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
-        text_printf(out, "%s\n", dumped ? dumped : "");
-        out->failed |= !dumped;
-        free(dumped);
+        append_json(report, out);
         return;
     }
 
-    page page = {format == REPORT_MARKDOWN, out};
-    append_opening(&page, report);
-    append_troubles(&page, json_object_get(report, "troubles"));
-    for (item_status status = 0; status < ITEM_STATUS_COUNT; status++) {
-        append_section(&page, json_object_get(report, "results"), status);
+    append_summary(report, format == REPORT_MARKDOWN, out);
+    for (verdict verdict = 0; verdict < VERDICT_COUNT; verdict++) {
+        append_section(report, verdict, format == REPORT_MARKDOWN, out);
     }
+}
+
+bool report_write(const nightly_report *report, const char *path, error *err) {
+    text content = {0};
+    report_render(report, report_format_of_path(path), &content);
+    bool ok = text_check(&content, err) && file_replace(path, content.data, content.length, err);
+    text_free(&content);
+    return ok;
 }

@@ -1,10 +1,9 @@
-/* A report for people. It may have come from anywhere, so a missing member is blank and every string stays text. */
+/* A report as text. It may have come from anywhere, so none of its strings can become markup. */
 #ifndef TUNER_NIGHTLY_RENDERING_H
 #define TUNER_NIGHTLY_RENDERING_H
 
-#include <jansson.h>
-
 #include "base/text.h"
+#include "tuner/nightly/report.h"
 
 typedef enum {
     REPORT_TEXT,
@@ -15,6 +14,9 @@ typedef enum {
 /* By its ending: .json, .md, or any other. */
 report_format report_format_of_path(const char *path);
 
-void report_render(const json_t *report, report_format format, text *out);
+void report_render(const nightly_report *report, report_format format, text *out);
+
+/* Replaces the file, in the format of its ending. */
+bool report_write(const nightly_report *report, const char *path, error *err);
 
 #endif

@@ -1,20 +1,105 @@
 #include "tuner/nightly/report.h"
 
 #include <math.h>
-#include <string.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/chars.h"
 #include "base/json_text.h"
 #include "db/store/timestamp.h"
-#include "kernels/model/config.h"
-#include "kernels/model/shape.h"
 
 enum {
     REPORT_FORMAT = 1
 };
 
-static const char *const reason_names[] = {
-    [NEED_REFRESHING] = "stale", [NEED_ANSWER] = "missed", [NEED_TUNING] = "untuned", [NEED_TIMING] = "current"};
+const char *const verdict_names[VERDICT_COUNT] = {"failed", "regressed", "improved", "unchanged", "skipped"};
+
+static void release_row(const report_row *row) {
+    json_decref(row->shape);
+    json_decref(row->config);
+    json_decref(row->previous_config);
+}
+
+void report_free(nightly_report *report) {
+    for (size_t i = 0; i < report->rows.count; i++) {
+        release_row(&report->rows.items[i]);
+    }
+    free(report->rows.items);
+    free(report->troubles.items);
+    arena_free(&report->arena);
+    *report = (nightly_report){0};
+}
+
+static const char *copy_string(nightly_report *report, const char *string) {
+    error ignored;
+    const char *copy = arena_string(&report->arena, string, &ignored);
+    report->out_of_memory |= !copy;
+    return copy ? copy : "";
+}
+
+void report_add_row(nightly_report *report, report_row row) {
+    const char **strings[] = {&row.family, &row.gpu, &row.card_uuid, &row.reason, &row.note};
+    for (size_t i = 0; i < COUNT_OF(strings); i++) {
+        *strings[i] = copy_string(report, *strings[i]);
+    }
+
+    error ignored;
+    if (!array_push(&report->rows, row, &ignored)) {
+        release_row(&row);
+        report->out_of_memory = true;
+    }
+}
+
+void report_add_trouble(nightly_report *report, const char *format, ...) {
+    char trouble[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(trouble, sizeof trouble, format, arguments);
+    va_end(arguments);
+
+    error ignored;
+    report->out_of_memory |= !array_push(&report->troubles, copy_string(report, trouble), &ignored);
+}
+
+void report_merge(nightly_report *report, const nightly_report *part, const char *task_name) {
+    report->started_at = report->started_at ? MIN(report->started_at, part->started_at) : part->started_at;
+    report->finished_at = MAX(report->finished_at, part->finished_at);
+    report->elapsed_s = fmax(report->elapsed_s, part->elapsed_s);
+    report->out_of_memory |= part->out_of_memory;
+
+    for (size_t i = 0; i < part->troubles.count; i++) {
+        report_add_trouble(report, "task %s: %s", task_name, part->troubles.items[i]);
+    }
+    for (size_t i = 0; i < part->rows.count; i++) {
+        const report_row *row = &part->rows.items[i];
+        json_incref(row->shape);
+        json_incref(row->config);
+        json_incref(row->previous_config);
+        report_add_row(report, *row);
+    }
+}
+
+size_t report_count(const nightly_report *report, verdict verdict) {
+    size_t count = 0;
+    for (size_t i = 0; i < report->rows.count; i++) {
+        count += report->rows.items[i].verdict == verdict;
+    }
+    return count;
+}
+
+bool report_check(const nightly_report *report, error *err) {
+    size_t failed = report_count(report, VERDICT_FAILED);
+    size_t regressed = report_count(report, VERDICT_REGRESSED);
+    if (failed + regressed > 0) {
+        return error_set(err, ERROR_INVALID, "%zu regressed, %zu failed", regressed, failed);
+    }
+    return report->troubles.count == 0 || error_set(err, ERROR_SYSTEM, "%s", report->troubles.items[0]);
+}
+
+double report_row_change_percent(const report_row *row) {
+    return row->time_us > 0 && row->previous_time_us > 0 ? 100 * (row->time_us / row->previous_time_us - 1) : NAN;
+}
 
 /* Messages quote compilers and drivers, whose bytes need not be UTF-8. */
 static json_t *lenient_string(const char *string) {
@@ -29,150 +114,113 @@ static json_t *rounded(double number, bool known) {
     return known ? json_real(round(1000 * number) / 1000) : json_null();
 }
 
-json_t *report_create(const nightly_plan *plan, error *err) {
-    timestamp_text now = timestamp_format(timestamp_now());
-    json_t *report =
-        json_pack("{si sb ss ss sf sf so s{} s[] s[]}", "format", REPORT_FORMAT, "alarm", false, "started_at", now.text,
-                  "finished_at", now.text, "elapsed_s", 0.0, "budget_s", plan->budget_s, "threshold_percent",
-                  rounded(100 * plan->threshold, true), "counts", "troubles", "results");
-    bool ok = report != NULL;
-    for (size_t i = 0; ok && i < ITEM_STATUS_COUNT; i++) {
-        ok = json_object_set_new(json_object_get(report, "counts"), item_status_names[i], json_integer(0)) == 0;
+static json_t *row_to_json(const report_row *row) {
+    double change = report_row_change_percent(row);
+    /* clang-format off */
+    return json_pack("{ss ss sO? ss so si ss ss sO? sO? sb so so so sI so}",
+                     "verdict", verdict_names[row->verdict],
+                     "family", row->family,
+                     "shape", row->shape,
+                     "l2", l2_state_names[row->l2],
+                     "gpu", lenient_string(row->gpu),
+                     "sm_count", row->sm_count,
+                     "card_uuid", row->card_uuid,
+                     "reason", row->reason,
+                     "config", row->config,
+                     "previous_config", row->previous_config,
+                     "pinned", row->pinned,
+                     "time_us", rounded(row->time_us, row->time_us > 0),
+                     "previous_time_us", rounded(row->previous_time_us, row->previous_time_us > 0),
+                     "change_percent", rounded(change, isfinite(change)),
+                     "new_trials", (json_int_t)row->new_trials,
+                     "note", lenient_string(row->note));
+    /* clang-format on */
+}
+
+json_t *report_to_json(const nightly_report *report, error *err) {
+    json_t *counts = json_object();
+    json_t *troubles = json_array();
+    json_t *results = json_array();
+    bool failed = report->out_of_memory;
+    for (verdict i = 0; i < VERDICT_COUNT; i++) {
+        failed |= json_object_set_new(counts, verdict_names[i], json_integer((json_int_t)report_count(report, i))) != 0;
     }
-    if (!ok) {
-        json_decref(report);
+    for (size_t i = 0; i < report->troubles.count; i++) {
+        failed |= json_array_append_new(troubles, lenient_string(report->troubles.items[i])) != 0;
+    }
+    for (size_t i = 0; i < report->rows.count; i++) {
+        failed |= json_array_append_new(results, row_to_json(&report->rows.items[i])) != 0;
+    }
+
+    error alarm;
+    /* clang-format off */
+    json_t *object = json_pack("{si sb ss ss so sf so so so so}",
+                               "format", REPORT_FORMAT,
+                               "alarm", !report_check(report, &alarm),
+                               "started_at", timestamp_format(report->started_at).text,
+                               "finished_at", timestamp_format(report->finished_at).text,
+                               "elapsed_s", rounded(report->elapsed_s, true),
+                               "budget_s", report->budget_s,
+                               "threshold_percent", rounded(100 * report->threshold, true),
+                               "counts", counts,
+                               "troubles", troubles,
+                               "results", results);
+    /* clang-format on */
+    if (failed || !object) {
+        json_decref(object);
         error_out_of_memory(err);
+        return NULL;
     }
-    return ok ? report : NULL;
+    return object;
 }
 
-void report_add_trouble(json_t *report, const char *trouble) {
-    json_array_append_new(json_object_get(report, "troubles"), lenient_string(trouble));
-    json_object_set_new(report, "alarm", json_true());
+static const char *string_or_blank(const json_t *node) {
+    return json_is_string(node) ? json_string_value(node) : "";
 }
 
-/* Takes the result. */
-static bool add_result(json_t *report, json_t *result) {
-    const char *name = json_string_value(json_object_get(result, "verdict"));
-    int found = name ? string_index(name, item_status_names, ITEM_STATUS_COUNT) : -1;
-    if (found < 0) {
-        json_decref(result);
-        return false;
+static json_t *object_or_null(json_t *node) {
+    return json_is_object(node) ? json_incref(node) : NULL;
+}
+
+static report_row row_from_json(const json_t *result, verdict verdict) {
+    return (report_row){
+        .verdict = verdict,
+        .family = string_or_blank(json_object_get(result, "family")),
+        .shape = object_or_null(json_object_get(result, "shape")),
+        .l2 = string_equal(string_or_blank(json_object_get(result, "l2")), l2_state_names[L2_WARM]) ? L2_WARM : L2_COLD,
+        .gpu = string_or_blank(json_object_get(result, "gpu")),
+        .sm_count = (int)json_integer_value(json_object_get(result, "sm_count")),
+        .card_uuid = string_or_blank(json_object_get(result, "card_uuid")),
+        .reason = string_or_blank(json_object_get(result, "reason")),
+        .config = object_or_null(json_object_get(result, "config")),
+        .previous_config = object_or_null(json_object_get(result, "previous_config")),
+        .pinned = json_is_true(json_object_get(result, "pinned")),
+        .time_us = json_number_value(json_object_get(result, "time_us")),
+        .previous_time_us = json_number_value(json_object_get(result, "previous_time_us")),
+        .new_trials = json_integer_value(json_object_get(result, "new_trials")),
+        .note = string_or_blank(json_object_get(result, "note")),
+    };
+}
+
+nightly_report report_from_json(const json_t *object) {
+    nightly_report report = {
+        .elapsed_s = json_number_value(json_object_get(object, "elapsed_s")),
+        .budget_s = json_number_value(json_object_get(object, "budget_s")),
+        .threshold = json_number_value(json_object_get(object, "threshold_percent")) / 100,
+    };
+    timestamp_parse(string_or_blank(json_object_get(object, "started_at")), &report.started_at);
+    timestamp_parse(string_or_blank(json_object_get(object, "finished_at")), &report.finished_at);
+
+    size_t index = 0;
+    const json_t *item = NULL;
+    json_array_foreach(json_object_get(object, "troubles"), index, item) {
+        report_add_trouble(&report, "%s", string_or_blank(item));
     }
-
-    json_t *count = json_object_get(json_object_get(report, "counts"), name);
-    json_integer_set(count, json_integer_value(count) + 1);
-    if (found == ITEM_STATUS_FAILED || found == ITEM_STATUS_REGRESSED) {
-        json_object_set_new(report, "alarm", json_true());
-    }
-    return json_array_append_new(json_object_get(report, "results"), result) == 0;
-}
-
-static const char *note_on(const work_item *item) {
-    if (item->note[0]) {
-        return item->note;
-    }
-    if (item->judged.timing.samples == 0) {
-        return "the budget ran out before its turn";
-    }
-    return item->judged.timing.disturbed ? "the GPU was throttled or shared, so the time is not judged" : "";
-}
-
-static json_t *winner_of(const family *family, const work_item *item) {
-    if (item->visits == 0) {
-        return item->had_winner ? config_to_json(family, &item->old_config) : json_null();
-    }
-    return item->judged.has_winner ? config_to_json(family, &item->judged.config) : json_null();
-}
-
-static json_t *result_of(const nightly_plan *plan, const work_item *item) {
-    const family *family = plan->families.items[item->family_index].family;
-    const finding *judged = &item->judged;
-    bool timed = judged->timing.samples > 0;
-    bool timed_before = judged->before.samples > 0;
-    double change = timed && timed_before ? judged->timing.time_us / judged->before.time_us - 1 : 0;
-    return json_pack("{ss ss so ss so si ss ss so so sb so so so sI so}", "verdict",
-                     item_status_names[work_item_verdict(item, plan->threshold)], "family", family->name, "shape",
-                     shape_to_json(family, &item->shape), "l2", l2_state_names[item->l2], "gpu",
-                     lenient_string(item->gpu.name), "sm_count", item->gpu.sm_count, "card_uuid", judged->card_uuid,
-                     "reason", reason_names[item->first_need], "config", winner_of(family, item), "previous_config",
-                     item->had_winner ? config_to_json(family, &item->old_config) : json_null(), "pinned",
-                     judged->pinned, "time_us", rounded(judged->timing.time_us, timed), "previous_time_us",
-                     rounded(judged->before.time_us, timed_before), "change_percent",
-                     rounded(100 * change, timed && timed_before), "new_trials", (json_int_t)item->new_trials, "note",
-                     lenient_string(note_on(item)));
-}
-
-static void add_trouble_of(json_t *report, const nightly_plan *plan, const work_item *item) {
-    const family *family = plan->families.items[item->family_index].family;
-    text trouble = {0};
-    text_printf(&trouble, "%s at ", family->name);
-    shape_format(family, &item->shape, &trouble);
-    text_printf(&trouble, " keeps its winner, but: %s", item->note);
-    report_add_trouble(report, text_string(&trouble));
-    text_free(&trouble);
-}
-
-bool report_add_night(json_t *report, const nightly_plan *plan, const checkpoint *checkpoint, error *err) {
-    bool ok = json_object_update_new(report,
-                                     json_pack("{ss ss so}", "started_at", timestamp_format(checkpoint->began_at).text,
-                                               "finished_at", timestamp_format(timestamp_now()).text, "elapsed_s",
-                                               rounded(checkpoint->spent_s, true))) == 0;
-    for (size_t i = 0; ok && i < checkpoint->queue.count; i++) {
-        const work_item *item = &checkpoint->queue.items[i];
-        ok = add_result(report, result_of(plan, item));
-        if (work_item_is_in_trouble(item) && item->judged.has_winner) {
-            add_trouble_of(report, plan, item);
+    json_array_foreach(json_object_get(object, "results"), index, item) {
+        int found = string_index(string_or_blank(json_object_get(item, "verdict")), verdict_names, VERDICT_COUNT);
+        if (found >= 0) {
+            report_add_row(&report, row_from_json(item, (verdict)found));
         }
     }
-    return ok || error_out_of_memory(err);
-}
-
-/* Times of RFC 3339 in UTC sort as text. The first part replaces the times that the report was created with. */
-static void widen_span(json_t *report, const char *started_at, const char *finished_at, double elapsed_s) {
-    double longest_s = json_number_value(json_object_get(report, "elapsed_s"));
-    if (longest_s == 0 || strcmp(started_at, json_string_value(json_object_get(report, "started_at"))) < 0) {
-        json_object_set_new(report, "started_at", json_string(started_at));
-    }
-    if (longest_s == 0 || strcmp(finished_at, json_string_value(json_object_get(report, "finished_at"))) > 0) {
-        json_object_set_new(report, "finished_at", json_string(finished_at));
-    }
-    json_object_set_new(report, "elapsed_s", json_real(fmax(longest_s, elapsed_s)));
-}
-
-bool report_add_part(json_t *report, const json_t *part, const char *task_name) {
-    const char *started_at = NULL;
-    const char *finished_at = NULL;
-    double elapsed_s = 0;
-    json_t *troubles = NULL;
-    json_t *results = NULL;
-    if (json_unpack((json_t *)part, "{ss ss sF so so}", "started_at", &started_at, "finished_at", &finished_at,
-                    "elapsed_s", &elapsed_s, "troubles", &troubles, "results", &results) != 0) {
-        return false;
-    }
-    widen_span(report, started_at, finished_at, elapsed_s);
-
-    for (size_t i = 0; i < json_array_size(troubles); i++) {
-        const char *what = json_string_value(json_array_get(troubles, i));
-        text trouble = {0};
-        text_printf(&trouble, "task %s: %s", task_name, what ? what : "");
-        report_add_trouble(report, text_string(&trouble));
-        text_free(&trouble);
-    }
-    bool ok = true;
-    for (size_t i = 0; ok && i < json_array_size(results); i++) {
-        ok = add_result(report, json_incref(json_array_get(results, i)));
-    }
-    return ok;
-}
-
-bool report_check(const json_t *report, error *err) {
-    const json_t *counts = json_object_get(report, "counts");
-    json_int_t failed = json_integer_value(json_object_get(counts, item_status_names[ITEM_STATUS_FAILED]));
-    json_int_t regressed = json_integer_value(json_object_get(counts, item_status_names[ITEM_STATUS_REGRESSED]));
-    const char *trouble = json_string_value(json_array_get(json_object_get(report, "troubles"), 0));
-    if (failed + regressed > 0) {
-        return error_set(err, ERROR_INVALID, "%lld regressed, %lld failed", regressed, failed);
-    }
-    return !trouble || error_set(err, ERROR_SYSTEM, "%s", trouble);
+    return report;
 }

@@ -51,11 +51,12 @@ bool state_locate(const char *chosen, const char *server_url, const char *databa
 
     text path = {0};
     text_append(&path, chosen ? chosen : "");
-    char here[PATH_MAX] = "";
-    bool ok =
-        (chosen || append_usual_folder(server_url, database, &path, err)) && text_check(&path, err) &&
-        (text_string(&path)[0] == '/' || getcwd(here, sizeof here) || error_set_errno(err, "cannot find this folder"));
+    bool ok = (chosen || append_usual_folder(server_url, database, &path, err)) && text_check(&path, err);
 
+    char here[PATH_MAX] = "";
+    if (ok && path.data[0] != '/' && !getcwd(here, sizeof here)) {
+        ok = error_set_errno(err, "cannot find this folder");
+    }
     *result = path_of("%s%s%s", here, here[0] ? "/" : "", text_string(&path));
     text_free(&path);
     return ok && (strlen(result->text) < PATH_MAX - ROOM_FOR_NAMES ||
@@ -65,7 +66,7 @@ bool state_locate(const char *chosen, const char *server_url, const char *databa
 state_path state_checkpoint(const char *state, const char *task_name) {
     char host[HOST_NAME_MAX + 1] = "host";
     gethostname(host, sizeof host - 1);
-    return task_name ? state_task_file(state, task_name, "journal") : path_of("%s/%s.journal", state, host);
+    return task_name ? state_task_file(state, task_name, "checkpoint") : path_of("%s/%s.checkpoint", state, host);
 }
 
 state_path state_task_file(const char *state, const char *name, const char *ending) {
@@ -124,9 +125,9 @@ bool state_prune_logs(const char *state, int64_t before, int64_t *count, error *
 
 bool state_prune_usual_logs(int64_t before, int64_t *count, error *err) {
     text data = {0};
-    error homeless;
-    bool ok = !folder_for_data(&data, &homeless) ||
-              prune_matches(data.data, "nightly/*/logs/tuner-*.log", before, count, err);
+    error no_home;
+    bool ok =
+        !folder_for_data(&data, &no_home) || prune_matches(data.data, "nightly/*/logs/tuner-*.log", before, count, err);
     text_free(&data);
     return ok;
 }

@@ -1,10 +1,11 @@
 /*
- * The folder in which nights keep what must outlive a process. It holds no SQLite, so the nodes of a cluster share it.
+ * The folder in which nightly runs keep what must outlive a process. It holds no SQLite, so the nodes of a cluster
+ * share it.
  *
- *   HOST.checkpoint       how far a night has come
+ *   HOST.checkpoint    how far a run has come
  *   outbox/            results that the server has not taken yet
  *   server-GPU.jsonl   what the server last said about a GPU model
- *   tasks/             the scripts, journals and reports of Slurm's tasks
+ *   tasks/             the scripts, checkpoints and reports of Slurm's tasks
  *   logs/              their output
  */
 #ifndef TUNER_NIGHTLY_STATE_H
@@ -29,7 +30,7 @@ state_path state_snapshot(const char *state, const char *gpu_name);
 state_path state_outbox(const char *state);
 state_path state_logs(const char *state);
 
-/* Makes the folders, and keeps a second night off the file at `path`. Gives a descriptor to close, or -1. */
+/* Makes the folders, and keeps a second run off the file at `path`. Gives a descriptor to close, or -1. */
 int state_lock(const char *state, const char *path, error *err);
 
 /* Removes the logs that were last written before a moment of timestamp.h, and adds to the count. */

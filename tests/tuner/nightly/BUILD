@@ -3,9 +3,9 @@ load("//tools/rules:c.bzl", "c_library", "c_test")
 package(default_testonly = True)
 
 c_library(
-    name = "nights",
-    srcs = ["nights.c"],
-    hdrs = ["nights.h"],
+    name = "fixture",
+    srcs = ["fixture.c"],
+    hdrs = ["fixture.h"],
     deps = [
         "//tests/api/server:served",
         "//tests/support:families",
@@ -25,7 +25,7 @@ c_library(
         name = name,
         deps = [
             "//tests/support:families",
-            "//tuner/nightly",
+            "//tuner/nightly:schedule",
         ],
     )
     for name in [
@@ -40,7 +40,7 @@ c_library(
     c_test(
         name = name,
         size = "medium",
-        deps = [":nights"] + deps,
+        deps = [":fixture"] + deps,
     )
     for name, deps in {
         "cluster_test": [":daemons"],

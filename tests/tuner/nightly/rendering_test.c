@@ -5,7 +5,9 @@ static const char *render(const char *backticked, report_format format) {
     json_t *report = json_loads(test_json(backticked), 0, NULL);
     assert_non_null(report);
     text out = {0};
-    report_render(report, format, &out);
+    nightly_report read = report_from_json(report);
+    report_render(&read, format, &out);
+    report_free(&read);
     const char *kept = test_keep(&out);
     json_decref(report);
     return kept;

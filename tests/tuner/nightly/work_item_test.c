@@ -1,7 +1,7 @@
 #include <string.h>
 
 #include "tests/support/testing.h"
-#include "tuner/nightly/work_item.h"
+#include "tuner/nightly/schedule/work_item.h"
 
 static const double threshold = 0.03;
 
@@ -9,17 +9,17 @@ static timing timed(double time_us, double spread_us) {
     return (timing){time_us, spread_us, time_us > 0 ? 32 : 0, false, 0};
 }
 
-static finding found_on(const char *card, double before_us, double now_us) {
-    finding found = {.has_winner = true, .before = timed(before_us, 0.1), .timing = timed(now_us, 0.1), .trials = 5};
+static attempt found_on(const char *card, double before_us, double now_us) {
+    attempt found = {.has_winner = true, .before = timed(before_us, 0.1), .timing = timed(now_us, 0.1), .trials = 5};
     string_copy(found.card_uuid, sizeof found.card_uuid, card);
     return found;
 }
 
-static work_item current_entry(void) {
-    return (work_item){.had_winner = true, .home = "a", .need = NEED_TIMING};
+static work_item current_item(void) {
+    return (work_item){.had_winner = true, .baseline_uuid = "a", .next = WORK_RETIME};
 }
 
-static void visit(work_item *item, finding found) {
+static void record(work_item *item, attempt found) {
     work_item_record(item, &found, threshold);
 }
 
@@ -41,64 +41,64 @@ static void slower_means_beyond_both_the_threshold_and_the_noise(void **state) {
 
 static void a_regression_must_show_twice(void **state) {
     (void)state;
-    work_item fluke = current_entry();
-    visit(&fluke, found_on("a", 100, 110));
-    assert_int_equal(fluke.need, NEED_TIMING);
+    work_item fluke = current_item();
+    record(&fluke, found_on("a", 100, 110));
+    assert_int_equal(fluke.next, WORK_RETIME);
 
     work_item real = fluke;
-    visit(&fluke, found_on("a", 100, 101));
-    visit(&real, found_on("a", 100, 110));
-    assert_int_equal(work_item_verdict(&fluke, threshold), ITEM_STATUS_UNCHANGED);
-    assert_int_equal(work_item_verdict(&real, threshold), ITEM_STATUS_REGRESSED);
-    assert_int_equal(real.need, NEED_DEEPER_SEARCH);
+    record(&fluke, found_on("a", 100, 101));
+    record(&real, found_on("a", 100, 110));
+    assert_int_equal(work_item_verdict(&fluke, threshold), VERDICT_UNCHANGED);
+    assert_int_equal(work_item_verdict(&real, threshold), VERDICT_REGRESSED);
+    assert_int_equal(real.next, WORK_SEARCH_DEEPER);
 }
 
-static void what_another_card_chose_is_timed_again_at_home(void **state) {
+static void what_another_card_chose_is_timed_again_on_the_baseline(void **state) {
     (void)state;
-    work_item item = current_entry();
-    visit(&item, found_on("a", 100, 100));
-    visit(&item, found_on("b", 0, 120));
-    assert_int_equal(item.need, NEED_DEEPER_SEARCH);
-    assert_string_equal(item.judged.card_uuid, "a");
+    work_item item = current_item();
+    record(&item, found_on("a", 100, 100));
+    record(&item, found_on("b", 0, 120));
+    assert_int_equal(item.next, WORK_SEARCH_DEEPER);
+    assert_string_equal(item.result.card_uuid, "a");
 
-    finding other = found_on("b", 0, 108);
+    attempt other = found_on("b", 0, 108);
     memset(&other.config, 1, sizeof other.config);
-    visit(&item, other);
-    assert_int_equal(item.need, NEED_TIMING);
-    assert_string_equal(item.home, "a");
+    record(&item, other);
+    assert_int_equal(item.next, WORK_RETIME);
+    assert_string_equal(item.baseline_uuid, "a");
 }
 
-static void a_card_that_finds_itself_slower_becomes_the_judge(void **state) {
+static void a_card_that_finds_itself_slower_becomes_the_baseline(void **state) {
     (void)state;
-    work_item item = current_entry();
-    visit(&item, found_on("a", 100, 100));
-    visit(&item, found_on("b", 100, 120));
-    assert_string_equal(item.home, "b");
-    assert_int_equal(work_item_verdict(&item, threshold), ITEM_STATUS_REGRESSED);
+    work_item item = current_item();
+    record(&item, found_on("a", 100, 100));
+    record(&item, found_on("b", 100, 120));
+    assert_string_equal(item.baseline_uuid, "b");
+    assert_int_equal(work_item_verdict(&item, threshold), VERDICT_REGRESSED);
 }
 
 static void an_error_fails_only_a_wanted_shape_that_has_no_winner(void **state) {
     (void)state;
     work_item planned = {0};
     work_item asked_for = {.only_missed = true};
-    work_item served = current_entry();
-    visit(&planned, (finding){.error = ERROR_LIMIT});
-    visit(&asked_for, (finding){.error = ERROR_LIMIT});
-    visit(&served, (finding){.error = ERROR_LIMIT, .has_winner = true});
+    work_item served = current_item();
+    record(&planned, (attempt){.error = ERROR_LIMIT});
+    record(&asked_for, (attempt){.error = ERROR_LIMIT});
+    record(&served, (attempt){.error = ERROR_LIMIT, .has_winner = true});
 
-    assert_int_equal(work_item_verdict(&planned, threshold), ITEM_STATUS_FAILED);
-    assert_int_equal(work_item_verdict(&asked_for, threshold), ITEM_STATUS_SKIPPED);
-    assert_false(work_item_is_in_trouble(&asked_for));
-    assert_int_equal(work_item_verdict(&served, threshold), ITEM_STATUS_SKIPPED);
-    assert_true(work_item_is_in_trouble(&served));
+    assert_int_equal(work_item_verdict(&planned, threshold), VERDICT_FAILED);
+    assert_int_equal(work_item_verdict(&asked_for, threshold), VERDICT_SKIPPED);
+    assert_false(work_item_has_alarming_error(&asked_for));
+    assert_int_equal(work_item_verdict(&served, threshold), VERDICT_SKIPPED);
+    assert_true(work_item_has_alarming_error(&served));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(slower_means_beyond_both_the_threshold_and_the_noise),
         cmocka_unit_test(a_regression_must_show_twice),
-        cmocka_unit_test(what_another_card_chose_is_timed_again_at_home),
-        cmocka_unit_test(a_card_that_finds_itself_slower_becomes_the_judge),
+        cmocka_unit_test(what_another_card_chose_is_timed_again_on_the_baseline),
+        cmocka_unit_test(a_card_that_finds_itself_slower_becomes_the_baseline),
         cmocka_unit_test(an_error_fails_only_a_wanted_shape_that_has_no_winner),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

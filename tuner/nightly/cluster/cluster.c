@@ -9,18 +9,18 @@
 #include "base/chars.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "db/store/timestamp.h"
 #include "tuner/nightly/cluster/slurm.h"
-#include "tuner/nightly/report.h"
 #include "tuner/nightly/state.h"
 
 enum {
-    MAX_ATTEMPTS = 3
+    MAX_SUBMISSIONS = 3
 };
 
 /* What a task may take beyond its budget and its patience, before Slurm ends it. */
 static const double task_overhead_s = 120;
 
-/* The queue is asked less often as the night goes on: its controller serves everybody. */
+/* The queue is asked less often as time goes on: its controller serves everybody. */
 static const double pause_part = 0.05;
 static const double shortest_pause_s = 0.5;
 static const double longest_pause_s = 30;
@@ -29,7 +29,7 @@ typedef struct {
     slurm_job job;
     char name[96];
     state_path script;
-    int attempts[GPU_TYPE_MAX_TASKS];
+    int submissions[GPU_TYPE_MAX_TASKS];
     bool busy;
     error last_failure;
 } job_array;
@@ -47,7 +47,7 @@ static task_name name_of_task(const char *type_name, int64_t index) {
     return name;
 }
 
-bool cluster_parse_task(const char *typed, task_name *name, share *share, error *err) {
+bool cluster_parse_task(const char *typed, task_name *name, shard *shard, error *err) {
     char type_name[sizeof name->text];
     string_copy(type_name, sizeof type_name, typed);
     type_name[strcspn(type_name, ":")] = '\0';
@@ -59,8 +59,8 @@ bool cluster_parse_task(const char *typed, task_name *name, share *share, error 
         return error_set(err, ERROR_USAGE, "--task takes TYPE:INDEX/COUNT, such as h100:0/4, not \"%s\"", typed);
     }
     *name = name_of_task(type_name, index);
-    share->index = (size_t)index;
-    share->count = (size_t)count;
+    shard->index = (size_t)index;
+    shard->count = (size_t)count;
     return true;
 }
 
@@ -107,7 +107,7 @@ static bool prepare(cluster *cluster, const gpu_type_list *types, const char *co
 }
 
 /* The queue is read before the reports, so a task that ends in between is not taken for lost. */
-static bool tend(const cluster *cluster, job_array *array, error *err) {
+static bool submit_missing_tasks(const cluster *cluster, job_array *array, error *err) {
     bool active[GPU_TYPE_MAX_TASKS];
     array->busy = true;
     if (!slurm_list_tasks(&array->job, active, err)) {
@@ -119,10 +119,10 @@ static bool tend(const cluster *cluster, job_array *array, error *err) {
     array->busy = false;
     for (int64_t i = 0; i < array->job.type->task_count; i++) {
         bool wanted = !active[i] && access(report_of_task(cluster, array, i).text, F_OK) != 0 &&
-                      array->attempts[i] < MAX_ATTEMPTS;
+                      array->submissions[i] < MAX_SUBMISSIONS;
         if (wanted) {
             text_printf(&missing, "%s%" PRId64, missing.length > 0 ? "," : "", i);
-            again |= array->attempts[i]++ > 0;
+            again |= array->submissions[i]++ > 0;
         }
         array->busy |= wanted || active[i];
     }
@@ -135,11 +135,11 @@ static bool tend(const cluster *cluster, job_array *array, error *err) {
     return ok;
 }
 
-/* A controller that is down, or that refuses one type's job, does not end the night. */
-static bool tend_all(const cluster *cluster, bool *busy, error *err) {
+/* A controller that is down, or that refuses one type's job, does not end the run. */
+static bool poll_arrays(const cluster *cluster, bool *busy, error *err) {
     *busy = false;
     for (job_array *array = cluster->arrays; array < cluster->arrays + cluster->array_count; array++) {
-        if (!tend(cluster, array, err)) {
+        if (!submit_missing_tasks(cluster, array, err)) {
             if (err->code != ERROR_UNAVAILABLE) {
                 return false;
             }
@@ -165,7 +165,7 @@ static bool await_tasks(const cluster *cluster, error *err) {
             return error_set(err, ERROR_UNAVAILABLE,
                              "interrupted; the tasks go on, and the same command collects them");
         }
-        if (now_s >= next_s && !tend_all(cluster, &busy, err)) {
+        if (now_s >= next_s && !poll_arrays(cluster, &busy, err)) {
             return false;
         }
         if (now_s >= end_s) {
@@ -179,51 +179,56 @@ static bool await_tasks(const cluster *cluster, error *err) {
     return true;
 }
 
-static void report_absence(const cluster *cluster, const job_array *array, const char *name, json_t *report) {
+static void report_lost_task(const cluster *cluster, const job_array *array, const char *name, nightly_report *report) {
     text trouble = {0};
     if (array->busy) {
-        text_printf(&trouble, "task %s was cancelled: it had not finished within \"queue_wait\" and the budget", name);
+        text_printf(&trouble, "was cancelled: it had not finished within \"queue_wait\" and the budget");
     } else {
-        text_printf(&trouble, "task %s left no report in %d attempts; see %s", name, MAX_ATTEMPTS, cluster->logs.text);
+        text_printf(&trouble, "left no report in %d attempts; see %s", MAX_SUBMISSIONS, cluster->logs.text);
     }
     if (array->last_failure.code != ERROR_NONE) {
         text_printf(&trouble, " (%s)", array->last_failure.message);
     }
-    report_add_trouble(report, text_string(&trouble));
+    report_add_trouble(report, "task %s %s", name, text_string(&trouble));
     text_free(&trouble);
 }
 
-static void collect(const cluster *cluster, const job_array *array, json_t *report) {
+static void collect_reports(const cluster *cluster, const job_array *array, nightly_report *report) {
     error failure;
     if (array->busy && !slurm_cancel(&array->job, &failure)) {
-        report_add_trouble(report, failure.message);
+        report_add_trouble(report, "%s", failure.message);
     }
     for (int64_t i = 0; i < array->job.type->task_count; i++) {
         task_name name = name_of_task(array->job.type->name, i);
-        json_t *part = json_load_file(report_of_task(cluster, array, i).text, 0, NULL);
-        if (!report_add_part(report, part, name.text)) {
-            report_absence(cluster, array, name.text, report);
+        json_t *object = json_load_file(report_of_task(cluster, array, i).text, 0, NULL);
+        nightly_report part = report_from_json(object);
+        if (part.started_at != 0) {
+            report_merge(report, &part, name.text);
+        } else {
+            report_lost_task(cluster, array, name.text, report);
         }
-        json_decref(part);
+        report_free(&part);
+        json_decref(object);
     }
 }
 
-static json_t *conclude(const cluster *cluster, error *err) {
-    json_t *report = report_create(cluster->nightly->plan, err);
-    for (size_t i = 0; report && i < cluster->array_count; i++) {
-        collect(cluster, &cluster->arrays[i], report);
+static bool send_merged_report(const cluster *cluster, nightly_report *report, error *err) {
+    report->budget_s = cluster->nightly->plan->budget_s;
+    report->threshold = cluster->nightly->plan->threshold;
+    for (size_t i = 0; i < cluster->array_count; i++) {
+        collect_reports(cluster, &cluster->arrays[i], report);
     }
-    if (!report || !nightly_run_send_report(cluster->nightly, report, err)) {
-        json_decref(report);
-        return NULL;
+    if (report->started_at == 0) {
+        report->started_at = report->finished_at = timestamp_now();
     }
+    TRY(nightly_run_send_report(cluster->nightly, report, err));
 
     for (const job_array *array = cluster->arrays; array < cluster->arrays + cluster->array_count; array++) {
         for (int64_t i = 0; i < array->job.type->task_count; i++) {
             unlink(report_of_task(cluster, array, i).text);
         }
     }
-    return report;
+    return true;
 }
 
 /* A wrong token is better found now than by every task. A server that is down may be back in time. */
@@ -232,29 +237,27 @@ static bool check_server(const nightly_run *nightly, error *err) {
     return client_check_upload(&server, err) || err->code == ERROR_UNAVAILABLE;
 }
 
-json_t *cluster_run(const nightly_run *nightly, const char *const *task_words, error *err) {
+bool cluster_run(const nightly_run *nightly, const char *const *task_words, nightly_report *report, error *err) {
     if (strchr(nightly->state, '\\')) {
-        error_set(err, ERROR_INVALID, "Slurm cannot write logs to a path with a backslash; name another with --state");
-        return NULL;
+        return error_set(err, ERROR_INVALID,
+                         "Slurm cannot write logs to a path with a backslash; name another with --state");
     }
-    int lock = check_server(nightly, err)
-                   ? state_lock(nightly->state, state_task_file(nightly->state, "all", "night").text, err)
-                   : -1;
-    if (lock < 0) {
-        return NULL;
-    }
+    TRY(check_server(nightly, err));
+    int lock = state_lock(nightly->state, state_task_file(nightly->state, "all", "night").text, err);
+    TRY(lock >= 0);
 
     arena names = {0};
     gpu_type_list found = {0};
     const gpu_type_list *types = nightly->plan->gpu_types.count > 0 ? &nightly->plan->gpu_types : &found;
     cluster cluster = {.nightly = nightly};
-    bool ok = (types != &found || slurm_find_gpu_types(&found, &names, err)) &&
-              prepare(&cluster, types, task_words, err) && await_tasks(&cluster, err);
-    json_t *report = ok ? conclude(&cluster, err) : NULL;
+    bool ok = types != &found || slurm_find_gpu_types(&found, &names, err);
+    ok = ok && prepare(&cluster, types, task_words, err);
+    ok = ok && await_tasks(&cluster, err);
+    ok = ok && send_merged_report(&cluster, report, err);
 
     free(cluster.arrays);
     free(found.items);
     arena_free(&names);
     close(lock);
-    return report;
+    return ok;
 }

@@ -33,12 +33,12 @@ static void append_file(FILE *file, text *out) {
     }
 }
 
-static bool spawn_and_wait(const char *const *words, FILE *out, FILE *complaints, int *status, error *err) {
+static bool spawn_and_wait(const char *const *words, FILE *out, FILE *errors, int *status, error *err) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, fileno(out), STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, fileno(complaints), STDERR_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, fileno(errors), STDERR_FILENO);
 
     pid_t child = 0;
     int failure = posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, environ);
@@ -55,18 +55,18 @@ static bool spawn_and_wait(const char *const *words, FILE *out, FILE *complaints
 /* Slurm's commands give up on a controller by themselves. One that fails is ERROR_UNAVAILABLE, with what it said. */
 static bool run_command(const char *const *words, text *answer, error *err) {
     FILE *out = file_open_temporary(err);
-    FILE *complaints = out ? file_open_temporary(err) : NULL;
+    FILE *errors = out ? file_open_temporary(err) : NULL;
     int status = 0;
-    bool ok = complaints && spawn_and_wait(words, out, complaints, &status, err);
+    bool ok = errors && spawn_and_wait(words, out, errors, &status, err);
     if (ok) {
-        append_file(status == 0 ? out : complaints, answer);
+        append_file(status == 0 ? out : errors, answer);
         int length = (int)answer->length - (answer->length > 0);
         ok = status == 0 ? text_check(answer, err)
                          : error_set(err, ERROR_UNAVAILABLE, "%s failed: %.*s", words[0], length, text_string(answer));
     }
 
-    if (complaints) {
-        fclose(complaints);
+    if (errors) {
+        fclose(errors);
     }
     if (out) {
         fclose(out);
@@ -143,11 +143,11 @@ typedef struct {
     gpu_type_list *types;
     arena *arena;
     error *err;
-} census;
+} type_collector;
 
-static const char *keep_joined(const census *census, const char *prefix, const char *string, const char *suffix) {
+static const char *join(const type_collector *collector, const char *prefix, const char *string, const char *suffix) {
     size_t size = strlen(prefix) + strlen(string) + strlen(suffix) + 1;
-    char *joined = arena_new(census->arena, char, size, census->err);
+    char *joined = arena_new(collector->arena, char, size, collector->err);
     if (joined) {
         snprintf(joined, size, "%s%s%s", prefix, string, suffix);
     }
@@ -155,28 +155,29 @@ static const char *keep_joined(const census *census, const char *prefix, const c
 }
 
 /* `name` is NULL for GPUs of no type. A type is sought in the first partition that has it. */
-static bool count_node(const census *census, const char *name, const char *partition) {
-    const char *wanted = keep_joined(census, "--partition=", partition, "");
-    for (size_t i = 0; wanted && i < census->types->count; i++) {
-        gpu_type *known = &census->types->items[i];
+static bool count_node(const type_collector *collector, const char *name, const char *partition) {
+    const char *wanted = join(collector, "--partition=", partition, "");
+    for (size_t i = 0; wanted && i < collector->types->count; i++) {
+        gpu_type *known = &collector->types->items[i];
         if (string_equal(known->name, name ? name : "gpu")) {
             known->task_count = MIN(MAX_FOUND_TASKS, known->task_count + string_equal(known->options[0], wanted));
             return true;
         }
     }
 
-    const char **options = wanted ? arena_new(census->arena, const char *, 2, census->err) : NULL;
-    gpu_type added = {options ? arena_string(census->arena, name ? name : "gpu", census->err) : NULL, 1, options, 2};
+    const char **options = wanted ? arena_new(collector->arena, const char *, 2, collector->err) : NULL;
+    gpu_type added = {options ? arena_string(collector->arena, name ? name : "gpu", collector->err) : NULL, 1, options,
+                      2};
     if (!added.name) {
         return false;
     }
     options[0] = wanted;
-    options[1] = name ? keep_joined(census, "--gres=gpu:", name, ":1") : "--gres=gpu:1";
-    return options[1] && array_push(census->types, added, census->err);
+    options[1] = name ? join(collector, "--gres=gpu:", name, ":1") : "--gres=gpu:1";
+    return options[1] && array_push(collector->types, added, collector->err);
 }
 
 /* A line is a partition, its state, and a node's resources: "batch up gpu:h100:4(S:0-1),gpu:2,nic:1". */
-static bool count_line(const census *census, char *line) {
+static bool count_line(const type_collector *collector, char *line) {
     const char *partition = strsep(&line, " ");
     if (!line || !string_equal(strsep(&line, " "), "up")) {
         return true;
@@ -189,7 +190,7 @@ static bool count_line(const census *census, char *line) {
         const char *name = strsep(&resource, ":");
         bool has_type = resource != NULL;
         ok = !string_equal(kind, "gpu") || (has_type && !gpu_type_name_is_valid(name)) ||
-             count_node(census, has_type ? name : NULL, partition);
+             count_node(collector, has_type ? name : NULL, partition);
     }
     return ok;
 }
@@ -199,7 +200,7 @@ bool slurm_find_gpu_types(gpu_type_list *result, arena *arena, error *err) {
     text answer = {0};
     bool ok = run_command(words, &answer, err);
     for (char *rest = answer.data, *line = NULL; ok && (line = strsep(&rest, "\n"));) {
-        ok = count_line(&(census){result, arena, err}, line);
+        ok = count_line(&(type_collector){result, arena, err}, line);
     }
     text_free(&answer);
     return ok &&

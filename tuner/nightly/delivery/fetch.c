@@ -7,10 +7,10 @@
 #include "base/files.h"
 #include "base/matches.h"
 
-static bool is_first_of_its_name(const device_list *cards, size_t index) {
+static bool is_first_of_its_name(const device_list *devices, size_t index) {
     bool first = true;
     for (size_t i = 0; i < index; i++) {
-        first &= !string_equal(cards->cards[i].gpu.name, cards->cards[index].gpu.name);
+        first &= !string_equal(devices->cards[i].gpu.name, devices->cards[index].gpu.name);
     }
     return first;
 }
@@ -33,12 +33,25 @@ static bool save_snapshot(const remote *server, const char *state, const char *g
     return ok || model_is_new;
 }
 
-static json_t *ask(const remote *server, const device_list *cards, const char *state, error *err) {
-    bool ok = client_check_upload(server, err);
-    for (size_t i = 0; ok && i < cards->count; i++) {
-        ok = !is_first_of_its_name(cards, i) || save_snapshot(server, state, cards->cards[i].gpu.name, err);
+static bool fetch_once(const remote *server, const device_list *devices, const char *state, miss_list *misses,
+                       error *err) {
+    TRY(client_check_upload(server, err));
+    for (size_t i = 0; i < devices->count; i++) {
+        if (is_first_of_its_name(devices, i)) {
+            TRY(save_snapshot(server, state, devices->cards[i].gpu.name, err));
+        }
     }
-    return ok ? client_misses(server, err) : NULL;
+    return client_misses(server, misses, err);
+}
+
+bool fetch_from_server(const remote *server, const device_list *devices, const char *state, double until_s,
+                       miss_list *misses, error *err) {
+    while (!fetch_once(server, devices, state, misses, err)) {
+        miss_list_free(misses);
+        TRY(err->code == ERROR_UNAVAILABLE && clock_now_s() + 1 < until_s);
+        sleep(1);
+    }
+    return true;
 }
 
 /* A file of the outbox may have been delivered since it was listed. */
@@ -53,13 +66,13 @@ static bool import_if_there(store *store, const char *path, error *err) {
     return ok;
 }
 
-/* The server's word comes first, so that its pins are in force when the rest challenges them. */
-static bool import_all(const replica *replica, const device_list *cards, error *err) {
+/* The server's results come first, so that its pins are in force when the rest challenges them. */
+bool fetch_fill_replica(const replica *replica, const device_list *devices, error *err) {
     store *store = store_open(replica->database.text, STORE_WRITE, err);
     bool ok = store != NULL;
-    for (size_t i = 0; ok && i < cards->count; i++) {
-        ok = !is_first_of_its_name(cards, i) ||
-             import_if_there(store, state_snapshot(replica->state, cards->cards[i].gpu.name).text, err);
+    for (size_t i = 0; ok && i < devices->count; i++) {
+        ok = !is_first_of_its_name(devices, i) ||
+             import_if_there(store, state_snapshot(replica->state, devices->cards[i].gpu.name).text, err);
     }
 
     glob_t waiting = {0};
@@ -71,26 +84,4 @@ static bool import_all(const replica *replica, const device_list *cards, error *
     globfree(&waiting);
     store_close(store);
     return ok;
-}
-
-json_t *fetch_from_server(const remote *server, const device_list *cards, double until_s, const replica *replica,
-                          error *absence, error *err) {
-    json_t *misses = NULL;
-    while (!(misses = ask(server, cards, replica->state, absence)) && absence->code == ERROR_UNAVAILABLE &&
-           clock_now_s() + 1 < until_s) {
-        sleep(1);
-    }
-    if (misses) {
-        absence->code = ERROR_NONE;
-    } else if (absence->code != ERROR_UNAVAILABLE) {
-        *err = *absence;
-        return NULL;
-    }
-
-    misses = misses ? misses : json_array();
-    if (!(misses || error_out_of_memory(err)) || !import_all(replica, cards, err)) {
-        json_decref(misses);
-        return NULL;
-    }
-    return misses;
 }

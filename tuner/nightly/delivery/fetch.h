@@ -1,4 +1,4 @@
-/* Fills a new replica with what is known about this host's GPU models. */
+/* What the server knows about this host's GPU models. Its last answer is kept, for a run that finds it down. */
 #ifndef TUNER_NIGHTLY_DELIVERY_FETCH_H
 #define TUNER_NIGHTLY_DELIVERY_FETCH_H
 
@@ -7,10 +7,13 @@
 #include "tuner/workers/devices.h"
 
 /*
- * Gives the server's misses. A server that is still down at `until_s` sets `absence`, and is replaced by its last
- * answer. One that refuses us is a failure: better now than after a night's work. The outbox is read in either case.
+ * Saves the server's results in the state folder, and adds its misses to the list. A server that is still down at
+ * `until_s` is ERROR_UNAVAILABLE. It also checks that uploads would be taken: better now than after hours of work.
  */
-json_t *fetch_from_server(const remote *server, const device_list *cards, double until_s, const replica *replica,
-                          error *absence, error *err);
+bool fetch_from_server(const remote *server, const device_list *devices, const char *state, double until_s,
+                       miss_list *misses, error *err);
+
+/* Fills a new replica with the saved results, and with those that still wait in the outbox. */
+bool fetch_fill_replica(const replica *replica, const device_list *devices, error *err);
 
 #endif

@@ -31,7 +31,7 @@ static const char *temporary_folder(void) {
 }
 
 /* False for a folder that is in use, or is not ours. */
-static bool take_folder(const char *state, const char *folder, replica *result) {
+static bool lock_folder(const char *state, const char *folder, replica *result) {
     *result = (replica){.state = state, .lock = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
     string_copy(result->folder.text, sizeof result->folder.text, folder);
     snprintf(result->database.text, sizeof result->database.text, "%s/tuner.db", folder);
@@ -48,14 +48,14 @@ static bool take_folder(const char *state, const char *folder, replica *result) 
 }
 
 /* The random end of the folder's name, which marks the replica's files in the outbox. */
-static const char *mark_of(const replica *replica) {
+static const char *suffix_of(const replica *replica) {
     return strrchr(replica->folder.text, '-');
 }
 
-/* Posts that a kill cut short. The database still has what they held. */
+/* Flushes that a kill cut short. The database still has what they held. */
 static void remove_drafts(const replica *abandoned) {
     char pattern[32];
-    snprintf(pattern, sizeof pattern, "*%s.jsonl.*.tmp", mark_of(abandoned));
+    snprintf(pattern, sizeof pattern, "*%s.jsonl.*.tmp", suffix_of(abandoned));
 
     glob_t drafts;
     error harmless;
@@ -66,7 +66,7 @@ static void remove_drafts(const replica *abandoned) {
     globfree(&drafts);
 }
 
-/* A folder without a database may be one that another night has made and is about to lock. */
+/* A folder without a database may be one that another run has made and is about to lock. */
 static bool recover_abandoned(const char *state, error *err) {
     char pattern[sizeof(name_prefix) + 16];
     snprintf(pattern, sizeof pattern, "%s*/tuner.db", prefix_for(state).text);
@@ -76,10 +76,10 @@ static bool recover_abandoned(const char *state, error *err) {
     for (size_t i = 0; ok && i < found.gl_pathc; i++) {
         replica abandoned;
         *strrchr(found.gl_pathv[i], '/') = '\0';
-        if (take_folder(state, found.gl_pathv[i], &abandoned)) {
+        if (lock_folder(state, found.gl_pathv[i], &abandoned)) {
             error kept_for_later;
             remove_drafts(&abandoned);
-            replica_post(&abandoned, &kept_for_later);
+            replica_flush(&abandoned, &kept_for_later);
             replica_close(&abandoned);
         }
     }
@@ -96,7 +96,7 @@ bool replica_open(const char *state, replica *result, error *err) {
     state_path folder;
     snprintf(folder.text, sizeof folder.text, "%s/%s%" PRId64 "-XXXXXX", temporary_folder(), prefix_for(state).text,
              timestamp_now());
-    if (!mkdtemp(folder.text) || !take_folder(state, folder.text, result)) {
+    if (!mkdtemp(folder.text) || !lock_folder(state, folder.text, result)) {
         return error_set_errno(err, "cannot make a folder in %s", temporary_folder());
     }
 
@@ -106,7 +106,7 @@ bool replica_open(const char *state, replica *result, error *err) {
 }
 
 /* Rows are dated under the writer's lock, so none that is older than this moment can still appear. */
-static bool settled_moment(store *store, int64_t *moment, error *err) {
+static bool now_under_lock(store *store, int64_t *moment, error *err) {
     bool ok = store_begin(store, STORE_WRITE, err);
     *moment = timestamp_now();
     return ok && store_end(store, true, err);
@@ -125,25 +125,25 @@ static bool write_export(store *store, int64_t since, const char *path, error *e
 }
 
 /* A file never changes, and whoever delivers it removes it. So one that is gone was taken by the server. */
-bool replica_post(replica *replica, error *err) {
-    if (replica->posted_at != 0 && access(replica->posted.text, F_OK) != 0) {
-        replica->since = replica->posted_at;
+bool replica_flush(replica *replica, error *err) {
+    if (replica->flushed_at != 0 && access(replica->last_file.text, F_OK) != 0) {
+        replica->since = replica->flushed_at;
     }
 
     int64_t now = 0;
     text path = {0};
     store *store = store_open(replica->database.text, STORE_WRITE, err);
-    bool ok = store && settled_moment(store, &now, err);
-    text_printf(&path, "%s/%" PRId64 "%s.jsonl", state_outbox(replica->state).text, now, mark_of(replica));
+    bool ok = store && now_under_lock(store, &now, err);
+    text_printf(&path, "%s/%" PRId64 "%s.jsonl", state_outbox(replica->state).text, now, suffix_of(replica));
     ok = ok && text_check(&path, err) && write_export(store, replica->since, path.data, err);
     store_close(store);
 
     if (ok) {
-        unlink(replica->posted.text);
-        string_copy(replica->posted.text, sizeof replica->posted.text, path.data);
-        replica->posted_at = now;
+        unlink(replica->last_file.text);
+        string_copy(replica->last_file.text, sizeof replica->last_file.text, path.data);
+        replica->flushed_at = now;
     }
-    replica->has_unposted = !ok;
+    replica->flush_failed = !ok;
     text_free(&path);
     return ok;
 }
@@ -153,7 +153,7 @@ void replica_close(replica *replica) {
     if (replica->lock < 0) {
         return;
     }
-    if (!replica->has_unposted) {
+    if (!replica->flush_failed) {
         for (size_t i = 0; i < COUNT_OF(files); i++) {
             unlinkat(replica->lock, files[i], 0);
         }

@@ -16,7 +16,7 @@ enum {
 /* However little patience there is, a server that is up gets time to answer. */
 static const double first_answer_s = 10;
 
-/* Several couriers may share an outbox, so a file may be gone, or be delivered twice. */
+/* Several uploaders may share an outbox, so a file may be gone, or be delivered twice. */
 static bool deliver_file(const remote *server, const char *path, error *err) {
     FILE *in = fopen(path, "re");
     if (!in) {
@@ -46,7 +46,7 @@ static error deliver_all(const uploader *uploader) {
     return failure;
 }
 
-static void tell_change(const uploader *uploader, const error *failure) {
+static void log_change(const uploader *uploader, const error *failure) {
     text notice = {0};
     if (failure->code == ERROR_NONE) {
         text_append(&notice, "the server takes results again");
@@ -57,7 +57,7 @@ static void tell_change(const uploader *uploader, const error *failure) {
     text_free(&notice);
 }
 
-/* Any message means that the night is over. From then on, it answers after each round with how that went. */
+/* Any message means that the run is over. From then on, it answers after each round with how that went. */
 static void serve(int channel, void *context) {
     const uploader *uploader = context;
     bool finishing = false;
@@ -71,7 +71,7 @@ static void serve(int channel, void *context) {
         error failure = deliver_all(uploader);
         if (failing != (failure.code != ERROR_NONE)) {
             failing = !failing;
-            tell_change(uploader, &failure);
+            log_change(uploader, &failure);
         }
         if (finishing) {
             channel_send(channel, &failure, sizeof failure);

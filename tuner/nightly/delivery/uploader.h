@@ -1,4 +1,4 @@
-/* Carries the outbox to the server, with retries. It is a process of its own, so no server can hold up the GPUs. */
+/* Sends the outbox to the server, with retries. It is a process of its own, so no server can hold up the GPUs. */
 #ifndef TUNER_NIGHTLY_DELIVERY_UPLOADER_H
 #define TUNER_NIGHTLY_DELIVERY_UPLOADER_H
 
@@ -17,8 +17,7 @@ typedef struct {
 
 bool uploader_start(uploader *uploader, error *err);
 
-/* Starts it if need be, waits until it has delivered all, and ends it. What it could not deliver stays in the outbox.
- */
+/* Starts it if need be, waits until it has delivered all, and ends it. The rest stays in the outbox. */
 bool uploader_finish(uploader *uploader, double patience_s, const volatile sig_atomic_t *stop, error *err);
 
 #endif

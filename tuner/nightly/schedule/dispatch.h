@@ -1,12 +1,12 @@
-/* Which entry a free card takes next, and how long it may search. */
-#ifndef TUNER_NIGHTLY_DISPATCH_H
-#define TUNER_NIGHTLY_DISPATCH_H
+/* Which item an idle card takes next, and how long it may search. */
+#ifndef TUNER_NIGHTLY_SCHEDULE_DISPATCH_H
+#define TUNER_NIGHTLY_SCHEDULE_DISPATCH_H
 
-#include "tuner/nightly/work_queue.h"
+#include "tuner/nightly/schedule/work_queue.h"
 
 typedef struct {
     const environment *card;
-    size_t model_card_count; /* How many cards share the entries of its model. */
+    size_t model_card_count; /* How many cards share the items of its model. */
     double search_left_s;    /* Below 0, only timing goes on. */
     double threshold;
 } idle_gpu;

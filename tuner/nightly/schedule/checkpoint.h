@@ -1,18 +1,18 @@
-/* How far a night has come, in a file that outlives a kill. Only the build that wrote it reads it. */
-#ifndef TUNER_NIGHTLY_CHECKPOINT_H
-#define TUNER_NIGHTLY_CHECKPOINT_H
+/* How far a nightly run has come, in a file that outlives a kill. Only the build that wrote it reads it. */
+#ifndef TUNER_NIGHTLY_SCHEDULE_CHECKPOINT_H
+#define TUNER_NIGHTLY_SCHEDULE_CHECKPOINT_H
 
-#include "tuner/nightly/work_queue.h"
+#include "tuner/nightly/schedule/work_queue.h"
 
 typedef struct {
-    digest subject; /* Of all that the work queue was made from. */
+    digest inputs; /* Of all that the work queue was made from. */
     int64_t began_at;
     double spent_s;
     work_queue queue;
 } checkpoint;
 
 /*
- * Give it a checkpoint with `subject` and `began_at` set. A night on the same subject that was cut off in the last 12
+ * Give it a checkpoint with `inputs` and `began_at` set. A run with the same inputs that was cut off in the last 12
  * hours replaces it, and then this is true. Any other that was cut off leaves just its `began_at`, so that what it
  * measured but never reported is not taken for the norm.
  */

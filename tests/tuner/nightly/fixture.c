@@ -1,4 +1,4 @@
-#include "tests/tuner/nightly/nights.h"
+#include "tests/tuner/nightly/fixture.h"
 
 #include <glob.h>
 #include <stdlib.h>
@@ -14,17 +14,17 @@ static const char *manifest_with(const char *shapes, const char *durations, cons
         shapes, durations ? durations : "[150, 120, 250, 220, 350, 320, 450, 420, 550, 520, 650, 620]", changes));
 }
 
-workplace workplace_create(const char *shapes, const char *plan_members) {
+workspace workspace_create(const char *shapes, const char *plan_members) {
     use_test_driver();
     const char *folder = write_family(manifest_with(shapes, NULL, ""));
     const char *plan = test_json(test_format("{`budget`: `1h`, `families`: [`.`]%s}", plan_members));
     setenv("XDG_DATA_HOME", test_format("%s/data", folder), true);
     setenv("TMPDIR", folder, true);
-    return (workplace){folder, test_write(folder, "plan.json", plan)};
+    return (workspace){folder, test_write(folder, "plan.json", plan)};
 }
 
-void workplace_change(workplace place, const char *shapes, const char *durations, const char *changes) {
-    test_write(place.folder, "family.json", manifest_with(shapes, durations, changes));
+void workspace_change(workspace local, const char *shapes, const char *durations, const char *changes) {
+    test_write(local.folder, "family.json", manifest_with(shapes, durations, changes));
 }
 
 const char *summarize_report(const char *json) {
@@ -43,8 +43,8 @@ const char *summarize_report(const char *json) {
     return summary;
 }
 
-const char *hold_kernels(workplace place, int duration_us) {
-    const char *hold = test_write(place.folder, "hold", "");
+const char *hold_kernels(workspace local, int duration_us) {
+    const char *hold = test_write(local.folder, "hold", "");
     setenv("TEST_DRIVER_HOLD", test_format("%d:%s", duration_us, hold), true);
     return hold;
 }
@@ -55,9 +55,9 @@ void await_held(const char *hold, size_t count) {
     }
 }
 
-served serve_database(workplace place, const char *database, const char *url) {
+served serve_database(workspace local, const char *database, const char *url) {
     const char *address = url ? url + strlen("http://") : "127.0.0.1:0";
-    return served_await(start_tuner("serve", "--listen", address, "--db", database, token_option(place.folder)));
+    return served_await(start_tuner("serve", "--listen", address, "--db", database, token_option(local.folder)));
 }
 
 size_t count_files(const char *pattern) {

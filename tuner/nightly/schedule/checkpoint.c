@@ -1,4 +1,4 @@
-#include "tuner/nightly/checkpoint.h"
+#include "tuner/nightly/schedule/checkpoint.h"
 
 #include <string.h>
 
@@ -11,13 +11,13 @@ enum {
 
 static const int64_t longest_pause_us = INT64_C(1000000) * 3600 * 12;
 
-/* The entries follow it. */
+/* The work items follow it. */
 typedef struct {
     char checksum[40]; /* Of all that comes after it. */
     int64_t began_at;
     int64_t saved_at;
     double spent_s;
-    char subject[40];
+    char inputs[40];
 } file_header;
 
 static digest checksum_of(const text *content) {
@@ -34,7 +34,7 @@ static bool read_whole(const char *path, text *content, file_header *header) {
     return memcmp(header->checksum, checksum_of(content).hex, sizeof(digest)) == 0;
 }
 
-static bool take_entries(const text *content, work_queue *queue) {
+static bool read_items(const text *content, work_queue *queue) {
     error ignored;
     for (size_t at = sizeof(file_header); at + sizeof(work_item) <= content->length; at += sizeof(work_item)) {
         work_item saved;
@@ -53,8 +53,8 @@ bool checkpoint_resume(const char *path, checkpoint *checkpoint) {
     file_header header;
     bool resumed = false;
     if (read_whole(path, &content, &header)) {
-        resumed = memcmp(header.subject, checkpoint->subject.hex, sizeof(digest)) == 0 &&
-                  timestamp_now() - header.saved_at < longest_pause_us && take_entries(&content, &checkpoint->queue);
+        resumed = memcmp(header.inputs, checkpoint->inputs.hex, sizeof(digest)) == 0 &&
+                  timestamp_now() - header.saved_at < longest_pause_us && read_items(&content, &checkpoint->queue);
         checkpoint->began_at = header.began_at;
         checkpoint->spent_s = resumed ? header.spent_s : 0;
     }
@@ -65,7 +65,7 @@ bool checkpoint_resume(const char *path, checkpoint *checkpoint) {
 bool checkpoint_save(const char *path, const checkpoint *checkpoint, error *err) {
     file_header header = {
         .began_at = checkpoint->began_at, .saved_at = timestamp_now(), .spent_s = checkpoint->spent_s};
-    memcpy(header.subject, checkpoint->subject.hex, sizeof(digest));
+    memcpy(header.inputs, checkpoint->inputs.hex, sizeof(digest));
 
     text content = {0};
     text_append_bytes(&content, &header, sizeof header);

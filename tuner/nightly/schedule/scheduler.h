@@ -1,17 +1,17 @@
 /* Works through a plan on all the cards of this host, until nothing is left to do or the budget is spent. */
-#ifndef TUNER_NIGHTLY_SCHEDULER_H
-#define TUNER_NIGHTLY_SCHEDULER_H
+#ifndef TUNER_NIGHTLY_SCHEDULE_SCHEDULER_H
+#define TUNER_NIGHTLY_SCHEDULE_SCHEDULER_H
 
-#include "tuner/nightly/work_queue.h"
+#include "tuner/nightly/schedule/work_queue.h"
 #include "tuner/tuning/tuning.h"
 #include "tuner/workers/devices.h"
 
 typedef struct {
     const nightly_plan *plan;
-    const device_list *cards;
-    share share;
-    const json_t *misses;   /* As misses_list gives them. */
-    const char *checkpoint; /* The caller removes it once the report is safe. */
+    const device_list *devices;
+    shard shard;
+    const miss_list *misses;
+    const char *checkpoint; /* The caller removes this file once the report is safe. */
     double started_s;       /* The budget counts from this moment of clock_now_s. */
 
     /* Its database, limits, stop and on_notice are used. The compile workers are divided among the cards. */
@@ -22,7 +22,7 @@ typedef struct {
     void *context;
 } scheduler_options;
 
-/* Gives the report. A night that is stopped has none, and resumes. The caller must have no database open. */
-json_t *scheduler_run(const scheduler_options *options, error *err);
+/* Fills an empty report. A run that is stopped fails, and resumes later. The caller must have no database open. */
+bool scheduler_run(const scheduler_options *options, nightly_report *report, error *err);
 
 #endif
