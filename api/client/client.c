@@ -4,10 +4,10 @@
 #include "base/files.h"
 #include "db/store/timestamp.h"
 
-/* The reply as an object that has the member `proof`. */
-static json_t *parse_reply(const http_call *call, const char *proof, error *err) {
+/* The reply as an object that has the member `member`. */
+static json_t *parse_reply(const http_call *call, const char *member, error *err) {
     json_t *reply = json_loads(text_string(&call->reply), 0, NULL);
-    if (json_object_get(reply, proof)) {
+    if (json_object_get(reply, member)) {
         return reply;
     }
     json_decref(reply);

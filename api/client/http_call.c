@@ -49,14 +49,14 @@ static long status_of(const http_call *call) {
     return status;
 }
 
-static bool fail_foreign(const http_call *call, error_code code, error *err) {
+static bool fail_not_a_tuner(const http_call *call, error_code code, error *err) {
     return error_set(err, code, "%s answered with status %ld; is it a tuner server?", call->remote->url,
                      status_of(call));
 }
 
 static size_t receive(char *bytes, size_t one, size_t size, void *context) {
     http_call *call = context;
-    error *err = &call->reception;
+    error *err = &call->write_error;
     if (call->out && status_of(call) == 200) {
         bool written = fwrite(bytes, one, size, call->out) == size || error_set_errno(err, "cannot write the export");
         return written ? size : 0;
@@ -64,7 +64,7 @@ static size_t receive(char *bytes, size_t one, size_t size, void *context) {
 
     text_append_bytes(&call->reply, bytes, size);
     bool kept = text_check(&call->reply, err) &&
-                (call->reply.length <= MAX_REPLY_BYTES || fail_foreign(call, ERROR_INVALID, err));
+                (call->reply.length <= MAX_REPLY_BYTES || fail_not_a_tuner(call, ERROR_INVALID, err));
     return kept ? size : 0;
 }
 
@@ -94,7 +94,7 @@ static bool fail_refused(const http_call *call, error *err) {
     if (detail) {
         error_set(err, code_of(status), "%s: %s", call->remote->url, detail);
     } else {
-        fail_foreign(call, code_of(status), err);
+        fail_not_a_tuner(call, code_of(status), err);
     }
     error_blame(err, field ? field : "");
     json_decref(problem);
@@ -163,8 +163,8 @@ static bool exchange(http_call *call, error *err) {
     if (status_of(call) > 200) {
         return fail_refused(call, err);
     }
-    if (call->reception.code != ERROR_NONE) {
-        *err = call->reception;
+    if (call->write_error.code != ERROR_NONE) {
+        *err = call->write_error;
         return false;
     }
     return code == CURLE_OK || fail_unanswered(call, code, message, err);

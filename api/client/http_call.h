@@ -13,7 +13,7 @@ typedef struct {
     FILE *upload;    /* Makes it a POST. */
     FILE *out;       /* Takes a successful reply, if set. */
     text reply;      /* Takes any other. */
-    error reception; /* Why the reply was cut short at this end. */
+    error write_error; /* Why the reply was cut short at this end. */
 } http_call;
 
 http_call http_call_begin(const remote *remote, const char *path);

@@ -35,7 +35,7 @@ static void add_option(text *words, const char *name, const json_t *node) {
     }
 }
 
-static void spell_command(const json_t *request, const char *database_path, int device, text *words) {
+static void build_command(const json_t *request, const char *database_path, int device, text *words) {
     const char *fixed[] = {"tuner",  "tune", json_string_value(json_object_get(request, "family")),
                            "--json", "--db", database_path};
     for (size_t i = 0; i < COUNT_OF(fixed); i++) {
@@ -63,7 +63,7 @@ static void spell_command(const json_t *request, const char *database_path, int 
 }
 
 /* Between fork and exec in a threaded process, so system calls only. */
-static void become_tuner(char *const *arguments, int out, int log, pid_t parent) {
+static void exec_tuner(char *const *arguments, int out, int log, pid_t parent) {
     sigset_t none;
     sigemptyset(&none);
     signal(SIGINT, SIG_DFL);
@@ -88,7 +88,7 @@ static bool spawn(text *words, job_process *process, error *err) {
         pid_t parent = getpid();
         pid_t child = fork();
         if (child == 0) {
-            become_tuner(arguments.items, out, log, parent);
+            exec_tuner(arguments.items, out, log, parent);
         }
         ok = child > 0 || error_set_errno(err, "cannot start a process");
         process->pid = ok ? child : 0;
@@ -102,7 +102,7 @@ bool job_process_start(const json_t *request, const char *database_path, int dev
     result->log = result->out ? file_open_temporary(err) : NULL;
 
     text words = {0};
-    spell_command(request, database_path, device, &words);
+    build_command(request, database_path, device, &words);
     bool ok = result->log && spawn(&words, result, err);
     text_free(&words);
     if (!ok) {

@@ -22,12 +22,12 @@ typedef struct {
     char gpu[sizeof((gpu_model){0}).name];
     int sm_count;
     l2_state l2;
-} question;
+} miss_key;
 
 typedef struct {
     int64_t count; /* 0 for a free slot. */
     uint64_t hash;
-    question question;
+    miss_key key;
     text shape_key;
 } slot;
 
@@ -41,10 +41,10 @@ struct miss_counter {
     ticker ticker;
 };
 
-static slot *find_slot(slot *table, const question *question, uint64_t hash) {
+static slot *find_slot(slot *table, const miss_key *key, uint64_t hash) {
     for (uint64_t probe = 0; probe < PROBES; probe++) {
         slot *slot = &table[(hash + probe) % SLOT_COUNT];
-        if (slot->count == 0 || (slot->hash == hash && memcmp(&slot->question, question, sizeof *question) == 0)) {
+        if (slot->count == 0 || (slot->hash == hash && memcmp(&slot->key, key, sizeof *key) == 0)) {
             return slot;
         }
     }
@@ -56,19 +56,19 @@ void miss_counter_count(miss_counter *counter, const answer *answer) {
         return;
     }
     const family *family = answer->ranking->family;
-    question question = {
+    miss_key key = {
         .shape = answer->shape, .sm_count = answer->gpu_is_stored ? answer->gpu.sm_count : 0, .l2 = answer->l2};
-    string_copy(question.family, sizeof question.family, family->name);
-    string_copy(question.gpu, sizeof question.gpu, answer->gpu.name);
-    uint64_t hash = XXH3_64bits(&question, sizeof question);
+    string_copy(key.family, sizeof key.family, family->name);
+    string_copy(key.gpu, sizeof key.gpu, answer->gpu.name);
+    uint64_t hash = XXH3_64bits(&key, sizeof key);
 
     pthread_mutex_lock(&counter->lock);
-    slot *slot = find_slot(counter->counting, &question, hash);
+    slot *slot = find_slot(counter->counting, &key, hash);
     if (!slot) {
         counter->dropped++;
     } else if (slot->count++ == 0) {
         slot->hash = hash;
-        slot->question = question;
+        slot->key = key;
         key_of_shape(family, &answer->shape, &slot->shape_key);
     }
     pthread_mutex_unlock(&counter->lock);
@@ -83,7 +83,7 @@ static bool store_counts(void *context, error *err) {
 
     size_t count = 0;
     for (const slot *slot = full; slot < full + SLOT_COUNT; slot++) {
-        const question *asked = &slot->question;
+        const miss_key *asked = &slot->key;
         if (slot->count > 0 && !slot->shape_key.failed) {
             counter->misses[count++] =
                 (miss){asked->family, asked->gpu, asked->sm_count, slot->shape_key.data, asked->l2, slot->count};

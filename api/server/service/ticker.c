@@ -16,7 +16,7 @@ static void *tick(void *context) {
     ticker *ticker = context;
     while (sleep_unless_stopped(ticker)) {
         error err;
-        bool failed = !ticker->chore(ticker->context, &err);
+        bool failed = !ticker->task(ticker->context, &err);
         if (!atomic_exchange(&ticker->failing, failed) && failed) {
             fprintf(stderr, "warning: cannot %s: %s\n", ticker->purpose, err.message);
         }

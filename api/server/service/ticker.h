@@ -1,4 +1,4 @@
-/* A thread that does one chore again and again. */
+/* A thread that does one task again and again. */
 #ifndef API_SERVER_SERVICE_TICKER_H
 #define API_SERVER_SERVICE_TICKER_H
 
@@ -10,9 +10,9 @@
 
 /* Set the first four members. It must not move while it runs. */
 typedef struct {
-    const char *purpose; /* "cannot PURPOSE: ...", which goes to standard error when the chore starts to fail. */
+    const char *purpose; /* "cannot PURPOSE: ...", which goes to standard error when the task starts to fail. */
     int period_ms;
-    bool (*chore)(void *context, error *err);
+    bool (*task)(void *context, error *err);
     void *context;
 
     atomic_bool failing;
@@ -23,7 +23,7 @@ typedef struct {
 
 bool ticker_start(ticker *ticker, error *err);
 
-/* Waits for the chore under way. Does nothing if the ticker never started. */
+/* Waits for the task under way. Does nothing if the ticker never started. */
 void ticker_stop(ticker *ticker);
 
 #endif

@@ -23,7 +23,7 @@ static void note_event(browser *browser, const json_t *event) {
     }
     if (string_equal(method, "Runtime.exceptionThrown") ||
         string_equal(string_at(details, "entry", "source"), "security")) {
-        text_append_json(&browser->complaints, details);
+        text_append_json(&browser->errors, details);
     }
 }
 
@@ -91,7 +91,7 @@ void browser_stop(browser *browser) {
     process_finish(browser->process);
     fclose(browser->channel);
     text_free(&browser->requests);
-    text_free(&browser->complaints);
+    text_free(&browser->errors);
 }
 
 void browser_open(browser *browser, const char *url) {

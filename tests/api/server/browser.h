@@ -13,7 +13,7 @@ typedef struct {
     const char *session;
     int last_id;
     text requests;   /* The URL of each, on a line. */
-    text complaints; /* Uncaught exceptions, and breaches of the content security policy. */
+    text errors; /* Uncaught exceptions, and breaches of the content security policy. */
 } browser;
 
 bool browser_is_installed(void);

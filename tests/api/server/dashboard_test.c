@@ -61,7 +61,7 @@ static const char *charted(browser *browser, int index) {
 /* Nothing went wrong in any page, and nothing came from anywhere but the server. */
 static void finish(browser *browser, served server) {
     browser_open(browser, "about:blank");
-    assert_string_equal(text_string(&browser->complaints), "");
+    assert_string_equal(text_string(&browser->errors), "");
     assert_true(browser->requests.length > 0);
     for (const char *url = browser->requests.data; *url; url = strchr(url, '\n') + 1) {
         assert_true(string_starts_with(url, server.url) || string_starts_with(url, "data:"));

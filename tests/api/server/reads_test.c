@@ -12,12 +12,12 @@
 typedef struct {
     family *tile;
     served server;
-} scene;
+} fixture;
 
 static int set_up(void **state) {
-    scene *scene = *state = calloc(1, sizeof *scene);
-    scene->tile = fixture_tile(test_folder());
-    run run = fixture_begin(NULL, scene->tile, H100);
+    fixture *fixture = *state = calloc(1, sizeof *fixture);
+    fixture->tile = fixture_tile(test_folder());
+    run run = fixture_begin(NULL, fixture->tile, H100);
     fixture_win(&run, "n=1000", "BLOCK=64", 8);
     fixture_win(&run, "n=1000", "BLOCK=256,VECTOR=4", 4);
     fixture_win(&run, "n=2147483904", "BLOCK=64", 5000);
@@ -32,22 +32,22 @@ static int set_up(void **state) {
               err);
     json_decref(report);
     fixture_end(&run);
-    fixture_tune(NULL, scene->tile, fixture_environment(AWKWARD_GPU, 80, 2), "n=8", "", 1);
+    fixture_tune(NULL, fixture->tile, fixture_environment(AWKWARD_GPU, 80, 2), "n=8", "", 1);
 
-    scene->server = serve(NULL);
+    fixture->server = serve(NULL);
     return 0;
 }
 
 static int tear_down(void **state) {
-    scene *scene = *state;
-    served_stop(scene->server);
-    family_free(scene->tile);
-    free(scene);
+    fixture *fixture = *state;
+    served_stop(fixture->server);
+    family_free(fixture->tile);
+    free(fixture);
     return 0;
 }
 
 static const char *get(void **state, const char *path, long status) {
-    return assert_status(http_get(((scene *)*state)->server, path), status);
+    return assert_status(http_get(((fixture *)*state)->server, path), status);
 }
 
 static void best_answers_as_the_lookup_does(void **state) {
@@ -99,13 +99,13 @@ static void a_refusal_names_the_field_at_fault(void **state) {
 
     assert_contains(get(state, "/v1/best/tile/more", 404), "/openapi.json");
     assert_contains(get(state, "/dashboard/../openapi.json", 404), "there is nothing at");
-    response wrong_method = http(((scene *)*state)->server, "/v1/jobs", .method = "DELETE");
+    response wrong_method = http(((fixture *)*state)->server, "/v1/jobs", .method = "DELETE");
     assert_status(wrong_method, 405);
     assert_contains(wrong_method.headers, "Allow: GET, HEAD, POST");
 }
 
 static void a_batch_answers_each_shape_by_itself(void **state) {
-    served server = ((scene *)*state)->server;
+    served server = ((fixture *)*state)->server;
     const char *body = test_json("{`gpu`: `H100`, `shapes`: [{`n`: 1000}, {`n`: 3}, {`k`: 1}, {`n`: `2^10`}]}");
     response reply = http(server, "/v1/best/tile", .body = body);
     assert_status(reply, 200);
@@ -162,7 +162,7 @@ static void long_lists_come_in_pages(void **state) {
 }
 
 static void exports_are_what_the_command_writes(void **state) {
-    served server = ((scene *)*state)->server;
+    served server = ((fixture *)*state)->server;
     response header = http_get(server, "/v1/export");
     assert_string_equal(header.raw, assert_exit(run_tuner("export"), 0).out);
     assert_contains(header.headers, "filename=\"tuned.h\"");
@@ -178,29 +178,29 @@ static const char *condition_for(response reply) {
 }
 
 static void an_etag_holds_until_the_content_changes(void **state) {
-    scene *scene = *state;
+    fixture *fixture = *state;
     const char *paths[] = {"/v1/best/tile?gpu=h100&n=64", "/v1/export", "/v1/winners/tile"};
     const char *conditions[COUNT_OF(paths)];
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        conditions[i] = condition_for(http(scene->server, paths[i], .method = "HEAD"));
-        assert_string_equal(assert_status(http(scene->server, paths[i], .headers = {conditions[i]}), 304), "");
+        conditions[i] = condition_for(http(fixture->server, paths[i], .method = "HEAD"));
+        assert_string_equal(assert_status(http(fixture->server, paths[i], .headers = {conditions[i]}), 304), "");
     }
 
-    fixture_tune(NULL, scene->tile, H100, "n=64", "VECTOR=4", 1);
-    http_await(scene->server, paths[0], "`match`:`exact`");
+    fixture_tune(NULL, fixture->tile, H100, "n=64", "VECTOR=4", 1);
+    http_await(fixture->server, paths[0], "`match`:`exact`");
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        assert_status(http(scene->server, paths[i], .headers = {conditions[i]}), 200);
+        assert_status(http(fixture->server, paths[i], .headers = {conditions[i]}), 200);
     }
 }
 
 static void missed_queries_are_counted_until_they_are_tuned(void **state) {
-    scene *scene = *state;
+    fixture *fixture = *state;
     for (int i = 0; i < 7; i++) {
         get(state, i % 2 ? "/v1/best/tile?gpu=h100&n=777" : "/v1/best/tile?gpu=hbm3&n=777&m=1", 200);
     }
-    http_await(scene->server, "/v1/misses?family=tile&limit=1",
+    http_await(fixture->server, "/v1/misses?family=tile&limit=1",
                "`gpu`:`" H100_NAME "`,`sm_count`:132,`shape`:{`layout`:`row`,`m`:1,`n`:777},`l2`:`cold`,`count`:7");
-    fixture_tune(NULL, scene->tile, H100, "n=777", "", 1);
+    fixture_tune(NULL, fixture->tile, H100, "n=777", "", 1);
     assert_lacks(get(state, "/v1/misses", 200), "`n`:777");
 }
 
@@ -235,8 +235,8 @@ static void metrics_count_requests_and_keep_names_as_text(void **state) {
 }
 
 static void a_writer_that_holds_the_lock_blocks_no_read(void **state) {
-    scene *scene = *state;
-    run run = fixture_begin(NULL, scene->tile, H100);
+    fixture *fixture = *state;
+    run run = fixture_begin(NULL, fixture->tile, H100);
     error err;
     assert_ok(store_begin(run.store, STORE_WRITE, &err), err);
     fixture_win(&run, "n=4096", "BLOCK=256", 1);
@@ -244,7 +244,7 @@ static void a_writer_that_holds_the_lock_blocks_no_read(void **state) {
     assert_lacks(get(state, "/v1/winners/tile", 200), "4096");
 
     assert_ok(store_end(run.store, true, &err), err);
-    http_await(scene->server, "/v1/best/tile?gpu=h100&n=4096", "`match`:`exact`");
+    http_await(fixture->server, "/v1/best/tile?gpu=h100&n=4096", "`match`:`exact`");
     fixture_end(&run);
 }
 
