@@ -9,6 +9,7 @@
 #include "db/import/foreign/revision.h"
 #include "db/store/entities.h"
 #include "db/store/environments.h"
+#include "db/store/evidence_json.h"
 #include "db/store/families.h"
 #include "db/store/records.h"
 #include "db/store/reports.h"
@@ -304,9 +305,12 @@ static bool add_decision(importer *importer, const json_t *record, bool in_force
 
     bool passed = read.verified && kind != DECISION_UNPINNED; /* A winner may be unpinned because it fails. */
     int64_t id = 0;
+    evidence evidence;
+    read.decision.evidence = &evidence;
+    const json_t *stated = field_object(&fields, "evidence");
     const run *run = read_result(importer, &fields, &trial, &read.at);
-    if (!run || !records_add_decision(run, &read, &id, err) ||
-        (passed && !records_add_verdict(run, &trial, read.at, err))) {
+    if (!run || !evidence_from_json(run->family, &trial.shape, stated, &evidence, err) ||
+        !records_add_decision(run, &read, &id, err) || (passed && !records_add_verdict(run, &trial, read.at, err))) {
         return false;
     }
     importer->summary->decisions += id != 0;

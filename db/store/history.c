@@ -67,14 +67,15 @@ static bool repeat(const contested *place, const char *key, decision_kind kind, 
     return sql_integer(
                place->store,
                SQL("INSERT INTO decisions (run_id, problem_id, l2, kind, config, variant, time_us, spread_us, samples, "
-                   "disturbed, default_time_us, verified, pinned, adopted, profile, at) "
+                   "disturbed, default_time_us, verified, pinned, adopted, profile, at, evidence) "
                    "SELECT run_id, ?1, ?2, ?4, ?3, variant, time_us, spread_us, samples, disturbed, default_time_us, "
-                   "verified, ?5, 1, profile, ?6 FROM ("
+                   "verified, ?5, 1, profile, ?6, evidence FROM ("
                    "  SELECT 1 AS decided, at, run_id, variant, time_us, spread_us, samples, disturbed, "
                    "default_time_us,"
-                   "    verified, profile FROM decisions"
+                   "    verified, profile, evidence FROM decisions"
                    "  WHERE problem_id = ?1 AND l2 = ?2 AND config = ?3 AND kind != 'failed' UNION ALL"
-                   "  SELECT 0, at, run_id, variant, time_us, spread_us, samples, disturbed, 0, environment != '', NULL"
+                   "  SELECT 0, at, run_id, variant, time_us, spread_us, samples, disturbed, 0, environment != '', "
+                   "NULL, NULL"
                    "  FROM trials JOIN runs ON runs.id = run_id"
                    "  WHERE problem_id = ?1 AND l2 = ?2 AND config = ?3 AND outcome = 'ok'"
                    ") ORDER BY decided DESC, at DESC LIMIT 1 RETURNING id",

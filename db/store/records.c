@@ -2,6 +2,7 @@
 
 #include "base/json_text.h"
 #include "db/store/entities.h"
+#include "db/store/evidence_json.h"
 #include "db/store/keys.h"
 
 #define TIMING_VALUES(timing)                                                                                          \
@@ -114,22 +115,27 @@ bool records_add_decision(const run *run, const decision_record *record, int64_t
         text_append_json(&profile, decision->profile);
     }
 
+    text evidence = {0};
+    evidence_append_json(run->family, decision->evidence, &evidence);
+
     subject subject = {0};
-    bool ok = text_check(&profile, err) && subject_of(run, trial, &subject, err) &&
-              sql_integer(
-                  run->store,
-                  SQL("INSERT INTO decisions (run_id, problem_id, l2, kind, config, variant, time_us, spread_us, "
-                      "samples, disturbed, default_time_us, verified, pinned, adopted, profile, at) "
-                      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-                      "ON CONFLICT DO NOTHING RETURNING id",
-                      value_int(run->id), value_int(subject.problem_id), value_string(l2_state_names[trial->l2]),
-                      value_string(decision_kind_names[decision->kind]), value_string(subject.config.data),
-                      value_string(trial->variant.hex), TIMING_VALUES(trial->timing),
-                      value_float(decision->default_time_us), value_bool(record->verified), value_bool(record->pinned),
-                      value_bool(record->adopted), value_string(profile.data), value_int(record->at)),
-                  decision_id, err);
+    bool ok =
+        text_check(&profile, err) && text_check(&evidence, err) && subject_of(run, trial, &subject, err) &&
+        sql_integer(run->store,
+                    SQL("INSERT INTO decisions (run_id, problem_id, l2, kind, config, variant, time_us, spread_us, "
+                        "samples, disturbed, default_time_us, verified, pinned, adopted, profile, at, evidence) "
+                        "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
+                        "ON CONFLICT DO NOTHING RETURNING id",
+                        value_int(run->id), value_int(subject.problem_id), value_string(l2_state_names[trial->l2]),
+                        value_string(decision_kind_names[decision->kind]), value_string(subject.config.data),
+                        value_string(trial->variant.hex), TIMING_VALUES(trial->timing),
+                        value_float(decision->default_time_us), value_bool(record->verified),
+                        value_bool(record->pinned), value_bool(record->adopted), value_string(profile.data),
+                        value_int(record->at), value_string(evidence.data)),
+                    decision_id, err);
     text_free(&subject.config);
     text_free(&profile);
+    text_free(&evidence);
     return ok;
 }
 

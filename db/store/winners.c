@@ -4,6 +4,7 @@
 
 #include "base/chars.h"
 #include "db/store/entities.h"
+#include "db/store/evidence_json.h"
 #include "db/store/keys.h"
 #include "db/store/merge_policy.h"
 #include "db/store/records.h"
@@ -16,7 +17,7 @@ const char *const decision_kind_names[DECISION_KIND_COUNT] = {"won", "retimed", 
 #define SELECT_WINNER                                                                                                  \
     "SELECT id, kind, at, gpu, sm_count, compute_capability, shared_memory_limit, shape, config, time_us, spread_us, " \
     "samples, disturbed, variant, environment, revision, environment IN ('', newest_environment), card_uuid, "         \
-    "verified, pinned, default_time_us, failing, coalesce(interconnect, 'none') FROM decision_details "
+    "verified, pinned, default_time_us, failing, coalesce(interconnect, 'none'), evidence FROM decision_details "
 
 static winner read_winner(const rows *rows, const family *family) {
     int kind = string_index(row_string(rows, 1), decision_kind_names, DECISION_KIND_COUNT);
@@ -40,6 +41,7 @@ static winner read_winner(const rows *rows, const family *family) {
     string_copy(result.card_uuid, sizeof result.card_uuid, row_string(rows, 17));
     result.exists = key_to_shape(family, row_string(rows, 7), &result.shape) &&
                     key_to_config(family, row_string(rows, 8), &result.config) && result.kind != DECISION_FAILED;
+    result.evidence = evidence_from_column(family, &result.shape, row_string(rows, 23));
     return result;
 }
 
@@ -134,6 +136,9 @@ static bool decide(const run *run, const decision *decision, error *err) {
         .pinned = decision->kind == DECISION_PINNED || keeps_pin,
         .at = MAX(timestamp_now(), incumbent.decided_at + 1),
     };
+    if (!decision->evidence && digest_equal(&incumbent.variant, &decision->trial->variant)) {
+        record.decision.evidence = &incumbent.evidence;
+    }
     int64_t id = 0;
     if (!records_add_decision(run, &record, &id, err) || !records_add_verdict(run, decision->trial, record.at, err)) {
         return false;

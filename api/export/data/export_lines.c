@@ -47,7 +47,8 @@ static const char *const queries[] = {
 
     WITH_CHOSEN "SELECT iif(in_force, 'winner', 'decision') AS type, " SUBJECT "l2, kind, " TIMING "default_time_us, "
                 "verified AS 'verified:bool', pinned AS 'pinned:bool', adopted AS 'adopted:bool', "
-                "profile AS 'profile:json', at AS 'at:time' FROM chosen_decisions JOIN runs ON runs.id = run_id "
+                "evidence AS 'evidence:json', profile AS 'profile:json', at AS 'at:time' FROM chosen_decisions JOIN "
+                "runs ON runs.id = run_id "
                 "ORDER BY family, gpu, sm_count, shape, l2, at, uid",
 
     /* A report speaks of every family, so it goes only where they all do. */

@@ -147,6 +147,29 @@ static void a_decision_that_was_overtaken_has_to_compete(void **state) {
     family_free(tile);
 }
 
+static void evidence_comes_back_and_outlives_a_retiming_and_an_export(void **state) {
+    (void)state;
+    const char *folder = test_folder();
+    family *tile = fixture_tile(folder);
+    run run = fixture_begin(NULL, tile, H100);
+    trial best = fixture_trial(&run, "n=8", "BLOCK=64", OUTCOME_OK, 5);
+    evidence found = {CHECKS_VERSION, {{1, 3}}, {{4, INT64_C(1) << 40}}, 0x1p41, {16}};
+    error err;
+    assert_ok(winners_decide(&run, &(decision){.kind = DECISION_WON, .trial = &best, .evidence = &found}, &err), err);
+    fixture_decide(&run, DECISION_RETIMED, &best);
+    fixture_end(&run);
+
+    const char *copy = test_format("%s/copy.db", folder);
+    fixture_import(copy, fixture_export(NULL, "jsonl", false));
+    run = fixture_begin(copy, tile, H100);
+    evidence back = winner_at(&run, &best).evidence;
+    assert_true(back.checks_version == CHECKS_VERSION && back.most_volume == 0x1p41 && back.alignments[0] == 16);
+    assert_memory_equal(&back.least, &found.least, sizeof(shape));
+    assert_memory_equal(&back.most, &found.most, sizeof(shape));
+    fixture_end(&run);
+    family_free(tile);
+}
+
 static bool add_time(const winner *winner, void *total_us, error *err) {
     (void)err;
     *(double *)total_us += winner->timing.time_us;
@@ -180,6 +203,7 @@ int main(void) {
         cmocka_unit_test(decisions_move_the_winner_and_stay_in_the_history),
         cmocka_unit_test(a_pin_holds_until_it_is_lifted),
         cmocka_unit_test(a_decision_that_was_overtaken_has_to_compete),
+        cmocka_unit_test(evidence_comes_back_and_outlives_a_retiming_and_an_export),
         cmocka_unit_test(winners_of_every_shape_and_gpu_can_be_visited),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
