@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    UNITS_PER_BLOCK = 256
+    ARENA_UNITS_PER_BLOCK = 256
 };
 
 struct arena_block {
@@ -22,7 +22,7 @@ static struct arena_block *add_block(arena *arena, size_t capacity, error *err) 
                   arena->limit_mib);
         return NULL;
     }
-    struct arena_block *block = malloc(bytes);
+    struct arena_block *block = (struct arena_block *)malloc(bytes);
     if (!block) {
         error_out_of_memory(err);
         return NULL;
@@ -44,7 +44,7 @@ void *arena_allocate(arena *arena, size_t count, size_t size, error *err) {
 
     struct arena_block *block = arena->newest;
     if (!block || block->capacity - block->used < units) {
-        block = add_block(arena, units > UNITS_PER_BLOCK ? units : UNITS_PER_BLOCK, err);
+        block = add_block(arena, units > ARENA_UNITS_PER_BLOCK ? units : ARENA_UNITS_PER_BLOCK, err);
     }
     if (!block) {
         return NULL;
@@ -57,7 +57,7 @@ void *arena_allocate(arena *arena, size_t count, size_t size, error *err) {
 
 char *arena_copy(arena *arena, const char *bytes, size_t length, error *err) {
     char *copy = arena_new(arena, char, length + 1, err);
-    return copy ? memcpy(copy, bytes, length) : NULL;
+    return copy ? (char *)memcpy(copy, bytes, length) : NULL;
 }
 
 char *arena_string(arena *arena, const char *string, error *err) {

@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 enum {
     LONGEST_SUGGESTED = 63
@@ -93,6 +92,10 @@ static int fold_case(char letter) {
     return letter >= 'A' && letter <= 'Z' ? letter + ('a' - 'A') : letter;
 }
 
+static int smaller(int a, int b) {
+    return a < b ? a : b;
+}
+
 /* Insertions, deletions, replacements and swaps of neighbours, ignoring case. */
 static size_t edit_distance(const char *a, size_t a_length, const char *b, size_t b_length) {
     unsigned char cost[LONGEST_SUGGESTED + 1][LONGEST_SUGGESTED + 1];
@@ -100,11 +103,11 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
         for (size_t j = 0; j <= b_length; j++) {
             int best = (int)(i + j);
             if (i > 0 && j > 0) {
-                best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
-                best = MIN(best, cost[i - 1][j - 1] + (fold_case(a[i - 1]) != fold_case(b[j - 1])));
+                best = smaller(cost[i - 1][j], cost[i][j - 1]) + 1;
+                best = smaller(best, cost[i - 1][j - 1] + (fold_case(a[i - 1]) != fold_case(b[j - 1])));
             }
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1]) {
-                best = MIN(best, cost[i - 2][j - 2] + 1);
+                best = smaller(best, cost[i - 2][j - 2] + 1);
             }
             cost[i][j] = (unsigned char)best;
         }

@@ -12,7 +12,7 @@ static bool reserve(text *text, size_t extra) {
     }
 
     size_t capacity = needed + needed / 2 + 64;
-    char *data = realloc(text->data, capacity);
+    char *data = (char *)realloc(text->data, capacity);
     if (!data) {
         text->failed = true;
         return false;
