@@ -4,9 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    ARENA_UNITS_PER_BLOCK = 256
-};
+static const size_t units_per_block = 256;
 
 struct arena_block {
     struct arena_block *older;
@@ -44,7 +42,7 @@ void *arena_allocate(arena *arena, size_t count, size_t size, error *err) {
 
     struct arena_block *block = arena->newest;
     if (!block || block->capacity - block->used < units) {
-        block = add_block(arena, units > ARENA_UNITS_PER_BLOCK ? units : ARENA_UNITS_PER_BLOCK, err);
+        block = add_block(arena, units > units_per_block ? units : units_per_block, err);
     }
     if (!block) {
         return NULL;

@@ -23,6 +23,38 @@ package_group(
     ],
 )
 
+exports_files(
+    ["expr/arithmetic.h"],
+    visibility = [":readers"],
+)
+
+# What api/export/cuda/parts/runtime.cuh pastes into exported files. These must also compile as C++17.
+filegroup(
+    name = "pasted_sources",
+    srcs = glob([module + ".*" for module in [
+        "expr/arithmetic",
+        "expr/evaluate",
+        "expr/operators",
+        "expr/value",
+        "model/collective",
+        "model/element",
+        "model/step",
+        "plan/builder",
+        "plan/collectives",
+        "plan/limits",
+        "plan/operations",
+        "plan/planner",
+        "runtime/driver",
+        "runtime/launch",
+        "runtime/loaded_plan",
+        "runtime/operands",
+    ]]) + [
+        "expr/tree.h",
+        "model/gpu.h",
+    ],
+    visibility = [":readers"],
+)
+
 [
     c_library(
         name = name,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/chars.h"
+#include "kernels/runtime/operands.h"
 
 static bool check_version(const tuner_call *call, error *err) {
     if (call->size < sizeof *call || call->size > 16 * sizeof *call) {
@@ -17,49 +18,12 @@ static bool check_version(const tuner_call *call, error *err) {
     return known || error_set(err, ERROR_INVALID, "the call uses a flag or a member that only a newer libtuner knows");
 }
 
-static bool fail_buffer_count(const tuner_plan *prepared, size_t given, error *err) {
-    text names = {0};
-    for (size_t i = 0; i < prepared->operand_count; i++) {
-        text_printf(&names, "%s%s", i > 0 ? ", " : "",
-                    prepared->problem.family->buffers[prepared->operands[i].buffer].name);
-    }
-    error_set(err, ERROR_INVALID, "it takes %zu buffers (%s), not %zu", prepared->operand_count, text_string(&names),
-              given);
-    text_free(&names);
-    return false;
-}
-
-static bool read_buffers(const tuner_plan *prepared, const tuner_call *call, CUdeviceptr *addresses, error *err) {
-    size_t given = call->buffers ? call->buffer_count : 0;
-    if (given != prepared->operand_count) {
-        return fail_buffer_count(prepared, given, err);
-    }
-
-    for (size_t i = 0; i < given; i++) {
-        operand operand = prepared->operands[i];
-        const char *name = prepared->problem.family->buffers[operand.buffer].name;
-        uintptr_t address = (uintptr_t)call->buffers[i];
-        if (address == 0 && prepared->plan->buffers[operand.buffer].bytes > 0) {
-            return error_set(err, ERROR_INVALID, "the buffer %s is NULL", name);
-        }
-        if (address & (operand.alignment - 1)) {
-            return error_set(err, ERROR_INVALID,
-                             "the buffer %s must be aligned to %zu bytes, but starts at %#" PRIxPTR
-                             "; copy it to memory of its own",
-                             name, operand.alignment, address);
-        }
-        addresses[operand.buffer] = address;
-    }
-    return true;
-}
-
 static bool check_scratch(const tuner_plan *prepared, const tuner_call *call, error *err) {
-    if (call->scratch && call->scratch_bytes < prepared->scratch.bytes) {
-        return error_set(err, ERROR_INVALID, "it needs %zu bytes of scratch, not %zu", prepared->scratch.bytes,
-                         call->scratch_bytes);
+    size_t needed = prepared->plan->scratch_bytes;
+    if (call->scratch && call->scratch_bytes < needed) {
+        return error_set(err, ERROR_INVALID, "it needs %zu bytes of scratch, not %zu", needed, call->scratch_bytes);
     }
-    return (uintptr_t)call->scratch % TUNER_SCRATCH_ALIGNMENT == 0 ||
-           error_set(err, ERROR_INVALID, "scratch must be aligned to %d bytes", TUNER_SCRATCH_ALIGNMENT);
+    return scratch_check(call->scratch, err);
 }
 
 static communicator communicator_of(const tuner_plan *prepared, const tuner_call *call) {
@@ -103,19 +67,11 @@ static bool read_scalars(const family *family, const tuner_call *call, value *sc
     return ok;
 }
 
-/* Bit for bit, so that 0.0 is not -0.0. */
-static bool same_scalars(const value *a, const value *b, size_t count) {
-    bool same = true;
-    for (size_t i = 0; same && i < count; i++) {
-        same = a[i].kind == b[i].kind && a[i].integer == b[i].integer;
-    }
-    return same;
-}
-
 /* Scalars reach nothing but arguments, so the new plan has the steps and the kernels of the old. */
 static bool apply_scalars(const tuner_plan *prepared, workspace *workspace, const value *scalars, error *err) {
     const family *original = prepared->problem.family;
-    if (same_scalars(scalars, workspace->plan ? workspace->scalars : original->scalars, original->scalar_count)) {
+    if (values_are_identical(scalars, workspace->plan ? workspace->scalars : original->scalars,
+                             original->scalar_count)) {
         return true;
     }
 
@@ -142,11 +98,10 @@ static bool apply_scalars(const tuner_plan *prepared, workspace *workspace, cons
 /* It is cleared on the library's own stream, so that a graph does not clear it again at each launch. */
 static bool allocate_scratch(const tuner_plan *prepared, workspace *workspace, visit *visit, error *err) {
     const device *device = &prepared->context->device;
-    if (!visit_relax(visit, err) || !device_allocate(device, prepared->scratch.bytes, &workspace->scratch, err)) {
+    if (!visit_relax(visit, err) || !device_allocate(device, prepared->plan->scratch_bytes, &workspace->scratch, err)) {
         return false;
     }
-    bool ok =
-        device_set(device, workspace->scratch, 0, prepared->scratch.zeroed_bytes, err) && device_wait(device, err);
+    bool ok = device_set(device, workspace->scratch, 0, prepared->plan->zeroed_bytes, err) && device_wait(device, err);
     workspace->spoilt = !ok;
     return ok;
 }
@@ -160,21 +115,16 @@ static bool enqueue_steps(const tuner_plan *prepared, workspace *workspace, cons
         return false;
     }
     if (!workspace->graph) {
-        workspace->graph = graph_build(&prepared->context->device, workspace->executable, addresses, err);
+        workspace->graph = graph_build(executable_loaded(workspace->executable), addresses, err);
     }
     return workspace->graph && graph_launch(workspace->graph, addresses, stream, err);
 }
 
 static bool enqueue(const tuner_plan *prepared, const tuner_call *call, workspace *workspace, CUdeviceptr *addresses,
                     visit *visit, error *err) {
-    const family *family = prepared->problem.family;
-    const scratch_layout *layout = &prepared->scratch;
+    const plan *layout = prepared->plan;
     CUdeviceptr scratch = call->scratch ? (CUdeviceptr)call->scratch : workspace->scratch;
-    for (size_t i = 0; i < family->buffer_count; i++) {
-        if (family->buffers[i].role == ROLE_SCRATCH) {
-            addresses[i] = scratch + layout->offsets[i];
-        }
-    }
+    scratch_place(layout, scratch, addresses);
 
     executable_connect(workspace->executable, communicator_of(prepared, call));
     bool fit = layout->zeroed_bytes == 0 || (call->scratch ? call->flags & TUNER_SCRATCH_KEPT : !workspace->spoilt);
@@ -188,7 +138,7 @@ static bool enqueue(const tuner_plan *prepared, const tuner_call *call, workspac
 static bool run_in_context(const tuner_plan *prepared, const tuner_call *call, CUdeviceptr *addresses,
                            const value *scalars, visit *visit, error *err) {
     const family *family = prepared->problem.family;
-    if (prepared->is_stateless && same_scalars(scalars, family->scalars, family->scalar_count)) {
+    if (prepared->is_stateless && values_are_identical(scalars, family->scalars, family->scalar_count)) {
         return executable_enqueue(prepared->executable, addresses, call->stream, err);
     }
 
@@ -196,7 +146,7 @@ static bool run_in_context(const tuner_plan *prepared, const tuner_call *call, C
     if (!workspace) {
         return false;
     }
-    bool has_scratch = call->scratch || workspace->scratch || prepared->scratch.bytes == 0;
+    bool has_scratch = call->scratch || workspace->scratch || prepared->plan->scratch_bytes == 0;
     bool ok = apply_scalars(prepared, workspace, scalars, err) &&
               (has_scratch || allocate_scratch(prepared, workspace, visit, err)) &&
               enqueue(prepared, call, workspace, addresses, visit, err);
@@ -210,7 +160,8 @@ bool call_run(const tuner_plan *prepared, const tuner_call *call, error *err) {
     value scalars[FAMILY_MAX_SCALARS];
     visit visit = {0};
 
-    bool ok = check_version(call, err) && read_buffers(prepared, call, addresses, err) &&
+    bool ok = check_version(call, err) &&
+              operands_place(prepared->plan, call->buffers, call->buffer_count, addresses, err) &&
               check_scratch(prepared, call, err) && check_communicator(prepared, call, err) &&
               read_scalars(family, call, scalars, err) && visit_begin(prepared->context, &visit, err) &&
               run_in_context(prepared, call, addresses, scalars, &visit, err);

@@ -55,7 +55,7 @@ static bool describe(tuner_plan *prepared, const answer *answer, error *err) {
     text_append(out, ",\"scalars\":");
     text_take_json(out, scalars);
     rank_binding_append_json(prepared->plan, out);
-    text_printf(out, ",\"scratch_bytes\":%zu}", prepared->scratch.bytes);
+    text_printf(out, ",\"scratch_bytes\":%zu}", prepared->plan->scratch_bytes);
     return text_check(out, err);
 }
 
@@ -72,10 +72,9 @@ static bool load(tuner_plan *prepared, const compiler *compiler, const answer *a
     }
 
     list_operands(prepared);
-    prepared->scratch = scratch_lay_out(prepared->plan);
     prepared->runs_as_graph = graph_suits(prepared->plan);
     prepared->is_stateless =
-        !prepared->runs_as_graph && prepared->scratch.bytes == 0 && executable_is_stateless(prepared->executable);
+        !prepared->runs_as_graph && prepared->plan->scratch_bytes == 0 && executable_is_stateless(prepared->executable);
     prepared->workspaces = workspaces_create(&prepared->context->device, prepared->executable, err);
     return prepared->workspaces && describe(prepared, answer, err);
 }

@@ -3,7 +3,6 @@
 #define API_C_PREPARED_H
 
 #include "api/c/request.h"
-#include "api/c/scratch.h"
 #include "api/c/tuner.h"
 #include "api/c/workspace.h"
 
@@ -28,7 +27,6 @@ struct tuner_plan {
     nccl_library nccl; /* Loaded only if the plan communicates. */
     operand operands[FAMILY_MAX_BUFFERS];
     size_t operand_count;
-    scratch_layout scratch;
 
     bool runs_as_graph; /* Unless the caller is capturing. */
     bool is_stateless;  /* Calls with the manifest's scalars then need no workspace. */

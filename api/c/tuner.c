@@ -135,7 +135,7 @@ const char *tuner_plan_json(const tuner_plan *plan) {
 }
 
 size_t tuner_plan_scratch_bytes(const tuner_plan *plan) {
-    return plan ? plan->scratch.bytes : 0;
+    return plan ? plan->plan->scratch_bytes : 0;
 }
 
 tuner_status tuner_run(tuner_plan *plan, const tuner_call *call, tuner_error *failure) {

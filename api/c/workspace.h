@@ -10,6 +10,7 @@
 #include <pthread.h>
 
 #include "api/c/context.h"
+#include "kernels/runtime/executable.h"
 #include "kernels/runtime/graph.h"
 
 enum {

@@ -10,9 +10,17 @@ package(default_visibility = [
 # Sources that are pasted into what is exported.
 embedded_files(
     name = "export_parts",
-    srcs = glob(["cuda/parts/*"]) + [
-        "header/arithmetic.h",
+    srcs = [
         "//db:lookup/rule.h",
+        "//kernels:expr/arithmetic.h",
+    ],
+)
+
+embedded_files(
+    name = "runtime_sources",
+    srcs = glob(["cuda/parts/*"]) + [
+        "//base:pasted_sources",
+        "//kernels:pasted_sources",
     ],
 )
 
@@ -22,6 +30,7 @@ c_library(
     hdrs = glob(["**/*.h"]),
     deps = [
         ":export_parts",
+        ":runtime_sources",
         "//db:import",
         "//db:lookup",
     ],

@@ -1,16 +1,17 @@
+#include "kernels/expr/evaluate.h"
+
 #include <math.h>
 
 #include "base/chars.h"
-#include "kernels/expr/arithmetic.h"
+#include "kernels/expr/operators.h"
 
 enum {
-    FOLD_BUDGET = 8192,
-    ITEM_COST = 8 /* Of making one, so that the limit on cost also holds lists to 128 MiB. */
+    EXPR_ITEM_COST = 8 /* Of making one, so that the limit on cost also holds lists to 128 MiB. */
 };
 
 typedef struct {
-    bindings *bindings;
-    arena *arena;
+    bindings *names;
+    arena *lists;
     error *err;
 } evaluator;
 
@@ -23,7 +24,7 @@ bool expr_spend(bindings *bindings, int64_t cost, error *err) {
 }
 
 static bool spend(evaluator *evaluator, int64_t cost) {
-    return expr_spend(evaluator->bindings, cost, evaluator->err);
+    return expr_spend(evaluator->names, cost, evaluator->err);
 }
 
 /* Makes *result a list of `count` items, and gives them to fill in. */
@@ -34,10 +35,10 @@ static value *new_list(evaluator *evaluator, __int128 count, value *result) {
     }
     count = count > 0 ? count : 0;
 
-    value *items = spend(evaluator, ITEM_COST * (int64_t)count)
-                       ? arena_new(evaluator->arena, value, (size_t)count, evaluator->err)
+    value *items = spend(evaluator, EXPR_ITEM_COST * (int64_t)count)
+                       ? arena_new(evaluator->lists, value, (size_t)count, evaluator->err)
                        : NULL;
-    *result = (value){.kind = VALUE_LIST, .count = (uint32_t)count, .items = items};
+    *result = value_list(items, (uint32_t)count);
     return items;
 }
 
@@ -79,7 +80,7 @@ static bool evaluate_comprehension(evaluator *evaluator, const expr *node, value
     result->count = 0;
 
     /* A definition may be used inside a loop that has been given the same slot. */
-    value *variable = &evaluator->bindings->slots[node->slot];
+    value *variable = &evaluator->names->slots[node->slot];
     value outer = *variable;
     bool ok = items != NULL;
     for (uint32_t i = 0; ok && i < list.count; i++) {
@@ -127,7 +128,7 @@ static bool compare(expr_kind kind, value a, value b, value *result, error *err)
 /* Folds one more item into min(), max() or sum(). */
 static bool accumulate(expr_kind kind, value item, value *total, error *err) {
     if (kind == EXPR_SUM) {
-        return arithmetic_binary(EXPR_ADD, *total, item, total, err);
+        return operator_binary(EXPR_ADD, *total, item, total, err);
     }
     value better;
     if (!compare(kind == EXPR_MIN ? EXPR_LESS : EXPR_GREATER, item, *total, &better, err)) {
@@ -245,7 +246,7 @@ static bool evaluate_binary(evaluator *evaluator, const expr *node, value *resul
     if (node->kind == EXPR_MULTIPLY && a.kind == VALUE_LIST && (b.kind == VALUE_INT || b.kind == VALUE_BOOL)) {
         return repeat_list(evaluator, a, b.integer, result);
     }
-    return arithmetic_binary(node->kind, a, b, result, evaluator->err);
+    return operator_binary(node->kind, a, b, result, evaluator->err);
 }
 
 /* For the kinds that look at their first operand before anything else. */
@@ -269,7 +270,7 @@ static bool evaluate_unary(evaluator *evaluator, const expr *node, value *result
     case EXPR_TO_LIST:
         return true;
     default:
-        return arithmetic_unary(node->kind, *result, result, evaluator->err);
+        return operator_unary(node->kind, *result, result, evaluator->err);
     }
 }
 
@@ -283,7 +284,7 @@ static bool evaluate(evaluator *evaluator, const expr *node, value *result) {
         *result = node->constant;
         return true;
     case EXPR_SLOT:
-        *result = evaluator->bindings->slots[node->slot];
+        *result = evaluator->names->slots[node->slot];
         return true;
     case EXPR_LIST:
         return evaluate_operands(evaluator, node, result);
@@ -312,27 +313,8 @@ static bool evaluate(evaluator *evaluator, const expr *node, value *result) {
 }
 
 bool expr_evaluate(const expr *expr, bindings *bindings, arena *arena, value *result, error *err) {
-    return evaluate(&(evaluator){bindings, arena, err}, expr, result);
-}
-
-/* Where an operand has defied folding, trying again at every level above it would multiply the cost. */
-static bool is_worth_folding(const expr *node) {
-    bool worth = !node->uses;
-    for (size_t i = 0; worth && i < node->operand_count; i++) {
-        worth = node->operands[i]->uses || node->operands[i]->kind == EXPR_CONSTANT;
-    }
-    return worth;
-}
-
-const expr *expr_fold(const expr *node, arena *arena, error *err) {
-    if (!node || !is_worth_folding(node)) {
-        return node;
-    }
-    bindings locals = {.cost = EXPR_MAX_COST - FOLD_BUDGET};
-    error ignored; /* It may lie in a branch that is never taken. */
-    value constant;
-    bool known = expr_evaluate(node, &locals, arena, &constant, &ignored);
-    return known ? expr_constant(constant, arena, err) : node;
+    evaluator state = {bindings, arena, err};
+    return evaluate(&state, expr, result);
 }
 
 /* Evaluates an expression whose result must be a number. */
@@ -353,7 +335,7 @@ bool expr_integer(const expr *expr, bindings *bindings, int64_t *result, error *
         return error_set(err, ERROR_INVALID, "expected an integer, found %s; // and cdiv() divide to one",
                          string_from_double(number.real).text);
     }
-    if (!arithmetic_unary(EXPR_INT, number, &number, err)) {
+    if (!operator_unary(EXPR_INT, number, &number, err)) {
         return false;
     }
     *result = number.integer;

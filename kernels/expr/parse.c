@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/chars.h"
+#include "kernels/expr/expr.h"
 #include "kernels/expr/lexer.h"
 #include "kernels/expr/tree.h"
 

@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "kernels/expr/expr.h"
 #include "kernels/expr/tree.h"
 
 static bool add(const scope **names, const char *name, const expr *meaning, size_t new_locals, arena *arena,

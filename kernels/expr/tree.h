@@ -2,7 +2,7 @@
 #ifndef KERNELS_EXPR_TREE_H
 #define KERNELS_EXPR_TREE_H
 
-#include "kernels/expr/expr.h"
+#include "kernels/expr/evaluate.h"
 
 typedef enum {
     EXPR_CONSTANT, /* Whatever uses no slot is folded into one, short lists too, unless that fails. */
@@ -56,15 +56,29 @@ typedef enum {
     EXPR_TO_LIST,
 } expr_kind;
 
+/* The kinds that are arithmetic, each with its function of arithmetic.h. */
+/* clang-format off */
+#define EXPR_UNARY_OPERATORS(X) \
+    X(EXPR_NEGATE, negate) X(EXPR_INVERT, invert) X(EXPR_ABS, abs) X(EXPR_INT, to_int) X(EXPR_FLOAT, to_float)
+#define EXPR_BINARY_OPERATORS(X) \
+    X(EXPR_ADD, add) X(EXPR_SUBTRACT, subtract) X(EXPR_MULTIPLY, multiply) X(EXPR_DIVIDE, divide) \
+    X(EXPR_FLOOR_DIVIDE, floor_divide) X(EXPR_MODULO, modulo) X(EXPR_POWER, power) \
+    X(EXPR_SHIFT_LEFT, shift_left) X(EXPR_SHIFT_RIGHT, shift_right) \
+    X(EXPR_BIT_AND, bit_and) X(EXPR_BIT_OR, bit_or) X(EXPR_BIT_XOR, bit_xor) \
+    X(EXPR_CDIV, cdiv) X(EXPR_ROUND_UP, round_up)
+/* clang-format on */
+
 /* A definition's tree is shared by every expression that names it. */
 struct expr {
     expr_kind kind;
-    int depth;
-    slot_set uses;
     size_t slot;
     value constant;
+    const expr **operands;
     size_t operand_count;
-    const expr *operands[];
+
+    /* Evaluating needs neither. */
+    int depth;
+    slot_set uses;
 };
 
 expr *expr_node(expr_kind kind, const expr *const *operands, size_t operand_count, arena *arena, error *err);

@@ -2,7 +2,6 @@
 #ifndef KERNELS_EXPR_VALUE_H
 #define KERNELS_EXPR_VALUE_H
 
-#include <jansson.h>
 #include <stdint.h>
 
 #include "base/text.h"
@@ -43,6 +42,10 @@ static inline value value_string(const char *string) {
     return (value){.kind = VALUE_STRING, .string = string};
 }
 
+static inline value value_list(const value *items, uint32_t count) {
+    return (value){.kind = VALUE_LIST, .count = count, .items = items};
+}
+
 static inline bool value_is_number(value value) {
     return value.kind != VALUE_STRING && value.kind != VALUE_LIST;
 }
@@ -56,6 +59,9 @@ static inline double value_real(value number) {
 bool value_truth(value value);
 bool value_equal(value a, value b);
 
+/* Of numbers, bit for bit, so that 0.0 is not -0.0. */
+bool values_are_identical(const value *a, const value *b, size_t count);
+
 /* Negative, zero or positive, for two numbers or two strings. */
 int value_compare(value a, value b);
 
@@ -65,8 +71,8 @@ const char *value_kind_name(value_kind kind);
 /* Appends the value as CUDA source spells it: 4, 0.5, true, and a string without quotes. */
 void value_format(value value, text *out);
 
-/* For all kinds but lists. The first returns a new reference; the second borrows the node's string. */
-json_t *value_to_json(value value);
-bool value_from_json(const json_t *node, value *result);
+#ifndef __cplusplus
+#include "kernels/expr/value_json.h"
+#endif
 
 #endif

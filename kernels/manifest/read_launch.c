@@ -4,11 +4,11 @@
 
 bool read_pointer(const reader *reader, const json_t *node, const step_context *context, step_pointer *pointer) {
     const char *name = json_string_value(node);
-    if (!name &&
-        !(reader_object(reader, node, "a buffer that is not given by name", "buffer offset") &&
-          reader_require(reader, node, "a pointer", "buffer") && reader_string(reader, node, "buffer", &name) &&
-          reader_expr(reader, node, "offset", context->names, &pointer->offset))) {
-        return false;
+    if (!name) {
+        TRY(reader_object(reader, node, "a buffer that is not given by name", "buffer offset"));
+        TRY(reader_require(reader, node, "a pointer", "buffer"));
+        TRY(reader_string(reader, node, "buffer", &name));
+        TRY(reader_expr(reader, node, "offset", context->names, &pointer->offset));
     }
 
     int found = reader_find_buffer(reader, node, name);
@@ -28,19 +28,20 @@ bool read_pointer(const reader *reader, const json_t *node, const step_context *
 
 static bool read_tensor_map(const reader *reader, const json_t *node, const step_context *context,
                             step_argument *argument) {
-    argument->kind = ARGUMENT_TENSOR_MAP;
-    if (!reader_object(reader, node, "a tensor map", "tensor_map extents strides box swizzle") ||
-        !read_pointer(reader, json_object_get(node, "tensor_map"), context, &argument->pointer) ||
-        !reader_exprs(reader, node, "extents", context->names, &argument->extents) ||
-        !reader_exprs(reader, node, "strides", context->names, &argument->strides) ||
-        !reader_exprs(reader, node, "box", context->names, &argument->box) ||
-        !reader_expr(reader, node, "swizzle", context->names, &argument->swizzle)) {
-        return false;
-    }
+    step_argument *members = arena_new(reader->arena, step_argument, TENSOR_MEMBER_COUNT, reader->err);
+    TRY(members);
+    *argument = (step_argument){ARGUMENT_TENSOR_MAP, .members = members, .member_count = TENSOR_MEMBER_COUNT};
 
-    size_t rank = argument->extents.count;
-    return (rank >= 1 && rank <= TENSOR_MAX_RANK && argument->box.count == rank &&
-            argument->strides.count == rank - 1) ||
+    TRY(reader_object(reader, node, "a tensor map", "tensor_map extents strides box swizzle"));
+    TRY(read_pointer(reader, json_object_get(node, "tensor_map"), context, &argument->pointer));
+    TRY(reader_exprs(reader, node, "extents", context->names, &members[TENSOR_EXTENTS].values));
+    TRY(reader_exprs(reader, node, "strides", context->names, &members[TENSOR_STRIDES].values));
+    TRY(reader_exprs(reader, node, "box", context->names, &members[TENSOR_BOX].values));
+    TRY(reader_expr(reader, node, "swizzle", context->names, &argument->scalar));
+
+    size_t rank = members[TENSOR_EXTENTS].values.count;
+    return (rank >= 1 && rank <= TENSOR_MAX_RANK && members[TENSOR_BOX].values.count == rank &&
+            members[TENSOR_STRIDES].values.count == rank - 1) ||
            reader_fail(reader, node, "a tensor map has 1 to %d extents, as many in its box, and one stride fewer",
                        TENSOR_MAX_RANK);
 }
@@ -173,15 +174,15 @@ bool read_launch(reader *reader, const json_t *node, const step_context *context
     }
 
     const scope *names = context->names;
-    return read_kernel_name(reader, node, names, launch) && reader_require(reader, node, "a launch", "grid") &&
-           reader_require(reader, node, "a launch", "block") &&
-           reader_recover(reader, read_extents(reader, node, "grid", names, &launch->grid)) &&
-           reader_recover(reader, read_extents(reader, node, "block", names, &launch->block)) &&
-           read_extents(reader, node, "cluster", names, &launch->cluster) &&
-           reader_expr(reader, node, "shared", names, &launch->shared) &&
-           reader_expr(reader, node, "cooperative", names, &launch->cooperative) &&
-           reader_expr(reader, node, "persistent", names, &launch->persistent) &&
-           reader_expr(reader, node, "early", names, &launch->early) &&
-           reader_expr(reader, node, "urgent", names, &launch->urgent) &&
-           read_arguments(reader, node, context, launch) && read_constants(reader, node, context, launch);
+    TRY(read_kernel_name(reader, node, names, launch));
+    TRY(reader_require(reader, node, "a launch", "grid"));
+    TRY(reader_require(reader, node, "a launch", "block"));
+    TRY(reader_recover(reader, read_extents(reader, node, "grid", names, &launch->grid)));
+    TRY(reader_recover(reader, read_extents(reader, node, "block", names, &launch->block)));
+    TRY(read_extents(reader, node, "cluster", names, &launch->cluster));
+    for (size_t i = 0; i < LAUNCH_OPTION_COUNT; i++) {
+        TRY(reader_expr(reader, node, launch_options[i].key, names, &launch->options[i]));
+    }
+    TRY(read_arguments(reader, node, context, launch));
+    return read_constants(reader, node, context, launch);
 }

@@ -16,7 +16,7 @@ static const struct {
     const char *keys;
 } kinds[] = {
     {"kernel", STEP_LAUNCH, "a launch",
-     "kernel grid block args constants shared cluster cooperative persistent early urgent" ANY_OPERATION},
+     "kernel grid block args constants cluster" LAUNCH_OPTIONS(LAUNCH_OPTION_KEY) ANY_OPERATION},
     {"memset", STEP_MEMSET, "a memset", "memset value count" ANY_OPERATION},
     {"copy", STEP_COPY, "a copy", "copy to count" ANY_OPERATION},
     {"all_gather", STEP_COLLECTIVE, "an all-gather", "all_gather to count counts" ANY_OPERATION},

@@ -1,4 +1,4 @@
-/* The words in which manifests speak of NCCL. */
+/* Collectives and the settings of a communicator, with their names in manifests. */
 #ifndef KERNELS_MODEL_COLLECTIVE_H
 #define KERNELS_MODEL_COLLECTIVE_H
 
@@ -12,7 +12,7 @@ typedef enum {
 extern const char *const collective_names[COLLECTIVE_KIND_COUNT]; /* "all_gather", ... */
 
 /* In the order of ncclRedOp_t. */
-typedef enum {
+typedef enum reduction {
     REDUCTION_SUM,
     REDUCTION_PRODUCT,
     REDUCTION_MAXIMUM,

@@ -4,8 +4,7 @@
 
 #include "base/digest.h"
 #include "kernels/expr/expr.h"
-#include "kernels/model/collective.h"
-#include "kernels/model/element.h"
+#include "kernels/model/step.h"
 
 enum {
     FAMILY_MAX_NAME = 63,
@@ -16,7 +15,7 @@ enum {
     FAMILY_MAX_VALUES = 65535,
     FAMILY_MAX_BUFFERS = 64,
     FAMILY_MAX_CASES = 32,
-    FAMILY_MAX_STEP_IDS = 64,
+    FAMILY_MAX_STEP_IDS = STEP_MAX_IDS,
     FAMILY_MAX_RANKS = 64,
     FAMILY_MAX_MIB = 256, /* Of memory, for its sources and expressions. */
 };
@@ -65,11 +64,6 @@ typedef struct {
     const char *source;
     const expr *condition;
 } constraint;
-
-typedef struct {
-    const char *name;
-    const expr *value;
-} macro;
 
 typedef enum {
     ROLE_INPUT,
@@ -142,12 +136,6 @@ typedef struct {
     int scale_buffer; /* What `relative` is relative to, or -1 for the expected element. */
 } tolerance;
 
-/* Steps before evaluation; see step.h. */
-typedef struct {
-    const struct step *items;
-    size_t count;
-} step_list;
-
 typedef struct {
     const char *name;
     const expr *condition; /* NULL for always. */
@@ -185,7 +173,7 @@ typedef struct {
     value given_counts; /* An application's list, or 0 for the manifest's. */
 } rank_layout;
 
-typedef struct {
+typedef struct family {
     arena arena;
     const char *name;
     const char *description;

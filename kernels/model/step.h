@@ -2,10 +2,13 @@
 #ifndef KERNELS_MODEL_STEP_H
 #define KERNELS_MODEL_STEP_H
 
-#include "kernels/model/family.h"
+#include "kernels/expr/evaluate.h"
+#include "kernels/model/collective.h"
+#include "kernels/model/element.h"
 
 enum {
     STEP_MAX_LANES = 8,
+    STEP_MAX_IDS = 64,
     STEP_MAX_AFTER = 8,
     STEP_MAX_ARGUMENTS = 64,
     STEP_MAX_CONSTANTS = 16,
@@ -20,6 +23,7 @@ typedef enum {
     STEP_GROUP,
     STEP_LOOP
 } step_kind;
+
 typedef enum {
     ARGUMENT_POINTER,
     ARGUMENT_SCALAR,
@@ -27,25 +31,63 @@ typedef enum {
     ARGUMENT_TENSOR_MAP
 } argument_kind;
 
+/*
+ * A launch's options: the enumerator, the key in manifests, and whether it is a truth value or a number from 0. Each
+ * is 0 by default. Reading, evaluating, fingerprints and exports follow this table; runtime/launch.c acts on them.
+ */
+#define LAUNCH_OPTIONS(X)                                                                                              \
+    X(LAUNCH_SHARED, "shared", false)                                                                                  \
+    X(LAUNCH_COOPERATIVE, "cooperative", true)                                                                         \
+    X(LAUNCH_PERSISTENT, "persistent", true)                                                                           \
+    X(LAUNCH_EARLY, "early", true)                                                                                     \
+    X(LAUNCH_URGENT, "urgent", true)
+
+#define LAUNCH_OPTION_ENUMERATOR(id, key, is_flag) id,
+#define LAUNCH_OPTION_TRAITS(id, key, is_flag) {key, is_flag},
+#define LAUNCH_OPTION_KEY(id, key, is_flag) " " key
+
+enum {
+    LAUNCH_OPTIONS(LAUNCH_OPTION_ENUMERATOR) LAUNCH_OPTION_COUNT
+};
+
+static const struct {
+    const char *key;
+    bool is_flag;
+} launch_options[LAUNCH_OPTION_COUNT] = {LAUNCH_OPTIONS(LAUNCH_OPTION_TRAITS)};
+
 typedef struct {
     const expr **items;
     size_t count;
 } expr_list;
+
+/* It is passed to the compiler as -DNAME=VALUE. */
+typedef struct {
+    const char *name;
+    const expr *value;
+} macro;
 
 typedef struct {
     size_t buffer;
     const expr *offset;
 } step_pointer;
 
-typedef struct {
+/* The members of a tensor map, each with its numbers in `values`. */
+enum {
+    TENSOR_EXTENTS,
+    TENSOR_STRIDES,
+    TENSOR_BOX,
+    TENSOR_MEMBER_COUNT
+};
+
+/* Every kind uses some of these same fields, so exports carry an argument without knowing its kind. */
+typedef struct step_argument {
     argument_kind kind;
-    step_pointer pointer; /* Of a tensor map too. */
     element_type type;
-    const expr *scalar;
-    expr_list extents;
-    expr_list strides;
-    expr_list box;
-    const expr *swizzle;
+    step_pointer pointer;
+    const expr *scalar; /* Of a tensor map, the swizzle. */
+    expr_list values;
+    struct step_argument *members;
+    size_t member_count;
 } step_argument;
 
 /* A kernel's name is a chain of these: text, then the value of a template argument, if any. */
@@ -62,16 +104,12 @@ typedef struct {
 } step_constant;
 
 typedef struct {
-    const source *source;
+    const struct source *source;
     const name_piece *name;
     expr_list grid;
     expr_list block;
     expr_list cluster;
-    const expr *shared;
-    const expr *cooperative;
-    const expr *persistent;
-    const expr *early;
-    const expr *urgent;
+    const expr *options[LAUNCH_OPTION_COUNT];
     step_argument *arguments;
     size_t argument_count;
     step_constant *constants;
@@ -80,10 +118,15 @@ typedef struct {
 
 typedef struct {
     collective_kind kind;
-    reduction reduction;
+    enum reduction reduction;
     const expr *counts;
     const expr *root;
 } step_collective;
+
+typedef struct {
+    const struct step *items;
+    size_t count;
+} step_list;
 
 typedef struct step {
     step_kind kind;

@@ -1,12 +1,5 @@
-/* Evaluates collective steps, and the settings of the communicator that they run on. */
-#include <string.h>
-
-#include "base/chars.h"
+/* Evaluates collective steps. */
 #include "kernels/plan/builder.h"
-
-enum {
-    MAX_CTAS = 64
-};
 
 static size_t elements_after(const plan *plan, plan_pointer pointer) {
     const plan_buffer *buffer = &plan->buffers[pointer.buffer];
@@ -17,7 +10,7 @@ static bool evaluate_counts(builder *builder, const expr *formula, size_t *count
     int world = builder->plan->world;
     arena lists = {0};
     value list;
-    if (!expr_evaluate(formula, &builder->bindings, &lists, &list, builder->err)) {
+    if (!expr_evaluate(formula, builder->names, &lists, &list, builder->err)) {
         arena_free(&lists);
         return error_prefix(builder->err, "counts");
     }
@@ -58,7 +51,7 @@ static bool check_types(const plan *plan, const plan_step *step, error *err) {
 static bool check_room(const plan *plan, plan_pointer pointer, size_t count, error *err) {
     return count <= elements_after(plan, pointer) ||
            error_set(err, ERROR_INVALID, "a collective of %zu elements overruns %s", count,
-                     plan->family->buffers[pointer.buffer].name);
+                     plan->buffers[pointer.buffer].name);
 }
 
 /* NCCL lets source and target overlap in one way: the shorter is this rank's part of the longer. */
@@ -77,9 +70,8 @@ static bool check_extents(const plan *plan, const plan_step *step, error *err) {
     plan_pointer part = scatters ? step->to : step->from;
     plan_pointer whole = scatters ? step->from : step->to;
     size_t whole_count = gathers || scatters ? all : own;
-    if (!check_room(plan, part, own, err) || !check_room(plan, whole, whole_count, err)) {
-        return false;
-    }
+    TRY(check_room(plan, part, own, err));
+    TRY(check_room(plan, whole, whole_count, err));
 
     size_t size = element_size(collective->type);
     bool apart = own == 0 || part.buffer != whole.buffer || part.offset_bytes + own * size <= whole.offset_bytes ||
@@ -92,15 +84,14 @@ static bool check_extents(const plan *plan, const plan_step *step, error *err) {
 bool builder_collective(builder *builder, const step *given, plan_step *result, bool *empty) {
     plan *plan = builder->plan;
     const step_collective *asked = &given->collective;
-    size_t *counts = arena_new(&plan->arena, size_t, (size_t)plan->world, builder->err);
+    size_t *counts = arena_new(&plan->memory, size_t, (size_t)plan->world, builder->err);
     int64_t root = 0;
-    if (!counts || !builder_pointer(builder, &given->from, &result->from) ||
-        !builder_pointer(builder, &given->to, &result->to) ||
-        !builder_integer(builder, asked->root, "the root", 0, plan->world - 1, &root) ||
-        !(asked->counts ? evaluate_counts(builder, asked->counts, counts)
-                        : evaluate_count(builder, given, result, counts))) {
-        return false;
-    }
+    TRY(counts);
+    TRY(builder_pointer(builder, &given->from, &result->from));
+    TRY(builder_pointer(builder, &given->to, &result->to));
+    TRY(builder_integer(builder, asked->root, "the root", 0, plan->world - 1, &root));
+    TRY(asked->counts ? evaluate_counts(builder, asked->counts, counts)
+                      : evaluate_count(builder, given, result, counts));
 
     element_type type = plan->buffers[result->from.buffer].type;
     result->collective = (plan_collective){asked->kind, type, asked->reduction, (int)root, counts};
@@ -108,9 +99,8 @@ bool builder_collective(builder *builder, const step *given, plan_step *result, 
     for (int i = 0; i < plan->world; i++) {
         *empty &= counts[i] == 0;
     }
-    if (!check_types(plan, result, builder->err) || !check_extents(plan, result, builder->err)) {
-        return false;
-    }
+    TRY(check_types(plan, result, builder->err));
+    TRY(check_extents(plan, result, builder->err));
 
     if (plan->world == 1) { /* Alone, each is a copy, and so needs no NCCL. */
         result->kind = STEP_COPY;
@@ -119,38 +109,4 @@ bool builder_collective(builder *builder, const step *given, plan_step *result, 
     }
     plan->communicates |= plan->world > 1 && !*empty;
     return true;
-}
-
-/* `names` are NCCL's own, after "auto". */
-static bool evaluate_choice(builder *builder, nccl_setting setting, const char *const *names, size_t count,
-                            char result[static 16]) {
-    const expr *formula = builder->plan->family->ranks.nccl[setting];
-    text name = {0};
-    bool ok = !formula || builder_spell(builder, formula, &name);
-    int found = formula ? string_index(text_string(&name), names, count) : 0;
-    ok = ok &&
-         (found >= 0 || error_set(builder->err, ERROR_INVALID, "NCCL has no %s \"%s\"%s", nccl_setting_names[setting],
-                                  text_string(&name), suggestion_among(text_string(&name), names, count).hint));
-    string_copy(result, 16, found > 0 ? names[found] : "");
-    text_free(&name);
-    return ok;
-}
-
-bool builder_nccl_settings(builder *builder) {
-    static const char *const protocols[] = {"auto", "LL", "LL128", "Simple"};
-    static const char *const algorithms[] = {"auto",     "Ring", "Tree",          "NVLS",
-                                             "NVLSTree", "PAT",  "CollnetDirect", "CollnetChain"};
-
-    const expr *const *given = builder->plan->family->ranks.nccl;
-    nccl_settings *result = &builder->plan->nccl;
-    int64_t least = 0;
-    int64_t most = 0;
-    bool ok = builder_integer(builder, given[NCCL_MIN_CTAS], "min_ctas", 0, MAX_CTAS, &least) &&
-              builder_integer(builder, given[NCCL_MAX_CTAS], "max_ctas", 0, MAX_CTAS, &most) &&
-              (most == 0 || least <= most || error_set(builder->err, ERROR_INVALID, "min_ctas exceeds max_ctas")) &&
-              evaluate_choice(builder, NCCL_PROTOCOL, protocols, COUNT_OF(protocols), result->protocol) &&
-              evaluate_choice(builder, NCCL_ALGORITHM, algorithms, COUNT_OF(algorithms), result->algorithm);
-    result->min_ctas = (int)least;
-    result->max_ctas = (int)most;
-    return ok;
 }

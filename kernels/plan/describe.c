@@ -68,11 +68,13 @@ static void describe_launch(const plan *plan, const plan_launch *launch, text *o
     if (launch->cluster[0] > 1 || launch->cluster[1] > 1 || launch->cluster[2] > 1) {
         describe_extents("cluster", launch->cluster, out);
     }
-    if (launch->shared_bytes > 0) {
-        describe_numbers("shared", &launch->shared_bytes, 1, out);
+    for (size_t i = 0; i < LAUNCH_OPTION_COUNT; i++) {
+        if (launch->options[i] && launch_options[i].is_flag) {
+            text_printf(out, " %s", launch_options[i].key);
+        } else if (launch->options[i]) {
+            describe_numbers(launch_options[i].key, &launch->options[i], 1, out);
+        }
     }
-    text_printf(out, "%s%s%s%s", launch->cooperative ? " cooperative" : "", launch->persistent ? " persistent" : "",
-                launch->early ? " early" : "", launch->urgent ? " urgent" : "");
     for (size_t i = 0; i < launch->constant_count; i++) {
         text_printf(out, " constant %s=", launch->constants[i].variable);
         describe_pointer(plan, launch->constants[i].from, out);

@@ -3,10 +3,9 @@
 #include <inttypes.h>
 
 enum {
-    MAX_THREADS = 1024,
-    MAX_CLUSTER = 16,
-    MAX_BOX = 256,
-    FIRST_WITH_CLUSTERS = 90
+    LIMIT_BLOCK_THREADS = 1024,
+    LIMIT_CLUSTER_BLOCKS = 16,
+    LIMIT_TENSOR_BOX = 256
 };
 
 static bool at_most(const char *what, int64_t amount, int64_t limit, error *err) {
@@ -15,35 +14,36 @@ static bool at_most(const char *what, int64_t amount, int64_t limit, error *err)
 }
 
 static bool check_tensor(const plan_tensor *tensor, const gpu_model *gpu, error *err) {
-    bool ok = gpu->compute_capability >= FIRST_WITH_CLUSTERS ||
-              error_set(err, ERROR_LIMIT, "tensor maps need compute capability 9.0");
-    for (size_t i = 0; ok && i < tensor->rank; i++) {
-        ok = at_most("a tensor's extent", tensor->extents[i], (int64_t)1 << 32, err) &&
-             at_most("a tensor's stride", tensor->strides[i], (int64_t)1 << 40, err) &&
-             at_most("a tensor's box", tensor->box[i], MAX_BOX, err);
+    if (gpu->compute_capability < CAPABILITY_HOPPER) {
+        return error_set(err, ERROR_LIMIT, "tensor maps need compute capability 9.0");
     }
-    return ok;
+    for (size_t i = 0; i < tensor->rank; i++) {
+        TRY(at_most("a tensor's extent", tensor->extents[i], (int64_t)1 << 32, err));
+        TRY(at_most("a tensor's stride", tensor->strides[i], (int64_t)1 << 40, err));
+        TRY(at_most("a tensor's box", tensor->box[i], LIMIT_TENSOR_BOX, err));
+    }
+    return true;
 }
 
 static bool check_launch(const plan_launch *launch, const gpu_model *gpu, error *err) {
-    static const int64_t max_grid[] = {INT32_MAX, UINT16_MAX, UINT16_MAX};
-    static const int64_t max_block[] = {MAX_THREADS, MAX_THREADS, 64};
-    int64_t max_cluster = gpu->compute_capability >= FIRST_WITH_CLUSTERS ? MAX_CLUSTER : 1;
+    const int64_t max_grid[] = {launch->options[LAUNCH_PERSISTENT] ? INT64_MAX : INT32_MAX, UINT16_MAX, UINT16_MAX};
+    const int64_t max_block[] = {LIMIT_BLOCK_THREADS, LIMIT_BLOCK_THREADS, 64};
+    int64_t max_cluster = gpu->compute_capability >= CAPABILITY_HOPPER ? LIMIT_CLUSTER_BLOCKS : 1;
 
-    bool ok = true;
-    for (int i = 0; ok && i < 3; i++) {
-        ok = ((i == 0 && launch->persistent) || at_most("an extent of the grid", launch->grid[i], max_grid[i], err)) &&
-             at_most("an extent of the block", launch->block[i], max_block[i], err) &&
-             at_most("an extent of the cluster", launch->cluster[i], max_cluster, err) &&
-             (launch->grid[i] % launch->cluster[i] == 0 ||
-              error_set(err, ERROR_LIMIT, "the grid is not a whole number of clusters"));
+    for (int i = 0; i < 3; i++) {
+        TRY(at_most("an extent of the grid", launch->grid[i], max_grid[i], err));
+        TRY(at_most("an extent of the block", launch->block[i], max_block[i], err));
+        TRY(at_most("an extent of the cluster", launch->cluster[i], max_cluster, err));
+        if (launch->grid[i] % launch->cluster[i] != 0) {
+            return error_set(err, ERROR_LIMIT, "the grid is not a whole number of clusters");
+        }
     }
-    for (size_t i = 0; ok && i < launch->argument_count; i++) {
-        ok = !launch->arguments[i].tensor || check_tensor(launch->arguments[i].tensor, gpu, err);
+    for (size_t i = 0; i < launch->argument_count; i++) {
+        TRY(!launch->arguments[i].tensor || check_tensor(launch->arguments[i].tensor, gpu, err));
     }
-    return ok && at_most("the number of threads in a block", extents_volume(launch->block), MAX_THREADS, err) &&
-           at_most("the number of blocks in a cluster", extents_volume(launch->cluster), max_cluster, err) &&
-           at_most("shared memory, in bytes,", launch->shared_bytes, gpu->shared_memory_limit, err);
+    TRY(at_most("the number of threads in a block", extents_volume(launch->block), LIMIT_BLOCK_THREADS, err));
+    TRY(at_most("the number of blocks in a cluster", extents_volume(launch->cluster), max_cluster, err));
+    return at_most("shared memory, in bytes,", launch->options[LAUNCH_SHARED], gpu->shared_memory_limit, err);
 }
 
 bool plan_check_limits(const plan *plan, const gpu_model *gpu, error *err) {

@@ -1,146 +1,106 @@
-#include <stdlib.h>
+#include "kernels/plan/plan.h"
 
+#include "base/chars.h"
 #include "kernels/model/ranks.h"
 #include "kernels/plan/builder.h"
 
-static bool add_list(builder *builder, const step_list *steps, int64_t lane);
+enum {
+    MAX_CTAS = 64
+};
 
-static bool size_buffer(builder *builder, const buffer *given, plan_buffer *result) {
-    text type = {0};
-    bool ok =
-        builder_spell(builder, given->type, &type) && element_parse(text_string(&type), &result->type, builder->err);
-    text_free(&type);
+_Static_assert((int)FAMILY_MAX_BUFFERS == (int)PLAN_MAX_BUFFERS, "a plan has the buffers of its family");
 
-    int64_t bytes = (int64_t)element_size(result->type);
-    for (size_t i = 0; ok && i < given->extent_count; i++) {
-        int64_t extent = 0;
-        ok = builder_integer(builder, given->extents[i], "its count", 0, INT64_MAX, &extent);
-        if (ok && (__builtin_mul_overflow(bytes, extent, &bytes) || bytes > PLAN_MAX_BUFFER_BYTES)) {
-            ok = error_set(builder->err, ERROR_LIMIT, "it would be larger than the limit of 16 TiB");
-        }
-    }
-    result->bytes = (size_t)bytes;
-    result->count = result->bytes / element_size(result->type);
-    return ok || error_prefix(builder->err, "the buffer %s", given->name);
+static bool are_variants_steps(const family *family, const step_list *steps) {
+    return steps->items == family->steps.items;
 }
 
-static bool add_options(builder *builder) {
-    plan *plan = builder->plan;
-    const family *family = plan->family;
-    plan->options = arena_new(&plan->arena, const char *, family->option_count + family->macro_count, builder->err);
-    bool ok = plan->options != NULL;
-    for (size_t i = 0; ok && i < family->option_count; i++) {
-        plan->options[plan->option_count++] = family->options[i];
+static buffer_use use_of(const buffer *given) {
+    if (given->role == ROLE_SCRATCH) {
+        return given->zeroed ? BUFFER_ZEROED_SCRATCH : BUFFER_SCRATCH;
     }
+    return buffer_is_operand(given) ? BUFFER_OPERAND : BUFFER_FOR_CHECKS;
+}
 
-    for (size_t i = 0; ok && i < family->macro_count; i++) {
-        text option = {0};
-        text_printf(&option, "-D%s=", family->macros[i].name);
-        ok = (builder_spell(builder, family->macros[i].value, &option) ||
-              error_prefix(builder->err, "the macro %s", family->macros[i].name)) &&
-             text_check(&option, builder->err) &&
-             (plan->options[plan->option_count++] = arena_string(&plan->arena, option.data, builder->err));
-        text_free(&option);
+void plan_spec_of(const family *family, const step_list *steps, plan_spec *result) {
+    result->options = family->options;
+    result->option_count = family->option_count;
+    result->macros = family->macros;
+    result->macro_count = family->macro_count;
+    result->steps = *steps;
+    result->rank = 0;
+    result->world = 1;
+
+    /* Verification has no scratch, whose size may not even make sense for a default that is illegal at this shape. */
+    result->buffer_count = family->buffer_count;
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        const buffer *given = &family->buffers[i];
+        bool is_sized = given->role != ROLE_SCRATCH || are_variants_steps(family, steps);
+        result->buffers[i] = (buffer_spec){
+            .name = given->name,
+            .use = use_of(given),
+            .type = is_sized ? given->type : NULL,
+            .extents = {given->extents, given->extent_count},
+            .alignment = (size_t)given->alignment,
+        };
     }
+}
+
+/* `names` are NCCL's own, after "auto". */
+static bool evaluate_choice(builder *builder, nccl_setting setting, const char *const *names, size_t count,
+                            char result[static 16]) {
+    const expr *formula = builder->plan->family->ranks.nccl[setting];
+    text name = {0};
+    bool ok = !formula || builder_spell(builder, formula, &name);
+    int found = formula ? string_index(text_string(&name), names, count) : 0;
+    if (ok && found < 0) {
+        ok = error_set(builder->err, ERROR_INVALID, "NCCL has no %s \"%s\"%s", nccl_setting_names[setting],
+                       text_string(&name), suggestion_among(text_string(&name), names, count).hint);
+    }
+    string_copy(result, 16, found > 0 ? names[found] : "");
+    text_free(&name);
     return ok;
 }
 
-static bool add_operation(builder *builder, const step *given, int64_t lane) {
-    plan *plan = builder->plan;
-    plan_step added = {.place = given->place, .lane = (int)lane};
-    bool empty = false;
-    if (!builder_operation(builder, given, &added, &empty) || empty) {
-        return empty;
-    }
-    if (plan->steps.count == PLAN_MAX_STEPS) {
-        return error_set(builder->err, ERROR_LIMIT, "the plan has more than %d steps", PLAN_MAX_STEPS);
+static bool evaluate_nccl_settings(builder *builder) {
+    static const char *const protocols[] = {"auto", "LL", "LL128", "Simple"};
+    static const char *const algorithms[] = {"auto",     "Ring", "Tree",          "NVLS",
+                                             "NVLSTree", "PAT",  "CollnetDirect", "CollnetChain"};
+
+    const expr *const *given = builder->plan->family->ranks.nccl;
+    int64_t least = 0;
+    int64_t most = 0;
+    TRY(builder_integer(builder, given[NCCL_MIN_CTAS], "min_ctas", 0, MAX_CTAS, &least));
+    TRY(builder_integer(builder, given[NCCL_MAX_CTAS], "max_ctas", 0, MAX_CTAS, &most));
+    if (most > 0 && least > most) {
+        return error_set(builder->err, ERROR_INVALID, "min_ctas exceeds max_ctas");
     }
 
-    for (size_t i = 0; i < given->after_count; i++) {
-        size_t latest = builder->latest[given->after[i]];
-        if (latest > 0 && plan->steps.items[latest - 1].lane != added.lane) {
-            plan->steps.items[latest - 1].awaited = true;
-            added.waits[added.wait_count++] = latest - 1;
-        }
-    }
-    builder->latest[given->id] = plan->steps.count + 1;
-    return array_push(&plan->steps, added, builder->err);
-}
-
-/* Adds a step, or one turn of a loop. */
-static bool add_once(builder *builder, const step *given, int64_t lane) {
-    bool wanted = true;
-    bool nests = given->kind == STEP_GROUP || given->kind == STEP_LOOP;
-    bool ok = expr_spend(&builder->bindings, 1, builder->err) &&
-              builder_truth(builder, given->condition, "if", &wanted) &&
-              (!wanted || (builder_integer(builder, given->lane, "the lane", 0, STEP_MAX_LANES - 1, &lane) &&
-                           (nests || add_operation(builder, given, lane))));
-    if (!ok) {
-        return error_prefix(builder->err, "%s", given->place);
-    }
-    return !wanted || add_list(builder, &given->steps, lane);
-}
-
-static bool evaluate_turns(builder *builder, const step *loop, arena *lists, value *turns) {
-    return expr_evaluate(loop->turns, &builder->bindings, lists, turns, builder->err) &&
-           (turns->kind == VALUE_LIST ||
-            error_set(builder->err, ERROR_INVALID, "a loop runs over a list, not %s", value_kind_name(turns->kind)));
-}
-
-static bool add_loop(builder *builder, const step *loop, int64_t lane) {
-    arena lists = {0};
-    value turns;
-    bool ok = evaluate_turns(builder, loop, &lists, &turns) || error_prefix(builder->err, "%s", loop->place);
-    for (uint32_t i = 0; ok && i < turns.count; i++) {
-        builder->bindings.slots[loop->variable_slot] = turns.items[i];
-        ok = add_once(builder, loop, lane);
-    }
-    arena_free(&lists);
-    return ok;
-}
-
-static bool add_list(builder *builder, const step_list *steps, int64_t lane) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < steps->count; i++) {
-        ok = (steps->items[i].kind == STEP_LOOP ? add_loop : add_once)(builder, &steps->items[i], lane);
-    }
-    return ok;
+    nccl_settings *result = &builder->plan->nccl;
+    result->min_ctas = (int)least;
+    result->max_ctas = (int)most;
+    return evaluate_choice(builder, NCCL_PROTOCOL, protocols, COUNT_OF(protocols), result->protocol) &&
+           evaluate_choice(builder, NCCL_ALGORITHM, algorithms, COUNT_OF(algorithms), result->algorithm);
 }
 
 plan *plan_build(const problem *problem, const config *config, const step_list *steps, error *err) {
-    plan *result = calloc(1, sizeof *result);
-    if (!result) {
-        error_out_of_memory(err);
-        return NULL;
-    }
-    result->arena = (arena){.limit_mib = PLAN_MAX_MIB, .owner = "the plan"};
-    result->family = problem->family;
-    result->rank = problem->family->ranks.rank;
-    result->world = ranks_world(problem->family, &problem->shape);
+    const family *family = problem->family;
+    TRY_OR(ranks_check_counts(problem, err), return NULL);
 
-    builder builder = {.plan = result, .err = err};
-    problem_bind(problem, config, &builder.bindings);
+    plan_spec spec;
+    plan_spec_of(family, steps, &spec);
+    spec.rank = family->ranks.rank;
+    spec.world = ranks_world(family, &problem->shape);
 
-    /* Verification has no scratch, whose size may not even make sense for a default that is illegal at this shape. */
-    bool is_variant = steps->items == problem->family->steps.items;
-    bool ok = ranks_check_counts(problem, err) && (!is_variant || builder_nccl_settings(&builder));
-    for (size_t i = 0; ok && i < problem->family->buffer_count; i++) {
-        const buffer *given = &problem->family->buffers[i];
-        ok = (given->role == ROLE_SCRATCH && !is_variant) || size_buffer(&builder, given, &result->buffers[i]);
-    }
+    bindings names;
+    problem_bind(problem, config, &names);
+    plan *result = plan_evaluate(&spec, &names, err);
+    TRY_OR(result, return NULL);
 
-    if (!ok || !add_options(&builder) || !add_list(&builder, steps, 0)) {
+    result->family = family;
+    if (are_variants_steps(family, steps) &&
+        !evaluate_nccl_settings(&(builder){.plan = result, .names = &names, .err = err})) {
         plan_free(result);
         return NULL;
     }
     return result;
-}
-
-void plan_free(plan *plan) {
-    if (plan) {
-        free(plan->steps.items);
-        free(plan->kernels.items);
-        arena_free(&plan->arena);
-        free(plan);
-    }
 }

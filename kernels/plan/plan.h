@@ -1,135 +1,14 @@
-/* A list of steps, evaluated for one variant: flat, with every size and argument known. Building one needs no GPU. */
+/* The plan of one variant of a family. */
 #ifndef KERNELS_PLAN_PLAN_H
 #define KERNELS_PLAN_PLAN_H
 
-#include "base/array.h"
 #include "kernels/model/problem.h"
-#include "kernels/model/step.h"
-
-enum {
-    PLAN_MAX_STEPS = 1 << 16,
-    PLAN_MAX_KERNELS = 1024,
-    PLAN_MAX_KERNEL_NAME = 1024,
-    PLAN_MAX_MIB = 128, /* Of arguments, names and options. */
-};
-#define PLAN_MAX_BUFFER_BYTES ((int64_t)1 << 44)
-
-typedef struct {
-    element_type type;
-    size_t count;
-    size_t bytes;
-} plan_buffer;
-
-/* One instantiation of one kernel: the unit of compiling and caching. */
-typedef struct {
-    const source *source;
-    const char *name; /* "scan<256, 4>" */
-    const char *const *options;
-    size_t option_count;
-} plan_kernel;
-
-typedef struct {
-    size_t buffer;
-    size_t offset_bytes;
-} plan_pointer;
-
-/* In elements, from the innermost out. */
-typedef struct {
-    size_t rank;
-    int64_t extents[TENSOR_MAX_RANK];
-    int64_t strides[TENSOR_MAX_RANK];
-    int64_t box[TENSOR_MAX_RANK];
-    int64_t swizzle_bytes;
-} plan_tensor;
-
-typedef struct {
-    argument_kind kind;
-    plan_pointer pointer;
-    element_type type;
-    value scalar; /* It fits `type`. */
-    const plan_tensor *tensor;
-} plan_argument;
-
-/* A copy to a `__constant__` variable of the launch's kernel, queued just before the launch. */
-typedef struct {
-    const char *variable; /* As the source spells it: "filters::taps". */
-    plan_pointer from;
-    size_t bytes;
-} plan_constant;
-
-typedef struct {
-    size_t kernel;
-    int64_t grid[3];
-    int64_t block[3];
-    int64_t cluster[3];
-    int64_t shared_bytes;
-    bool cooperative;
-    bool persistent;
-    bool early;
-    bool urgent;
-    const plan_argument *arguments;
-    size_t argument_count;
-    const plan_constant *constants;
-    size_t constant_count;
-} plan_launch;
-
-typedef struct {
-    collective_kind kind;
-    element_type type;
-    reduction reduction;
-    int root;
-    const size_t *counts; /* Elements, by rank. They differ only in an all-gather. */
-} plan_collective;
-
-static inline bool collective_reduces(const plan_collective *collective) {
-    return collective->kind == COLLECTIVE_ALL_REDUCE || collective->kind == COLLECTIVE_REDUCE_SCATTER;
-}
-
-static inline bool collective_is_even(const plan_collective *collective, int world) {
-    bool even = true;
-    for (int i = 1; i < world; i++) {
-        even &= collective->counts[i] == collective->counts[0];
-    }
-    return even;
-}
-
-typedef struct {
-    step_kind kind;    /* A launch, a memset, a copy or a collective. */
-    const char *place; /* In the manifest. */
-    int lane;
-    size_t waits[STEP_MAX_AFTER]; /* Earlier steps, of other lanes. */
-    size_t wait_count;
-    bool awaited;
-
-    plan_launch launch;
-    plan_collective collective;
-    plan_pointer from;
-    plan_pointer to;
-    size_t bytes;
-    uint8_t byte;
-} plan_step;
-
-typedef struct plan {
-    arena arena;
-    const family *family;
-    plan_buffer buffers[FAMILY_MAX_BUFFERS]; /* The family's, in its order. */
-    const char **options;                    /* The family's options and macros, which every kernel shares. */
-    size_t option_count;
-    ARRAY(plan_kernel) kernels; /* Distinct. */
-    ARRAY(plan_step) steps;
-
-    int rank;
-    int world;
-    bool communicates; /* It has a collective. */
-    nccl_settings nccl;
-} plan;
+#include "kernels/plan/planner.h"
 
 /* `steps` are the family's own, its reference, its checker or a case's. The family must outlive the plan. */
 plan *plan_build(const problem *problem, const config *config, const step_list *steps, error *err);
-void plan_free(plan *plan);
 
-static inline int64_t extents_volume(const int64_t extents[3]) {
-    return extents[0] * extents[1] * extents[2];
-}
+/* What the planner takes of the family, for these steps on one rank. It borrows from the family. */
+void plan_spec_of(const family *family, const step_list *steps, plan_spec *result);
 
 #endif

@@ -3,6 +3,31 @@
 #include <stdio.h>
 #include <string.h>
 
+bool cuda_open(cuda_driver *api, error *err) {
+    void *library = toolkit_open((const char *[]){"libcuda.so.1", NULL}, err);
+    if (!library) {
+        return error_set(err, ERROR_UNAVAILABLE, "no GPU was found: the NVIDIA driver (libcuda.so.1) is not installed");
+    }
+    if (!(library CUDA_FUNCTIONS(TOOLKIT_BIND))) {
+        return error_prefix(err, "the NVIDIA driver cannot be used");
+    }
+    toolkit_bind(library, "cuCtxGetDevResource", &api->cuCtxGetDevResource, &(error){0});
+    if (!CUDA(api, err, cuInit, 0)) {
+        err->code = ERROR_UNAVAILABLE;
+        return error_prefix(err, "no GPU was found");
+    }
+    return true;
+}
+
+bool cuda_capture_info(const cuda_driver *api, CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                       CUgraph *graph, error *err) {
+#if CUDA_VERSION >= 13000
+    return CUDA(api, err, cuStreamGetCaptureInfo, stream, status, id, graph, NULL, NULL, NULL);
+#else
+    return CUDA(api, err, cuStreamGetCaptureInfo, stream, status, id, graph, NULL, NULL);
+#endif
+}
+
 /* As nvidia-smi prints it. */
 static void format_uuid(const CUuuid *uuid, char *out, size_t capacity) {
     size_t length = (size_t)snprintf(out, capacity, "GPU");
@@ -45,14 +70,12 @@ bool device_describe(const cuda_driver *cuda, int ordinal, environment *result, 
     CUdevice handle = 0;
     CUuuid uuid;
     int version = 0;
-    bool ok = device_find(cuda, ordinal, &handle, err) &&
-              CUDA(cuda, err, cuDeviceGetName, gpu->name, (int)sizeof gpu->name, handle) &&
-              CUDA(cuda, err, cuDeviceGetUuid, &uuid, handle) && CUDA(cuda, err, cuDriverGetVersion, &version);
-    for (size_t i = 0; ok && i < sizeof wanted / sizeof *wanted; i++) {
-        ok = CUDA(cuda, err, cuDeviceGetAttribute, wanted[i].value, wanted[i].attribute, handle);
-    }
-    if (!ok) {
-        return false;
+    TRY(device_find(cuda, ordinal, &handle, err));
+    TRY(CUDA(cuda, err, cuDeviceGetName, gpu->name, (int)sizeof gpu->name, handle));
+    TRY(CUDA(cuda, err, cuDeviceGetUuid, &uuid, handle));
+    TRY(CUDA(cuda, err, cuDriverGetVersion, &version));
+    for (size_t i = 0; i < sizeof wanted / sizeof *wanted; i++) {
+        TRY(CUDA(cuda, err, cuDeviceGetAttribute, wanted[i].value, wanted[i].attribute, handle));
     }
 
     gpu->compute_capability = 10 * major + minor;
@@ -66,15 +89,17 @@ bool device_describe(const cuda_driver *cuda, int ordinal, environment *result, 
 bool device_open(int ordinal, device *result, error *err) {
     *result = (device){0};
     const cuda_driver *cuda = &result->cuda;
+    TRY(cuda_open(&result->cuda, err));
+    TRY(device_describe(cuda, ordinal, &result->environment, err));
+    TRY(CUDA(cuda, err, cuDeviceGet, &result->handle, ordinal));
+
     int l2_bytes = 0;
-    bool ok = cuda_open(&result->cuda, err) && device_describe(cuda, ordinal, &result->environment, err) &&
-              CUDA(cuda, err, cuDeviceGet, &result->handle, ordinal) &&
-              CUDA(cuda, err, cuDeviceGetAttribute, &l2_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, result->handle) &&
-              CUDA(cuda, err, cuDevicePrimaryCtxRetain, &result->context, result->handle) &&
-              CUDA(cuda, err, cuCtxSetCurrent, result->context) &&
-              CUDA(cuda, err, cuStreamCreate, &result->stream, CU_STREAM_NON_BLOCKING);
+    TRY(CUDA(cuda, err, cuDeviceGetAttribute, &l2_bytes, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, result->handle));
     result->l2_bytes = (size_t)l2_bytes;
-    return ok;
+
+    TRY(CUDA(cuda, err, cuDevicePrimaryCtxRetain, &result->context, result->handle));
+    TRY(CUDA(cuda, err, cuCtxSetCurrent, result->context));
+    return CUDA(cuda, err, cuStreamCreate, &result->stream, CU_STREAM_NON_BLOCKING);
 }
 
 void device_close(device *device) {

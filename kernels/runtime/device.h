@@ -2,6 +2,7 @@
 #ifndef KERNELS_RUNTIME_DEVICE_H
 #define KERNELS_RUNTIME_DEVICE_H
 
+#include "kernels/compile/toolkit.h"
 #include "kernels/model/trial.h"
 #include "kernels/runtime/driver.h"
 
@@ -13,6 +14,13 @@ typedef struct {
     environment environment; /* As device_describe gives it. */
     size_t l2_bytes;
 } device;
+
+/* Loads and starts the driver, after which the process must not fork. With no GPU, it is ERROR_UNAVAILABLE. */
+bool cuda_open(cuda_driver *api, error *err);
+
+/* cuStreamGetCaptureInfo, whose parameters differ from one toolkit to the next. */
+bool cuda_capture_info(const cuda_driver *api, CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
+                       CUgraph *graph, error *err);
 
 bool device_find(const cuda_driver *cuda, int ordinal, CUdevice *handle, error *err);
 

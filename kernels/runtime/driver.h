@@ -1,36 +1,46 @@
-/* The CUDA driver, loaded when first needed. */
+/* The CUDA driver's functions, through pointers, so that programs start without it. */
 #ifndef KERNELS_RUNTIME_DRIVER_H
 #define KERNELS_RUNTIME_DRIVER_H
 
 #include <cuda.h>
 
-#include "kernels/compile/toolkit.h"
+#include "base/error.h"
 
 /* clang-format off */
-#define CUDA_FUNCTIONS(X) \
-    X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) \
-    X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) \
-    X(cuCtxGetStreamPriorityRange) X(cuCtxSetCurrent) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) \
-    X(cuMemAlloc) X(cuMemFree) X(cuMemcpyDtoDAsync) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) X(cuMemsetD8Async) \
-    X(cuFuncGetAttribute) X(cuFuncGetParamInfo) X(cuFuncSetAttribute) X(cuLaunchKernelEx) \
-    X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload) X(cuTensorMapEncodeTiled) \
+/* What loading and queueing a plan take. An exported file has only these, in their forms of CUDA 12.0. */
+#define CUDA_LAUNCH_FUNCTIONS(X) \
+    X(cuGetErrorName) X(cuGetErrorString) X(cuCtxGetCurrent) X(cuCtxGetId) X(cuCtxGetStreamPriorityRange) \
+    X(cuFuncGetAttribute) X(cuFuncSetAttribute) X(cuLaunchKernelEx) X(cuTensorMapEncodeTiled) \
     X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuOccupancyMaxActiveClusters) \
-    X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
-    X(cuEventCreate) X(cuEventDestroy) X(cuEventElapsedTime) X(cuEventRecord) \
+    X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamWaitEvent) \
+    X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)
+
+#define CUDA_FUNCTIONS(X) \
+    CUDA_LAUNCH_FUNCTIONS(X) X(cuInit) X(cuDriverGetVersion) \
+    X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) \
+    X(cuCtxSetCurrent) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) \
+    X(cuCtxGetDevice) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSynchronize) \
+    X(cuMemAlloc) X(cuMemFree) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) \
+    X(cuFuncGetParamInfo) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload) \
+    X(cuStreamGetId) X(cuStreamSynchronize) X(cuEventElapsedTime) \
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuStreamGetCaptureInfo) X(cuThreadExchangeStreamCaptureMode) \
-    X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetId) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSynchronize) \
     X(cuGraphAddDependencies_v2) X(cuGraphAddKernelNode) X(cuGraphCreate) X(cuGraphExecKernelNodeSetParams) \
-    X(cuGraphKernelNodeSetAttribute) \
-    X(cuStreamGetId) X(cuGraphRetainUserObject) X(cuUserObjectCreate) X(cuUserObjectRelease) \
+    X(cuGraphKernelNodeSetAttribute) X(cuGraphRetainUserObject) X(cuUserObjectCreate) X(cuUserObjectRelease) \
     X(cuGraphDestroy) X(cuGraphExecDestroy) X(cuGraphInstantiate) X(cuGraphLaunch)
 /* clang-format on */
 
-typedef struct {
-    CUDA_FUNCTIONS(TOOLKIT_POINTER)
-} cuda_driver;
+#ifdef __cplusplus
+#define CUDA_POINTERS(name) decltype(&::name) name;
+#define CUDA_BOUND_FUNCTIONS CUDA_LAUNCH_FUNCTIONS
+#else
+#define CUDA_POINTERS(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
+#define CUDA_BOUND_FUNCTIONS CUDA_FUNCTIONS
+#endif
 
-/* Loads and starts the driver, after which the process must not fork. With no GPU, it is ERROR_UNAVAILABLE. */
-bool cuda_open(cuda_driver *api, error *err);
+typedef struct {
+    CUDA_BOUND_FUNCTIONS(CUDA_POINTERS)
+    CUDA_POINTERS(cuCtxGetDevResource) /* It may be NULL. */
+} cuda_driver;
 
 /*
  * ERROR_LIMIT when the driver merely declined, and the context lives on. ERROR_UNAVAILABLE when the hardware failed,
@@ -39,8 +49,7 @@ bool cuda_open(cuda_driver *api, error *err);
 bool cuda_check(const cuda_driver *api, CUresult status, const char *function, error *err);
 #define CUDA(api, err, function, ...) cuda_check(api, (api)->function(__VA_ARGS__), #function, err)
 
-/* cuStreamGetCaptureInfo, whose parameters differ from one toolkit to the next. */
-bool cuda_capture_info(const cuda_driver *api, CUstream stream, CUstreamCaptureStatus *status, cuuint64_t *id,
-                       CUgraph *graph, error *err);
+/* A green context has only some of its device's SMs. */
+int cuda_context_sm_count(const cuda_driver *api, CUcontext context, int device_sm_count);
 
 #endif

@@ -1,8 +1,9 @@
-/* A plan with its kernels loaded, ready to be queued on a stream, or captured from one. */
+/* A plan with its kernels compiled and loaded as modules, ready to be queued on a stream, or captured from one. */
 #ifndef KERNELS_RUNTIME_EXECUTABLE_H
 #define KERNELS_RUNTIME_EXECUTABLE_H
 
 #include "kernels/runtime/function.h"
+#include "kernels/runtime/loaded_plan.h"
 #include "kernels/runtime/nccl.h"
 
 typedef struct executable executable;
@@ -14,20 +15,12 @@ void executable_free(executable *executable);
 /* Its collectives are queued on this communicator from now on. */
 void executable_connect(executable *executable, communicator communicator);
 
-/*
- * Other lanes fork from `stream` and join it again. `buffers` has the address of each of the family's buffers.
- * `__constant__` variables belong to the executable, so a plan that sets any must not run on two streams at once.
- */
+/* As loaded_plan_enqueue and loaded_plan_enqueue_step. */
 bool executable_enqueue(const executable *executable, const CUdeviceptr *buffers, CUstream stream, error *err);
-
-/* One step by itself, overlapping nothing, for profiling. The steps in their order do the same as the plan. */
 bool executable_enqueue_step(const executable *executable, size_t index, const CUdeviceptr *buffers, CUstream stream,
                              error *err);
 
-const plan *executable_plan(const executable *executable);
-
-/* Of the launch at this position among the steps. It has no stream. */
-const launch_site *executable_site(const executable *executable, size_t index);
+const loaded_plan *executable_loaded(const executable *executable);
 
 /* Of the plan's kernel at this position. */
 const function *executable_function(const executable *executable, size_t kernel);

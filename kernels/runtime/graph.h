@@ -7,18 +7,18 @@
 #ifndef KERNELS_RUNTIME_GRAPH_H
 #define KERNELS_RUNTIME_GRAPH_H
 
-#include "kernels/runtime/executable.h"
+#include "kernels/runtime/loaded_plan.h"
 
 typedef struct graph graph;
 
 /* Whether it is several launches and nothing else. */
 bool graph_suits(const plan *plan);
 
-/* The device and the executable must outlive it. `buffers` has the address of each of the family's buffers. */
-graph *graph_build(const device *device, const executable *executable, const CUdeviceptr *buffers, error *err);
+/* The loaded plan must outlive it. `buffers` has the address of each of the plan's buffers. */
+graph *graph_build(const loaded_plan *loaded, const CUdeviceptr *buffers, error *err);
 void graph_free(graph *graph);
 
-/* Tells it that the executable's plan has been replaced. */
+/* Tells it that the plan has been replaced. */
 void graph_forget_arguments(graph *graph);
 
 /* Launches that are already queued keep their arguments. */

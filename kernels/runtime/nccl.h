@@ -5,6 +5,7 @@
 #ifndef KERNELS_RUNTIME_NCCL_H
 #define KERNELS_RUNTIME_NCCL_H
 
+#include "kernels/compile/toolkit.h"
 #include "kernels/plan/plan.h"
 #include "kernels/runtime/driver.h"
 

@@ -1,4 +1,4 @@
-/* Constraints as a header has them, compiled and run, against the evaluator that the other doors use. */
+/* Constraints as a header has them, compiled and run, against the evaluator that the command line uses. */
 #include "api/export/header/translate.h"
 
 #include <inttypes.h>
@@ -127,7 +127,7 @@ static void compare_with_the_evaluator(rng *rng) {
     append_main(&source);
 
     const char *folder = test_folder();
-    test_write(folder, "arithmetic.h", embedded_find(export_parts, "header/arithmetic.h")->data);
+    test_write(folder, "arithmetic.h", embedded_find(export_parts, "kernels/expr/arithmetic.h")->data);
     const char *program = compiler_build(LANGUAGE_CPP11, folder, test_keep(&source), "-ftrapv");
     char *found_lines = test_format("%s", assert_exit(run_program(program), 0).out);
     char *expected_lines = test_keep(&values);

@@ -168,7 +168,7 @@ static bool plan_check_launches(plan_check *plan_check, const checked_plan *chec
         if (job->outcome != OUTCOME_OK) {
             return note_failure(plan_check, checked, step, from_first_error(job->detail), err);
         }
-        most->shared_bytes = MAX(most->shared_bytes, used.shared_bytes + (int)step->launch.shared_bytes);
+        most->shared_bytes = MAX(most->shared_bytes, used.shared_bytes + (int)step->launch.options[LAUNCH_SHARED]);
         ok = plan_check_arguments(plan_check, checked, step, used.parameter_bytes, err) &&
              plan_check_constants(plan_check, checked, step, compiled, err);
     }

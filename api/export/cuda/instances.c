@@ -21,59 +21,54 @@ typedef struct {
     error *err;
 } collector;
 
-static bool is_unit_of(const unit *known, const source *source, const value *macros, size_t macro_count) {
-    bool same = known->source == source;
-    for (size_t i = 0; same && i < macro_count; i++) {
-        same = value_equal(known->macros[i], macros[i]);
+static bool is_unit_of(const unit *known, const plan_kernel *kernel) {
+    bool same = known->source == kernel->source;
+    for (size_t i = 0; same && i < kernel->option_count; i++) {
+        same = string_equal(known->options[i], kernel->options[i]);
     }
     return same;
 }
 
-static unit *find_or_add_unit(const collector *collector, const source *source, value *macros) {
-    instances *found = collector->found;
+static bool find_or_add_unit(instances *found, const plan_kernel *kernel, unit **result, error *err) {
     for (size_t i = 0; i < found->units.count; i++) {
-        if (is_unit_of(&found->units.items[i], source, macros, collector->problem.family->macro_count)) {
-            return &found->units.items[i];
+        *result = &found->units.items[i];
+        if (is_unit_of(*result, kernel)) {
+            return true;
         }
     }
-    unit added = {.source = source, .macros = macros};
-    return array_push(&found->units, added, collector->err) ? &found->units.items[found->units.count - 1] : NULL;
+
+    unit added = {.source = kernel->source, .option_count = kernel->option_count};
+    TRY(added.options = arena_new(&found->arena, const char *, kernel->option_count, err));
+    for (size_t i = 0; i < kernel->option_count; i++) {
+        TRY(added.options[i] = arena_string(&found->arena, kernel->options[i], err));
+    }
+    TRY(array_push(&found->units, added, err));
+    *result = &found->units.items[found->units.count - 1];
+    return true;
 }
 
-static bool add_launch(const collector *collector, const plan *plan, const plan_launch *launch, value *macros) {
-    error *err = collector->err;
-    const plan_kernel *kernel = &plan->kernels.items[launch->kernel];
-    unit *unit = find_or_add_unit(collector, kernel->source, macros);
-    bool ok = unit != NULL;
-
-    if (ok && string_index(kernel->name, unit->kernels.items, unit->kernels.count) < 0) {
-        const char *name = arena_string(&collector->found->arena, kernel->name, err);
-        ok = name && array_push(&unit->kernels, name, err);
+static bool add_launch(instances *found, const plan_kernel *kernel, const plan_launch *launch, error *err) {
+    unit *unit = NULL;
+    TRY(find_or_add_unit(found, kernel, &unit, err));
+    if (string_index(kernel->name, unit->kernels.items, unit->kernels.count) < 0) {
+        const char *name = arena_string(&found->arena, kernel->name, err);
+        TRY(name && array_push(&unit->kernels, name, err));
     }
-    for (size_t i = 0; ok && i < launch->constant_count; i++) {
+    for (size_t i = 0; i < launch->constant_count; i++) {
         const char *name = launch->constants[i].variable;
-        ok = string_index(name, unit->variables.items, unit->variables.count) >= 0 ||
-             array_push(&unit->variables, name, err);
+        TRY(string_index(name, unit->variables.items, unit->variables.count) >= 0 ||
+            array_push(&unit->variables, name, err));
     }
-    return ok;
+    return true;
 }
 
-static bool add_plan(const collector *collector, const config *config, const plan *plan) {
-    const family *family = plan->family;
-    arena *arena = &collector->found->arena;
-    bindings bindings;
-    problem_bind(&collector->problem, config, &bindings);
-
-    value *macros = arena_new(arena, value, family->macro_count, collector->err);
-    bool ok = macros != NULL;
-    for (size_t i = 0; ok && i < family->macro_count; i++) {
-        ok = expr_evaluate(family->macros[i].value, &bindings, arena, &macros[i], collector->err);
-    }
-    for (size_t i = 0; ok && i < plan->steps.count; i++) {
+static bool add_plan(const collector *collector, const plan *plan) {
+    for (size_t i = 0; i < plan->steps.count; i++) {
         const plan_step *step = &plan->steps.items[i];
-        ok = step->kind != STEP_LAUNCH || add_launch(collector, plan, &step->launch, macros);
+        TRY(step->kind != STEP_LAUNCH ||
+            add_launch(collector->found, &plan->kernels.items[step->launch.kernel], &step->launch, collector->err));
     }
-    return ok;
+    return true;
 }
 
 /* With no legal configuration there is nothing to add, which is an error if the shape was `asked` for. */
@@ -93,7 +88,7 @@ static bool add_answer(collector *collector, const shape *shape, bool asked) {
 
     const config *config = &collector->ranking->choices[search.choice];
     plan *plan = plan_build(&collector->problem, config, &family->steps, collector->err);
-    bool ok = plan && add_plan(collector, config, plan);
+    bool ok = plan && add_plan(collector, plan);
     plan_free(plan);
     return ok || shape_blame(family, shape, collector->err);
 }
@@ -117,7 +112,7 @@ static bool add_if_single(collector *collector, const shape *shape, int64_t choi
         return true;
     }
     plan *plan = plan_build(&collector->problem, config, &collector->problem.family->steps, &ignored);
-    bool ok = !plan || plan->kernels.count != 1 || add_plan(collector, config, plan);
+    bool ok = !plan || plan->kernels.count != 1 || add_plan(collector, plan);
     plan_free(plan);
     return ok;
 }

@@ -9,10 +9,11 @@
 
 #include "db/lookup/family_index.h"
 
-/* One source, with one value for each of the family's macros. */
+/* One source, with one set of the compiler's options. */
 typedef struct {
     const source *source;
-    value *macros;
+    const char **options;
+    size_t option_count;
     ARRAY(const char *) kernels;
     ARRAY(const char *) variables; /* The `__constant__` ones that plans set. */
 } unit;

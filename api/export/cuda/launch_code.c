@@ -1,9 +1,11 @@
 #include "api/export/cuda/launch_code.h"
 
-#include "api/export/cuda/formula_code.h"
-#include "api/export/cuda/steps_code.h"
+#include "api/export/cuda/family_data.h"
+#include "api/export/cuda/runtime_code.h"
 #include "api/export/header/spelling.h"
+#include "api/export/header/table_code.h"
 #include "base/chars.h"
+#include "kernels/model/config.h"
 
 /* `void` for a type that depends on the shape. */
 static const char *pointee(const buffer *given) {
@@ -70,87 +72,72 @@ void launch_code_declare(const family *family, text *out) {
     text_append(out, "size_t *tuner_bytes);\n");
 }
 
-static void append_dimension_binding(const dimension *dimension, size_t index, text *out) {
-    text_printf(out, "    slots[%zu] = ", SLOT_FIRST_DIMENSION + index);
-    if (!dimension->choices) {
-        text_printf(out, "number(shape[%zu]);\n", index);
-        return;
-    }
-    text_append(out, "item_at(list({");
-    for (size_t i = 0; i < dimension->choice_count; i++) {
-        text_append(out, i > 0 ? ", " : "");
-        formula_append_constant(value_string(dimension->choices[i]), out);
-    }
-    text_printf(out, "}), number(shape[%zu]));\n", index);
-}
-
-static void append_parameter_binding(const parameter *parameter, size_t index, text *out) {
-    value_kind kind = parameter->values[0].kind;
-    text_printf(out, "    slots[%zu] = ", SLOT_FIRST_PARAMETER + index);
-    if (kind == VALUE_STRING) {
-        text_append(out, "item_at(");
-        formula_append_constant(
-            (value){.kind = VALUE_LIST, .count = (uint32_t)parameter->value_count, .items = parameter->values}, out);
-        text_append(out, ", ");
-    }
-    text_append(out, kind == VALUE_FLOAT ? "tuner_real(config." : "number(config.");
-    spell_name(parameter->name, out);
-    text_append(out, kind == VALUE_STRING ? "));\n" : ");\n");
-}
-
-static void append_choose(const family *family, text *out) {
-    text_printf(out,
-                "static bool choose(const tuner_gpu &gpu, [[maybe_unused]] const int64_t *shape, Slots &slots) {\n"
-                "    tuner_%s_config config;\n    if (tuner_%s_best(&gpu, ",
-                family->name, family->name);
-    for (size_t i = 0; i < family->dimension_count; i++) {
-        append_dimension_type(family, &family->dimensions[i], out);
-        text_printf(out, "(shape[%zu]), ", i);
-    }
-    text_printf(out,
-                "&config) == TUNER_MATCH_NONE) {\n        return false;\n    }\n"
-                "    slots[%d] = number(gpu.compute_capability);\n    slots[%d] = number(gpu.sm_count);\n"
-                "    slots[%d] = number(gpu.shared_memory_limit);\n",
-                SLOT_COMPUTE_CAPABILITY, SLOT_SM_COUNT, SLOT_SHARED_MEMORY_LIMIT);
+/* The lists of parts/dispatch.cuh's exported_family, in its order. */
+static bool list_values(const ranking *ranking, arena *memory, value lists[3], error *err) {
+    const family *family = ranking->family;
+    value *ranges = arena_new(memory, value, family->dimension_count, err);
+    value *choices = arena_new(memory, value, family->dimension_count, err);
+    value *configs = arena_new(memory, value, ranking->choice_count, err);
+    TRY(ranges && choices && configs);
+    lists[0] = value_list(ranges, (uint32_t)family->dimension_count);
+    lists[1] = value_list(choices, (uint32_t)family->dimension_count);
+    lists[2] = value_list(configs, (uint32_t)ranking->choice_count);
 
     for (size_t i = 0; i < family->dimension_count; i++) {
-        append_dimension_binding(&family->dimensions[i], i, out);
+        const dimension *given = &family->dimensions[i];
+        value *items = arena_new(memory, value, 2 + given->choice_count, err);
+        TRY(items);
+        items[0] = value_int(given->choices ? 0 : given->min);
+        items[1] = value_int(given->choices ? (int64_t)given->choice_count - 1 : given->max);
+        for (size_t j = 0; j < given->choice_count; j++) {
+            items[2 + j] = value_string(given->choices[j]);
+        }
+        ranges[i] = value_list(items, 2);
+        choices[i] = value_list(items + 2, (uint32_t)given->choice_count);
     }
-    for (size_t i = 0; i < family->parameter_count; i++) {
-        append_parameter_binding(&family->parameters[i], i, out);
+
+    for (size_t i = 0; i < ranking->choice_count; i++) {
+        value *items = arena_new(memory, value, family->parameter_count, err);
+        TRY(items);
+        for (size_t j = 0; j < family->parameter_count; j++) {
+            items[j] = config_value(family, &ranking->choices[i], j);
+        }
+        configs[i] = value_list(items, (uint32_t)family->parameter_count);
     }
-    if (family->ranks.exist) {
-        text_printf(out,
-                    "    require(shape[%zu] == 1, \"an exported file runs on one rank; libtuner runs on several\");\n"
-                    "    slots[%d] = slots[%d] = number(0);\n",
-                    family->ranks.world_dimension, SLOT_RANK, SLOT_GIVEN_COUNTS);
-    }
-    text_append(out, "    return true;\n}\n\n");
+    return true;
 }
 
-static void append_description(const family *family, const instances *instances, text *out) {
-    text_printf(out, "\nstatic Family describe() {\n    Family result = {choose, build, %d, {}};\n", SLOT_FIRST_SCALAR);
-    for (size_t i = 0; i < instances->units.count; i++) {
-        const unit *unit = &instances->units.items[i];
-        text_append(out, "    result.units.push_back({");
-        spell_string(unit->source->path, out);
-        text_append(out, ", items(");
-        formula_append_constant(
-            (value){.kind = VALUE_LIST, .count = (uint32_t)family->macro_count, .items = unit->macros}, out);
-        text_printf(out, "), {}, {}});\n    ::tuner_%s_unit_%zu::tuner_offer(result.units.back());\n", family->name, i);
+static void append_description(const ranking *ranking, const value lists[3], size_t unit_count, text *out) {
+    const family *family = ranking->family;
+    data_writer writer = {.definitions = out};
+    text code = {0};
+    text_append(&code, "const plan_spec spec = ");
+    data_append_spec(&writer, family, &code);
+
+    text_append(&code, ";\n\nexported_family describe() {\n");
+    table_code_append(family, &ranking->rule, &code);
+    text_append(&code, "    exported_family result = {&tuner_known, &spec");
+    for (size_t i = 0; i < 3; i++) {
+        text_append(&code, ",\n        ");
+        data_append_value(&writer, &lists[i], &code);
     }
-    text_append(out, "    return result;\n}\n\n"
-                     "static Loaded &plan_for(int ordinal, const std::vector<int64_t> &shape, const List &scalars) {\n"
-                     "    static const Family family = describe();\n"
-                     "    return loaded_for(family, ordinal, shape, scalars);\n}\n\n");
+    text_printf(&code, ", %d};\n", family->ranks.exist ? (int)family->ranks.world_dimension : -1);
+    for (size_t i = 0; i < unit_count; i++) {
+        text_printf(&code, "    ::tuner_%s_unit_%zu::tuner_offer(result.units.emplace_back());\n", family->name, i);
+    }
+
+    text_printf(out,
+                "%s    return result;\n}\n\nconst exported_family &get() {\n"
+                "    static const exported_family described = describe();\n    return described;\n}\n",
+                text_string(&code));
+    out->failed |= code.failed;
+    text_free(&code);
+    data_writer_free(&writer);
 }
 
-/* With the caller's scalars, or else the manifest's. */
+/* Opens the call of the runtime, up to its buffers. It has the caller's scalars, or else the manifest's. */
 static void append_body_opening(const family *family, bool given_scalars, text *out) {
-    text_printf(out,
-                " {\n    return tuner_standalone_1::attempt([&](int tuner_device) {\n"
-                "        auto &tuner_loaded = tuner_standalone_1::family_%s::plan_for(tuner_device, {",
-                family->name);
+    text_printf(out, " {\n    return TUNER_RUNTIME::call(TUNER_RUNTIME::family_%s::get, {{", family->name);
     for (size_t i = 0; i < family->dimension_count; i++) {
         text_append(out, i > 0 ? ", " : "");
         spell_name(family->dimensions[i].name, out);
@@ -158,7 +145,8 @@ static void append_body_opening(const family *family, bool given_scalars, text *
 
     text_append(out, "}, {");
     for (size_t i = 0; i < family->scalar_count; i++) {
-        text_printf(out, "%stuner_%s(", i > 0 ? ", " : "", family->scalars[i].kind == VALUE_FLOAT ? "real" : "int");
+        text_printf(out, "%sTUNER_RUNTIME::value_%s(", i > 0 ? ", " : "",
+                    family->scalars[i].kind == VALUE_FLOAT ? "float" : "int");
         if (given_scalars) {
             spell_name(family->scalar_names[i], out);
         } else {
@@ -166,29 +154,36 @@ static void append_body_opening(const family *family, bool given_scalars, text *
         }
         text_append(out, ")");
     }
-    text_append(out, "});\n");
+    text_append(out, "}, {");
 }
 
-void launch_code_define(const family *family, const instances *instances, text *out) {
-    text_printf(out, "\nnamespace tuner_standalone_1::family_%s {\n\n", family->name);
-    append_choose(family, out);
-    steps_code_append(family, out);
-    append_description(family, instances, out);
-    text_append(out, "}\n\n");
-
+static void append_functions(const family *family, text *out) {
     append_launch_signature(family, "", out);
     append_body_opening(family, true, out);
-    text_append(out, "        tuner_standalone_1::run(tuner_loaded, tuner_device, {");
     for (const buffer *given = family->buffers; given < family->buffers + family->buffer_count; given++) {
         if (buffer_is_operand(given)) {
             append_buffer_name(family, given, out);
             text_append(out, ", ");
         }
     }
-    text_append(out, "}, tuner_stream, tuner_scratch);\n    });\n}\n\n");
+    text_append(out, "}, tuner_stream, tuner_scratch}, nullptr);\n}\n\n");
 
     append_opening(family, "scratch_bytes", out);
     text_append(out, "size_t *tuner_bytes)");
     append_body_opening(family, false, out);
-    text_append(out, "        *tuner_bytes = tuner_loaded.scratch_bytes;\n    });\n}\n");
+    text_append(out, "}, nullptr, nullptr}, tuner_bytes);\n}\n");
+}
+
+bool launch_code_define(const ranking *ranking, const instances *instances, text *out, error *err) {
+    arena memory = {0};
+    value lists[3];
+    bool ok = list_values(ranking, &memory, lists, err);
+    if (ok) {
+        text_printf(out, "\n" RUNTIME_OPENING "namespace family_%s {\n\n", ranking->family->name);
+        append_description(ranking, lists, instances->units.count, out);
+        text_append(out, "\n}\n" RUNTIME_CLOSING "\n");
+        append_functions(ranking->family, out);
+    }
+    arena_free(&memory);
+    return ok;
 }

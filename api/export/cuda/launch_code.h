@@ -6,7 +6,7 @@
 
 void launch_code_declare(const family *family, text *out);
 
-/* It goes after the header, the parts and the family's units. */
-void launch_code_define(const family *family, const instances *instances, text *out);
+/* It goes after the header, the runtime and the family's units. */
+bool launch_code_define(const ranking *ranking, const instances *instances, text *out, error *err);
 
 #endif

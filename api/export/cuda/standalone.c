@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "api/export/cuda/launch_code.h"
+#include "api/export/cuda/runtime_code.h"
 #include "api/export/cuda/unit_code.h"
 #include "api/export/header/header.h"
 #include "api/export/header/spelling.h"
@@ -13,7 +14,7 @@
 /* Compiled by itself, the file is no header, and nvcc would warn of each helper that it does not call. */
 #define ALLOW_UNUSED "#pragma nv_diagnostic push\n#pragma nv_diag_suppress declared_but_not_referenced\n"
 
-extern const embedded_file export_parts[];
+extern const embedded_file runtime_sources[];
 
 typedef struct {
     text flags; /* For nvcc, each with a space before it. */
@@ -21,16 +22,14 @@ typedef struct {
     text definitions;
 } draft;
 
-static void append_part(const char *name, text *out) {
-    text_printf(out, "\n%s", embedded_find(export_parts, name)->data);
-}
-
-void standalone_append_planner(text *out) {
-    if (!strstr(text_string(out), "#define TUNER_ARITHMETIC_")) {
-        text_printf(out, "\n%s", embedded_find(export_parts, "header/arithmetic.h")->data);
+static void append_interface(text *out) {
+    text_append(out, "\n");
+    for (element_type type = 0; type < ELEMENT_TYPE_COUNT; type++) {
+        if (element_traits_of(type)->cuda_header) {
+            text_printf(out, "#include <%s>\n", element_traits_of(type)->cuda_header);
+        }
     }
-    append_part("cuda/parts/values.cuh", out);
-    append_part("cuda/parts/planner.cuh", out);
+    text_printf(out, "\n%s", embedded_find(runtime_sources, "cuda/parts/interface.cuh")->data);
 }
 
 /* Releases the flag. */
@@ -73,7 +72,7 @@ static bool add_family(const ranking *ranking, const char *const *typed, size_t 
     if (ok) {
         add_flags(family, &found, draft);
         launch_code_declare(family, &draft->declarations);
-        launch_code_define(family, &found, &draft->definitions);
+        ok = launch_code_define(ranking, &found, &draft->definitions, err);
     }
     instances_free(&found);
     free(asked);
@@ -96,12 +95,12 @@ bool standalone_append(const family_index *const *families, size_t count, l2_sta
         text_string(&draft.flags));
     text_append(out, ALLOW_UNUSED);
     ok = ok && header_append(families, count, l2, out, err);
-    append_part("cuda/parts/interface.cuh", out);
+    append_interface(out);
     text_printf(out, "%s\n#ifndef TUNER_DECLARATIONS_ONLY\n", text_string(&draft.declarations));
-    standalone_append_planner(out);
-    append_part("cuda/parts/loader.cuh", out);
-    append_part("cuda/parts/launcher.cuh", out);
-    text_printf(out, "%s\n#endif\n#pragma nv_diagnostic pop\n", text_string(&draft.definitions));
+    ok = ok && runtime_code_begin(out, err);
+    text_append(out, text_string(&draft.definitions));
+    runtime_code_end(out);
+    text_append(out, "#endif\n#pragma nv_diagnostic pop\n");
 
     out->failed |= draft.flags.failed || draft.declarations.failed || draft.definitions.failed;
     text_free(&draft.flags);

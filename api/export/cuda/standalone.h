@@ -8,7 +8,4 @@
 bool standalone_append(const family_index *const *families, size_t count, l2_state l2, const char *const *shapes,
                        size_t shape_count, text *out, error *err);
 
-/* As much of the file's support code as building a plan needs: plain C++17. */
-void standalone_append_planner(text *out);
-
 #endif

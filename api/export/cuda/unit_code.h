@@ -1,7 +1,4 @@
-/*
- * A source with its local includes written out, kept apart from all others in the file: its names by a namespace,
- * and its macros by undoing them afterwards. It ends with `tuner_offer(Unit &)`, which instantiates its kernels.
- */
+/* A unit in an exported file: its source in a namespace, and then `tuner_offer`, which instantiates its kernels. */
 #ifndef API_EXPORT_CUDA_UNIT_CODE_H
 #define API_EXPORT_CUDA_UNIT_CODE_H
 

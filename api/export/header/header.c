@@ -23,7 +23,7 @@ bool header_append(const family_index *const *families, size_t count, l2_state l
                 l2_state_names[l2], guard.hex, guard.hex);
     append_part("db/lookup/rule.h", out);
     if (body.needs_arithmetic) {
-        append_part("header/arithmetic.h", out);
+        append_part("kernels/expr/arithmetic.h", out);
     }
     text_printf(out, "%s\n#endif\n", text_string(&body.code));
 

@@ -43,39 +43,20 @@ typedef struct {
 
 static const term invalid = {.code = "tuner_invalid()"};
 
-static const char *const functions[] = {
-    [EXPR_AND] = "and",
-    [EXPR_OR] = "or",
-    [EXPR_NOT] = "not",
-    [EXPR_NEGATE] = "negate",
-    [EXPR_INVERT] = "invert",
-    [EXPR_ABS] = "abs",
-    [EXPR_INT] = "to_int",
-    [EXPR_FLOAT] = "to_float",
-    [EXPR_ADD] = "add",
-    [EXPR_SUBTRACT] = "subtract",
-    [EXPR_MULTIPLY] = "multiply",
-    [EXPR_DIVIDE] = "divide",
-    [EXPR_FLOOR_DIVIDE] = "floor_divide",
-    [EXPR_MODULO] = "modulo",
-    [EXPR_POWER] = "power",
-    [EXPR_SHIFT_LEFT] = "shift_left",
-    [EXPR_SHIFT_RIGHT] = "shift_right",
-    [EXPR_BIT_AND] = "bit_and",
-    [EXPR_BIT_OR] = "bit_or",
-    [EXPR_BIT_XOR] = "bit_xor",
-    [EXPR_CDIV] = "cdiv",
-    [EXPR_ROUND_UP] = "round_up",
-    [EXPR_EQUAL] = "equal",
-    [EXPR_NOT_EQUAL] = "not_equal",
-    [EXPR_LESS] = "less",
-    [EXPR_LESS_EQUAL] = "less_equal",
-    [EXPR_GREATER] = "greater",
-    [EXPR_GREATER_EQUAL] = "greater_equal",
-    [EXPR_MIN] = "min",
-    [EXPR_MAX] = "max",
-    [EXPR_SUM] = "add",
-};
+#define FUNCTION_NAME(kind, function) [kind] = #function,
+static const char *const functions[] = {[EXPR_AND] = "and",
+                                        [EXPR_OR] = "or",
+                                        [EXPR_NOT] = "not",
+                                        [EXPR_EQUAL] = "equal",
+                                        [EXPR_NOT_EQUAL] = "not_equal",
+                                        [EXPR_LESS] = "less",
+                                        [EXPR_LESS_EQUAL] = "less_equal",
+                                        [EXPR_GREATER] = "greater",
+                                        [EXPR_GREATER_EQUAL] = "greater_equal",
+                                        [EXPR_MIN] = "min",
+                                        [EXPR_MAX] = "max",
+                                        [EXPR_SUM] = "add",
+                                        EXPR_UNARY_OPERATORS(FUNCTION_NAME) EXPR_BINARY_OPERATORS(FUNCTION_NAME)};
 
 static const term *translate(translator *translator, const expr *node);
 

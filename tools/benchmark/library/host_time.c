@@ -1,8 +1,7 @@
 #include "tools/benchmark/library/host_time.h"
 
 #include "base/clock.h"
-#include "kernels/runtime/arguments.h"
-#include "kernels/runtime/function.h"
+#include "kernels/runtime/executable.h"
 #include "tuner/measure/statistics.h"
 
 enum {
@@ -12,26 +11,25 @@ enum {
 
 typedef struct {
     const cuda_driver *cuda;
-    function function;
+    executable *executable;
+    CUfunction function;
     CUlaunchConfig config;
-    CUlaunchAttribute attributes[LAUNCH_MAX_ATTRIBUTES];
     argument_list arguments;
 } bare_launch;
 
 static bool load_bare(const subject *subject, const compiler *compiler, bare_launch *bare, error *err) {
-    const device *device = subject->device;
-    const plan_launch *launch = &subject->plan->steps.items[0].launch;
-    launch_site site = {.stream = device->stream};
-    bool ok = function_load(device, compiler, &subject->plan->kernels.items[0], &bare->function, err) &&
-              function_admit(device, &bare->function, launch, &site.grid_width, err);
-    bare->config = launch_configure(launch, &site, bare->attributes);
-    return ok && arguments_encode(device, subject->plan, launch, subject->buffers, &bare->arguments, err);
+    TRY(bare->executable = executable_load(subject->device, compiler, subject->plan, err));
+    const loaded_launch *loaded = &executable_loaded(bare->executable)->steps[0].launch;
+    bare->function = loaded->function;
+    bare->config = loaded->config;
+    bare->config.hStream = subject->device->stream;
+    return launch_encode_arguments(bare->cuda, subject->plan, &subject->plan->steps.items[0].launch, subject->buffers,
+                                   &bare->arguments, err);
 }
 
 static bool launch_bare(void *context, error *err) {
     bare_launch *bare = context;
-    return CUDA(bare->cuda, err, cuLaunchKernelEx, &bare->config, bare->function.handle, bare->arguments.addresses,
-                NULL);
+    return CUDA(bare->cuda, err, cuLaunchKernelEx, &bare->config, bare->function, bare->arguments.addresses, NULL);
 }
 
 static bool time_calls(const device *device, bool (*call)(void *, error *), void *context, double *each_us,
@@ -60,6 +58,6 @@ bool host_time(subject *subject, const compiler *compiler, host_times *result, e
     if (ok) {
         *result = (host_times){timing_summarize(bare_us, ROUNDS).time_us, timing_summarize(library_us, ROUNDS).time_us};
     }
-    function_unload(device, &bare.function);
+    executable_free(bare.executable);
     return ok;
 }

@@ -12,8 +12,6 @@
 #ifndef TUNER_INTERFACE_1
 #define TUNER_INTERFACE_1
 
-#include <cuda_bf16.h>
-#include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
 constexpr size_t TUNER_FAILURE_BYTES = 512;

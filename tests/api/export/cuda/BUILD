@@ -7,6 +7,7 @@ filegroup(
     testonly = True,
     srcs = glob([
         "*.cc",
+        "*.h",
         "awkward/**",
     ]),
     visibility = ["//tests:__subpackages__"],
@@ -16,6 +17,10 @@ filegroup(
     c_test(
         name = source.removesuffix(".c"),
         size = "medium",
+        srcs = [
+            source,
+            "print_plan.h",
+        ],
         data = [":programs"],
         deps = [
             "//kernels:space",

@@ -41,10 +41,10 @@ static void an_awkward_family_builds_without_warnings_and_runs(void **state) {
     const char *printed = assert_exit(run_program(test_format("%s/program", folder)), 0).out;
     assert_contains(printed, "captured: 27 27\nsmall: 7 7\noffset: 7.5 7.5\nuntuned: 11 11\nnegated: -7 -7\n"
                              "scratch: 32768\nlarge: 11 11\n");
-    assert_contains(printed, "absent: this shape needs finish<Slow, 1>, which is not compiled in");
+    assert_contains(printed, "this shape needs finish<Slow, true>, which is not compiled in");
     assert_contains(printed, "illegal: no configuration is legal");
-    assert_contains(printed, "too far: an argument of the plan is out of range");
-    assert_contains(printed, "misaligned: the buffer x must not be null, and must be aligned to 16 bytes");
+    assert_contains(printed, "argument 5: 1000000 does not fit in f16");
+    assert_contains(printed, "misaligned: the buffer x must be aligned to 16 bytes");
 #endif
 }
 

@@ -1,98 +1,42 @@
-/* Exported steps must build the very plans that the tuner verified. */
+/* The planner that is pasted into an export must make, of the exported data, the very plans that tuner verified. */
+#include "api/export/cuda/family_data.h"
 
-#include "api/export/cuda/standalone.h"
-#include "api/export/cuda/steps_code.h"
-#include "api/export/header/spelling.h"
+#include "api/export/cuda/runtime_code.h"
+#include "base/embedded.h"
 #include "base/rng.h"
 #include "kernels/manifest/catalog.h"
-#include "kernels/model/shape.h"
 #include "kernels/plan/plan.h"
 #include "kernels/space/space.h"
+#include "tests/api/export/cuda/print_plan.h"
 #include "tests/support/compiler.h"
 #include "tests/support/families.h"
 
+extern const embedded_file export_parts[];
+extern const embedded_file runtime_sources[];
+
 typedef struct {
     text code;
-    text variants; /* The rows of a table in C++. */
+    text samples; /* The rows of a table in C++. */
     text expected;
 } comparison;
 
-static void print_numbers(const int64_t *numbers, size_t count, text *out) {
-    for (size_t i = 0; i < count; i++) {
-        text_printf(out, " %lld", (long long)numbers[i]);
-    }
-}
-
-/* Exported steps spell a truth value as a number. */
-static void print_kernel(const char *name, text *out) {
-    text_append(out, " ");
-    for (size_t length = 0; *name; name += length) {
-        length = string_word_length(name) > 0 ? string_word_length(name) : 1;
-        const char *word = test_format("%.*s", (int)length, name);
-        text_append(out, string_equal(word, "true") ? "1" : string_equal(word, "false") ? "0" : word);
-    }
-}
-
-static void print_launch(const plan *plan, const plan_launch *launch, text *out) {
-    print_kernel(plan->kernels.items[launch->kernel].name, out);
-    print_numbers(launch->grid, 3, out);
-    print_numbers(launch->block, 3, out);
-    print_numbers(launch->cluster, 3, out);
-    print_numbers(&launch->shared_bytes, 1, out);
-    text_printf(out, " %d%d%d%d", launch->cooperative, launch->persistent, launch->early, launch->urgent);
-
-    for (const plan_argument *given = launch->arguments; given < launch->arguments + launch->argument_count; given++) {
-        if (given->kind == ARGUMENT_SCALAR || given->kind == ARGUMENT_BOOL) {
-            text_printf(out, " %.17g", value_real(given->scalar));
-        } else {
-            text_printf(out, " %zu+%zu", given->pointer.buffer, given->pointer.offset_bytes);
-        }
-        if (given->tensor) {
-            print_numbers(given->tensor->extents, given->tensor->rank, out);
-        }
-    }
-}
-
-static void print_plan(const plan *plan, text *out) {
-    for (size_t i = 0; i < plan->family->buffer_count; i++) {
-        text_printf(out, "%s %zu\n", plan->family->buffers[i].name, plan->buffers[i].bytes);
-    }
-    for (const plan_step *step = plan->steps.items; step < plan->steps.items + plan->steps.count; step++) {
-        text_printf(out, "%d lane %d %d", (int)step->kind, step->lane, step->awaited);
-        for (size_t i = 0; i < step->wait_count; i++) {
-            text_printf(out, " after %zu", step->waits[i]);
-        }
-        if (step->kind == STEP_LAUNCH) {
-            print_launch(plan, &step->launch, out);
-        } else {
-            text_printf(out, " %zu+%zu %zu %d", step->to.buffer, step->to.offset_bytes, step->bytes, step->byte);
-        }
-        text_append(out, "\n");
-    }
-}
-
 static void add_variant(comparison *comparison, const problem *problem, const config *config) {
+    static size_t count;
     bindings bound = {0};
     problem_bind(problem, config, &bound);
-    text_printf(&comparison->variants, "{of_%s::build, {", problem->family->name);
-    for (size_t i = 0; i < SLOT_FIRST_SCALAR + problem->family->scalar_count; i++) {
-        value slot = bound.slots[i];
-        text_printf(&comparison->variants, "{tuner_kind(%d), %lld, %.17g, ",
-                    slot.kind == VALUE_STRING ? 3 : 1 + (slot.kind == VALUE_FLOAT),
-                    slot.kind == VALUE_STRING || slot.kind == VALUE_FLOAT ? 0 : (long long)slot.integer,
-                    slot.kind == VALUE_STRING ? 0 : value_real(slot));
-        spell_string(slot.kind == VALUE_STRING ? slot.string : "", &comparison->variants);
-        text_append(&comparison->variants, "}, ");
-    }
-    text_append(&comparison->variants, "}},\n");
+
+    text slots = {0};
+    data_writer writer = {.definitions = &comparison->code};
+    text_printf(&comparison->code, "namespace sample_%zu {\n", ++count);
+    value list = value_list(bound.slots, (uint32_t)(SLOT_FIRST_SCALAR + problem->family->scalar_count));
+    data_append_value(&writer, &list, &slots);
+    data_writer_free(&writer);
+    text_printf(&comparison->code, "const value slots = %s;\n}\n", test_keep(&slots));
+    text_printf(&comparison->samples, "{&of_%s::spec, sample_%zu::slots},\n", problem->family->name, count);
 
     error err;
     plan *built = plan_build(problem, config, &problem->family->steps, &err);
-    if (built) {
-        print_plan(built, &comparison->expected);
-    } else {
-        text_append(&comparison->expected, "refused\n");
-    }
+    print_plan(built, &comparison->expected);
     plan_free(built);
 }
 
@@ -104,9 +48,12 @@ static void add_family(comparison *comparison, const char *name_or_path) {
         fail_msg("%s", err.message);
         return;
     }
+    text spec = {0};
+    data_writer writer = {.definitions = &comparison->code};
     text_printf(&comparison->code, "namespace of_%s {\n", opened->name);
-    steps_code_append(opened, &comparison->code);
-    text_append(&comparison->code, "}\n");
+    data_append_spec(&writer, opened, &spec);
+    data_writer_free(&writer);
+    text_printf(&comparison->code, "const plan_spec spec = %s;\n}\n", test_keep(&spec));
 
     rng rng = {1};
     for (size_t i = 0; i < opened->shape_count; i++) {
@@ -124,19 +71,23 @@ static void add_family(comparison *comparison, const char *name_or_path) {
 
 static void assert_same_plans(comparison *comparison) {
     text header = {0};
-    standalone_append_planner(&header);
+    error err;
+    text_append(&header, embedded_find(export_parts, "db/lookup/rule.h")->data);
+    text_append(&header, embedded_find(runtime_sources, "cuda/parts/interface.cuh")->data);
+    assert_ok(runtime_code_begin(&header, &err), err);
     text_printf(&header,
-                "namespace tuner_standalone_1 {\n%s"
-                "struct Variant { void (*build)(Plan &); tuner_value slots[%d]; };\n"
-                "static const Variant variants[] = {\n%s};\n}\n",
-                text_string(&comparison->code), SLOT_FIRST_SCALAR + FAMILY_MAX_SCALARS,
-                text_string(&comparison->variants));
+                RUNTIME_OPENING "%s%s\nstruct sample { const plan_spec *spec; value slots; };\n"
+                                "const sample samples[] = {\n%s};\n" RUNTIME_CLOSING
+                                "namespace exported = TUNER_RUNTIME;\n",
+                test_read("tests/api/export/cuda/print_plan.h"), text_string(&comparison->code),
+                text_string(&comparison->samples));
+    runtime_code_end(&header);
 
     const char *folder = test_folder();
     test_write(folder, "plans.h", header.data);
     const char *program = test_format("%s/program", folder);
-    assert_exit(run_program("g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", "-I", folder,
-                            "tests/api/export/cuda/print_plans.cc", "-o", program),
+    assert_exit(run_program("g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", "-Og", "-I", folder, "-isystem",
+                            TUNER_BUILD_CUDA_HOME "/include", "tests/api/export/cuda/print_plans.cc", "-o", program),
                 0);
 
     const char *expected = test_write(folder, "expected", comparison->expected.data);
@@ -144,7 +95,7 @@ static void assert_same_plans(comparison *comparison) {
                 0);
     text_free(&header);
     text_free(&comparison->code);
-    text_free(&comparison->variants);
+    text_free(&comparison->samples);
     text_free(&comparison->expected);
 }
 
@@ -177,7 +128,7 @@ static const char *write_formulas(void) {
         arguments));
 }
 
-static void exported_steps_build_the_tuners_own_plans(void **state) {
+static void exported_families_give_the_tuners_own_plans(void **state) {
     (void)state;
     comparison comparison = {0};
     add_family(&comparison, write_formulas());
@@ -218,7 +169,7 @@ static void lists_that_share_their_items_stay_small(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(exported_steps_build_the_tuners_own_plans),
+        cmocka_unit_test(exported_families_give_the_tuners_own_plans),
         cmocka_unit_test(lists_that_share_their_items_stay_small),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
