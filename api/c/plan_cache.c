@@ -60,7 +60,7 @@ void plan_cache_free(plan_cache *cache) {
 static bool start(plan_cache *cache, error *err) {
     if (!cache->started) {
         compiler_close(&cache->compiler);
-        cache->started = cuda_open(&cache->cuda, err) && compiler_open(&cache->compiler, err) &&
+        cache->started = cuda_open(&cache->cuda, err) && compiler_open_for_library(&cache->compiler, err) &&
                          nvrtc_suits_driver(cache->compiler.nvrtc, err);
     }
     return cache->started;

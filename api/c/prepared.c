@@ -66,7 +66,7 @@ static bool load(tuner_plan *prepared, const compiler *compiler, const answer *a
         (prepared->plan->communicates && !nccl_open(&prepared->nccl, err))) {
         return false;
     }
-    compile_in_parallel(compiler, prepared->plan, problem->gpu.compute_capability);
+    TRY(compile_plan(compiler, prepared->plan, problem->gpu.compute_capability, err));
     if (!(prepared->executable = executable_load(&prepared->context->device, compiler, prepared->plan, err))) {
         return false;
     }

@@ -1,6 +1,7 @@
 #include "kernels/compile/cache.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 
 #include "base/array.h"
 #include "base/files.h"
+#include "base/map.h"
 #include "base/matches.h"
 #include "base/quantity.h"
 
@@ -17,21 +19,75 @@ enum {
     TRIMS_PER_FILLING = 128
 };
 
-bool cache_open(cache *result, error *err) {
+struct spare_cache {
+    pthread_mutex_t lock;
+    map binaries; /* By key. */
+};
+
+static bool read_cap(cache *result, error *err) {
     *result = (cache){.cap_bytes = DEFAULT_CAP_BYTES};
     const char *cap = getenv("TUNER_CACHE_SIZE");
-    if (cap && cap[0] && !size_parse(cap, &result->cap_bytes)) {
-        return error_set(err, ERROR_INVALID, "TUNER_CACHE_SIZE must be a size such as 500M or 2G, not \"%s\"", cap);
-    }
-    if (!folder_for_cache(&result->folder, err)) {
-        return false;
-    }
+    return !cap || !cap[0] || size_parse(cap, &result->cap_bytes) ||
+           error_set(err, ERROR_INVALID, "TUNER_CACHE_SIZE must be a size such as 500M or 2G, not \"%s\"", cap);
+}
+
+static bool find_folder(cache *result, error *err) {
+    TRY(folder_for_cache(&result->folder, err));
     text_append(&result->folder, "/binaries");
     return text_check(&result->folder, err);
 }
 
+bool cache_open(cache *result, error *err) {
+    return read_cap(result, err) && find_folder(result, err);
+}
+
+bool cache_open_with_spare(cache *result, error *err) {
+    TRY(read_cap(result, err));
+    if (!find_folder(result, err)) {
+        text_free(&result->folder);
+    }
+    TRY((result->spare = malloc(sizeof *result->spare)) || error_out_of_memory(err));
+    *result->spare = (struct spare_cache){.lock = PTHREAD_MUTEX_INITIALIZER};
+    return true;
+}
+
 void cache_close(cache *cache) {
+    if (cache->spare) {
+        for (map_entry *at = cache->spare->binaries.entries; at; at = map_next(at)) {
+            binary_free(map_value(at));
+            free(map_value(at));
+        }
+        map_free(&cache->spare->binaries);
+        free(cache->spare);
+        cache->spare = NULL;
+    }
     text_free(&cache->folder);
+}
+
+static bool copy_binary(const binary *original, binary *result, error *err) {
+    return binary_pack(original->cubin, original->cubin_size, original->symbol, original->log, result, err);
+}
+
+static bool find_spare(struct spare_cache *spare, const digest *key, binary *result) {
+    pthread_mutex_lock(&spare->lock);
+    const binary *kept = map_get(&spare->binaries, key, sizeof *key);
+    pthread_mutex_unlock(&spare->lock);
+    return kept && copy_binary(kept, result, &(error){0});
+}
+
+static bool keep_spare(struct spare_cache *spare, const digest *key, const binary *original, error *err) {
+    binary *copy = calloc(1, sizeof *copy);
+    TRY(copy || error_out_of_memory(err));
+
+    pthread_mutex_lock(&spare->lock);
+    bool is_new = !map_has(&spare->binaries, key, sizeof *key);
+    bool added = is_new && copy_binary(original, copy, err) && map_put(&spare->binaries, key, sizeof *key, copy, err);
+    pthread_mutex_unlock(&spare->lock);
+    if (!added) {
+        binary_free(copy);
+        free(copy);
+    }
+    return added || !is_new;
 }
 
 /* Entries are spread over 256 folders, so that none grows huge. */
@@ -40,7 +96,7 @@ static void append_folder(const cache *cache, const digest *key, text *path) {
 }
 
 /* An entry's time of modification is that of its last use: few file systems keep the time of access. */
-bool cache_find(const cache *cache, const digest *key, binary *result) {
+static bool find_file(const cache *cache, const digest *key, binary *result) {
     text path = {0};
     append_folder(cache, key, &path);
     text_append(&path, key->hex);
@@ -61,7 +117,7 @@ static bool is_turn_to_trim(const cache *cache, const digest *key, size_t size) 
     return draw * (double)cache->cap_bytes < (double)size * TRIMS_PER_FILLING;
 }
 
-bool cache_keep(const cache *cache, const digest *key, const binary *binary, error *err) {
+static bool keep_file(const cache *cache, const digest *key, const binary *binary, error *err) {
     text path = {0};
     append_folder(cache, key, &path);
     bool ok = text_check(&path, err) && folder_create(path.data, err);
@@ -72,6 +128,17 @@ bool cache_keep(const cache *cache, const digest *key, const binary *binary, err
     cache_usage ignored;
     ok = ok && (!is_turn_to_trim(cache, key, binary->storage.length) || cache_trim(cache, &ignored, err));
     return ok || error_prefix(err, "the compile cache ($TUNER_CACHE)");
+}
+
+bool cache_find(const cache *cache, const digest *key, binary *result) {
+    *result = (binary){0};
+    return (cache->folder.data && find_file(cache, key, result)) ||
+           (cache->spare && find_spare(cache->spare, key, result));
+}
+
+bool cache_keep(const cache *cache, const digest *key, const binary *binary, error *err) {
+    return (cache->folder.data && keep_file(cache, key, binary, err)) ||
+           (cache->spare && keep_spare(cache->spare, key, binary, err));
 }
 
 typedef struct {

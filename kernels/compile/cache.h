@@ -9,11 +9,15 @@
 
 typedef struct {
     text folder;
-    uint64_t cap_bytes; /* $TUNER_CACHE_SIZE, else 1 GiB. */
+    uint64_t cap_bytes;        /* $TUNER_CACHE_SIZE, else 1 GiB. */
+    struct spare_cache *spare; /* In memory, for what the folder cannot take; or NULL. */
 } cache;
 
 /* Close the result even on failure. */
 bool cache_open(cache *result, error *err);
+
+/* The same, but with no folder to write to it keeps binaries in memory. Threads may share it. */
+bool cache_open_with_spare(cache *result, error *err);
 void cache_close(cache *cache);
 
 bool cache_find(const cache *cache, const digest *key, binary *result);

@@ -5,6 +5,11 @@ bool compiler_open(compiler *result, error *err) {
     return result->nvrtc && cache_open(&result->cache, err);
 }
 
+bool compiler_open_for_library(compiler *result, error *err) {
+    *result = (compiler){.nvrtc = nvrtc_open(err)};
+    return result->nvrtc && cache_open_with_spare(&result->cache, err);
+}
+
 void compiler_close(compiler *compiler) {
     nvrtc_close(compiler->nvrtc);
     cache_close(&compiler->cache);

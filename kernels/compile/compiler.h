@@ -13,6 +13,9 @@ typedef struct {
 
 /* Close the result even on failure. */
 bool compiler_open(compiler *result, error *err);
+
+/* The same, for a program that must work without a writable home. */
+bool compiler_open_for_library(compiler *result, error *err);
 void compiler_close(compiler *compiler);
 
 bool compiler_key(const compiler *compiler, const plan_kernel *kernel, int compute_capability, digest *key, error *err);

@@ -1,10 +1,17 @@
-/* A plan may have dozens of kernels, each of which takes NVRTC a second or so. */
+/* Compiling inside another program's process. A plan may have dozens of kernels, each of which takes a second or so. */
 #ifndef KERNELS_COMPILE_PARALLEL_H
 #define KERNELS_COMPILE_PARALLEL_H
 
 #include "kernels/compile/compiler.h"
 
-/* Fills the cache on several threads, which have ended when it returns. Loading the plan reports what failed. */
-void compile_in_parallel(const compiler *compiler, const plan *plan, int compute_capability);
+/*
+ * Fills the cache on several threads, which have ended when it returns, and which leave the process's signals alone.
+ * A kernel that does not compile is ERROR_INVALID.
+ */
+bool compile_plan(const compiler *compiler, const plan *plan, int compute_capability, error *err);
+
+static inline void compile_in_parallel(const compiler *compiler, const plan *plan, int compute_capability) {
+    compile_plan(compiler, plan, compute_capability, &(error){0});
+}
 
 #endif

@@ -22,7 +22,7 @@ static void a_deeply_nested_source_does_not_overflow_the_stack(void **state) {
     digest key;
     error err;
     assert_ok(compiler_open(&opened, &err) && compiler_key(&opened, &kernel, 90, &key, &err), err);
-    compile_in_parallel(&opened, &(plan){.kernels = {.items = &kernel, .count = 1}}, 90);
+    assert_ok(compile_plan(&opened, &(plan){.kernels = {.items = &kernel, .count = 1}}, 90, &err), err);
 
     binary cached;
     assert_true(compiler_find(&opened, &key, &cached));
