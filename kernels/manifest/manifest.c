@@ -1,5 +1,6 @@
 #include "kernels/manifest/manifest.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -179,6 +180,12 @@ family *manifest_examine(const char *path, mistake_list *earlier, error *err) {
     reader setting = {.file_name = path, .mistakes = earlier, .err = err};
     family *result = ok ? parse(setting, text_string(&content), content.length) : NULL;
     text_free(&content);
+
+    char origin[PATH_MAX];
+    if (result && !(result->origin = arena_string(&result->arena, realpath(path, origin) ? origin : path, err))) {
+        family_free(result);
+        return NULL;
+    }
     return result;
 }
 

@@ -181,6 +181,7 @@ typedef struct family {
     /* The manifest and its sources' digests as compact JSON: all that lookups need. See manifest.h. */
     const char *revision;
     digest revision_id;
+    const char *origin; /* The real path of its manifest. NULL for one that is built in, or came from a revision. */
 
     dimension dimensions[FAMILY_MAX_DIMENSIONS];
     size_t dimension_count;
