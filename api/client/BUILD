@@ -13,6 +13,7 @@ c_library(
     ],
     deps = [
         "//api/export",
+        "//api/winners",
         "//db:import",
     ],
 )

@@ -1,11 +1,21 @@
 #include "api/client/client.h"
 
+#include <inttypes.h>
+#include <sys/param.h>
+
 #include "api/client/http_call.h"
 #include "base/files.h"
+#include "base/json_text.h"
 #include "db/store/timestamp.h"
 
-/* The reply as an object that has the member `member`. */
-static json_t *parse_reply(const http_call *call, const char *member, error *err) {
+enum {
+    ITEMS_PER_PAGE = 1000,
+    REPORTS_PER_PAGE = 10
+};
+
+/* Makes the call, and gives its reply as an object that has this member. */
+static json_t *perform_for(http_call *call, const char *member, error *err) {
+    TRY_OR(http_call_perform(call, err), return NULL);
     json_t *reply = json_loads(text_string(&call->reply), 0, NULL);
     if (json_object_get(reply, member)) {
         return reply;
@@ -15,10 +25,45 @@ static json_t *parse_reply(const http_call *call, const char *member, error *err
     return NULL;
 }
 
-static void add_number(http_call *call, const char *name, int number) {
-    char digits[16];
-    snprintf(digits, sizeof digits, "%d", number);
+/* The same, and ends the call. */
+static json_t *finish_for(http_call *call, const char *member, error *err) {
+    json_t *reply = perform_for(call, member, err);
+    http_call_end(call, true);
+    return reply;
+}
+
+/* 0 is left out. */
+static void add_number(http_call *call, const char *name, int64_t number) {
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, number);
     http_call_add_parameter(call, name, number ? digits : NULL);
+}
+
+/* Follows the pages of a list, up to `limit` items, and ends the call. */
+static json_t *finish_list(http_call *call, const char *name, int64_t limit, int64_t page_size, error *err) {
+    json_t *items = json_array();
+    size_t url_length = call->url.length;
+    int64_t after = 0;
+    bool ok = true;
+    do {
+        text_truncate(&call->url, url_length);
+        add_number(call, "limit", MIN(page_size, limit - (int64_t)json_array_size(items)));
+        add_number(call, "after", after);
+        json_t *page = perform_for(call, name, err);
+        ok = page && (json_array_extend(items, json_object_get(page, name)) == 0 || error_out_of_memory(err));
+        after =
+            json_array_size(json_object_get(page, name)) > 0 ? json_integer_value(json_object_get(page, "next")) : 0;
+        json_decref(page);
+    } while (ok && after != 0 && (int64_t)json_array_size(items) < limit);
+
+    if (!ok) {
+        json_decref(items);
+    }
+    return http_call_end(call, ok) ? items : NULL;
+}
+
+static const char *link_name(interconnect link) {
+    return link == INTERCONNECT_NONE ? NULL : interconnect_names[link];
 }
 
 bool client_best(const remote *remote, const char *family_name, const query *query, const char *shape,
@@ -33,7 +78,7 @@ bool client_best(const remote *remote, const char *family_name, const query *que
     add_number(&call, "shared_memory_limit", query->gpu.shared_memory_limit);
     http_call_add_parameter(&call, "l2", l2_state_names[query->l2]);
 
-    json_t *reply = http_call_perform(&call, err) ? parse_reply(&call, "config", err) : NULL;
+    json_t *reply = perform_for(&call, "config", err);
     if (reply) {
         text_append(answer_json, text_string(&call.reply));
     }
@@ -41,9 +86,12 @@ bool client_best(const remote *remote, const char *family_name, const query *que
     return http_call_end(&call, reply && text_check(answer_json, err));
 }
 
+/* It passes through a temporary file, since what has gone to `out` could not be taken back for a second try. */
 bool client_export(const remote *remote, const export_request *request, FILE *out, error *err) {
+    FILE *download = file_open_temporary(err);
+    TRY(download);
     http_call call = http_call_begin(remote, "/v1/export");
-    call.out = out;
+    call.download = download;
     http_call_add_parameter(&call, "format", request->format);
     http_call_add_parameter(&call, "l2", l2_state_names[request->l2]);
     http_call_add_parameter(&call, "trials", request->trials ? "true" : NULL);
@@ -54,22 +102,76 @@ bool client_export(const remote *remote, const export_request *request, FILE *ou
     for (size_t i = 0; i < request->gpu_count; i++) {
         http_call_add_parameter(&call, "gpu", request->gpus[i]);
     }
-    bool ok = http_call_perform(&call, err) && (fflush(out) == 0 || error_set_errno(err, "cannot write the export"));
+
+    bool ok = http_call_perform(&call, err);
+    if (ok && (fseek(download, 0, SEEK_SET) != 0 || !file_copy(download, out) || fflush(out) != 0)) {
+        ok = error_set_errno(err, "cannot write the export");
+    }
+    fclose(download);
     return http_call_end(&call, ok);
 }
 
-bool client_misses(const remote *remote, miss_list *result, error *err) {
-    http_call call = http_call_begin(remote, "/v1/misses?limit=1000");
-    json_t *reply = http_call_perform(&call, err) ? parse_reply(&call, "misses", err) : NULL;
-    bool ok = reply && miss_list_add_json(result, json_object_get(reply, "misses"), err);
-    json_decref(reply);
-    return http_call_end(&call, ok);
+bool client_misses(const remote *remote, const char *gpu_name, miss_list *result, error *err) {
+    http_call call = http_call_begin(remote, "/v1/misses");
+    http_call_add_parameter(&call, "gpu", gpu_name);
+    json_t *items = finish_list(&call, "misses", MISSES_MAX_ROWS, ITEMS_PER_PAGE, err);
+    bool ok = items && miss_list_add_json(result, items, err);
+    json_decref(items);
+    return ok;
+}
+
+static void add_selector(http_call *call, const winner_selector *selector) {
+    http_call_add_parameter(call, "shape", selector->shape);
+    http_call_add_parameter(call, "gpu", selector->gpu);
+    http_call_add_parameter(call, "whole_name", selector->whole_name ? "true" : NULL);
+    add_number(call, "sm_count", selector->sm_count);
+    http_call_add_parameter(call, "l2", l2_state_names[selector->l2]);
+    http_call_add_parameter(call, "interconnect", link_name(selector->link));
+}
+
+json_t *client_history(const remote *remote, const char *family_name, const winner_selector *selector, int64_t limit,
+                       error *err) {
+    http_call call = http_call_begin(remote, "/v1/history");
+    http_call_add_parameter(&call, "family", family_name);
+    add_selector(&call, selector);
+    return finish_list(&call, "history", limit, ITEMS_PER_PAGE, err);
+}
+
+json_t *client_reports(const remote *remote, int64_t limit, error *err) {
+    http_call call = http_call_begin(remote, "/v1/reports");
+    return finish_list(&call, "reports", limit, REPORTS_PER_PAGE, err);
+}
+
+json_t *client_explain(const remote *remote, const char *family_name, const winner_selector *selector, error *err) {
+    http_call call = http_call_begin(remote, "/v1/explain/");
+    http_call_add_escaped(&call, family_name);
+    add_selector(&call, selector);
+    return finish_for(&call, "parameters", err);
+}
+
+/* Whatever was typed is sent, so that the server can say what is wrong with it. NULL stays NULL. */
+static json_t *typed_string(const char *typed) {
+    return typed ? json_string_nocheck(typed) : NULL;
+}
+
+json_t *client_change_pin(const remote *remote, const char *family_name, const winner_selector *selector,
+                          pin_change change, error *err) {
+    http_call call = http_call_begin(remote, "/v1/winners/");
+    http_call_add_escaped(&call, family_name);
+    text_printf(&call.url, "/%s", pin_action_names[change.action]);
+    call.must_not_repeat = change.action != PIN_SET;
+    text_take_json(&call.json, json_pack("{so* so* sb so* ss ss* so*}", "shape", typed_string(selector->shape), "gpu",
+                                         typed_string(selector->gpu), "whole_name", selector->whole_name, "sm_count",
+                                         selector->sm_count ? json_integer(selector->sm_count) : NULL, "l2",
+                                         l2_state_names[selector->l2], "interconnect", link_name(selector->link),
+                                         "config", typed_string(change.config)));
+    return finish_for(&call, "pinned", err);
 }
 
 bool client_upload(const remote *remote, FILE *in, import_summary *summary, error *err) {
     http_call call = http_call_begin(remote, "/v1/results");
     call.upload = in;
-    json_t *reply = http_call_perform(&call, err) ? parse_reply(&call, "winners_adopted", err) : NULL;
+    json_t *reply = perform_for(&call, "winners_adopted", err);
     import_summary_add(summary, reply);
     json_decref(reply);
     return http_call_end(&call, reply != NULL);

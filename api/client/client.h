@@ -1,11 +1,12 @@
 /*
- * Talks to `tuner serve`. A server's refusal comes back as its own message. ERROR_UNAVAILABLE means that it could not
- * be reached or is busy, and that trying again may help; every call here is safe to repeat.
+ * Talks to `tuner serve`. A server's refusal comes back as its own message. A call that finds the server busy, down or
+ * cut off tries again, as retry.h says. ERROR_UNAVAILABLE means that this did not help, but trying later may.
  */
 #ifndef API_CLIENT_CLIENT_H
 #define API_CLIENT_CLIENT_H
 
 #include "api/export/export.h"
+#include "api/winners/pins.h"
 #include "db/import/import.h"
 #include "db/lookup/answer.h"
 #include "db/store/misses.h"
@@ -15,6 +16,7 @@ typedef struct {
     const char *token;   /* May be NULL. */
     const char *ca_file; /* NULL for the system's authorities. */
     long silence_s;      /* How long it may say nothing; 0 for five minutes. */
+    bool never_retries;  /* For a caller with a schedule of its own. */
 } remote;
 
 /* The shape is sent as it was typed, since only the server knows the family. It may be NULL. */
@@ -23,8 +25,16 @@ bool client_best(const remote *remote, const char *family_name, const query *que
 
 bool client_export(const remote *remote, const export_request *request, FILE *out, error *err);
 
-/* Adds the server's most frequent misses to a list. */
-bool client_misses(const remote *remote, miss_list *result, error *err);
+/* Adds to a list the misses of the GPU models of this whole name. */
+bool client_misses(const remote *remote, const char *gpu_name, miss_list *result, error *err);
+
+/* These give what listings_history, reports_list, explain_winner and pins_apply give on the server. */
+json_t *client_history(const remote *remote, const char *family_name, const winner_selector *selector, int64_t limit,
+                       error *err);
+json_t *client_reports(const remote *remote, int64_t limit, error *err);
+json_t *client_explain(const remote *remote, const char *family_name, const winner_selector *selector, error *err);
+json_t *client_change_pin(const remote *remote, const char *family_name, const winner_selector *selector,
+                          pin_change change, error *err);
 
 /* Sends an export, from the start of a regular file. It adds to the summary. */
 bool client_upload(const remote *remote, FILE *in, import_summary *summary, error *err);

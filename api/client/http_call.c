@@ -1,15 +1,18 @@
 #include "api/client/http_call.h"
 
 #include <string.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
+#include "api/client/retry.h"
 #include "base/chars.h"
+#include "base/files.h"
 #include "base/version.h"
+#include "db/store/timestamp.h"
 
 enum {
     CONNECT_TIMEOUT_S = 10,
     SILENCE_TIMEOUT_S = 300, /* A large upload is answered only once it is stored. */
-    MAX_REPLY_BYTES = 1 << 20,
+    MAX_REPLY_BYTES = 256 << 20,
 };
 
 http_call http_call_begin(const remote *remote, const char *path) {
@@ -25,6 +28,7 @@ http_call http_call_begin(const remote *remote, const char *path) {
 bool http_call_end(http_call *call, bool ok) {
     curl_easy_cleanup(call->curl);
     text_free(&call->url);
+    text_free(&call->json);
     text_free(&call->reply);
     return ok;
 }
@@ -57,8 +61,9 @@ static bool fail_not_a_tuner(const http_call *call, error_code code, error *err)
 static size_t receive(char *bytes, size_t one, size_t size, void *context) {
     http_call *call = context;
     error *err = &call->write_error;
-    if (call->out && status_of(call) == 200) {
-        bool written = fwrite(bytes, one, size, call->out) == size || error_set_errno(err, "cannot write the export");
+    if (call->download && status_of(call) == 200) {
+        bool written =
+            fwrite(bytes, one, size, call->download) == size || error_set_errno(err, "cannot write the export");
         return written ? size : 0;
     }
 
@@ -124,40 +129,50 @@ static bool fail_unanswered(const http_call *call, CURLcode code, const char *me
 
 #define SET(call, option, value) (curl_easy_setopt((call)->curl, option, value) == CURLE_OK)
 
-/* The system's folder of authorities would otherwise be trusted beside the file. */
-static bool set_credentials(const http_call *call) {
+static bool set_options(http_call *call) {
     const remote *remote = call->remote;
-    return (!remote->ca_file || (SET(call, CURLOPT_CAINFO, remote->ca_file) && SET(call, CURLOPT_CAPATH, NULL))) &&
-           (!remote->token ||
-            (SET(call, CURLOPT_HTTPAUTH, CURLAUTH_BEARER) && SET(call, CURLOPT_XOAUTH2_BEARER, remote->token)));
-}
+    TRY(SET(call, CURLOPT_URL, call->url.data));
+    TRY(SET(call, CURLOPT_USERAGENT, "tuner/" TUNER_VERSION));
+    TRY(SET(call, CURLOPT_WRITEFUNCTION, receive) && SET(call, CURLOPT_WRITEDATA, call));
+    TRY(SET(call, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S));
+    TRY(SET(call, CURLOPT_LOW_SPEED_LIMIT, 1L));
+    TRY(SET(call, CURLOPT_LOW_SPEED_TIME, remote->silence_s ? remote->silence_s : SILENCE_TIMEOUT_S));
+    TRY(SET(call, CURLOPT_FORBID_REUSE, 1L)); /* On a reused connection, libcurl would repeat a request by itself. */
 
-static bool set_options(http_call *call, error *err) {
-    long silence_s = call->remote->silence_s ? call->remote->silence_s : SILENCE_TIMEOUT_S;
-    bool ok = SET(call, CURLOPT_URL, call->url.data) && SET(call, CURLOPT_USERAGENT, "tuner/" TUNER_VERSION) &&
-              SET(call, CURLOPT_WRITEFUNCTION, receive) && SET(call, CURLOPT_WRITEDATA, call) &&
-              SET(call, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S) && SET(call, CURLOPT_LOW_SPEED_LIMIT, 1L) &&
-              SET(call, CURLOPT_LOW_SPEED_TIME, silence_s) && set_credentials(call);
-    return ok || error_set(err, ERROR_SYSTEM, "libcurl refuses the request's options");
+    /* The system's folder of authorities would otherwise be trusted beside the file. */
+    TRY(!remote->ca_file || (SET(call, CURLOPT_CAINFO, remote->ca_file) && SET(call, CURLOPT_CAPATH, NULL)));
+    return !remote->token ||
+           (SET(call, CURLOPT_HTTPAUTH, CURLAUTH_BEARER) && SET(call, CURLOPT_XOAUTH2_BEARER, remote->token));
 }
 
 /* `headers` must last until the request has been made. */
-static bool set_upload(const http_call *call, struct curl_slist **headers, error *err) {
-    struct stat status;
-    if (fseek(call->upload, 0, SEEK_SET) != 0 || fstat(fileno(call->upload), &status) != 0) {
-        return error_set_errno(err, "cannot prepare the upload");
+static bool set_body(const http_call *call, struct curl_slist **headers) {
+    if (!call->upload && !call->json.data) {
+        return true;
     }
-    *headers = curl_slist_append(NULL, "Content-Type: application/octet-stream");
-    return (*headers && SET(call, CURLOPT_HTTPHEADER, *headers) && SET(call, CURLOPT_POST, 1L) &&
-            SET(call, CURLOPT_READDATA, call->upload) &&
-            SET(call, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)status.st_size)) ||
-           error_out_of_memory(err);
+    *headers = curl_slist_append(NULL, call->upload ? "Content-Type: application/octet-stream"
+                                                    : "Content-Type: application/json");
+    TRY(*headers && SET(call, CURLOPT_HTTPHEADER, *headers));
+    if (!call->upload) {
+        return SET(call, CURLOPT_POSTFIELDS, call->json.data);
+    }
+    TRY(SET(call, CURLOPT_POST, 1L) && SET(call, CURLOPT_READDATA, call->upload));
+    return SET(call, CURLOPT_POSTFIELDSIZE_LARGE, (curl_off_t)file_size(fileno(call->upload)));
 }
 
-static bool exchange(http_call *call, error *err) {
+static bool start_over(http_call *call, error *err) {
+    text_truncate(&call->reply, 0);
+    if (call->upload && fseek(call->upload, 0, SEEK_SET) != 0) {
+        return error_set_errno(err, "cannot prepare the upload");
+    }
+    return !call->download || (fseek(call->download, 0, SEEK_SET) == 0 && ftruncate(fileno(call->download), 0) == 0) ||
+           error_set_errno(err, "cannot write the export");
+}
+
+static bool try_once(http_call *call, CURLcode *code, error *err) {
     char message[CURL_ERROR_SIZE] = "";
     curl_easy_setopt(call->curl, CURLOPT_ERRORBUFFER, message);
-    CURLcode code = curl_easy_perform(call->curl);
+    *code = curl_easy_perform(call->curl);
     curl_easy_setopt(call->curl, CURLOPT_ERRORBUFFER, NULL);
 
     if (status_of(call) > 200) {
@@ -167,7 +182,48 @@ static bool exchange(http_call *call, error *err) {
         *err = call->write_error;
         return false;
     }
-    return code == CURLE_OK || fail_unanswered(call, code, message, err);
+    return *code == CURLE_OK || fail_unanswered(call, *code, message, err);
+}
+
+/* The server was not reached, or said that it would not act now. */
+static bool was_turned_away(const http_call *call, CURLcode code) {
+    long status = status_of(call);
+    long sent_bytes = 0;
+    curl_easy_getinfo(call->curl, CURLINFO_REQUEST_SIZE, &sent_bytes);
+    return status == 408 || status == 429 || status == 503 || code == CURLE_COULDNT_CONNECT ||
+           code == CURLE_SSL_CONNECT_ERROR || (code == CURLE_OPERATION_TIMEDOUT && sent_bytes == 0);
+}
+
+/* The request went out, and the reply was lost here or at a proxy. */
+static bool was_cut_off(const http_call *call, CURLcode code) {
+    long status = status_of(call);
+    return status == 502 || status == 504 ||
+           (status <= 200 && (code == CURLE_SEND_ERROR || code == CURLE_RECV_ERROR || code == CURLE_GOT_NOTHING ||
+                              code == CURLE_PARTIAL_FILE));
+}
+
+static bool try_patiently(http_call *call, error *err) {
+    backoff backoff = {.rng = {(uint64_t)timestamp_now() ^ ((uint64_t)getpid() << 32)}};
+    for (;;) {
+        CURLcode code = CURLE_OK;
+        TRY(start_over(call, err));
+        if (try_once(call, &code, err)) {
+            return true;
+        }
+        if (call->must_not_repeat && was_cut_off(call, code)) {
+            return error_set(err, err->code, "%s; `tuner history` shows whether the change was made", err->message);
+        }
+        TRY(!call->remote->never_retries && (was_turned_away(call, code) || was_cut_off(call, code)));
+
+        curl_off_t retry_after_s = 0;
+        double pause_s = 0;
+        curl_easy_getinfo(call->curl, CURLINFO_RETRY_AFTER, &retry_after_s);
+        if (!backoff_next(&backoff, (double)retry_after_s, &pause_s)) {
+            return retry_after_s > 0 && error_set(err, err->code, "%s; it asks to be tried again in %ld s",
+                                                  err->message, (long)retry_after_s);
+        }
+        TRY(usleep((useconds_t)(1e6 * pause_s)) == 0); /* Ctrl-C ends the waiting. */
+    }
 }
 
 bool http_call_perform(http_call *call, error *err) {
@@ -175,12 +231,16 @@ bool http_call_perform(http_call *call, error *err) {
     if ((!string_starts_with(url, "http://") && !string_starts_with(url, "https://")) || strpbrk(url, "?#")) {
         return fail_url(call->remote, err);
     }
-    if (!call->curl || call->url.failed) {
+    if (!call->curl || call->url.failed || call->json.failed) {
         return error_out_of_memory(err);
     }
 
     struct curl_slist *headers = NULL;
-    bool ok = set_options(call, err) && (!call->upload || set_upload(call, &headers, err)) && exchange(call, err);
+    bool ok = start_over(call, err); /* It also flushes the upload, whose size is needed. */
+    if (ok && !(set_options(call) && set_body(call, &headers))) {
+        ok = error_set(err, ERROR_SYSTEM, "libcurl refuses the request's options");
+    }
+    ok = ok && try_patiently(call, err);
     curl_slist_free_all(headers);
     return ok;
 }

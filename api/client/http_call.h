@@ -10,9 +10,12 @@ typedef struct {
     const remote *remote;
     CURL *curl;
     text url;
-    FILE *upload;    /* Makes it a POST. */
-    FILE *out;       /* Takes a successful reply, if set. */
-    text reply;      /* Takes any other. */
+    FILE *upload; /* Either of these makes it a POST. */
+    text json;
+    bool must_not_repeat; /* It is tried again only where the server cannot have acted on it. */
+
+    FILE *download;    /* Takes a successful reply, if set. */
+    text reply;        /* Takes any other. */
     error write_error; /* Why the reply was cut short at this end. */
 } http_call;
 
@@ -25,7 +28,7 @@ bool http_call_end(http_call *call, bool ok);
 void http_call_add_escaped(http_call *call, const char *string);
 void http_call_add_parameter(http_call *call, const char *name, const char *value);
 
-/* Any status but 200 is a failure. */
+/* Any status but 200 is a failure. It may be called again, with another URL. */
 bool http_call_perform(http_call *call, error *err);
 
 #endif

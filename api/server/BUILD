@@ -50,6 +50,7 @@ c_library(
         ":served_files",
         ":service",
         "//api/export",
+        "//api/winners",
         "//db:import",
     ],
 )

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "api/server/routes/routes.h"
 #include "base/clock.h"
@@ -11,37 +12,79 @@
 #include "base/json_text.h"
 #include "db/store/timestamp.h"
 
-/* A refused body up to this size is read and dropped: a client that is cut off while sending never sees why. */
 enum {
+    /* A refused body up to this size is read and dropped: a client that is cut off while sending never sees why. */
     MAX_DROPPED_BYTES = 16 << 20,
-    NO_ROUTE = METRICS_MAX_ROUTES - 1
+    NO_ROUTE = METRICS_MAX_ROUTES - 1,
+    SWEEP_PERIOD_MS = 100,
+    STOP_WAIT_S = 10,
 };
 
+/* One request, with how it has gone so far. */
 typedef struct {
     call call;
     const route *route;
+    dispatcher *dispatcher;
+    open_connection *client;
     double started_at_s;
+    bool is_counted; /* Among the requests under way. */
+    bool has_reply;
+    pool_task task;
     bool ok;
     error err;
 } exchange;
 
-void dispatch_prepare(dispatcher *dispatcher) {
+static bool sweep(void *connections, error *err) {
+    (void)err;
+    connections_sweep(connections);
+    return true;
+}
+
+bool dispatcher_start(dispatcher *dispatcher, int max_connections, error *err) {
     route_metrics *rows = dispatcher->service->metrics.routes;
     for (size_t i = 0; i < METRICS_MAX_ROUTES; i++) {
         rows[i].method = i < route_count ? routes[i].method : "other";
         rows[i].path = i < route_count ? routes[i].path : "other";
     }
+
+    for (size_t i = 0; i < POOL_COUNT; i++) {
+        TRY(thread_pool_start(&dispatcher->pools[i], err));
+    }
+    dispatcher->connections = (connection_set){
+        .limit = max_connections, .timeout_s = dispatcher->options->idle_timeout_s, .lock = PTHREAD_MUTEX_INITIALIZER};
+    dispatcher->sweeper =
+        (ticker){.purpose = "close idle connections", SWEEP_PERIOD_MS, sweep, &dispatcher->connections};
+    return ticker_start(&dispatcher->sweeper, err);
 }
 
-/* A connection that arrives beyond the limit is marked, and its first request is refused. */
-void dispatch_connection(void *context, struct MHD_Connection *connection, void **mark,
+static void await_requests(const dispatcher *dispatcher, double longest_s) {
+    for (double end_s = clock_now_s() + longest_s; dispatcher->requests_under_way > 0 && clock_now_s() < end_s;) {
+        usleep(1000);
+    }
+}
+
+void dispatcher_stop(dispatcher *dispatcher) {
+    dispatcher->refusing = true;
+    await_requests(dispatcher, STOP_WAIT_S);
+
+    dispatcher->abandoning = true;
+    for (size_t i = 0; i < POOL_COUNT; i++) {
+        thread_pool_stop(&dispatcher->pools[i]);
+    }
+    await_requests(dispatcher, 1); /* For the last replies to leave. */
+    ticker_stop(&dispatcher->sweeper);
+}
+
+void dispatch_connection(void *context, struct MHD_Connection *connection, void **state,
                          enum MHD_ConnectionNotificationCode event) {
     dispatcher *dispatcher = context;
-    atomic_int *count = &dispatcher->service->metrics.connections;
     if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
-        (*count)--;
+        connections_remove(&dispatcher->connections, *state);
+        dispatcher->service->metrics.connections--;
     } else {
-        *mark = ++*count > dispatcher->options->max_connections ? connection : NULL;
+        int socket = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+        *state = connections_add(&dispatcher->connections, socket);
+        dispatcher->service->metrics.connections++;
     }
 }
 
@@ -51,14 +94,8 @@ size_t dispatch_unescape(void *context, struct MHD_Connection *connection, char 
     return part[0] == '/' && strstr(part, "%00") ? strlen(part) : MHD_http_unescape(part);
 }
 
-static bool check_room(const dispatcher *dispatcher, call *call, error *err) {
-    if (!MHD_get_connection_info(call->request.connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context) {
-        return true;
-    }
-    reply_add_header(&call->reply, MHD_HTTP_HEADER_CONNECTION, "close");
-    reply_add_header(&call->reply, MHD_HTTP_HEADER_RETRY_AFTER, "1");
-    return error_set(err, ERROR_UNAVAILABLE, "%d connections are open, which is the limit",
-                     dispatcher->options->max_connections);
+static bool fail_stopping(error *err) {
+    return error_set(err, ERROR_UNAVAILABLE, "the server is stopping");
 }
 
 static bool check_size(const route *route, uint64_t size, error *err) {
@@ -73,13 +110,15 @@ static uint64_t declared_size(const request *request) {
 }
 
 /* All that the headers can decide. */
-static bool admit(const dispatcher *dispatcher, exchange *exchange, error *err) {
+static bool admit(exchange *exchange, error *err) {
     call *call = &exchange->call;
-    const route *route = exchange->route = check_room(dispatcher, call, err) ? routes_find(call, err) : NULL;
-    if (!route || !access_check(&dispatcher->options->access, route->access, &call->request, &call->reply, err) ||
-        !check_size(route, declared_size(&call->request), err)) {
-        return false;
-    }
+    const access_policy *policy = &exchange->dispatcher->options->access;
+    const route *route = exchange->route = routes_find(call, err);
+    TRY(route);
+    TRY(access_check(policy, route->access, &call->request, &call->reply, err));
+    TRY(check_size(route, declared_size(&call->request), err));
+    call->has_token = route->needs == NEEDS_STORE && access_has_token(policy, &call->request);
+
     call->request.upload = route->body == BODY_UPLOAD ? file_open_temporary(err) : NULL;
     return route->body != BODY_UPLOAD || call->request.upload;
 }
@@ -113,34 +152,84 @@ static void log_request(const exchange *exchange, double duration_s) {
     text_free(&line);
 }
 
-static enum MHD_Result respond(const dispatcher *dispatcher, exchange *exchange) {
+static void make_reply(exchange *exchange) {
     call *call = &exchange->call;
-    if (!exchange->ok || !route_run(exchange->route, call, &exchange->err)) {
+    if (!exchange->ok || !route_run(exchange->route, call, &exchange->err) ||
+        !reply_finish(&call->reply, &exchange->err)) {
         reply_problem(&call->reply, &exchange->err);
     }
     if (call->reply.status == MHD_HTTP_INTERNAL_SERVER_ERROR) {
         fprintf(stderr, "warning: %s\n", exchange->err.message);
     }
+    exchange->has_reply = true;
+}
+
+static enum MHD_Result send_reply(exchange *exchange) {
+    call *call = &exchange->call;
+    const dispatcher *dispatcher = exchange->dispatcher;
+    if (dispatcher->refusing || connections_are_crowded(&dispatcher->connections)) {
+        reply_add_header(&call->reply, MHD_HTTP_HEADER_CONNECTION, "close");
+    }
     bool sent = reply_send(&call->reply, &call->request);
 
-    double duration_s = clock_now_s() - exchange->started_at_s;
+    double now_s = clock_now_s();
+    connection_restart_clock(exchange->client, now_s, call->reply.size);
     size_t row = exchange->route ? (size_t)(exchange->route - routes) : NO_ROUTE;
-    metrics_count_request(&dispatcher->service->metrics.routes[row], call->reply.status, duration_s);
+    metrics_count_request(&dispatcher->service->metrics.routes[row], call->reply.status,
+                          now_s - exchange->started_at_s);
     if (dispatcher->options->log_requests) {
-        log_request(exchange, duration_s);
+        log_request(exchange, now_s - exchange->started_at_s);
     }
     return sent ? MHD_YES : MHD_NO;
 }
 
-static enum MHD_Result begin(const dispatcher *dispatcher, exchange *exchange) {
+/* Once it is resumed, the event loop calls dispatch_request again, and may free the exchange. */
+static void make_reply_and_resume(void *context) {
+    exchange *exchange = context;
+    exchange->ok = !exchange->dispatcher->abandoning || fail_stopping(&exchange->err);
+    make_reply(exchange);
+    MHD_resume_connection(exchange->call.request.connection);
+}
+
+static pool_kind pool_for(const route *route) {
+    if (route->needs != NEEDS_STORE) {
+        return POOL_LOOKUPS;
+    }
+    return route->access == ACCESS_WRITE ? POOL_WRITES : POOL_READS;
+}
+
+static enum MHD_Result respond(exchange *exchange) {
+    connection_pause_clock(exchange->client);
+    if (exchange->has_reply) {
+        return send_reply(exchange);
+    }
+    if (!exchange->ok || exchange->route->needs == NEEDS_NOTHING) {
+        make_reply(exchange);
+        return send_reply(exchange);
+    }
+
+    exchange->task = (pool_task){.run = make_reply_and_resume, .context = exchange};
+    MHD_suspend_connection(exchange->call.request.connection);
+    if (!thread_pool_submit(&exchange->dispatcher->pools[pool_for(exchange->route)], &exchange->task)) {
+        make_reply_and_resume(exchange);
+    }
+    return MHD_YES;
+}
+
+static enum MHD_Result begin(exchange *exchange) {
+    dispatcher *dispatcher = exchange->dispatcher;
     const request *request = &exchange->call.request;
     exchange->started_at_s = clock_now_s();
-    exchange->ok = admit(dispatcher, exchange, &exchange->err);
+    connection_restart_clock(exchange->client, exchange->started_at_s, 0);
+
+    exchange->is_counted = !dispatcher->refusing;
+    dispatcher->requests_under_way += exchange->is_counted;
+    exchange->ok = exchange->is_counted ? admit(exchange, &exchange->err) : fail_stopping(&exchange->err);
 
     /* A reply at this point closes the connection, so it is only for a body that is better left unsent. */
     bool at_once = !exchange->ok &&
                    (declared_size(request) > MAX_DROPPED_BYTES || request_header(request, MHD_HTTP_HEADER_EXPECT));
-    return at_once ? respond(dispatcher, exchange) : MHD_YES;
+    return at_once ? respond(exchange) : MHD_YES;
 }
 
 /* Called once for the headers, once for each piece of the body, and once more at its end. */
@@ -150,21 +239,25 @@ enum MHD_Result dispatch_request(void *context, struct MHD_Connection *connectio
     dispatcher *dispatcher = context;
     exchange *exchange = *state;
     if (!exchange) {
-        *state = exchange = calloc(1, sizeof *exchange);
+        open_connection *client =
+            MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+        *state = exchange = client ? calloc(1, sizeof *exchange) : NULL;
         if (!exchange) {
             return MHD_NO;
         }
-        dispatcher->requests_under_way++;
+        exchange->dispatcher = dispatcher;
+        exchange->client = client;
         exchange->call.service = dispatcher->service;
         exchange->call.request.connection = connection;
         exchange->call.request.method = method;
         exchange->call.request.path = path;
-        return begin(dispatcher, exchange);
+        return begin(exchange);
     }
     if (*size == 0) {
-        return respond(dispatcher, exchange);
+        return respond(exchange);
     }
 
+    connection_credit(exchange->client, *size);
     exchange->call.request.body_size += *size;
     exchange->ok = exchange->ok && keep_body(exchange, data, *size, &exchange->err);
     *size = 0;
@@ -188,7 +281,8 @@ void dispatch_completed(void *context, struct MHD_Connection *connection, void *
     }
     text_free(&exchange->call.request.body);
     reply_free(&exchange->call.reply);
+    connection_restart_clock(exchange->client, clock_now_s(), 0);
+    dispatcher->requests_under_way -= exchange->is_counted;
     free(exchange);
     *state = NULL;
-    dispatcher->requests_under_way--;
 }

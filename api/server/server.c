@@ -1,17 +1,17 @@
 #include "api/server/server.h"
 
 #include <gnutls/gnutls.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "api/server/dispatch.h"
-#include "base/clock.h"
 
 enum {
-    SPARE_CONNECTIONS = 64, /* Beyond the limit, this many are told why they are refused; the rest are just closed. */
-    STOP_WAIT_S = 10,
+    MAX_EVENT_LOOPS = 8,
     OTHER_FILES = 128, /* Of the database and the jobs. */
 };
 
@@ -40,18 +40,31 @@ static bool check_credentials(const server_options *options, error *err) {
                                     gnutls_strerror(status));
 }
 
-/* A connection is a socket, and may have a temporary file. Without room for them, clients would wait unanswered. */
-static bool allow_open_files(int max_connections, error *err) {
-    rlim_t needed = 2 * (rlim_t)max_connections + SPARE_CONNECTIONS + OTHER_FILES;
+/* A connection is a socket, and may have a temporary file. Without room for them, requests would fail. */
+static bool allow_open_files(int *max_connections, error *err) {
     struct rlimit allowed = {0};
     getrlimit(RLIMIT_NOFILE, &allowed);
+    if (*max_connections == 0) {
+        rlim_t room = allowed.rlim_max > OTHER_FILES ? (allowed.rlim_max - OTHER_FILES) / 2 : 0;
+        *max_connections = (int)MAX(1, MIN(room, SERVER_DEFAULT_CONNECTIONS));
+    }
+
+    rlim_t needed = 2 * (rlim_t)*max_connections + OTHER_FILES;
     return allowed.rlim_cur >= needed || setrlimit(RLIMIT_NOFILE, &(struct rlimit){needed, allowed.rlim_max}) == 0 ||
            error_set(err, ERROR_LIMIT,
                      "%d connections need %lu open files, but %lu are allowed; lower --max-connections, or raise "
                      "`ulimit -Hn`",
-                     max_connections, needed, allowed.rlim_max);
+                     *max_connections, needed, allowed.rlim_max);
 }
 
+/* Half of the processors. The rest are for the kernel's side of the traffic, the database and the jobs. */
+static unsigned count_event_loops(int max_connections) {
+    cpu_set_t usable;
+    int processors = sched_getaffinity(0, sizeof usable, &usable) == 0 ? CPU_COUNT(&usable) : 2 * MAX_EVENT_LOOPS;
+    return (unsigned)MAX(1, MIN(processors / 2, MIN(MAX_EVENT_LOOPS, max_connections)));
+}
+
+/* At the limit, libmicrohttpd leaves new clients waiting in the listener's queue, until the dispatcher makes room. */
 static bool start_daemon(server *server, error *err) {
     const server_options *options = server->dispatcher.options;
     struct MHD_OptionItem secure[] = {
@@ -61,7 +74,8 @@ static bool start_daemon(server *server, error *err) {
         {MHD_OPTION_END, 0, NULL},
     };
     struct MHD_OptionItem plain[] = {{MHD_OPTION_END, 0, NULL}};
-    unsigned flags = MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ITC |
+    int max_connections = server->dispatcher.connections.limit;
+    unsigned flags = MHD_USE_EPOLL_INTERNAL_THREAD | MHD_USE_TURBO | MHD_ALLOW_SUSPEND_RESUME |
                      (options->certificate ? MHD_USE_TLS : 0);
 
     /* clang-format off */
@@ -70,33 +84,30 @@ static bool start_daemon(server *server, error *err) {
         MHD_OPTION_NOTIFY_COMPLETED, dispatch_completed, &server->dispatcher,
         MHD_OPTION_NOTIFY_CONNECTION, dispatch_connection, &server->dispatcher,
         MHD_OPTION_UNESCAPE_CALLBACK, dispatch_unescape, NULL,
-        MHD_OPTION_CONNECTION_LIMIT, (unsigned)(options->max_connections + SPARE_CONNECTIONS),
+        MHD_OPTION_CONNECTION_LIMIT, (unsigned)max_connections,
+        MHD_OPTION_THREAD_POOL_SIZE, count_event_loops(max_connections),
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)options->idle_timeout_s,
         MHD_OPTION_ARRAY, options->certificate ? secure : plain,
         MHD_OPTION_END);
     /* clang-format on */
+    server->listener = -1; /* libmicrohttpd closes it. */
     return server->daemon || error_set(err, ERROR_SYSTEM, "libmicrohttpd could not start");
 }
 
 /* The port comes before the database, so that a server which cannot listen creates nothing. */
 static bool start(server *server, const server_options *options, error *err) {
     address address = options->address;
-    if (!allow_open_files(options->max_connections, err) ||
-        (options->certificate && !check_credentials(options, err))) {
-        return false;
-    }
+    int max_connections = options->max_connections;
+    TRY(allow_open_files(&max_connections, err));
+    TRY(!options->certificate || check_credentials(options, err));
     server->listener = listener_open(&address, err);
-    if (server->listener < 0) {
-        return false;
-    }
+    TRY(server->listener >= 0);
     snprintf(server->url, sizeof server->url, "%s://%s", options->certificate ? "https" : "http",
              address_format((struct sockaddr *)&address.storage).text);
 
     server->dispatcher.service = service_start(options->database_path, &options->host, err);
-    if (!server->dispatcher.service) {
-        return false;
-    }
-    dispatch_prepare(&server->dispatcher);
+    TRY(server->dispatcher.service);
+    TRY(dispatcher_start(&server->dispatcher, max_connections, err));
     return start_daemon(server, err);
 }
 
@@ -122,12 +133,8 @@ void server_stop(server *server) {
     if (!server) {
         return;
     }
+    dispatcher_stop(&server->dispatcher);
     if (server->daemon) {
-        MHD_quiesce_daemon(server->daemon);
-        double deadline_s = clock_now_s() + STOP_WAIT_S;
-        while (server->dispatcher.requests_under_way > 0 && clock_now_s() < deadline_s) {
-            usleep(1000);
-        }
         MHD_stop_daemon(server->daemon);
     }
     if (server->listener >= 0) {

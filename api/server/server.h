@@ -1,4 +1,4 @@
-/* The HTTP server. Each connection has a thread, so a slow export or upload delays no query. */
+/* The HTTP server. Event loops hold the connections and answer lookups, so an idle client costs no thread. */
 #ifndef API_SERVER_SERVER_H
 #define API_SERVER_SERVER_H
 
@@ -7,7 +7,7 @@
 #include "api/server/service/service.h"
 
 enum {
-    SERVER_DEFAULT_CONNECTIONS = 256,
+    SERVER_DEFAULT_CONNECTIONS = 8192,
     SERVER_DEFAULT_IDLE_S = 30
 };
 
@@ -17,7 +17,7 @@ typedef struct {
     access_policy access;
     const char *certificate; /* Both in PEM, or both NULL for plain HTTP. */
     const char *private_key;
-    int max_connections;
+    int max_connections; /* 0 for the default, or as many as the limit on open files allows. */
     int idle_timeout_s;
     bool log_requests;
     job_host host;
@@ -31,7 +31,7 @@ server *server_start(const server_options *options, error *err);
 /* "http://127.0.0.1:8080", with the port that was taken. */
 const char *server_url(const server *server);
 
-/* Takes no more connections, lets the requests under way finish, and puts running jobs back in the queue. */
+/* Takes no more requests, lets those under way finish, and puts running jobs back in the queue. */
 void server_stop(server *server);
 
 #endif

@@ -46,8 +46,12 @@ bool jobs_cancel(store *store, int64_t id, error *err) {
                    err);
 }
 
+/* Here and below, looking first keeps an idle server from taking the write lock. */
 bool jobs_recover(store *store, error *err) {
-    return sql_run(store,
+    int64_t found = 0;
+    TRY(sql_integer(store, SQL_PLAIN("SELECT 1 FROM jobs WHERE state IN ('running', 'cancelling')"), &found, err));
+    return !found ||
+           sql_run(store,
                    SQL("UPDATE jobs SET "
                        "state = CASE WHEN state = 'cancelling' THEN 'cancelled' WHEN attempts >= ?1 THEN 'failed' "
                        "ELSE 'queued' END, finished_at = iif(state = 'cancelling' OR attempts >= ?1, ?2, NULL), "
@@ -57,31 +61,32 @@ bool jobs_recover(store *store, error *err) {
                    err);
 }
 
-bool jobs_claim(store *store, int device, const char *gpu_name, int64_t *id, error *err) {
-    /* Looking first keeps an idle server from taking the write lock. */
-    return sql_integer(store,
-                       SQL("SELECT min(id) FROM jobs WHERE state = 'queued' "
-                           "AND coalesce(json_extract(request, '$.gpu'), ?1) = ?1",
-                           value_string(gpu_name)),
-                       id, err) &&
-           (*id == 0 || sql_integer(store,
-                                    SQL("UPDATE jobs SET state = 'running', attempts = attempts + 1, device = ?, "
-                                        "started_at = ? WHERE id = ? AND state = 'queued' RETURNING id",
-                                        value_int(device), value_int(timestamp_now()), value_int(*id)),
-                                    id, err));
+bool jobs_claim(store *store, job_devices devices, int64_t *id, error *err) {
+    TRY(sql_integer(
+        store,
+        SQL("SELECT iif(ranks <= ?2, id, 0) FROM (SELECT id, coalesce(json_extract(request, '$.ranks'), 1) "
+            "AS ranks FROM jobs WHERE state = 'queued' AND coalesce(json_extract(request, '$.gpu'), ?1) = ?1"
+            ") WHERE ranks <= ?3 ORDER BY id LIMIT 1",
+            value_string(devices.gpu_name), value_int(devices.free_count), value_int(devices.most_count)),
+        id, err));
+    return *id == 0 || sql_integer(store,
+                                   SQL("UPDATE jobs SET state = 'running', attempts = attempts + 1, device = ?, "
+                                       "started_at = ? WHERE id = ? AND state = 'queued' RETURNING id",
+                                       value_int(devices.device), value_int(timestamp_now()), value_int(*id)),
+                                   id, err);
 }
 
-bool jobs_is_cancelling(store *store, int64_t id, bool *cancelling, error *err) {
+bool jobs_is_running(store *store, int64_t id, bool *running, error *err) {
     int64_t found = 0;
-    bool ok = sql_integer(store, SQL("SELECT state = 'cancelling' FROM jobs WHERE id = ?", value_int(id)), &found, err);
-    *cancelling = found != 0;
+    bool ok = sql_integer(store, SQL("SELECT state = 'running' FROM jobs WHERE id = ?", value_int(id)), &found, err);
+    *running = found != 0;
     return ok;
 }
 
 bool jobs_note(store *store, int64_t id, const char *progress, const char *log, error *err) {
     return sql_run(store,
-                   SQL("UPDATE jobs SET progress = ?, log = ? WHERE id = ?", value_string(progress), value_string(log),
-                       value_int(id)),
+                   SQL("UPDATE jobs SET progress = ?, log = ? WHERE id = ? AND state IN ('running', 'cancelling')",
+                       value_string(progress), value_string(log), value_int(id)),
                    err);
 }
 
@@ -97,7 +102,7 @@ bool jobs_end(store *store, int64_t id, job_ending ending, const json_t *result,
         sql_run(store,
                 SQL("UPDATE jobs SET state = iif(state = 'cancelling', 'cancelled', ?1), result = ?2, "
                     "finished_at = iif(state = 'running' AND ?1 = 'queued', NULL, ?3), "
-                    "attempts = attempts - (?1 = 'queued') WHERE id = ?4",
+                    "attempts = attempts - (?1 = 'queued') WHERE id = ?4 AND state IN ('running', 'cancelling')",
                     value_string(states[ending]), value_string(json.data), value_int(timestamp_now()), value_int(id)),
                 err);
     text_free(&json);

@@ -1,6 +1,7 @@
 #include "db/store/listings.h"
 
 #include "base/chars.h"
+#include "db/store/entities.h"
 #include "db/store/keys.h"
 #include "db/store/sql.h"
 #include "db/store/timestamp.h"
@@ -8,67 +9,96 @@
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
 
-json_t *listings_gpus(store *store, error *err) {
+json_t *listings_gpus(store *store, int64_t skipped, int64_t limit, error *err) {
     return sql_list(store,
-                    SQL_PLAIN("SELECT name, sm_count, compute_capability, shared_memory_limit, "
-                              "nullif(gb_per_s, 0) AS gb_per_s, nullif(tflop_per_s, 0) AS tflop_per_s, "
-                              "(SELECT json_object('fingerprint', environment, 'nvrtc', nvrtc, 'driver', driver, "
-                              "'method', method) FROM runs WHERE gpu_id = gpus.id AND environment = gpus.environment "
-                              "AND environment != '' LIMIT 1) AS 'environment:json' FROM gpus ORDER BY name, sm_count"),
+                    SQL("SELECT name, sm_count, compute_capability, shared_memory_limit, "
+                        "nullif(gb_per_s, 0) AS gb_per_s, nullif(tflop_per_s, 0) AS tflop_per_s, "
+                        "(SELECT json_object('fingerprint', environment, 'nvrtc', nvrtc, 'driver', driver, "
+                        "'method', method) FROM runs WHERE gpu_id = gpus.id AND environment = gpus.environment "
+                        "AND environment != '' LIMIT 1) AS 'environment:json' FROM gpus ORDER BY name, sm_count "
+                        "LIMIT ? OFFSET ?",
+                        value_int(limit), value_int(skipped)),
                     err);
 }
-
-typedef struct {
-    store *store;
-    const listing_filter *filter;
-    json_t *list;
-} winner_listing;
 
 static json_t *positive_or_null(double number) {
     json_t *node = number > 0 ? json_real(number) : NULL;
     return node ? node : json_null();
 }
 
-static bool list_winner(const winner *winner, void *context, error *err) {
-    const winner_listing *listing = context;
-    const family *family = listing->filter->family;
-    const gpu_model *gpu = listing->filter->gpu;
-    if ((gpu && !(string_equal(gpu->name, winner->gpu.name) && gpu->sm_count == winner->gpu.sm_count)) ||
-        (listing->filter->shape && !shape_equal(listing->filter->shape, &winner->shape))) {
-        return true;
-    }
-    json_t *profile = winners_load_profile(listing->store, winner->decision_id, err);
-    if (!profile) {
-        return false;
-    }
-
+static json_t *winner_to_json(const family *family, const winner *winner, int64_t id, json_t *profile) {
     bool holds = winner_variant_holds(winner, family);
     work work = problem_work(&(problem){family, winner->shape, winner->gpu});
     double time_us = winner->timing.time_us;
-    json_t *item = json_pack("{s:o, s:i, s:o, s:o, s:f, s:f, s:b, s:o, s:o, s:o, s:b, s:b, s:b, s:s, s:o}", "gpu",
-                             json_string_nocheck(winner->gpu.name), "sm_count", winner->gpu.sm_count, "shape",
-                             shape_to_json(family, &winner->shape), "config", config_to_json(family, &winner->config),
-                             "time_us", time_us, "spread_us", winner->timing.spread_us, "disturbed",
-                             winner->timing.disturbed, "default_time_us", positive_or_null(winner->default_time_us),
-                             "gb_per_s", positive_or_null(work.bytes / time_us / 1e3), "tflop_per_s",
-                             positive_or_null(work.flops / time_us / 1e6), "verified", winner->verified && holds,
-                             "stale", !winner->newest_environment || !holds, "pinned", winner->pinned, "at",
-                             timestamp_format(winner->decided_at).text, "profile", profile);
-    return json_array_append_new(listing->list, item) == 0 || error_out_of_memory(err);
+    /* clang-format off */
+    return json_pack("{sI so si so so sf sf sb so so so sb sb sb ss so}",
+                     "id", (json_int_t)id,
+                     "gpu", json_string_nocheck(winner->gpu.name),
+                     "sm_count", winner->gpu.sm_count,
+                     "shape", shape_to_json(family, &winner->shape),
+                     "config", config_to_json(family, &winner->config),
+                     "time_us", time_us,
+                     "spread_us", winner->timing.spread_us,
+                     "disturbed", winner->timing.disturbed,
+                     "default_time_us", positive_or_null(winner->default_time_us),
+                     "gb_per_s", positive_or_null(work.bytes / time_us / 1e3),
+                     "tflop_per_s", positive_or_null(work.flops / time_us / 1e6),
+                     "verified", winner->verified && holds,
+                     "stale", !winner->newest_environment || !holds,
+                     "pinned", winner->pinned,
+                     "at", timestamp_format(winner->decided_at).text,
+                     "profile", profile);
+    /* clang-format on */
 }
 
-json_t *listings_winners(store *store, const listing_filter *filter, error *err) {
-    winner_listing listing = {store, filter, json_array()};
-    if ((listing.list || error_out_of_memory(err)) &&
-        winners_visit(store, filter->family, filter->l2, list_winner, &listing, err)) {
-        return listing.list;
+static bool add_winner(store *store, const listing_filter *filter, const rows *rows, json_t *list, error *err) {
+    problem problem = {.family = filter->family, .gpu = row_gpu(rows, 2)};
+    winner winner = {0};
+    TRY(!key_to_shape(filter->family, row_string(rows, 1), &problem.shape) ||
+        winners_get(store, &problem, filter->l2, &winner, err));
+    if (!winner.exists) {
+        return true;
     }
-    json_decref(listing.list);
-    return NULL;
+    json_t *profile = winners_load_profile(store, winner.decision_id, err);
+    TRY(profile);
+    return json_array_append_new(list, winner_to_json(filter->family, &winner, row_integer(rows, 0), profile)) == 0 ||
+           error_out_of_memory(err);
+}
+
+/* The id is of the problem, not of the decision, so a winner that changes between two pages is listed once. */
+json_t *listings_winners(store *store, const listing_filter *filter, int64_t after, int64_t limit, error *err) {
+    text shape = {0};
+    if (filter->shape) {
+        key_of_shape(filter->family, filter->shape, &shape);
+    }
+    json_t *list = json_array();
+    bool ok = text_check(&shape, err) && (list || error_out_of_memory(err));
+
+    rows rows = sql_rows(store,
+                         SQL("SELECT problem_id, shape, gpus.name, sm_count, compute_capability, shared_memory_limit "
+                             "FROM winners CROSS JOIN problems ON problems.id = problem_id "
+                             "CROSS JOIN gpus ON gpus.id = gpu_id WHERE problem_id > ?1 AND l2 = ?2 "
+                             "AND family_id = (SELECT id FROM families WHERE name = ?3) "
+                             "AND (?4 IS NULL OR (gpus.name = ?4 AND sm_count = ?5)) AND (?6 IS NULL OR shape = ?6) "
+                             "ORDER BY problem_id",
+                             value_int(after), value_string(l2_state_names[filter->l2]),
+                             value_string(filter->family->name), value_string(filter->gpu ? filter->gpu->name : NULL),
+                             value_int(filter->gpu ? filter->gpu->sm_count : 0), value_string(shape.data)),
+                         err);
+    while (ok && json_array_size(list) < (size_t)limit && rows_next(&rows)) {
+        ok = add_winner(store, filter, &rows, list, err);
+    }
+    ok = rows_close(&rows) && ok;
+    text_free(&shape);
+    if (!ok) {
+        json_decref(list);
+    }
+    return ok ? list : NULL;
 }
 
 /* Binds ?1 family, ?2 GPU, ?3 SM count, ?4 shape, ?5 L2, ?6 outcome, ?7 since, ?8 after and ?9 limit. */
-static json_t *list_filtered(store *store, const char *source, const listing_filter *filter, error *err) {
+static json_t *list_filtered(store *store, const char *source, const listing_filter *filter, int64_t after,
+                             int64_t limit, error *err) {
     text shape = {0};
     if (filter->shape) {
         key_of_shape(filter->family, filter->shape, &shape);
@@ -81,8 +111,8 @@ static json_t *list_filtered(store *store, const char *source, const listing_fil
         value_string(l2_state_names[filter->l2]),
         value_string(filter->outcome),
         value_int(filter->since),
-        value_int(filter->after),
-        value_int(filter->limit),
+        value_int(after),
+        value_int(limit),
     };
     json_t *list = text_check(&shape, err) ? sql_list(store, (sql){source, arguments, COUNT_OF(arguments)}, err) : NULL;
     text_free(&shape);
@@ -95,7 +125,7 @@ static json_t *list_filtered(store *store, const char *source, const listing_fil
     "WHERE (?1 IS NULL OR families.name = ?1) AND (?2 IS NULL OR (gpus.name = ?2 AND sm_count = ?3)) "                 \
     "AND (?4 IS NULL OR shape = ?4)) "
 
-json_t *listings_trials(store *store, const listing_filter *filter, error *err) {
+json_t *listings_trials(store *store, const listing_filter *filter, int64_t after, int64_t limit, error *err) {
     return list_filtered(store,
                          WITH_CHOSEN
                          "SELECT trials.id, gpu, sm_count, shape AS 'shape:json', config AS 'config:json', outcome, "
@@ -105,10 +135,10 @@ json_t *listings_trials(store *store, const listing_filter *filter, error *err) 
                          "  SELECT id FROM chosen CROSS JOIN trials USING (problem_id) WHERE l2 = ?5 AND id > ?8"
                          "  AND (?6 IS NULL OR outcome = ?6) AND (?7 = 0 OR at >= ?7) ORDER BY id LIMIT ?9"
                          ") ORDER BY trials.id",
-                         filter, err);
+                         filter, after, limit, err);
 }
 
-json_t *listings_history(store *store, const listing_filter *filter, error *err) {
+json_t *listings_history(store *store, const listing_filter *filter, int64_t after, int64_t limit, error *err) {
     return list_filtered(store,
                          WITH_CHOSEN
                          "SELECT this.id, family, gpu, sm_count, shape AS 'shape:json', this.kind, "
@@ -122,5 +152,5 @@ json_t *listings_history(store *store, const listing_filter *filter, error *err)
                          ") WHERE this.l2 = ?5 AND this.at >= ?7 "
                          "AND (?8 = 0 OR (this.at, this.id) < (SELECT at, id FROM decisions WHERE id = ?8)) "
                          "ORDER BY this.at DESC, this.id DESC LIMIT ?9",
-                         filter, err);
+                         filter, after, limit, err);
 }

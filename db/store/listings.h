@@ -5,25 +5,25 @@
 #include "db/store/store.h"
 #include "kernels/model/trial.h"
 
-/* A NULL or a zero selects all, except that `limit` must be given. */
+/* A NULL or a zero selects all. */
 typedef struct {
     const family *family;
     const gpu_model *gpu;
     const shape *shape; /* Needs `family`. */
     l2_state l2;
+    interconnect link;
     const char *outcome; /* For trials. */
     int64_t since;
-    int64_t after; /* The id of the last item of the page before. */
-    int64_t limit;
 } listing_filter;
 
-json_t *listings_gpus(store *store, error *err);
+/* By name. It leaves out the first `skipped`. */
+json_t *listings_gpus(store *store, int64_t skipped, int64_t limit, error *err);
 
-/* These two need `family`. Winners are not paged; trials come oldest first. */
-json_t *listings_winners(store *store, const listing_filter *filter, error *err);
-json_t *listings_trials(store *store, const listing_filter *filter, error *err);
+/* The others start after the item whose "id" is `after`, unless that is 0. These two need `family`. */
+json_t *listings_winners(store *store, const listing_filter *filter, int64_t after, int64_t limit, error *err);
+json_t *listings_trials(store *store, const listing_filter *filter, int64_t after, int64_t limit, error *err);
 
 /* Newest first, each beside the decision that was in force before it. */
-json_t *listings_history(store *store, const listing_filter *filter, error *err);
+json_t *listings_history(store *store, const listing_filter *filter, int64_t after, int64_t limit, error *err);
 
 #endif

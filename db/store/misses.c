@@ -59,11 +59,14 @@ static bool add_and_trim(store *store, const miss *misses, size_t count, error *
     }
 
     int64_t oldest = now - INT64_C(1000000) * 86400 * MISSES_MAX_AGE_DAYS;
-    return ok && sql_run(store, SQL("DELETE FROM misses WHERE last_at < ?", value_int(oldest)), err) &&
+    int64_t rows = 0;
+    TRY(ok && sql_run(store, SQL("DELETE FROM misses WHERE last_at < ?", value_int(oldest)), err));
+    TRY(sql_integer(store, SQL_PLAIN("SELECT count(*) FROM misses"), &rows, err));
+    return rows <= MISSES_MAX_ROWS ||
            sql_run(store,
-                   SQL("DELETE FROM misses WHERE rowid IN (SELECT rowid FROM misses ORDER BY count, last_at "
-                       "LIMIT max(0, (SELECT count(*) FROM misses) - ?))",
-                       value_int(MISSES_MAX_ROWS)),
+                   SQL("DELETE FROM misses WHERE rowid IN (SELECT rowid FROM misses ORDER BY row_number() OVER "
+                       "(PARTITION BY gpu ORDER BY count DESC, last_at DESC) DESC, count, last_at LIMIT ?)",
+                       value_int(rows - MISSES_MAX_ROWS)),
                    err);
 }
 
@@ -71,23 +74,23 @@ bool misses_add(store *store, const miss *misses, size_t count, error *err) {
     return store_begin(store, STORE_WRITE, err) && store_end(store, add_and_trim(store, misses, count, err), err);
 }
 
-json_t *misses_list(store *store, const char *family, int64_t limit, error *err) {
+json_t *misses_list(store *store, const miss_filter *filter, int64_t skipped, int64_t limit, error *err) {
     return sql_list(
         store,
         SQL("SELECT family, gpu, sm_count, shape AS 'shape:json', l2, count, last_at AS 'last_at:time' FROM misses "
-            "WHERE (?1 IS NULL OR family = ?1) AND NOT EXISTS ("
+            "WHERE (?1 IS NULL OR family = ?1) AND (?2 IS NULL OR gpu = ?2) AND NOT EXISTS ("
             "  SELECT 1 FROM families CROSS JOIN gpus"
             "  JOIN problems ON family_id = families.id AND gpu_id = gpus.id AND problems.shape = misses.shape"
             "  JOIN winners ON winners.problem_id = problems.id AND winners.l2 = misses.l2"
             "  JOIN decisions ON decisions.id = decision_id AND kind != 'failed'"
             "  WHERE families.name = misses.family AND gpus.name = misses.gpu AND misses.sm_count IN (0, gpus.sm_count)"
-            ") ORDER BY count DESC, last_at DESC LIMIT ?2",
-            value_string(family), value_int(limit)),
+            ") ORDER BY count DESC, last_at DESC, rowid LIMIT ?3 OFFSET ?4",
+            value_string(filter->family), value_string(filter->gpu), value_int(limit), value_int(skipped)),
         err);
 }
 
 bool misses_load(store *store, miss_list *result, error *err) {
-    json_t *items = misses_list(store, NULL, MISSES_MAX_ROWS, err);
+    json_t *items = misses_list(store, &(miss_filter){0}, 0, MISSES_MAX_ROWS, err);
     bool ok = items && miss_list_add_json(result, items, err);
     json_decref(items);
     return ok;

@@ -31,14 +31,21 @@ typedef struct {
 bool miss_list_add_json(miss_list *list, const json_t *items, error *err);
 void miss_list_free(miss_list *list);
 
-/* Adds to the counts, then drops what nobody has asked for lately, and the rarest beyond MISSES_MAX_ROWS. */
+/* Adds to the counts, then drops what nobody has asked for lately, and beyond MISSES_MAX_ROWS the rarest
+ * misses of the GPU model that has the most. */
 bool misses_add(store *store, const miss *misses, size_t count, error *err);
+
+/* NULL selects all. */
+typedef struct {
+    const char *family;
+    const char *gpu; /* A whole name. */
+} miss_filter;
 
 /*
  * Those that still have no winner, the most frequent first, as {"family", "gpu", "sm_count", "shape", "l2", "count",
- * "last_at"}. `family` may be NULL.
+ * "last_at"}. It leaves out the first `skipped`.
  */
-json_t *misses_list(store *store, const char *family, int64_t limit, error *err);
+json_t *misses_list(store *store, const miss_filter *filter, int64_t skipped, int64_t limit, error *err);
 
 /* Adds all of those to a list. */
 bool misses_load(store *store, miss_list *result, error *err);

@@ -3,8 +3,8 @@
 #include "base/table.h"
 #include "db/store/listings.h"
 #include "kernels/model/assignments.h"
-#include "kernels/model/shape.h"
-#include "tuner/cli/stored.h"
+#include "tuner/cli/members.h"
+#include "tuner/cli/winner_options.h"
 
 enum {
     DEFAULT_LIMIT = 50
@@ -12,12 +12,11 @@ enum {
 
 static void add_row(const json_t *decision, table *table) {
     const json_t *time_us = json_object_get(decision, "time_us");
-    text_printf(table_cell(table), "%.19s", json_string_value(json_object_get(decision, "at")));
-    text_append(table_cell(table), json_string_value(json_object_get(decision, "gpu")));
+    text_printf(table_cell(table), "%.19s", string_at(decision, "at"));
+    text_append(table_cell(table), string_at(decision, "gpu"));
     assignments_format(json_object_get(decision, "shape"), table_cell(table));
-    text_append(table_cell(table), json_is_true(json_object_get(decision, "adopted"))
-                                       ? json_string_value(json_object_get(decision, "kind"))
-                                       : "lost");
+    text_append(table_cell(table),
+                json_is_true(json_object_get(decision, "adopted")) ? string_at(decision, "kind") : "lost");
     text_printf(table_cell(table), json_is_number(time_us) ? "%.2f" : "-", json_number_value(time_us));
     assignments_format(json_object_get(decision, "config"), table_cell(table));
 }
@@ -36,29 +35,38 @@ static bool print_table(const json_t *decisions, error *err) {
     return ok;
 }
 
-static json_t *list(const arguments *arguments, store *store, const family *family, error *err) {
-    const char *typed_shape = argument_value(arguments, "shape");
+static json_t *list(store *store, const family *family, const winner_selector *selector, int64_t limit, error *err) {
     shape shape;
     gpu_model gpu;
     listing_filter filter = {.family = family,
-                             .shape = typed_shape ? &shape : NULL,
-                             .gpu = argument_given(arguments, "gpu") ? &gpu : NULL,
-                             .l2 = argument_given(arguments, "warm") ? L2_WARM : L2_COLD,
-                             .limit = DEFAULT_LIMIT};
+                             .shape = selector->shape ? &shape : NULL,
+                             .gpu = selector->gpu ? &gpu : NULL,
+                             .l2 = selector->l2,
+                             .link = selector->link};
+    TRY_OR(!filter.shape || selector_parse_shape(family, selector, &shape, err), return NULL);
+    TRY_OR(!filter.gpu || selector_find_gpu(store, selector, &gpu, err), return NULL);
+    return listings_history(store, &filter, 0, limit, err);
+}
 
-    bool ok = argument_integer(arguments, "limit", 1, INT32_MAX, &filter.limit, err) &&
-              (!typed_shape || shape_parse(family, typed_shape, &shape, err)) &&
-              (!filter.gpu || stored_gpu(arguments, store, &gpu, err));
-    return ok ? listings_history(store, &filter, err) : NULL;
+static json_t *load(const winner_options *options, int64_t limit, error *err) {
+    if (options->server.url) {
+        return client_history(&options->server, options->family_name, &options->selector, limit, err);
+    }
+    store *store = stored_open(options->arguments, err);
+    family *family = store ? stored_family(store, argument_value(options->arguments, NULL), err) : NULL;
+    json_t *decisions = family ? list(store, family, &options->selector, limit, err) : NULL;
+    family_free(family);
+    store_close(store);
+    return decisions;
 }
 
 static bool run(const arguments *arguments, error *err) {
-    store *store = stored_open(arguments, err);
-    family *family = store ? stored_family(store, argument_value(arguments, NULL), err) : NULL;
-    json_t *decisions = family ? list(arguments, store, family, err) : NULL;
-    family_free(family);
-    store_close(store);
+    winner_options options;
+    int64_t limit = DEFAULT_LIMIT;
+    TRY(argument_integer(arguments, "limit", 1, INT32_MAX, &limit, err));
+    TRY(winner_options_read(arguments, &options, err));
 
+    json_t *decisions = load(&options, limit, err);
     bool ok = decisions &&
               (argument_given(arguments, "json") ? command_print_json(json_pack("{sO}", "history", decisions), err)
                                                  : print_table(decisions, err));
@@ -77,9 +85,11 @@ const command history_command = {
             {.name = "shape", .value = "S", .help = "only this one"},
             {.name = "gpu", .value = "NAME", .help = "only this model"},
             OPTION_SM_COUNT,
+            {.name = "interconnect", .value = "LINK", .help = "only this one, of several ranks"},
             {.name = "warm", .help = "of the winners for a warm L2"},
             {.name = "limit", .value = "N", .help = "how many lines (default: 50)"},
             OPTION_DB,
+            OPTIONS_REMOTE("use this server, not a database"),
             OPTION_JSON,
             {0},
         },

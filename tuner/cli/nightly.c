@@ -92,6 +92,7 @@ static bool run_plan(const arguments *arguments, nightly_plan *plan, nightly_rep
     token token;
     remote server;
     TRY(remote_from_arguments(arguments, &token, &server, err));
+    server.never_retries = true; /* The run goes on without it, and uploads later. */
     nightly.server = server.url ? &server : NULL;
 
     state_path state;

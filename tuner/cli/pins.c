@@ -1,43 +1,23 @@
 /* pin, unpin and rollback. */
 #include <stdio.h>
 
-#include "db/store/history.h"
-#include "kernels/model/config.h"
-#include "kernels/model/shape.h"
+#include "api/winners/pins.h"
+#include "kernels/model/assignments.h"
 #include "tuner/cli/members.h"
-#include "tuner/cli/stored.h"
+#include "tuner/cli/winner_options.h"
 
-typedef struct {
-    store *store;
-    problem problem;
-    l2_state l2;
-} choice;
-
-typedef bool change(const arguments *arguments, const choice *choice, error *err);
-
-static bool print_winner(const arguments *arguments, const choice *choice, error *err) {
-    const problem *problem = &choice->problem;
-    winner now;
-    if (!winners_get(choice->store, problem, choice->l2, &now, err)) {
-        return false;
-    }
-    if (argument_given(arguments, "json")) {
-        return command_print_json(json_pack("{ss ss so so so sb}", "family", problem->family->name, "gpu",
-                                            problem->gpu.name, "shape", shape_to_json(problem->family, &problem->shape),
-                                            "config", config_to_json(problem->family, &now.config), "time_us",
-                                            positive_or_null(now.timing.time_us), "pinned", now.pinned),
-                                  err);
-    }
-
+static bool print_winner(const json_t *winner, error *err) {
     text line = {0};
-    config_format(problem->family, &now.config, &line);
-    if (now.timing.time_us > 0) {
-        text_printf(&line, " (%.2f us)", now.timing.time_us);
+    assignments_format(json_object_get(winner, "config"), &line);
+    if (number_at(winner, "time_us") > 0) {
+        text_printf(&line, " (%.2f us)", number_at(winner, "time_us"));
     }
-    printf("%s is the winner on the %s, %s\n", text_string(&line), problem->gpu.name,
-           now.pinned ? "pinned until `tuner unpin`" : "until something faster is found");
+    text_printf(&line, " is the winner on the %s, %s\n", string_at(winner, "gpu"),
+                json_is_true(json_object_get(winner, "pinned")) ? "pinned until `tuner unpin`"
+                                                                : "until something faster is found");
+    bool ok = text_write(&line, stdout, "the winner", err);
     text_free(&line);
-    return true;
+    return ok;
 }
 
 /* A database that does not exist is not made. */
@@ -49,58 +29,44 @@ static store *open_existing(const arguments *arguments, error *err) {
     return exists ? store_open(argument_value(arguments, "db"), STORE_WRITE, err) : NULL;
 }
 
-static bool apply(const arguments *arguments, change *change, error *err) {
-    choice choice = {.store = open_existing(arguments, err),
-                     .l2 = argument_given(arguments, "warm") ? L2_WARM : L2_COLD};
-    family *family = choice.store ? stored_family(choice.store, argument_value(arguments, NULL), err) : NULL;
-    choice.problem.family = family;
-
-    bool ok = family && stored_shape(arguments, family, &choice.problem.shape, err) &&
-              stored_gpu(arguments, choice.store, &choice.problem.gpu, err) &&
-              (change(arguments, &choice, err) || shape_blame(family, &choice.problem.shape, err)) &&
-              print_winner(arguments, &choice, err);
+static json_t *apply(const winner_options *options, const void *context, error *err) {
+    const pin_change *change = context;
+    if (options->server.url) {
+        return client_change_pin(&options->server, options->family_name, &options->selector, *change, err);
+    }
+    store *store = open_existing(options->arguments, err);
+    family *family = store ? stored_family(store, argument_value(options->arguments, NULL), err) : NULL;
+    json_t *winner = family ? pins_apply(store, family, &options->selector, *change, err) : NULL;
     family_free(family);
-    store_close(choice.store);
+    store_close(store);
+    return winner;
+}
+
+static bool run(const arguments *arguments, pin_change change, error *err) {
+    json_t *winner = winner_options_ask(arguments, apply, &change, err);
+    bool ok = winner && (argument_given(arguments, "json") ? command_print_json(json_incref(winner), err)
+                                                           : print_winner(winner, err));
+    json_decref(winner);
     return ok;
 }
 
-static bool pin(const arguments *arguments, const choice *choice, error *err) {
-    const char *typed = argument_value(arguments, "config");
-    config wanted;
-    return (!typed || config_parse(choice->problem.family, typed, &wanted, err)) &&
-           history_pin(choice->store, &choice->problem, choice->l2, typed ? &wanted : NULL, err);
-}
-
-static bool unpin(const arguments *arguments, const choice *choice, error *err) {
-    (void)arguments;
-    return history_unpin(choice->store, &choice->problem, choice->l2, err);
-}
-
-static bool roll_back(const arguments *arguments, const choice *choice, error *err) {
-    (void)arguments;
-    return history_roll_back(choice->store, &choice->problem, choice->l2, err);
-}
-
 static bool run_pin(const arguments *arguments, error *err) {
-    return apply(arguments, pin, err);
+    return run(arguments, (pin_change){PIN_SET, argument_value(arguments, "config")}, err);
 }
 
 static bool run_unpin(const arguments *arguments, error *err) {
-    return apply(arguments, unpin, err);
+    return run(arguments, (pin_change){.action = PIN_CLEAR}, err);
 }
 
 static bool run_rollback(const arguments *arguments, error *err) {
-    return apply(arguments, roll_back, err);
+    return run(arguments, (pin_change){.action = PIN_ROLL_BACK}, err);
 }
 
 /* Only pin takes the first. */
 static const option options[] = {
     {.name = "config", .value = "C", .help = "one that has passed at this shape (default: the winner)"},
     {.name = "shape", .value = "S", .help = "such as batch=640,n=512"},
-    OPTIONS_STORED_GPU,
-    {.name = "warm", .help = "the winner for a warm L2"},
-    OPTION_DB,
-    OPTION_JSON,
+    OPTIONS_WINNER,
     {0},
 };
 

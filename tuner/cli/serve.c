@@ -57,9 +57,9 @@ static bool read_credentials(const arguments *arguments, settings *settings, err
 }
 
 static bool read_settings(const arguments *arguments, settings *settings, error *err) {
-    int64_t connections = SERVER_DEFAULT_CONNECTIONS;
+    int64_t connections = 0;
     int64_t idle_s = SERVER_DEFAULT_IDLE_S;
-    if (!argument_integer(arguments, "max-connections", 1, 10000, &connections, err) ||
+    if (!argument_integer(arguments, "max-connections", 1, 1000000, &connections, err) ||
         !argument_integer(arguments, "idle-timeout", 1, 3600, &idle_s, err)) {
         return false;
     }
@@ -136,8 +136,8 @@ const command serve_command = {
             {.name = "public", .help = "listen beyond loopback with no token; anyone reads, nobody writes"},
             {.name = "tls-cert", .value = "FILE", .help = "speak HTTPS with this certificate chain, in PEM"},
             {.name = "tls-key", .value = "FILE", .help = "its private key, in PEM"},
-            {.name = "max-connections", .value = "N", .help = "default: 256"},
-            {.name = "idle-timeout", .value = "SECONDS", .help = "close a silent connection (default: 30)"},
+            {.name = "max-connections", .value = "N", .help = "further clients wait their turn (default: 8192)"},
+            {.name = "idle-timeout", .value = "SECONDS", .help = "for a request to arrive (default: 30)"},
             {.name = "log-requests", .help = "write a line of JSON for each request to standard error"},
             {0},
         },

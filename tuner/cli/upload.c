@@ -10,7 +10,10 @@ bool upload_prepare(const arguments *arguments, upload *result, error *err) {
     if (!remote_from_arguments(arguments, &result->token, &result->remote, err)) {
         return false;
     }
-    if (!result->remote.url || client_check_upload(&result->remote, err)) {
+
+    remote once = result->remote;
+    once.never_retries = true;
+    if (!once.url || client_check_upload(&once, err)) {
         return true;
     }
     if (err->code == ERROR_UNAVAILABLE) {

@@ -3,26 +3,29 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/files.h"
 #include "base/quantity.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/manifest/reader.h"
+#include "kernels/model/ranks.h"
 #include "kernels/model/shape.h"
+#include "kernels/model/world.h"
 
 enum {
     PLAN_FORMAT = 1,
     MAX_PLAN_BYTES = 1 << 20,
     MAX_MISSED = 1000,
-    MAX_TYPE_NAME = 48
+    MAX_RANKS = 1024
 };
 
 bool gpu_type_name_is_valid(const char *name) {
     size_t length = string_word_length(name);
-    while (length > 0 && (name[length] == '-' || name[length] == '.')) {
+    while (length > 0 && name[length] && strchr("-.+", name[length])) {
         length += 1 + string_word_length(name + length + 1);
     }
-    return length > 0 && length <= MAX_TYPE_NAME && !name[length];
+    return length > 0 && length <= GPU_TYPE_MAX_NAME && !name[length];
 }
 
 static bool read_duration(const reader *reader, const json_t *object, const char *key, double *result_s) {
@@ -105,32 +108,53 @@ static family *open_family(const reader *reader, const char *typed) {
     return opened;
 }
 
-static bool read_shapes(const reader *reader, const json_t *list, planned_family *planned) {
+/* With 0 ranks, the shape says how many it has. */
+static bool read_shape(const family *family, const json_t *node, int ranks, shape *result, error *err) {
+    if (ranks > 0) {
+        return world_read_shape(family, node, ranks, result, err);
+    }
+    return json_is_string(node) ? shape_parse(family, json_string_value(node), result, err)
+                                : shape_from_json(family, node, result, err);
+}
+
+static bool read_shapes(const reader *reader, const json_t *list, int ranks, planned_family *planned) {
     shape *shapes = arena_new(reader->arena, shape, json_array_size(list), reader->err);
+    TRY(shapes);
     planned->shapes = shapes;
     planned->shape_count = json_array_size(list);
     planned->lists_shapes = true;
 
-    for (size_t i = 0; shapes && i < planned->shape_count; i++) {
+    for (size_t i = 0; i < planned->shape_count; i++) {
         const json_t *node = json_array_get(list, i);
-        if (json_is_string(node) ? !shape_parse(planned->family, json_string_value(node), &shapes[i], reader->err)
-                                 : !shape_from_json(planned->family, node, &shapes[i], reader->err)) {
-            return reader_locate(reader, node);
-        }
+        TRY(read_shape(planned->family, node, ranks, &shapes[i], reader->err) || reader_locate(reader, node));
     }
-    return shapes != NULL;
+    return true;
+}
+
+/* The family's own shapes, for this many ranks. */
+static bool set_ranks(const reader *reader, const json_t *node, int ranks, planned_family *planned) {
+    shape *shapes = arena_new(reader->arena, shape, planned->shape_count, reader->err);
+    TRY(shapes);
+    for (size_t i = 0; i < planned->shape_count; i++) {
+        shapes[i] = planned->shapes[i];
+        TRY(world_set(planned->family, ranks, &shapes[i], reader->err) || reader_locate(reader, node));
+    }
+    planned->shapes = shapes;
+    return true;
 }
 
 static bool read_family(const reader *reader, const json_t *node, nightly_plan *plan) {
     const char *name = json_string_value(node);
     const char *l2 = l2_state_names[L2_COLD];
     json_t *shapes = NULL;
+    int64_t ranks = 0;
     if (!name) {
-        TRY(reader_object(reader, node, "an item of \"families\"", "family shapes l2"));
+        TRY(reader_object(reader, node, "an item of \"families\"", "family shapes l2 ranks"));
         TRY(reader_require(reader, node, "a family", "family"));
         TRY(reader_string(reader, node, "family", &name));
         TRY(reader_string(reader, node, "l2", &l2));
         TRY(reader_member(reader, node, "shapes", JSON_ARRAY, &shapes));
+        TRY(!json_object_get(node, "ranks") || read_count(reader, node, "ranks", 1, MAX_RANKS, &ranks));
     }
 
     int state = string_index(l2, l2_state_names, L2_STATE_COUNT);
@@ -142,8 +166,13 @@ static bool read_family(const reader *reader, const json_t *node, nightly_plan *
         return reader_locate(reader, node);
     }
     planned->l2 = (l2_state)state;
-    return (planned->family->steps.count > 0 || reader_fail(reader, node, "%s has no \"steps\" to tune", name)) &&
-           (!shapes || read_shapes(reader, shapes, planned));
+    if (planned->family->steps.count == 0) {
+        return reader_fail(reader, node, "%s has no \"steps\" to tune", name);
+    }
+    if (shapes) {
+        return read_shapes(reader, shapes, (int)ranks, planned);
+    }
+    return ranks == 0 || set_ranks(reader, node, (int)ranks, planned);
 }
 
 static bool read_families(const reader *reader, nightly_plan *plan) {
@@ -166,8 +195,8 @@ static bool read_gpu_type(const reader *reader, const char *name, const json_t *
     TRY(read_count(reader, node, "tasks", 1, GPU_TYPE_MAX_TASKS, &type.task_count));
     TRY(reader_strings(reader, node, "options", &type.options, &type.option_count));
     if (!gpu_type_name_is_valid(name)) {
-        return reader_fail(reader, node, "the GPU type \"%s\" needs a name of up to %d letters, digits, _, - and .",
-                           name, MAX_TYPE_NAME);
+        return reader_fail(reader, node, "the GPU type \"%s\" needs a name of up to %d letters, digits and _ - . +",
+                           name, GPU_TYPE_MAX_NAME);
     }
 
     /* sbatch would take any other word for the script. */
@@ -236,4 +265,15 @@ void nightly_plan_free(nightly_plan *plan) {
     free(plan->families.items);
     free(plan->gpu_types.items);
     arena_free(&plan->arena);
+}
+
+int nightly_plan_most_ranks(const nightly_plan *plan) {
+    int most = 1;
+    for (size_t i = 0; i < plan->families.count; i++) {
+        const planned_family *planned = &plan->families.items[i];
+        for (size_t j = 0; j < planned->shape_count; j++) {
+            most = MAX(most, ranks_world(planned->family, &planned->shapes[j]));
+        }
+    }
+    return most;
 }

@@ -23,10 +23,11 @@ typedef struct {
 typedef ARRAY(gpu_type) gpu_type_list;
 
 enum {
-    GPU_TYPE_MAX_TASKS = 1000
+    GPU_TYPE_MAX_TASKS = 1000,
+    GPU_TYPE_MAX_NAME = 48
 };
 
-/* It goes into the names of jobs and files, so it has letters, digits, '_', '-' and '.' only. */
+/* It goes into the names of jobs and files, so it has only letters, digits and _ - . + */
 bool gpu_type_name_is_valid(const char *name);
 
 typedef struct {
@@ -43,5 +44,8 @@ typedef struct {
 /* A NULL path gives the defaults, with every installed family. Free the result even on failure. */
 bool nightly_plan_load(const char *path, nightly_plan *result, error *err);
 void nightly_plan_free(nightly_plan *plan);
+
+/* Of any planned shape. */
+int nightly_plan_most_ranks(const nightly_plan *plan);
 
 #endif

@@ -1,11 +1,22 @@
 // The server's REST API. Paths are relative, so the dashboard also works behind a proxy that adds a prefix.
-import {element, queryString} from "./dom.js";
+import {element, field, form, queryString, redraw} from "./dom.js";
 
 // Kept for this tab only, and never in an address.
 export const token = {
   get: () => sessionStorage.getItem("token") ?? "",
   set: value => sessionStorage.setItem("token", value.trim()),
 };
+
+export function tokenForm(action) {
+  const signIn = values => {
+    token.set(values.token);
+    redraw();
+  };
+  return form(action, signIn, field("Token", element("input", {name: "token", type: "password", required: true})));
+}
+
+// Without the token, the server sends this sentence in place of what may quote a compiler's log.
+export const logsForm = texts => texts.includes("Reading this needs the server's token.") && tokenForm("Show the logs");
 
 export class Refusal extends Error {
   constructor(status, detail) {

@@ -1,5 +1,5 @@
 // Tuning jobs: following, starting and cancelling them.
-import {get, post, token} from "./api.js";
+import {get, logsForm, post, token} from "./api.js";
 import {address, badge, button, card, element, field, form, link, note, redraw, select, table} from "./dom.js";
 import {moment, typed} from "./format.js";
 
@@ -29,7 +29,8 @@ async function following(id) {
     const jobs = id ? [await get(`jobs/${encodeURIComponent(id)}`)] : (await get("jobs")).jobs;
     if (shown !== (shown = JSON.stringify(jobs))) {
       frame.replaceChildren(jobs.length > 0 ? jobTable(jobs) : note("No jobs yet. Start one below."),
-        id ? element("pre", {}, jobs[0].log || "Its log is empty so far.") : "");
+        id ? element("pre", {}, jobs[0].log || "Its log is empty so far.") : "",
+        logsForm(jobs.flatMap(job => [job.progress, job.log])) || "");
     }
     if (jobs.some(isActive)) {
       setTimeout(() => frame.isConnected && refresh().catch(redraw), PERIOD_MS);
@@ -47,9 +48,9 @@ function parseShapes(text) {
   return text.split(";").filter(shape => shape.trim()).map(parse);
 }
 
-async function start({family, shapes, budget, secret}) {
+async function start({family, shapes, budget, ranks, secret}) {
   token.set(secret);
-  const job = await post("jobs", {family, shapes: parseShapes(shapes), budget_s: Number(budget)});
+  const job = await post("jobs", {family, shapes: parseShapes(shapes), budget_s: Number(budget), ranks: Number(ranks)});
   location.assign(address("jobs", {id: job.id}));
 }
 
@@ -61,6 +62,7 @@ export async function jobsPage({id}, families) {
       field("Shapes (empty for the family's own)",
         element("input", {name: "shapes", size: 36, placeholder: "n=2^20; n=2^24"})),
       field("Budget in seconds", element("input", {name: "budget", type: "number", min: 1, value: 60, required: true})),
+      field("Ranks", element("input", {name: "ranks", type: "number", min: 1, value: 1, required: true})),
       field("The server's token",
         element("input", {name: "secret", type: "password", value: token.get(), required: true})))),
   ];

@@ -1,7 +1,7 @@
 // Shows the page that the address names: #/PAGE?PARAMETERS.
-import {get, token} from "./api.js";
+import {get, token, tokenForm} from "./api.js";
 import {releaseCharts} from "./charts.js";
-import {address, card, element, field, form, link, links, note} from "./dom.js";
+import {address, card, element, link, links, note} from "./dom.js";
 import {familyPage} from "./family.js";
 import {jobsPage} from "./jobs.js";
 import {overview} from "./overview.js";
@@ -31,13 +31,9 @@ function trouble(error) {
     return card("This page cannot be shown", null, element("p", {class: "bad", role: "alert"}, error.message),
       link(address(""), "Back to the overview"));
   }
-  const signIn = values => {
-    token.set(values.token);
-    return show();
-  };
   return card("This server is private", null,
     note(token.get() ? "That is not its token. Try again." : "Enter its token. It is kept in this tab only."),
-    form("Continue", signIn, field("Token", element("input", {name: "token", type: "password", required: true}))));
+    tokenForm("Continue"));
 }
 
 let latest = 0;

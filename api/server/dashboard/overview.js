@@ -1,5 +1,5 @@
 // The first page: what changed lately, what is running, and what people asked for in vain.
-import {download, get, list} from "./api.js";
+import {download, get, list, logsForm} from "./api.js";
 import {address, badge, button, card, code, columns, element, figures, link, note, table, tabs, tree} from "./dom.js";
 import {TONES, change, duration, effect, moment, number, pairs, shapeLink} from "./format.js";
 import {isActive, jobTable} from "./jobs.js";
@@ -63,7 +63,8 @@ function reportCard({at, body: {alarm, counts = {}, troubles = [], results = []}
       ["Before", result => duration(result.previous_time_us), "number"],
       ["Now", result => duration(result.time_us), "number"],
     ], alarming),
-    troubles.map(trouble => element("pre", {}, tree(trouble))));
+    troubles.map(trouble => element("pre", {}, tree(trouble))),
+    logsForm(troubles));
 }
 
 function familiesCard(families) {

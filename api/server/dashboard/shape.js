@@ -1,5 +1,5 @@
 // One problem: its winner, how the search went, what failed, and the winner's history.
-import {get, list} from "./api.js";
+import {get, list, logsForm} from "./api.js";
 import {axis, chart, colour, series, timeAxis} from "./charts.js";
 import {
   address, badge, card, code, columns, element, figures, heading, link, note, select, span, table, tree,
@@ -57,6 +57,7 @@ function parameterCard(family, passed, parameters) {
 function failuresCard(failures, total) {
   return card("Failures", span("muted", `${number(failures.length)} of ${number(total)} trials`),
     failures.length === 0 && note("Every trial passed."),
+    logsForm(failures.map(trial => trial.detail)),
     failures.slice(-FAILURES_SHOWN).map(trial => element("details", {},
       element("summary", {}, badge(trial.outcome, "bad"), " ", code(typed(trial.config).replaceAll(",", " "))),
       element("pre", {}, trial.detail || "No detail was recorded."))),

@@ -16,16 +16,26 @@ static bool same_secret(const char *given, const char *expected) {
            gnutls_memcmp(hashes[0], hashes[1], sizeof hashes[0]) == 0;
 }
 
-static bool check_token(const char *token, const request *request, reply *reply, error *err) {
+/* NULL when there is none. */
+static const char *token_of(const request *request) {
     const char *header = request_header(request, MHD_HTTP_HEADER_AUTHORIZATION);
     const char *given = header && strncasecmp(header, BEARER, strlen(BEARER)) == 0 ? header + strlen(BEARER) : NULL;
-    if (given && same_secret(given + strspn(given, " "), token)) {
+    return given ? given + strspn(given, " ") : NULL;
+}
+
+bool access_has_token(const access_policy *policy, const request *request) {
+    const char *given = token_of(request);
+    return given && policy->token && same_secret(given, policy->token);
+}
+
+static bool check_token(const access_policy *policy, const request *request, reply *reply, error *err) {
+    if (access_has_token(policy, request)) {
         return true;
     }
     reply_add_header(reply, MHD_HTTP_HEADER_WWW_AUTHENTICATE, "Bearer realm=\"tuner\"");
     return reply_refuse(reply, MHD_HTTP_UNAUTHORIZED, err, "%s",
-                        given ? "this is not the server's token"
-                              : "send the server's token as `Authorization: Bearer TOKEN`");
+                        token_of(request) ? "this is not the server's token"
+                                          : "send the server's token as `Authorization: Bearer TOKEN`");
 }
 
 /* Browsers say where a page came from; other clients say nothing. */
@@ -47,5 +57,5 @@ bool access_check(const access_policy *policy, access_level level, const request
         return reply_refuse(reply, MHD_HTTP_FORBIDDEN, err,
                             "this server takes no writes; start it with --token-file FILE or TUNER_TOKEN");
     }
-    return check_token(policy->token, request, reply, err);
+    return check_token(policy, request, reply, err);
 }

@@ -15,6 +15,8 @@ typedef struct {
     bool private_reads;
 } access_policy;
 
+bool access_has_token(const access_policy *policy, const request *request);
+
 /* A refusal sets the reply's status, and its challenge. */
 bool access_check(const access_policy *policy, access_level level, const request *request, reply *reply, error *err);
 

@@ -7,8 +7,12 @@
 #include <unistd.h>
 
 #include "base/chars.h"
-#include "base/digest.h"
+#include "base/files.h"
 #include "base/json_text.h"
+
+enum {
+    MAX_BODY_IN_MEMORY = 32 << 10
+};
 
 void reply_add_header(reply *reply, const char *name, const char *format, ...) {
     if (reply->header_count == REPLY_MAX_HEADERS) {
@@ -30,12 +34,32 @@ bool reply_json(reply *reply, json_t *node, error *err) {
     return text_check(&reply->body, err);
 }
 
-bool reply_json_member(reply *reply, const char *name, json_t *node, error *err) {
-    if (!node) {
-        return false;
+static bool move_body_to_file(reply *reply, error *err) {
+    TRY(reply->file || (reply->file = file_open_temporary(err)));
+    TRY(text_write(&reply->body, reply->file, "the reply", err));
+    text_truncate(&reply->body, 0);
+    return true;
+}
+
+bool reply_spill(reply *reply, error *err) {
+    return reply->body.length <= MAX_BODY_IN_MEMORY || move_body_to_file(reply, err);
+}
+
+bool reply_finish(reply *reply, error *err) {
+    TRY(reply_spill(reply, err));
+    if (!reply->file) {
+        reply->size = reply->constant ? reply->size : reply->body.length;
+        reply->content = digest_of(reply->constant ? reply->constant : text_string(&reply->body), reply->size);
+        return text_check(&reply->body, err);
     }
-    json_t *object = json_pack("{s:o}", name, node);
-    return object ? reply_json(reply, object, err) : error_out_of_memory(err);
+
+    TRY(move_body_to_file(reply, err));
+    text_free(&reply->body);
+    if (fseek(reply->file, 0, SEEK_SET) != 0 || !digest_of_stream(reply->file, &reply->content)) {
+        return error_set_errno(err, "cannot write the reply");
+    }
+    reply->size = file_size(fileno(reply->file));
+    return true;
 }
 
 static unsigned status_of(error_code code) {
@@ -72,28 +96,18 @@ void reply_problem(reply *reply, const error *err) {
     reply->media_type = "application/problem+json";
     reply->status = problem_append_json(err, reply->status, &reply->body);
     text_append(&reply->body, "\n");
-}
-
-/* Each piece is hashed along with the digest of those before it. */
-static bool digest_of_file(FILE *file, digest *result, uint64_t *size) {
-    struct {
-        digest before;
-        char bytes[32768];
-    } piece = {0};
-
-    rewind(file);
-    *size = 0;
-    for (size_t count = 1; count > 0; *size += count) {
-        count = fread(piece.bytes, 1, sizeof piece.bytes, file);
-        piece.before = digest_of(&piece, sizeof piece.before + count);
+    reply->size = reply->body.length;
+    if (reply->status == MHD_HTTP_SERVICE_UNAVAILABLE) {
+        reply_add_header(reply, MHD_HTTP_HEADER_RETRY_AFTER, "1");
     }
-    *result = piece.before;
-    return !ferror(file);
 }
 
-static struct MHD_Response *create_response(reply *reply, digest *content) {
+/* The response takes over the body or the file. */
+static struct MHD_Response *create_response(reply *reply) {
+    if (reply->constant) {
+        return MHD_create_response_from_buffer(reply->size, (void *)reply->constant, MHD_RESPMEM_PERSISTENT);
+    }
     if (!reply->file) {
-        *content = digest_of(text_string(&reply->body), reply->body.length);
         struct MHD_Response *response =
             reply->body.failed
                 ? NULL
@@ -102,9 +116,9 @@ static struct MHD_Response *create_response(reply *reply, digest *content) {
         return response;
     }
 
-    uint64_t size = 0;
-    int descriptor = digest_of_file(reply->file, content, &size) ? fcntl(fileno(reply->file), F_DUPFD_CLOEXEC, 0) : -1;
-    struct MHD_Response *response = descriptor >= 0 ? MHD_create_response_from_fd64(size, descriptor) : NULL;
+    int descriptor = fcntl(fileno(reply->file), F_DUPFD_CLOEXEC, 0);
+    reply_free(reply);
+    struct MHD_Response *response = descriptor >= 0 ? MHD_create_response_from_fd64(reply->size, descriptor) : NULL;
     if (descriptor >= 0 && !response) {
         close(descriptor);
     }
@@ -115,7 +129,8 @@ static bool add_header(struct MHD_Response *response, const char *name, const ch
     return MHD_add_response_header(response, name, value) == MHD_YES;
 }
 
-static bool add_validator(reply *reply, const request *request, const digest *content, struct MHD_Response *response) {
+static bool add_validator(reply *reply, const request *request, struct MHD_Response *response) {
+    const digest *content = &reply->content;
     char tag[sizeof content->hex + 2] = "\"";
     memcpy(tag + 1, content->hex, sizeof content->hex - 1);
     tag[sizeof content->hex] = '"';
@@ -128,15 +143,14 @@ static bool add_validator(reply *reply, const request *request, const digest *co
 }
 
 bool reply_send(reply *reply, const request *request) {
-    digest content;
-    struct MHD_Response *response = create_response(reply, &content);
+    struct MHD_Response *response = create_response(reply);
     if (!response) {
         return false;
     }
 
     reply->status = reply->status ? reply->status : MHD_HTTP_OK;
     bool has_validator = reply->status == MHD_HTTP_OK && !string_equal(request->method, MHD_HTTP_METHOD_POST);
-    bool ok = (!has_validator || add_validator(reply, request, &content, response)) &&
+    bool ok = (!has_validator || add_validator(reply, request, response)) &&
               add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
                          reply->media_type ? reply->media_type : "application/json") &&
               add_header(response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");

@@ -3,6 +3,7 @@
 #define API_SERVER_HTTP_REPLY_H
 
 #include "api/server/http/request.h"
+#include "base/digest.h"
 
 enum {
     REPLY_MAX_HEADERS = 4
@@ -12,7 +13,10 @@ typedef struct {
     unsigned status;
     const char *media_type;
     text body;
-    FILE *file; /* In place of `body`, for what may be large. */
+    FILE *file;           /* Holds what comes before `body`, for what may be large. */
+    const char *constant; /* In place of both: `size` bytes that are never freed. */
+    uint64_t size;
+    digest content;
 
     struct {
         const char *name;
@@ -26,8 +30,11 @@ void reply_add_header(reply *reply, const char *name, const char *format, ...) P
 /* Releases the node. NULL passes on the error of the call that gave it. */
 bool reply_json(reply *reply, json_t *node, error *err);
 
-/* The same, as {"NAME": node}. */
-bool reply_json_member(reply *reply, const char *name, json_t *node, error *err);
+/* Moves the body to the end of the file, once it is large. */
+bool reply_spill(reply *reply, error *err);
+
+/* Sets `size` and `content`. That reads the whole file, so it is for the thread that wrote it. */
+bool reply_finish(reply *reply, error *err);
 
 /* Sets an error and the status that goes with it, and is false. */
 #define reply_refuse(reply, http_status, err, ...)                                                                     \
@@ -36,7 +43,7 @@ bool reply_json_member(reply *reply, const char *name, json_t *node, error *err)
 /* An error as RFC 9457 describes it. A status of 0 is taken from its code. Returns the status. */
 unsigned problem_append_json(const error *err, unsigned status, text *out);
 
-/* Replaces the body with the error. */
+/* Replaces the body with the error, and finishes the reply. */
 void reply_problem(reply *reply, const error *err);
 
 /* A successful GET gets an ETag, and becomes 304 if the client holds it. False when the connection must close. */

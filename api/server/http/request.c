@@ -131,6 +131,14 @@ bool request_choice(const request *request, const char *name, const char *const 
     return error_blame(err, name);
 }
 
+bool request_truth(const request *request, const char *name, bool *result, error *err) {
+    static const char *const truths[] = {"false", "true"};
+    int truth = *result;
+    TRY(request_choice(request, name, truths, COUNT_OF(truths), &truth, err));
+    *result = truth;
+    return true;
+}
+
 bool request_moment(const request *request, const char *name, int64_t *result, error *err) {
     const char *typed = request_value(request, name);
     if (typed && !timestamp_parse(typed, result)) {

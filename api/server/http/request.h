@@ -55,6 +55,7 @@ size_t request_values(const request *request, const char *name, const char *valu
 bool request_integer(const request *request, const char *name, int64_t min, int64_t max, int64_t *result, error *err);
 bool request_choice(const request *request, const char *name, const char *const *choices, size_t count, int *result,
                     error *err);
+bool request_truth(const request *request, const char *name, bool *result, error *err);
 bool request_moment(const request *request, const char *name, int64_t *result, error *err);
 
 /* The body, as a new reference. */

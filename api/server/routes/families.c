@@ -1,6 +1,7 @@
 /* What can be asked about. */
 #include "db/store/families.h"
 #include "api/server/routes/handlers.h"
+#include "api/server/routes/paging.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
 
@@ -20,20 +21,26 @@ static json_t *summary_json(const snapshot *snapshot, const char *name) {
                      (json_int_t)winner_count);
 }
 
-bool get_families(call *call, error *err) {
+static json_t *fetch_families(call *call, const void *filter, int64_t after, int64_t count, error *err) {
+    (void)filter;
     json_t *list = json_array();
-    bool ok = true;
+    bool ok = list != NULL;
     const snapshot *snapshot = live_acquire(call->service->live);
-    for (size_t i = 0; ok && i < snapshot_count(snapshot); i++) {
+    for (size_t i = (size_t)after; ok && i < snapshot_count(snapshot) && json_array_size(list) < (size_t)count; i++) {
         ok = json_array_append_new(list, summary_json(snapshot, snapshot_name(snapshot, i))) == 0;
     }
     live_release(call->service->live);
 
     if (!ok) {
         json_decref(list);
-        return error_out_of_memory(err);
+        error_out_of_memory(err);
     }
-    return reply_json_member(&call->reply, "families", list, err);
+    return ok ? list : NULL;
+}
+
+bool get_families(call *call, error *err) {
+    static const paged_list families = {"families", fetch_families, 1000, .by_position = true, .is_whole = true};
+    return page_reply(call, &families, NULL, err);
 }
 
 static json_t *dimension_json(const dimension *dimension) {

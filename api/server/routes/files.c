@@ -31,8 +31,9 @@ static bool send_file(call *call, const char *path, error *err) {
     reply_add_header(reply, "Cache-Control", "no-cache");
     reply_add_header(reply, "Content-Security-Policy",
                      "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'");
-    text_append_bytes(&reply->body, file->data, file->size);
-    return text_check(&reply->body, err);
+    reply->constant = file->data;
+    reply->size = file->size;
+    return true;
 }
 
 bool get_dashboard(call *call, error *err) {

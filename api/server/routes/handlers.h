@@ -13,6 +13,9 @@ handler get_families, get_family;
 /* results.c */
 handler get_gpus, get_winners, get_history, get_trials, get_misses, get_reports, get_report;
 
+/* winners.c */
+handler get_explanation, post_pin, post_unpin, post_rollback;
+
 /* transfers.c */
 handler get_export, post_results;
 

@@ -6,14 +6,17 @@
 #include <stdlib.h>
 
 #include "api/server/routes/handlers.h"
+#include "api/server/routes/logs.h"
 #include "api/server/routes/paging.h"
 #include "base/chars.h"
 #include "db/import/fields.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/shape.h"
+#include "kernels/model/world.h"
 
 enum {
     MAX_SHAPES = 100,
+    MAX_RANKS = 1024,
     MAX_BUDGET_S = 7 * 86400,
     DEFAULT_BUDGET_S = 60
 };
@@ -22,29 +25,34 @@ static bool set(json_t *job, const char *name, json_t *node, error *err) {
     return json_object_set_new(job, name, node) == 0 || error_out_of_memory(err);
 }
 
-static bool add_shapes(const family *family, const json_t *given, json_t *job, error *err) {
+static bool add_shapes(const family *family, const json_t *given, int ranks, json_t *job, error *err) {
     if (json_array_size(given) == 0 && family->shape_count == 0) {
         error_set(err, ERROR_INVALID, "%s lists no shapes of its own; give some", family->name);
         return error_blame(err, "shapes");
     }
 
+    for (size_t i = 0; json_array_size(given) == 0 && i < family->shape_count; i++) {
+        shape listed = family->shapes[i];
+        TRY(world_set(family, ranks, &listed, err));
+    }
+
     bool ok = set(job, "shapes", json_array(), err);
     for (size_t i = 0; ok && i < json_array_size(given); i++) {
         shape shape;
-        ok = shape_from_json(family, json_array_get(given, i), &shape, err) &&
+        ok = world_read_shape(family, json_array_get(given, i), ranks, &shape, err) &&
              (json_array_append_new(json_object_get(job, "shapes"), shape_to_json(family, &shape)) == 0 ||
               error_out_of_memory(err));
     }
     return ok;
 }
 
-static bool add_family(const char *name, const json_t *shapes, json_t *job, error *err) {
+static bool add_family(const char *name, const json_t *shapes, int ranks, json_t *job, error *err) {
     if (!string_is_identifier(name)) {
         error_set(err, ERROR_INVALID, "a job takes the name of a family that is installed on the server, never a path");
         return error_blame(err, "family");
     }
     family *family = catalog_load(name, err);
-    bool ok = family && set(job, "family", json_string(name), err) && add_shapes(family, shapes, job, err);
+    bool ok = family && set(job, "family", json_string(name), err) && add_shapes(family, shapes, ranks, job, err);
     family_free(family);
     return ok;
 }
@@ -85,22 +93,37 @@ static bool add_search(const job_host *host, fields *fields, json_t *job, error 
         return error_blame(err, "strategy");
     }
 
-    return set(job, "budget_s", json_integer(budget_s ? budget_s : DEFAULT_BUDGET_S), err) &&
-           set(job, "l2", json_string(l2_state_names[l2]), err) &&
-           (!trials || set(job, "trials", json_integer(trials), err)) &&
-           (!field_given(fields, "seed") || set(job, "seed", json_integer(seed), err)) &&
-           (!field_given(fields, "strategy") || set(job, "strategy", json_string(strategy), err));
+    TRY(set(job, "budget_s", json_integer(budget_s ? budget_s : DEFAULT_BUDGET_S), err));
+    TRY(set(job, "l2", json_string(l2_state_names[l2]), err));
+    TRY(!trials || set(job, "trials", json_integer(trials), err));
+    TRY(!field_given(fields, "seed") || set(job, "seed", json_integer(seed), err));
+    return !field_given(fields, "strategy") || set(job, "strategy", json_string(strategy), err);
+}
+
+static bool add_ranks(call *call, int ranks, json_t *job, error *err) {
+    int most = runner_most_ranks(&call->service->host->devices, json_string_value(json_object_get(job, "gpu")));
+    if (ranks > most) {
+        reply_refuse(&call->reply, MHD_HTTP_CONFLICT, err,
+                     "%d ranks need as many neighbouring GPUs of one model, but this server has %d", ranks, most);
+        return error_blame(err, "ranks");
+    }
+    return ranks == 1 || set(job, "ranks", json_integer(ranks), err);
 }
 
 static bool read_job(call *call, const json_t *body, json_t *job, error *err) {
     fields fields = fields_of(body, FIELD_NAMES("family"), err);
-    fields_allow_only(&fields, FIELD_NAMES("family", "shapes", "budget_s", "trials", "strategy", "seed", "l2", "gpu"));
+    fields_allow_only(&fields,
+                      FIELD_NAMES("family", "shapes", "budget_s", "trials", "strategy", "seed", "l2", "gpu", "ranks"));
     const char *family_name = field_string(&fields, "family");
     const json_t *shapes = field_objects(&fields, "shapes", MAX_SHAPES);
     const char *gpu = field_given(&fields, "gpu") ? field_string(&fields, "gpu") : NULL;
+    int ranks = field_given(&fields, "ranks") ? (int)field_integer(&fields, "ranks", 1, MAX_RANKS) : 1;
+    TRY(fields.ok);
 
-    return fields.ok && add_family(family_name, shapes, job, err) &&
-           add_search(call->service->host, &fields, job, err) && add_gpu(call, gpu, job, err);
+    TRY(add_family(family_name, shapes, ranks, job, err));
+    TRY(add_search(call->service->host, &fields, job, err));
+    TRY(add_gpu(call, gpu, job, err));
+    return add_ranks(call, ranks, job, err);
 }
 
 static bool enqueue(call *call, const json_t *job, error *err) {
@@ -123,14 +146,18 @@ bool post_job(call *call, error *err) {
     return ok;
 }
 
+static json_t *fetch_jobs(call *call, const void *filter, int64_t after, int64_t count, error *err) {
+    (void)filter;
+    return logs_withhold(call, jobs_list(call->store, after, count, err), err);
+}
+
 bool get_jobs(call *call, error *err) {
-    page page;
-    return page_read(&call->request, &page, err) &&
-           page_reply(&page, "jobs", jobs_list(call->store, page.after, page.fetch, err), &call->reply, err);
+    static const paged_list jobs = {"jobs", fetch_jobs, .items_at_once = 100};
+    return page_reply(call, &jobs, NULL, err);
 }
 
 bool get_job(call *call, error *err) {
-    return reply_json(&call->reply, jobs_get(call->store, call_id(call), err), err);
+    return reply_json(&call->reply, logs_withhold(call, jobs_get(call->store, call_id(call), err), err), err);
 }
 
 bool post_job_cancel(call *call, error *err) {

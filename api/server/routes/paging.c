@@ -1,33 +1,63 @@
 #include "api/server/routes/paging.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/json_text.h"
 
 enum {
     DEFAULT_LIMIT = 100,
     MAX_LIMIT = 1000
 };
 
-bool page_read(const request *request, page *result, error *err) {
-    *result = (page){.limit = DEFAULT_LIMIT};
-    bool ok = request_integer(request, "after", 0, INT64_MAX, &result->after, err) &&
-              request_integer(request, "limit", 1, MAX_LIMIT, &result->limit, err);
-    result->fetch = ok ? result->limit + 1 : 0;
-    return ok;
-}
+typedef struct {
+    int64_t after;
+    int64_t limit;
+    int64_t written;
+    bool has_more;
+} page;
 
-bool page_reply(const page *page, const char *name, json_t *items, reply *reply, error *err) {
-    if (!items) {
-        return false;
+/* One item more than is wanted tells whether the list goes on. */
+static bool append_some(call *call, const paged_list *list, const void *filter, page *page, error *err) {
+    int64_t wanted = MIN(page->limit - page->written, list->items_at_once);
+    json_t *items = list->fetch(call, filter, page->after, wanted + 1, err);
+    TRY(items);
+
+    page->has_more = json_array_size(items) > (size_t)wanted;
+    for (size_t i = 0; i < MIN(json_array_size(items), (size_t)wanted); i++) {
+        const json_t *item = json_array_get(items, i);
+        text_append(&call->reply.body, page->written++ > 0 ? "," : "");
+        text_append_json(&call->reply.body, item);
+        page->after = list->by_position ? page->after + 1 : json_integer_value(json_object_get(item, "id"));
     }
-    size_t limit = (size_t)page->limit;
-    bool more = json_array_remove(items, limit) == 0;
-    json_t *next = more ? json_object_get(json_array_get(items, limit - 1), "id") : json_null();
-
-    json_t *object = json_pack("{s:o, s:O}", name, items, "next", next);
-    return object ? reply_json(reply, object, err) : error_out_of_memory(err);
+    json_decref(items);
+    return reply_spill(&call->reply, err);
 }
 
-int64_t call_id(const call *call) {
-    return call->operand[strspn(call->operand, "0123456789")] ? 0 : strtoll(call->operand, NULL, 10);
+static bool append_items(call *call, const paged_list *list, const void *filter, page *page, error *err) {
+    do {
+        TRY(append_some(call, list, filter, page, err));
+    } while (page->has_more && page->written < page->limit);
+    return true;
+}
+
+bool page_reply(call *call, const paged_list *list, const void *filter, error *err) {
+    const request *request = &call->request;
+    bool is_whole = list->is_whole && !request_value(request, "limit") && !request_value(request, "after");
+    page page = {.limit = is_whole ? INT64_MAX : DEFAULT_LIMIT};
+    TRY(request_integer(request, "after", 0, INT64_MAX, &page.after, err));
+    TRY(request_integer(request, "limit", 1, MAX_LIMIT, &page.limit, err));
+
+    text *out = &call->reply.body;
+    text_printf(out, "{\"%s\":[", list->name);
+    TRY(!call->store || store_begin(call->store, STORE_READ, err));
+    bool ok = append_items(call, list, filter, &page, err);
+    TRY(call->store ? store_end(call->store, ok, err) : ok);
+
+    if (page.has_more) {
+        text_printf(out, "],\"next\":%" PRId64 "}\n", page.after);
+    } else {
+        text_append(out, is_whole ? "]}\n" : "],\"next\":null}\n");
+    }
+    return true;
 }

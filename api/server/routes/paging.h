@@ -1,21 +1,24 @@
-/* Long lists come in pages: a reply's `next` is the `after` of the page that follows, or null on the last. */
+/*
+ * Lists come in pages: a reply's `next` is the `after` of the page that follows, or null on the last. A page is read
+ * from the database a few items at a time, and waits for the client in a file, so its size costs no memory.
+ */
 #ifndef API_SERVER_ROUTES_PAGING_H
 #define API_SERVER_ROUTES_PAGING_H
 
 #include "api/server/routes/routes.h"
 
 typedef struct {
-    int64_t after;
-    int64_t limit;
-    int64_t fetch; /* How many items to ask the store for: one more, to learn whether there is a next page. */
-} page;
+    const char *name;
 
-bool page_read(const request *request, page *result, error *err);
+    /* An array of the items that follow `after`, or the first ones for 0. Fewer than `count` end the list. */
+    json_t *(*fetch)(call *call, const void *filter, int64_t after, int64_t count, error *err);
 
-/* {"NAME": items, "next": id}. Releases the items; NULL passes on their error. */
-bool page_reply(const page *page, const char *name, json_t *items, reply *reply, error *err);
+    int64_t items_at_once;
+    bool by_position; /* `after` counts items. Otherwise it is the "id" of one. */
+    bool is_whole;    /* Unless `limit` or `after` is given, it comes in one piece, with no `next`. */
+} paged_list;
 
-/* The {id} of a path. One that is no number is 0, which nothing has. */
-int64_t call_id(const call *call);
+/* Replies {"NAME": [...], "next": ...}. */
+bool page_reply(call *call, const paged_list *list, const void *filter, error *err);
 
 #endif

@@ -1,41 +1,50 @@
 #include <microhttpd.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "api/server/routes/handlers.h"
+#include "api/server/service/database_file.h"
 #include "base/chars.h"
 
 #define TAKES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define NOTHING ((const char *const[]){NULL})
-#define PLACE "gpu", "sm_count", "shape", "l2"
+#define PROBLEM "gpu", "sm_count", "shape", "l2"
 #define PAGE "after", "limit"
 
 /* clang-format off */
 const route routes[] = {
-    {"GET",  "/v1/best/{family}",     get_best,           ACCESS_READ,  false, NULL,    BODY_NONE},
-    {"GET",  "/healthz",              get_health,         ACCESS_OPEN,  false, NULL,    BODY_NONE},
-    {"POST", "/v1/best/{family}",     post_best,          ACCESS_READ,  false, NOTHING, BODY_JSON},
-    {"GET",  "/v1/families",          get_families,       ACCESS_READ,  false, NOTHING, BODY_NONE},
-    {"GET",  "/v1/families/{family}", get_family,         ACCESS_READ,  true,  NOTHING, BODY_NONE},
-    {"GET",  "/v1/gpus",              get_gpus,           ACCESS_READ,  true,  NOTHING, BODY_NONE},
-    {"GET",  "/v1/winners/{family}",  get_winners,        ACCESS_READ,  true,  TAKES(PLACE), BODY_NONE},
-    {"GET",  "/v1/trials/{family}",   get_trials,         ACCESS_READ,  true,
-     TAKES(PLACE, "outcome", "since", PAGE), BODY_NONE},
-    {"GET",  "/v1/history",           get_history,        ACCESS_READ,  true,
-     TAKES("family", PLACE, "since", PAGE), BODY_NONE},
-    {"GET",  "/v1/misses",            get_misses,         ACCESS_READ,  true,  TAKES("family", "limit"), BODY_NONE},
-    {"GET",  "/v1/reports",           get_reports,        ACCESS_READ,  true,  TAKES(PAGE), BODY_NONE},
-    {"GET",  "/v1/reports/{id}",      get_report,         ACCESS_READ,  true,  NOTHING, BODY_NONE},
-    {"GET",  "/v1/export",            get_export,         ACCESS_READ,  true,
+    {"GET",  "/v1/best/{family}",      get_best,           ACCESS_READ,  NEEDS_NOTHING, NULL,        BODY_NONE},
+    {"GET",  "/healthz",               get_health,         ACCESS_OPEN,  NEEDS_NOTHING, NULL,        BODY_NONE},
+    {"POST", "/v1/best/{family}",      post_best,          ACCESS_READ,  NEEDS_THREAD,  NOTHING,     BODY_JSON},
+    {"GET",  "/v1/families",           get_families,       ACCESS_READ,  NEEDS_THREAD,  TAKES(PAGE), BODY_NONE},
+    {"GET",  "/v1/families/{family}",  get_family,         ACCESS_READ,  NEEDS_STORE,   NOTHING,     BODY_NONE},
+    {"GET",  "/v1/gpus",               get_gpus,           ACCESS_READ,  NEEDS_STORE,   TAKES(PAGE), BODY_NONE},
+    {"GET",  "/v1/winners/{family}",   get_winners,        ACCESS_READ,  NEEDS_STORE,
+     TAKES(PROBLEM, "interconnect", PAGE), BODY_NONE},
+    {"POST", "/v1/winners/{family}/pin",      post_pin,      ACCESS_WRITE, NEEDS_STORE, NOTHING,     BODY_JSON},
+    {"POST", "/v1/winners/{family}/unpin",    post_unpin,    ACCESS_WRITE, NEEDS_STORE, NOTHING,     BODY_JSON},
+    {"POST", "/v1/winners/{family}/rollback", post_rollback, ACCESS_WRITE, NEEDS_STORE, NOTHING,     BODY_JSON},
+    {"GET",  "/v1/explain/{family}",   get_explanation,    ACCESS_READ,  NEEDS_STORE,
+     TAKES(PROBLEM, "interconnect", "whole_name"), BODY_NONE},
+    {"GET",  "/v1/trials/{family}",    get_trials,         ACCESS_READ,  NEEDS_STORE,
+     TAKES(PROBLEM, "outcome", "since", PAGE), BODY_NONE},
+    {"GET",  "/v1/history",            get_history,        ACCESS_READ,  NEEDS_STORE,
+     TAKES("family", PROBLEM, "interconnect", "since", PAGE), BODY_NONE},
+    {"GET",  "/v1/misses",             get_misses,         ACCESS_READ,  NEEDS_STORE,
+     TAKES("family", "gpu", PAGE), BODY_NONE},
+    {"GET",  "/v1/reports",            get_reports,        ACCESS_READ,  NEEDS_STORE,   TAKES(PAGE), BODY_NONE},
+    {"GET",  "/v1/reports/{id}",       get_report,         ACCESS_READ,  NEEDS_STORE,   NOTHING,     BODY_NONE},
+    {"GET",  "/v1/export",             get_export,         ACCESS_READ,  NEEDS_STORE,
      TAKES("format", "family*", "gpu*", "l2", "trials", "since"), BODY_NONE},
-    {"POST", "/v1/results",           post_results,       ACCESS_WRITE, true,  NOTHING, BODY_UPLOAD},
-    {"GET",  "/v1/jobs",              get_jobs,           ACCESS_READ,  true,  TAKES(PAGE), BODY_NONE},
-    {"POST", "/v1/jobs",              post_job,           ACCESS_WRITE, true,  NOTHING, BODY_JSON},
-    {"GET",  "/v1/jobs/{id}",         get_job,            ACCESS_READ,  true,  NOTHING, BODY_NONE},
-    {"POST", "/v1/jobs/{id}/cancel",  post_job_cancel,    ACCESS_WRITE, true,  NOTHING, BODY_NONE},
-    {"GET",  "/metrics",              get_metrics,        ACCESS_READ,  true,  NULL,    BODY_NONE},
-    {"GET",  "/openapi.json",         get_openapi,        ACCESS_OPEN,  false, NULL,    BODY_NONE},
-    {"GET",  "/",                     get_dashboard,      ACCESS_OPEN,  false, NULL,    BODY_NONE},
-    {"GET",  "/dashboard/{file}",     get_dashboard_file, ACCESS_OPEN,  false, NULL,    BODY_NONE},
+    {"POST", "/v1/results",            post_results,       ACCESS_WRITE, NEEDS_STORE,   NOTHING,     BODY_UPLOAD},
+    {"GET",  "/v1/jobs",               get_jobs,           ACCESS_READ,  NEEDS_STORE,   TAKES(PAGE), BODY_NONE},
+    {"POST", "/v1/jobs",               post_job,           ACCESS_WRITE, NEEDS_STORE,   NOTHING,     BODY_JSON},
+    {"GET",  "/v1/jobs/{id}",          get_job,            ACCESS_READ,  NEEDS_STORE,   NOTHING,     BODY_NONE},
+    {"POST", "/v1/jobs/{id}/cancel",   post_job_cancel,    ACCESS_WRITE, NEEDS_STORE,   NOTHING,     BODY_NONE},
+    {"GET",  "/metrics",               get_metrics,        ACCESS_READ,  NEEDS_STORE,   NULL,        BODY_NONE},
+    {"GET",  "/openapi.json",          get_openapi,        ACCESS_OPEN,  NEEDS_NOTHING, NULL,        BODY_NONE},
+    {"GET",  "/",                      get_dashboard,      ACCESS_OPEN,  NEEDS_NOTHING, NULL,        BODY_NONE},
+    {"GET",  "/dashboard/{file}",      get_dashboard_file, ACCESS_OPEN,  NEEDS_NOTHING, NULL,        BODY_NONE},
 };
 /* clang-format on */
 
@@ -85,17 +94,19 @@ const route *routes_find(call *call, error *err) {
 }
 
 bool route_run(const route *route, call *call, error *err) {
-    if (!request_read_parameters(&call->request, err) ||
-        (route->parameters && !request_check_parameters(&call->request, route->parameters, err))) {
-        return false;
-    }
-    if (!route->needs_store) {
+    TRY(request_read_parameters(&call->request, err));
+    TRY(!route->parameters || request_check_parameters(&call->request, route->parameters, err));
+    if (route->needs != NEEDS_STORE) {
         return route->handle(call, err);
     }
 
     store_mode mode = route->access == ACCESS_WRITE ? STORE_WRITE : STORE_READ;
-    call->store = service_open_store(call->service, mode, err);
+    call->store = database_file_open(call->service->database_path.data, mode, err);
     bool ok = call->store && route->handle(call, err);
-    service_close_store(call->service, mode, call->store);
+    store_close(call->store);
     return ok;
+}
+
+int64_t call_id(const call *call) {
+    return string_is_digits(call->operand) ? strtoll(call->operand, NULL, 10) : 0;
 }

@@ -1,5 +1,4 @@
-/* The routes, as rows of one table in routes.c. api/server/openapi.json describes them, and a test holds the two
- * together. */
+/* The routes, as rows of one table in routes.c. openapi.json describes them, and a test holds the two together. */
 #ifndef API_SERVER_ROUTES_ROUTES_H
 #define API_SERVER_ROUTES_ROUTES_H
 
@@ -13,6 +12,7 @@ typedef struct {
     reply reply;
     char operand[128]; /* What stood in the path for the route's {placeholder}. */
     store *store;      /* Open while the handler runs, unless the route needs none. */
+    bool has_token;    /* Set only for a route that needs the store. */
 } call;
 
 /* The error of a handler that fails becomes the reply. */
@@ -24,12 +24,18 @@ typedef enum {
     BODY_UPLOAD
 } body_kind;
 
+typedef enum {
+    NEEDS_NOTHING, /* It never waits and takes microseconds, so it runs on the event loop. */
+    NEEDS_THREAD,
+    NEEDS_STORE, /* And a thread. */
+} route_needs;
+
 typedef struct {
     const char *method;
     const char *path;
     handler *handle;
     access_level access;
-    bool needs_store;
+    route_needs needs;
     const char *const *parameters; /* See request_check_parameters. With NULL, the handler checks them. */
     body_kind body;
 } route;
@@ -40,5 +46,8 @@ extern const size_t route_count;
 /* Fills in the call's operand. A path with no route is 404; one that takes other methods, 405. */
 const route *routes_find(call *call, error *err);
 bool route_run(const route *route, call *call, error *err);
+
+/* The {id} of a path. One that is no number is 0, which nothing has. */
+int64_t call_id(const call *call);
 
 #endif

@@ -3,12 +3,12 @@
 
 #include "api/export/export.h"
 #include "api/server/routes/handlers.h"
+#include "api/server/routes/logs.h"
 #include "base/chars.h"
 #include "base/files.h"
 #include "db/import/import.h"
 
 bool get_export(call *call, error *err) {
-    static const char *const truths[] = {"false", "true"};
     const request *request = &call->request;
     const char *families[REQUEST_MAX_PARAMETERS];
     const char *gpus[REQUEST_MAX_PARAMETERS];
@@ -20,14 +20,10 @@ bool get_export(call *call, error *err) {
         .gpu_count = request_values(request, "gpu", gpus),
     };
     int l2 = L2_COLD;
-    int trials = false;
-    if (!request_choice(request, "l2", l2_state_names, L2_STATE_COUNT, &l2, err) ||
-        !request_choice(request, "trials", truths, COUNT_OF(truths), &trials, err) ||
-        !request_moment(request, "since", &wanted.since, err)) {
-        return false;
-    }
+    TRY(request_choice(request, "l2", l2_state_names, L2_STATE_COUNT, &l2, err));
+    TRY(request_truth(request, "trials", &wanted.trials, err));
+    TRY(request_moment(request, "since", &wanted.since, err));
     wanted.l2 = (l2_state)l2;
-    wanted.trials = trials;
 
     reply *reply = &call->reply;
     const export_format *format = export_find_format(&wanted, err);
@@ -35,6 +31,9 @@ bool get_export(call *call, error *err) {
     if (!reply->file || !export_write(call->store, &wanted, reply->file, err)) {
         reply->status = err->code == ERROR_LIMIT ? MHD_HTTP_CONFLICT : 0; /* The family's fault, not the request's. */
         return false;
+    }
+    if (wanted.trials && string_equal(format->name, "jsonl")) {
+        TRY(logs_withhold_from_export(call, err));
     }
     reply->media_type = format->media_type;
     reply_add_header(reply, MHD_HTTP_HEADER_CONTENT_DISPOSITION, "attachment; filename=\"%s\"", format->file_name);

@@ -46,6 +46,7 @@ static void build_command(const json_t *request, const char *database_path, int 
     end_word(words);
 
     add_option(words, "budget", json_object_get(request, "budget_s"));
+    add_option(words, "ranks", json_object_get(request, "ranks"));
     add_option(words, "trials", json_object_get(request, "trials"));
     add_option(words, "strategy", json_object_get(request, "strategy"));
     add_option(words, "seed", json_object_get(request, "seed"));

@@ -2,44 +2,42 @@
 
 #include <stdlib.h>
 
+#include "api/server/service/database_file.h"
 #include "api/server/service/ticker.h"
 
 struct live {
     pthread_rwlock_t reading;
     snapshot *snapshot;
 
-    pthread_mutex_t refreshing; /* Guards the store, and the loading and freeing of snapshots. */
-    store *store;
-    int64_t change_count;
+    pthread_mutex_t refreshing; /* Guards the rest, and the loading and freeing of snapshots. */
+    const char *path;
+    database_watch watch;
+    ino_t inode; /* Of the file that the snapshot came from. */
     ticker ticker;
 };
 
-static bool refresh(live *live, error *err) {
-    int64_t change_count = 0;
-    if (!store_change_count(live->store, &change_count, err)) {
-        return false;
-    }
-    if (live->snapshot && change_count == live->change_count) {
-        return true;
-    }
-
+static bool reload(live *live, error *err) {
     snapshot *previous = live->snapshot;
-    snapshot *next = snapshot_load(live->store, previous, err);
-    if (!next) {
-        return false;
-    }
+    ino_t inode = live->watch.seen.st_ino;
+    store *store = database_file_open(live->path, STORE_READ, err);
+    snapshot *next = store ? snapshot_load(store, inode == live->inode ? previous : NULL, err) : NULL;
+    store_close(store);
+    TRY(next);
+
     pthread_rwlock_wrlock(&live->reading);
     live->snapshot = next;
     pthread_rwlock_unlock(&live->reading);
-
-    live->change_count = change_count;
+    live->inode = inode;
     snapshot_free(previous);
     return true;
 }
 
 bool live_refresh(live *live, error *err) {
     pthread_mutex_lock(&live->refreshing);
-    bool ok = refresh(live, err);
+    bool ok = !database_file_may_have_changed(live->path, &live->watch) || reload(live, err);
+    if (!ok) {
+        live->watch = (database_watch){0};
+    }
     pthread_mutex_unlock(&live->refreshing);
     return ok;
 }
@@ -59,10 +57,10 @@ live *live_start(const char *database_path, error *err) {
     *live = (struct live){
         .reading = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP,
         .refreshing = PTHREAD_MUTEX_INITIALIZER,
-        .store = store_open(database_path, STORE_READ, err),
+        .path = database_path,
         .ticker = {"read the database", 200, follow, live},
     };
-    if (live->store && refresh(live, err) && ticker_start(&live->ticker, err)) {
+    if (live_refresh(live, err) && ticker_start(&live->ticker, err)) {
         return live;
     }
     live_stop(live);
@@ -73,7 +71,6 @@ void live_stop(live *live) {
     if (live) {
         ticker_stop(&live->ticker);
         snapshot_free(live->snapshot);
-        store_close(live->store);
         free(live);
     }
 }

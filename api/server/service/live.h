@@ -1,4 +1,4 @@
-/* A snapshot that follows the database, so that queries never wait for SQLite or for a writer. */
+/* A snapshot that follows the database, even to another file, so that queries never wait for SQLite or a writer. */
 #ifndef API_SERVER_SERVICE_LIVE_H
 #define API_SERVER_SERVICE_LIVE_H
 
@@ -6,6 +6,7 @@
 
 typedef struct live live;
 
+/* The path must outlive it. */
 live *live_start(const char *database_path, error *err);
 void live_stop(live *live);
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "api/server/service/database_file.h"
 #include "api/server/service/ticker.h"
 #include "base/chars.h"
 #include "db/store/keys.h"
@@ -37,7 +38,7 @@ struct miss_counter {
     slot tables[2][SLOT_COUNT];
     miss misses[SLOT_COUNT];
     _Atomic uint64_t dropped;
-    store *store;
+    const char *database_path;
     ticker ticker;
 };
 
@@ -89,7 +90,9 @@ static bool store_counts(void *context, error *err) {
                 (miss){asked->family, asked->gpu, asked->sm_count, slot->shape_key.data, asked->l2, slot->count};
         }
     }
-    bool ok = count == 0 || misses_add(counter->store, counter->misses, count, err);
+    store *store = count > 0 ? database_file_open(counter->database_path, STORE_WRITE, err) : NULL;
+    bool ok = count == 0 || (store && misses_add(store, counter->misses, count, err));
+    store_close(store);
 
     for (slot *slot = full; slot < full + SLOT_COUNT; slot++) {
         slot->count = 0;
@@ -107,8 +110,8 @@ miss_counter *miss_counter_start(const char *database_path, error *err) {
     pthread_mutex_init(&counter->lock, NULL);
     counter->counting = counter->tables[0];
     counter->ticker = (ticker){.purpose = "count missed queries", PERIOD_MS, store_counts, counter};
-    counter->store = store_open(database_path, STORE_WRITE, err);
-    if (counter->store && ticker_start(&counter->ticker, err)) {
+    counter->database_path = database_path;
+    if (ticker_start(&counter->ticker, err)) {
         return counter;
     }
     miss_counter_stop(counter);
@@ -120,7 +123,6 @@ void miss_counter_stop(miss_counter *counter) {
         error ignored; /* The counts are a hint, not a result. */
         ticker_stop(&counter->ticker);
         store_counts(counter, &ignored);
-        store_close(counter->store);
         free(counter);
     }
 }

@@ -6,6 +6,7 @@
 
 typedef struct miss_counter miss_counter;
 
+/* The path must outlive it. */
 miss_counter *miss_counter_start(const char *database_path, error *err);
 
 /* Stores what is left. */

@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <unistd.h>
 
+#include "api/server/service/database_file.h"
 #include "api/server/service/job_process.h"
 #include "api/server/service/ticker.h"
+#include "base/chars.h"
 #include "base/digest.h"
 #include "db/store/jobs.h"
 
@@ -15,14 +18,17 @@ enum {
 };
 
 typedef struct {
-    int64_t job_id; /* 0 while the device is free. */
+    int64_t job_id; /* Of the job whose first rank is on this device, or 0. */
+    int ranks;
     job_process process;
     error not_started; /* Kept until the database has taken it. */
     digest stored_log;
 } slot;
 
 struct runner {
-    store *store;
+    const char *database_path;
+    database_watch watch;
+    store *store; /* Open during a poll. */
     const gpu_list *devices;
     int lock_file;
     bool holds_lock;
@@ -34,20 +40,40 @@ struct runner {
     slot slots[];
 };
 
+int runner_most_ranks(const gpu_list *devices, const char *gpu_name) {
+    int most = 0;
+    int row = 0;
+    for (size_t i = 0; i < devices->count; i++) {
+        row = i > 0 && gpu_is_same_model(&devices->items[i], &devices->items[i - 1]) ? row + 1 : 1;
+        most = !gpu_name || string_equal(devices->items[i].name, gpu_name) ? MAX(most, row) : most;
+    }
+    return most;
+}
+
+static job_devices free_devices_from(const runner *runner, int device) {
+    const gpu_model *model = &runner->devices->items[device];
+    job_devices found = {device, model->name, 0, runner_most_ranks(runner->devices, model->name)};
+    for (size_t i = (size_t)device; i < runner->devices->count && runner->slots[i].job_id == 0 &&
+                                    gpu_is_same_model(&runner->devices->items[i], model);
+         i++) {
+        found.free_count++;
+    }
+    return found;
+}
+
 static bool start_next(runner *runner, int device, error *err) {
     slot *slot = &runner->slots[device];
     int64_t id = 0;
-    if (!jobs_claim(runner->store, device, runner->devices->items[device].name, &id, err)) {
-        return false;
-    }
+    TRY(jobs_claim(runner->store, free_devices_from(runner, device), &id, err));
     if (id == 0) {
         return true;
     }
 
     error why;
     json_t *job = jobs_get(runner->store, id, &why);
-    bool started = job && job_process_start(json_object_get(job, "request"), store_path(runner->store), device,
-                                            &slot->process, &why);
+    const json_t *request = json_object_get(job, "request");
+    bool started = job && job_process_start(request, runner->database_path, device, &slot->process, &why);
+    slot->ranks = (int)MAX(1, json_integer_value(json_object_get(request, "ranks")));
     json_decref(job);
     slot->job_id = id;
     slot->not_started = started ? (error){0} : why;
@@ -88,36 +114,66 @@ static bool record_end(runner *runner, slot *slot, error *err) {
     return ok;
 }
 
-static bool watch(runner *runner, slot *slot, bool stopping, error *err) {
+static bool poll_job(runner *runner, slot *slot, error *err) {
     if (slot->not_started.code != ERROR_NONE) {
         return record_failed_start(runner, slot, err);
     }
     if (job_process_has_ended(&slot->process)) {
         return store_progress(runner, slot, err) && record_end(runner, slot, err);
     }
-    bool cancelling = false;
-    bool ok = jobs_is_cancelling(runner->store, slot->job_id, &cancelling, err);
-    if (stopping || cancelling) {
+    bool wanted = true;
+    TRY(jobs_is_running(runner->store, slot->job_id, &wanted, err));
+    if (!wanted) {
         job_process_interrupt(&slot->process);
     }
-    return ok && store_progress(runner, slot, err);
+    return store_progress(runner, slot, err);
+}
+
+static bool has_jobs(const runner *runner) {
+    bool found = false;
+    for (size_t i = 0; i < runner->devices->count; i++) {
+        found |= runner->slots[i].job_id != 0;
+    }
+    return found;
+}
+
+static bool poll_devices(runner *runner, bool stopping, error *err) {
+    bool ok = has_jobs(runner) || jobs_recover(runner->store, err);
+    for (int device = 0; device < (int)runner->devices->count;) {
+        slot *slot = &runner->slots[device];
+        ok &= slot->job_id ? poll_job(runner, slot, err) : stopping || start_next(runner, device, err);
+        device += slot->job_id ? slot->ranks : 1;
+    }
+    return ok;
+}
+
+/* Says whether any has yet to end. */
+static bool interrupt_jobs(runner *runner) {
+    bool any = false;
+    for (size_t i = 0; i < runner->devices->count; i++) {
+        job_process_interrupt(&runner->slots[i].process);
+        any |= !job_process_has_ended(&runner->slots[i].process);
+    }
+    return any;
 }
 
 static bool poll_jobs(void *context, error *err) {
     runner *runner = context;
     bool stopping = runner->stopping;
-    bool ok = true;
-    if (!runner->holds_lock && flock(runner->lock_file, LOCK_EX | LOCK_NB) == 0) {
-        ok = runner->holds_lock = jobs_recover(runner->store, err);
-    }
+    bool all_stopped = stopping && !interrupt_jobs(runner);
+    runner->holds_lock = runner->holds_lock || flock(runner->lock_file, LOCK_EX | LOCK_NB) == 0;
 
-    bool busy = false;
-    for (size_t i = 0; runner->holds_lock && i < runner->devices->count; i++) {
-        slot *slot = &runner->slots[i];
-        ok &= slot->job_id ? watch(runner, slot, stopping, err) : stopping || start_next(runner, (int)i, err);
-        busy |= slot->process.pid != 0;
+    bool ok = true;
+    if (runner->holds_lock &&
+        (has_jobs(runner) || database_file_may_have_changed(runner->database_path, &runner->watch))) {
+        runner->store = database_file_open(runner->database_path, STORE_WRITE, err);
+        ok = runner->store && poll_devices(runner, stopping, err);
+        store_close(runner->store);
     }
-    if (stopping && !busy) {
+    if (!ok) {
+        runner->watch = (database_watch){0};
+    }
+    if (all_stopped) {
         sem_post(&runner->jobs_stopped);
     }
     return ok;
@@ -125,9 +181,9 @@ static bool poll_jobs(void *context, error *err) {
 
 /* Beside the file itself, as SQLite's own are, so that servers which reach it by different links meet there. */
 static bool open_lock_file(runner *runner, error *err) {
-    char *resolved = realpath(store_path(runner->store), NULL);
+    char *resolved = realpath(runner->database_path, NULL);
     text path = {0};
-    text_printf(&path, "%s-jobs", resolved ? resolved : store_path(runner->store));
+    text_printf(&path, "%s-jobs", resolved ? resolved : runner->database_path);
     free(resolved);
 
     bool ok = text_check(&path, err);
@@ -148,8 +204,8 @@ runner *runner_start(const char *database_path, const gpu_list *devices, error *
     runner->ticker = (ticker){.purpose = "run jobs", PERIOD_MS, poll_jobs, runner};
     sem_init(&runner->jobs_stopped, false, 0);
 
-    runner->store = store_open(database_path, STORE_WRITE, err);
-    if (runner->store && open_lock_file(runner, err) && ticker_start(&runner->ticker, err)) {
+    runner->database_path = database_path;
+    if (open_lock_file(runner, err) && ticker_start(&runner->ticker, err)) {
         return runner;
     }
     runner_stop(runner);
@@ -171,6 +227,5 @@ void runner_stop(runner *runner) {
     if (runner->lock_file >= 0) {
         close(runner->lock_file);
     }
-    store_close(runner->store);
     free(runner);
 }

@@ -2,8 +2,6 @@
 #ifndef API_SERVER_SERVICE_SERVICE_H
 #define API_SERVER_SERVICE_SERVICE_H
 
-#include <semaphore.h>
-
 #include "api/server/service/live.h"
 #include "api/server/service/metrics.h"
 #include "api/server/service/miss_counter.h"
@@ -23,15 +21,10 @@ typedef struct {
     miss_counter *misses;
     runner *runner; /* NULL on a host with no GPU. */
     metrics metrics;
-    sem_t store_turns[STORE_WRITE + 1]; /* By mode, so that writers who wait for the lock keep no reader out. */
 } service;
 
 /* Creates the database if need be. A NULL path is the default one. */
 service *service_start(const char *database_path, const job_host *host, error *err);
 void service_stop(service *service);
-
-/* A connection of the caller's own. Only a few exist at once, which bounds memory; further callers wait their turn. */
-store *service_open_store(service *service, store_mode mode, error *err);
-void service_close_store(service *service, store_mode mode, store *store);
 
 #endif

@@ -33,6 +33,7 @@ c_library(
     )
     for name, deps in {
         "commands_test": [],
+        "connections_test": [],
         "dashboard_test": [
             ":browser",
             "//tests/support:families",
@@ -45,6 +46,8 @@ c_library(
         ],
         "openapi_test": ["//api/server:routes"],
         "reads_test": [],
+        "remote_commands_test": ["//tests/support:gpu"],
+        "replaced_file_test": [],
         "tls_test": [],
     }.items()
 ]

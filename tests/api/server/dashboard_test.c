@@ -100,8 +100,9 @@ static void store_results(const char *gpu_name, const char *text) {
 
 static void links_lead_from_what_changed_to_every_trial(void **state) {
     browser *browser = require_browser(state);
+    const char *token = token_option(test_folder());
     store_results(H100_NAME, "error: no such type");
-    served server = serve(NULL);
+    served server = serve(token);
 
     const char *overview = show(browser, server, "", "What changed");
     assert_contains(overview, "0failed0slower1faster1new");
@@ -118,7 +119,10 @@ static void links_lead_from_what_changed_to_every_trial(void **state) {
     click(browser, "m=1, n=1000, layout=row");
     browser_await(browser, "Best so far");
     browser_open(browser, browser_evaluate(browser, "location.href"));
-    const char *details = browser_await(browser, "Best so far");
+    assert_lacks(browser_await(browser, "Best so far"), "VECTOR=4error");
+    type_into(browser, "token", TOKEN);
+    click(browser, "Show the logs");
+    const char *details = browser_await(browser, "VECTOR=4error");
     assert_string_equal(charted(browser, 0), "best so far:8,8,4 trial:8,16,4");
     assert_string_equal(charted(browser, 1), "best:8,16,4 trial:8,16,4");
     assert_contains(details, "compile_error BLOCK=128 SCALE=1 VECTOR=4error: no such type");
@@ -148,8 +152,12 @@ static void the_query_form_shows_a_curl_line_that_works(void **state) {
 
 static void stored_text_is_never_markup(void **state) {
     browser *browser = require_browser(state);
+    const char *token = token_option(test_folder());
     store_results(MARKUP, MARKUP);
-    served server = serve(NULL);
+    served server = serve(token);
+    show(browser, server, "", "Show the logs");
+    type_into(browser, "token", TOKEN);
+    click(browser, "Show the logs");
     const char *pages[] = {"", "family?family=tile", "shape?family=tile&shape=n=1000", "query?ask=1&shape=n=8",
                            test_format("family?family=tile&gpu=x%s", url_escape(MARKUP))};
     for (size_t i = 0; i < COUNT_OF(pages); i++) {

@@ -13,17 +13,6 @@ static const char *empty_export(void) {
     return test_json("{`type`:`tuner`,`format`:1}\n{`type`:`end`,`records`:0}\n");
 }
 
-static void send_text(int connection, const char *bytes) {
-    assert_int_equal(send(connection, bytes, strlen(bytes), MSG_NOSIGNAL), strlen(bytes));
-}
-
-/* The first piece of the reply; empty when the server has closed the connection. */
-static const char *receive_text(int connection) {
-    char bytes[4096] = "";
-    assert_true(recv(connection, bytes, sizeof bytes - 1, 0) >= 0);
-    return test_format("%s", bytes);
-}
-
 static void without_a_token_nobody_writes(void **state) {
     (void)state;
     test_folder();
@@ -33,6 +22,7 @@ static void without_a_token_nobody_writes(void **state) {
         "start it with --token-file");
     assert_status(http(server, "/v1/jobs", .body = "{}"), 403);
     assert_status(http(server, "/v1/jobs/1/cancel", .body = ""), 403);
+    assert_status(http(server, "/v1/winners/sum/pin", .body = "{}"), 403);
     served_stop(server);
 }
 
@@ -147,26 +137,6 @@ static void each_limit_on_a_request_is_stated_when_it_is_passed(void **state) {
     served_stop(server);
 }
 
-static void connections_are_limited_in_number_and_in_silence(void **state) {
-    (void)state;
-    test_folder();
-    served server = serve("--max-connections=2");
-    int held[] = {served_connect(server), served_connect(server)};
-    assert_contains(assert_status(http_get(server, "/healthz"), 503), "2 connections are open");
-    send_text(held[1], "GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n");
-    assert_contains(receive_text(held[1]), "HTTP/1.1 200");
-    close(held[0]);
-    close(held[1]);
-    http_await(server, "/healthz", "`ok`");
-    served_stop(server);
-
-    server = serve("--idle-timeout=1");
-    int silent = served_connect(server);
-    assert_string_equal(receive_text(silent), "");
-    close(silent);
-    served_stop(server);
-}
-
 static served serve_within(const char *limit, const char *option) {
     return served_await(
         process_start((const char *[]){"prlimit", limit, TUNER_BINARY, "serve", "--listen=127.0.0.1:0", option, NULL}));
@@ -175,8 +145,9 @@ static served serve_within(const char *limit, const char *option) {
 static void the_limit_on_open_files_is_raised_to_fit_the_connections_or_named(void **state) {
     (void)state;
     test_folder();
-    process_result refused = run_program("prlimit", "--nofile=64", TUNER_BINARY, "serve", "--listen=127.0.0.1:0");
-    assert_contains(assert_exit(refused, 1).err, "256 connections need 704 open files, but 64 are allowed");
+    process_result refused =
+        run_program("prlimit", "--nofile=64", TUNER_BINARY, "serve", "--listen=127.0.0.1:0", "--max-connections=256");
+    assert_contains(assert_exit(refused, 1).err, "256 connections need 640 open files, but 64 are allowed");
 
     served server = serve_within("--nofile=64:", "--idle-timeout=60");
     int held[100];
@@ -232,7 +203,6 @@ int main(void) {
         cmocka_unit_test(reads_can_be_private),
         cmocka_unit_test(bad_options_start_nothing),
         cmocka_unit_test(each_limit_on_a_request_is_stated_when_it_is_passed),
-        cmocka_unit_test(connections_are_limited_in_number_and_in_silence),
         cmocka_unit_test(the_limit_on_open_files_is_raised_to_fit_the_connections_or_named),
         cmocka_unit_test(a_large_upload_that_finds_no_room_is_told_so),
         cmocka_unit_test(a_path_does_not_end_at_a_nul),

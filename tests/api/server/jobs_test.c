@@ -51,6 +51,11 @@ static void a_job_tunes_while_queries_go_on(void **state) {
 /* Each trial hangs until the time limit, which leaves time to act. */
 #define SLOW "`FAULT`: [`hang`], `US`: [10, 20, 30, 40, 50, 60]"
 
+static const char *failed_job(served server) {
+    http_await(server, "/v1/jobs/1", "`state`:`failed`");
+    return assert_status(http(server, "/v1/jobs/1", .headers = {AUTHORIZED}), 200);
+}
+
 static void a_host_with_no_gpu_refuses_with_the_reason(void **state) {
     (void)state;
     use_test_driver();
@@ -72,6 +77,7 @@ static void a_job_names_an_installed_family_and_nothing_else(void **state) {
         {"{`family`: `negate`, `shapes`: [{`n`: `1 --db=x`}]}", "`field`:`n`"},
         {"{`family`: `negate`, `strategy`: `--db=x`}", "`field`:`strategy`"},
         {"{`family`: `negate`, `budget_s`: 0}", "`field`:`budget_s`"},
+        {"{`family`: `negate`, `ranks`: 2}", "negate runs on one GPU"},
         {"{`shapes`: []}", "`field`:`family`"},
         {"[]", "expected a JSON object"},
     };
@@ -90,7 +96,7 @@ static void a_job_that_finds_no_winner_fails_with_its_log(void **state) {
     use_test_driver();
     served server = serve(install("`FAULT`: [`far_off`], `US`: [20]"));
     assert_status(post(server, "/v1/jobs", "{`family`: `negate`, `gpu`: `driver`, `l2`: `warm`, `trials`: 5}"), 202);
-    assert_contains(http_await(server, "/v1/jobs/1", "`state`:`failed`"), "no configuration passed");
+    assert_contains(failed_job(server), "no configuration passed");
     assert_contains(assert_status(http_get(server, "/v1/trials/negate?l2=warm"), 200), "`outcome`:`wrong`");
     served_stop(server);
 }
@@ -103,7 +109,7 @@ static void a_job_that_cannot_start_fails_with_the_cause_and_frees_its_gpu(void 
     served server = served_await(process_start((const char *[]){
         "env", test_format("TMPDIR=%s", temporary), TUNER_BINARY, "serve", "--listen=127.0.0.1:0", token, NULL}));
     assert_status(post(server, "/v1/jobs", "{`family`: `negate`}"), 202);
-    assert_contains(http_await(server, "/v1/jobs/1", "`state`:`failed`"), "cannot create a temporary file");
+    assert_contains(failed_job(server), "cannot create a temporary file");
 
     test_write(temporary, "made", "");
     assert_status(post(server, "/v1/jobs", "{`family`: `negate`}"), 202);
@@ -169,7 +175,7 @@ static void a_job_that_keeps_dying_with_its_server_is_given_up(void **state) {
     store *store = store_open(NULL, STORE_WRITE, &err);
     assert_ok(store && jobs_add(store, request, &id, &err), err);
     for (int i = 0; i < JOBS_MAX_ATTEMPTS; i++) {
-        assert_ok(jobs_claim(store, 0, "Any", &id, &err) && jobs_recover(store, &err), err);
+        assert_ok(jobs_claim(store, (job_devices){0, "Any", 1, 1}, &id, &err) && jobs_recover(store, &err), err);
         assert_int_equal(id, 1);
     }
     assert_string_equal(fixture_sql(NULL, "SELECT state FROM jobs"), "failed");
@@ -191,11 +197,12 @@ static void tune_sends_its_results_and_keeps_them_when_it_cannot(void **state) {
     assert_contains(assert_status(http_get(server, "/v1/trials/negate"), 200), "`outcome`:`ok`");
     served_stop(server);
 
-    server = serve(token, "--max-connections=1", "--idle-timeout=600");
-    int hog = served_connect(server);
+    /* Its database is gone, so it answers 503 for as long as it is asked. */
+    const char *gone = test_format("%s/gone.db", getenv("TUNER_PATH"));
+    server = serve(token, "--db", gone);
+    assert_int_equal(unlink(gone), 0);
     assert_contains(assert_exit(run_tuner("tune", "negate", "--shape=n=8", "--server", server.url, token), 1).err,
                     "The results are kept");
-    close(hog);
     served_stop(server);
     assert_contains(assert_exit(run_tuner("best", "negate", "--shape=n=8"), 0).out, "exact: ");
 }
@@ -218,6 +225,69 @@ static void best_assumes_the_local_gpu_by_its_whole_name(void **state) {
     served_stop(server);
 }
 
+static void a_compilers_log_is_only_for_clients_with_the_token(void **state) {
+    (void)state;
+    use_test_driver();
+    const char *token = install(QUICK);
+    const char *folder = getenv("TUNER_PATH");
+    const char *source = test_read(test_format("%s/faults.cu", folder));
+    test_write(folder, "faults.cu",
+               test_format("%s\n#if defined(BROKEN) && BROKEN\nint x = trade_secret;\n#endif\n", source));
+    test_write(folder, "family.json", negate_manifest("{`parameters`: {" QUICK ", `BROKEN`: [0, 1]}}"));
+    served server = serve(token);
+    assert_status(post(server, "/v1/jobs", "{`family`: `negate`}"), 202);
+    http_await(server, "/v1/jobs/1", "`state`:`done`");
+
+    test_write(folder, "faults.cu", "int x = trade_secret;\n");
+    assert_status(post(server, "/v1/jobs", "{`family`: `negate`}"), 202);
+    http_await(server, "/v1/jobs/2", "`state`:`failed`");
+    assert_exit(run_tuner("nightly", test_write(folder, "plan.json", test_json("{`families`: [`negate`]}"))), 1);
+
+    const char *paths[] = {"/v1/trials/negate", "/v1/jobs/1",    "/v1/jobs/2",
+                           "/v1/reports",       "/v1/reports/1", "/v1/export?format=jsonl&trials=true"};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        assert_contains(assert_status(http(server, paths[i], .headers = {AUTHORIZED}), 200), "trade_secret");
+        assert_lacks(assert_status(http(server, paths[i], .headers = {AUTHORIZED "!"}), 200), "trade_secret");
+        assert_lacks(assert_status(http_get(server, paths[i]), 200), "trade_secret");
+        assert_contains(http_get(server, paths[i]).body, "needs the server's token");
+    }
+    const char *others[] = {"/v1/jobs", "/v1/history", "/v1/export?format=csv&trials=true", "/v1/export?format=jsonl"};
+    for (size_t i = 0; i < COUNT_OF(others); i++) {
+        assert_lacks(assert_status(http_get(server, others[i]), 200), "trade_secret");
+    }
+
+    const char *export = http_get(server, "/v1/export?format=jsonl&trials=true").raw;
+    assert_int_equal(fixture_import(test_format("%s/copy.db", folder), export).reports, 1);
+    served_stop(server);
+}
+
+static void a_job_with_ranks_waits_for_neighbouring_gpus_and_is_not_overtaken(void **state) {
+    (void)state;
+    use_test_driver();
+    setenv("TEST_DRIVER_CARDS", "2", true);
+    const char *token = install(SLOW);
+    assert_exit(run_program("cp", "-rL", "examples/rank_sum", getenv("TUNER_PATH")), 0);
+    served server = serve(token);
+    assert_contains(assert_status(post(server, "/v1/jobs", "{`family`: `rank_sum`, `ranks`: 3}"), 409), "has 2");
+    assert_contains(
+        assert_status(post(server, "/v1/jobs", "{`family`: `rank_sum`, `shapes`: [{`n`: 64, `world`: 2}]}"), 400),
+        "`field`:`ranks`");
+
+    assert_status(post(server, "/v1/jobs", "{`family`: `negate`}"), 202);
+    assert_status(post(server, "/v1/jobs", "{`family`: `rank_sum`, `ranks`: 2, `shapes`: [{`n`: 64}], `trials`: 2}"),
+                  202);
+    assert_status(post(server, "/v1/jobs", "{`family`: `rank_sum`, `shapes`: [{`n`: 64}], `trials`: 1}"), 202);
+    http_await(server, "/v1/jobs/1", "`state`:`running`");
+    assert_status(post(server, "/v1/jobs/1/cancel", ""), 200);
+
+    http_await(server, "/v1/jobs/3", "`state`:`done`");
+    assert_contains(http_await(server, "/v1/best/rank_sum?n=64&world=2", "`match`:`exact`"), "`interconnect`:`nvlink`");
+    assert_string_equal(fixture_sql(NULL, "SELECT count(*) FROM jobs AS earlier JOIN jobs AS later "
+                                          "ON later.id = earlier.id + 1 AND later.started_at >= earlier.finished_at"),
+                        "2");
+    served_stop(server);
+}
+
 #endif
 
 int main(void) {
@@ -233,6 +303,8 @@ int main(void) {
         cmocka_unit_test(a_job_that_keeps_dying_with_its_server_is_given_up),
         cmocka_unit_test(tune_sends_its_results_and_keeps_them_when_it_cannot),
         cmocka_unit_test(best_assumes_the_local_gpu_by_its_whole_name),
+        cmocka_unit_test(a_compilers_log_is_only_for_clients_with_the_token),
+        cmocka_unit_test(a_job_with_ranks_waits_for_neighbouring_gpus_and_is_not_overtaken),
 #endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

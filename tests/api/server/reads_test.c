@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "db/store/jobs.h"
 #include "db/store/misses.h"
 #include "db/store/reports.h"
 #include "tests/api/server/served.h"
@@ -210,8 +211,9 @@ static void the_table_of_misses_is_bounded_and_keeps_the_frequent(void **state) 
     };
     miss *misses = calloc(COUNT, sizeof *misses);
     for (int i = 0; i < COUNT; i++) {
-        misses[i] = (miss){"tile", "Any", 0, test_format("{\"n\":%d}", i), L2_COLD, i == 0 ? 1000 : 1};
+        misses[i] = (miss){"tile", "Any", 0, test_format("{\"n\":%d}", i), L2_COLD, i == 0 ? 1000 : 2};
     }
+    misses[1] = (miss){"tile", "Rare", 0, "{\"n\":1}", L2_COLD, 1};
     error err;
     store *store = store_open(NULL, STORE_WRITE, &err);
     assert_ok(store && misses_add(store, misses, COUNT, &err), err);
@@ -220,6 +222,7 @@ static void the_table_of_misses_is_bounded_and_keeps_the_frequent(void **state) 
 
     assert_string_equal(fixture_sql(NULL, "SELECT count(*) FROM misses"), test_format("%d", MISSES_MAX_ROWS));
     assert_contains(get(state, "/v1/misses?limit=1", 200), "`count`:1000");
+    assert_contains(get(state, "/v1/misses?gpu=rare", 200), "`count`:1,");
 }
 
 static void metrics_count_requests_and_keep_names_as_text(void **state) {
@@ -248,6 +251,96 @@ static void a_writer_that_holds_the_lock_blocks_no_read(void **state) {
     fixture_end(&run);
 }
 
+/* A new reference to the items of all pages. */
+static json_t *follow_pages(served server, const char *path, const char *name, int limit) {
+    json_t *items = json_array();
+    json_int_t after = 0;
+    do {
+        json_t *page =
+            json_loads(http_get(server, test_format("%s?limit=%d&after=%lld", path, limit, after)).raw, 0, NULL);
+        assert_in_range(json_array_size(json_object_get(page, name)), 1, limit);
+        json_array_extend(items, json_object_get(page, name));
+        after = json_integer_value(json_object_get(page, "next"));
+        json_decref(page);
+    } while (after != 0);
+    return items;
+}
+
+static void every_list_is_the_same_in_pages_of_any_size(void **state) {
+    fixture *fixture = *state;
+    served_stop(fixture->server); /* It stores the misses that it still holds. */
+    fixture->server = serve(NULL);
+
+    error err;
+    int64_t id = 0;
+    run run = fixture_begin(NULL, fixture->tile, H100);
+    json_t *elsewhere = json_pack("{s:s, s:s}", "family", "tile", "gpu", "Another GPU");
+    assert_ok(store_begin(run.store, STORE_WRITE, &err), err);
+    for (int i = 0; i < 250; i++) {
+        fixture_win(&run, test_format("m=2,n=%d", i), "", 1);
+        assert_ok(i >= 20 || jobs_add(run.store, elsewhere, &id, &err), err);
+    }
+    assert_ok(store_end(run.store, true, &err), err);
+    json_decref(elsewhere);
+    fixture_end(&run);
+
+    const struct {
+        const char *path;
+        const char *name;
+        const char *table; /* That has a row for each item. */
+        int limit;
+    } lists[] = {
+        {"/v1/families", "families", NULL, 2},           {"/v1/gpus", "gpus", "gpus", 1},
+        {"/v1/winners/tile", "winners", "winners", 101}, {"/v1/trials/tile", "trials", "trials", 101},
+        {"/v1/history", "history", "decisions", 101},    {"/v1/misses", "misses", NULL, 999},
+        {"/v1/reports", "reports", "reports", 1},        {"/v1/jobs", "jobs", "jobs", 7},
+    };
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        json_t *small = follow_pages(fixture->server, lists[i].path, lists[i].name, lists[i].limit);
+        json_t *large = follow_pages(fixture->server, lists[i].path, lists[i].name, 1000);
+        assert_true(json_array_size(small) > (size_t)lists[i].limit);
+        assert_true(json_equal(small, large));
+        if (lists[i].table) {
+            assert_string_equal(test_format("%zu", json_array_size(small)),
+                                fixture_sql(NULL, test_format("SELECT count(*) FROM %s", lists[i].table)));
+        }
+        json_decref(small);
+        json_decref(large);
+    }
+}
+
+static long peak_memory_kb(served server) {
+    const char *line =
+        assert_exit(run_program("grep", "VmHWM", test_format("/proc/%d/status", server.process.pid)), 0).out;
+    return strtol(line + strlen("VmHWM:"), NULL, 10);
+}
+
+static void a_whole_list_of_winners_takes_no_memory_of_its_size(void **state) {
+    fixture *fixture = *state;
+    error err;
+    run run = fixture_begin(NULL, fixture->tile, H100);
+    assert_ok(store_begin(run.store, STORE_WRITE, &err), err);
+    json_t *profile = json_pack("{s:s}", "lacks", test_format("%10000s", ""));
+    for (int i = 0; i < 3000; i++) {
+        trial trial = fixture_trial(&run, test_format("m=3,n=%d", i), "", OUTCOME_OK, 1);
+        assert_ok(winners_decide(&run, &(decision){.kind = DECISION_WON, .trial = &trial, .profile = profile}, &err),
+                  err);
+    }
+    assert_ok(store_end(run.store, true, &err), err);
+    json_decref(profile);
+    fixture_end(&run);
+    http_await(fixture->server, "/v1/best/tile?gpu=h100&m=3&n=2999", "`match`:`exact`");
+
+    long before_kb = peak_memory_kb(fixture->server);
+    const char *whole = get(state, "/v1/winners/tile", 200);
+    assert_true(strlen(whole) > 30000000);
+    assert_contains(whole, "`m`:3,`n`:2999,");
+    assert_lacks(whole, "`next`");
+    if (!sanitizer_runtime()[0]) { /* ASan holds on to what is freed. */
+        assert_in_range(peak_memory_kb(fixture->server) - before_kb, 0, 10000);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(best_answers_as_the_lookup_does),
@@ -260,7 +353,9 @@ int main(void) {
         cmocka_unit_test(an_etag_holds_until_the_content_changes),
         cmocka_unit_test(missed_queries_are_counted_until_they_are_tuned),
         cmocka_unit_test(the_table_of_misses_is_bounded_and_keeps_the_frequent),
+        cmocka_unit_test(every_list_is_the_same_in_pages_of_any_size),
         cmocka_unit_test(a_writer_that_holds_the_lock_blocks_no_read),
+        cmocka_unit_test(a_whole_list_of_winners_takes_no_memory_of_its_size),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }

@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <curl/curl.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -85,6 +86,12 @@ const char *http_await(served server, const char *path, const char *part) {
     return body;
 }
 
+void http_await_status(served server, const char *path, long status) {
+    for (double deadline_s = clock_now_s() + 60; http_get(server, path).status != status; usleep(50 * 1000)) {
+        assert_true(clock_now_s() < deadline_s);
+    }
+}
+
 const char *url_escape(const char *string) {
     char *escaped = curl_easy_escape(NULL, string, 0);
     const char *kept = test_format("%s", escaped);
@@ -101,4 +108,15 @@ int served_connect(served server) {
     int connection = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
     assert_int_equal(connect(connection, (struct sockaddr *)&address, sizeof address), 0);
     return connection;
+}
+
+void send_text(int connection, const char *bytes) {
+    assert_int_equal(send(connection, bytes, strlen(bytes), MSG_NOSIGNAL), strlen(bytes));
+}
+
+const char *receive_text(int connection) {
+    char bytes[4096] = "";
+    setsockopt(connection, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = 60}, sizeof(struct timeval));
+    assert_true(recv(connection, bytes, sizeof bytes - 1, 0) >= 0 || errno == ECONNRESET);
+    return test_format("%s", bytes);
 }

@@ -46,9 +46,16 @@ const char *check_status(response response, long status, const char *file, int l
 /* Asks again, for a minute at most, until the body holds `part`. */
 const char *http_await(served server, const char *path, const char *part);
 
+/* The same, until the status is this one. */
+void http_await_status(served server, const char *path, long status);
+
 const char *url_escape(const char *string);
 
 /* A bare connection. */
 int served_connect(served server);
+void send_text(int connection, const char *bytes);
+
+/* The first piece of the reply; empty when the server has closed the connection. */
+const char *receive_text(int connection);
 
 #endif

@@ -25,7 +25,7 @@ c_library(
         name = name,
         deps = [
             "//tests/support:families",
-            "//tuner/nightly:schedule",
+            "//tuner/nightly:cluster",
         ],
     )
     for name in [
@@ -33,6 +33,7 @@ c_library(
         "work_item_test",
         "nightly_plan_test",
         "rendering_test",
+        "slurm_test",
     ]
 ]
 

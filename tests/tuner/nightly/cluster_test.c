@@ -120,12 +120,34 @@ static void a_job_that_slurm_refuses_is_reported_in_its_words(void **state) {
     served_stop(fleet.server);
 }
 
+static void a_users_defaults_for_slurms_commands_hide_no_task(void **state) {
+    require_slurm(state);
+    fleet fleet = fleet_create("[{`n`: 1000}]", "");
+    const char *defaults[][2] = {{"SQUEUE_PARTITION", "stopped"},
+                                 {"SQUEUE_STATES", "failed"},
+                                 {"SINFO_PARTITION", "stopped"},
+                                 {"SBATCH_WAIT", "1"}};
+    for (size_t i = 0; i < COUNT_OF(defaults); i++) {
+        setenv(defaults[i][0], defaults[i][1], true);
+    }
+    process running = start_nightly(fleet, "--markdown");
+    for (size_t i = 0; i < COUNT_OF(defaults); i++) {
+        unsetenv(defaults[i][0]);
+    }
+
+    process_result result = assert_exit(process_finish(running), 0);
+    assert_lacks(result.err, "again");
+    assert_contains(result.out, "2 improved");
+    served_stop(fleet.server);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_killed_task_and_a_server_restart_lose_nothing_and_count_nothing_twice),
         cmocka_unit_test(a_submitter_that_was_killed_collects_its_tasks_and_passes_on_their_alarm),
         cmocka_unit_test(a_task_that_never_starts_is_cancelled_and_reported),
         cmocka_unit_test(a_job_that_slurm_refuses_is_reported_in_its_words),
+        cmocka_unit_test(a_users_defaults_for_slurms_commands_hide_no_task),
     };
     return cmocka_run_group_tests(tests, slurm_start, slurm_stop);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "db/store/misses.h"
 #include "tests/tuner/nightly/fixture.h"
 
 #define TWO_SHAPES "[{`n`: 1000}, {`n`: 2000}]"
@@ -171,6 +172,29 @@ static void a_missing_token_is_found_before_the_nights_work(void **state) {
     served_stop(fleet.server);
 }
 
+static void other_models_misses_do_not_crowd_out_this_ones(void **state) {
+    (void)state;
+    fleet fleet = fleet_create();
+    miss misses[2501] = {{"negate", "Test Driver GPU", 0, "{\"n\":5000,\"type\":\"float\"}", L2_COLD, 1}};
+    for (size_t i = 1; i < COUNT_OF(misses); i++) {
+        bool is_other_model = i % 2 == 0;
+        misses[i] = (miss){is_other_model ? "negate" : "unplanned",
+                           is_other_model ? "Popular GPU" : "Test Driver GPU",
+                           0,
+                           test_format("{\"n\":%zu,\"type\":\"float\"}", i),
+                           L2_COLD,
+                           100};
+    }
+    error err;
+    store *store = store_open(fleet.database, STORE_WRITE, &err);
+    assert_ok(store && misses_add(store, misses, COUNT_OF(misses), &err), err);
+    store_close(store);
+
+    assert_string_equal(run_nightly(0, FOR_SERVER(fleet)),
+                        "1000 improved untuned US=120; 2000 improved untuned US=220; 5000 improved missed US=520; ");
+    served_stop(fleet.server);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_server_is_the_memory_of_a_host_that_keeps_no_database),
@@ -181,6 +205,7 @@ int main(void) {
         cmocka_unit_test(the_draft_of_a_killed_night_is_removed_and_that_of_another_is_kept),
         cmocka_unit_test(a_server_that_hangs_does_not_keep_the_night_from_its_work),
         cmocka_unit_test(a_missing_token_is_found_before_the_nights_work),
+        cmocka_unit_test(other_models_misses_do_not_crowd_out_this_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

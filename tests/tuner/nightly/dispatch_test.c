@@ -6,7 +6,7 @@
 static const environment card = {.uuid = "a"};
 
 static idle_gpu with_time(double left_s) {
-    return (idle_gpu){&card, 1, left_s, 0.03};
+    return (idle_gpu){&card, 1, left_s, 0.03, 0, 0};
 }
 
 static void the_most_urgent_goes_first(void **state) {
@@ -68,12 +68,27 @@ static void time_is_shared_by_weight_among_the_cards(void **state) {
     assert_float_equal(dispatch_search_s(QUEUE(items), &idle, &items[3]), 5, 1e-6);
 }
 
+static void ranks_take_groups_of_neighbours_that_do_not_overlap(void **state) {
+    (void)state;
+    const char *fitting = "";
+    for (int device = 0; device < 5; device++) {
+        idle_gpu idle = {.card = &card, .neighbours_before = device, .neighbours_after = 4 - device};
+        for (int ranks = 2; ranks <= 6; ranks += 2) {
+            fitting = dispatch_fits(&(work_item){.ranks = ranks}, &idle)
+                          ? test_format("%s%d@%d ", fitting, ranks, device)
+                          : fitting;
+        }
+    }
+    assert_string_equal(fitting, "2@0 4@0 2@2 ");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_most_urgent_goes_first),
         cmocka_unit_test(a_card_leaves_alone_another_cards_timing_and_another_models_work),
         cmocka_unit_test(at_the_end_only_timing_goes_on),
         cmocka_unit_test(time_is_shared_by_weight_among_the_cards),
+        cmocka_unit_test(ranks_take_groups_of_neighbours_that_do_not_overlap),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

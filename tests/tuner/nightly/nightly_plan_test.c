@@ -41,6 +41,8 @@ static void each_mistake_is_named_with_its_line(void **state) {
         {"{`families`: [\n\n`summ`]}", "plan.json:3: there is no family \"summ\"; did you mean \"sum\"?"},
         {"{`families`: [{`family`: `sum`, `l2`: `hot`}]}", "\"cold\" or \"warm\""},
         {"{`families`: [{`family`: `sum`, `shapes`: [\n{`m`: 1}]}]}", "plan.json:2: sum has no dimension \"m\""},
+        {"{`families`: [{`family`: `sum`, `ranks`: 2}]}", "plan.json:1: sum runs on one GPU"},
+        {"{`families`: [{`family`: `sum`, `ranks`: 0}]}", "\"ranks\" must be from 1"},
         {"{`slurm`: {`gpu_types`: {`a;b`: {}}}}", "the GPU type \"a;b\" needs a name"},
         {"{`slurm`: {`gpu_types`: {`../a`: {}}}}", "needs a name"},
         {"{`slurm`: {`gpu_types`: {`a`: {`tasks`: 0}}}}", "from 1 to 1000"},

@@ -283,6 +283,25 @@ static void mistakes_are_named_before_any_work(void **state) {
     assert_int_equal(count_files(test_format("%s/tuner.db*", local.folder)), 0);
 }
 
+static void a_plan_with_ranks_shares_the_cards_with_single_shapes(void **state) {
+    (void)state;
+    workspace local = workspace_create(TWO_SHAPES, "");
+    assert_exit(run_program("cp", "-rL", "examples/rank_sum", local.folder), 0);
+    test_write(
+        local.folder, "plan.json",
+        test_json("{`families`: [`.`, {`family`: `rank_sum`, `ranks`: 2, `shapes`: [`n=64`, {`n`: 128}]},"
+                  " {`family`: `rank_sum`, `ranks`: 3, `shapes`: [`n=64`]}, {`family`: `rank_sum`, `ranks`: 4}]}"));
+    setenv("TEST_DRIVER_CARDS", "3", true);
+    const char *report = assert_exit(run_tuner("nightly", local.plan), 0).out;
+    assert_contains(report, "0 failed, 0 regressed, 5 improved, 0 unchanged, 2 skipped");
+    assert_contains(report, "n=3072,world=4 and the next 1: this host has no 4 neighbouring GPUs");
+    const char *answer = assert_exit(run_tuner("best", "rank_sum", "--shape=n=64,world=3", "--json"), 0).out;
+    assert_contains(answer, "\"exact\"");
+    assert_contains(answer, "\"nvlink\"");
+
+    assert_contains(assert_exit(run_tuner("nightly", local.plan), 0).out, "0 improved, 5 unchanged, 2 skipped");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_night_tunes_and_the_second_is_quiet),
@@ -303,6 +322,7 @@ int main(void) {
         cmocka_unit_test(a_rollback_holds_through_a_night_and_raises_no_alarm),
         cmocka_unit_test(pruning_leaves_the_next_night_its_winners_and_their_past),
         cmocka_unit_test(mistakes_are_named_before_any_work),
+        cmocka_unit_test(a_plan_with_ranks_shares_the_cards_with_single_shapes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

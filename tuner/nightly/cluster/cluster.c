@@ -250,7 +250,7 @@ bool cluster_run(const nightly_run *nightly, const char *const *task_words, nigh
     gpu_type_list found = {0};
     const gpu_type_list *types = nightly->plan->gpu_types.count > 0 ? &nightly->plan->gpu_types : &found;
     cluster cluster = {.nightly = nightly};
-    bool ok = types != &found || slurm_find_gpu_types(&found, &names, err);
+    bool ok = types != &found || slurm_find_gpu_types(nightly_plan_most_ranks(nightly->plan), &found, &names, err);
     ok = ok && prepare(&cluster, types, task_words, err);
     ok = ok && await_tasks(&cluster, err);
     ok = ok && send_merged_report(&cluster, report, err);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <spawn.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -33,7 +34,35 @@ static void append_file(FILE *file, text *out) {
     }
 }
 
+/*
+ * A user's defaults for squeue, scancel and sinfo would hide our tasks, or spare them. Those for sbatch, such as an
+ * account, stay; but for the one that makes it wait until the job ends.
+ */
+static char **command_environment(error *err) {
+    static const char *const dropped[] = {"SQUEUE_", "SCANCEL_", "SINFO_", "SBATCH_WAIT="};
+    size_t count = 0;
+    while (environ[count]) {
+        count++;
+    }
+    char **kept = calloc(count + 1, sizeof *kept);
+    TRY_OR(kept || error_out_of_memory(err), return NULL);
+
+    for (size_t i = 0, kept_count = 0; i < count; i++) {
+        bool is_dropped = false;
+        for (size_t j = 0; j < COUNT_OF(dropped); j++) {
+            is_dropped |= string_starts_with(environ[i], dropped[j]);
+        }
+        if (!is_dropped) {
+            kept[kept_count++] = environ[i];
+        }
+    }
+    return kept;
+}
+
 static bool spawn_and_wait(const char *const *words, FILE *out, FILE *errors, int *status, error *err) {
+    char **variables = command_environment(err);
+    TRY(variables);
+
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -41,7 +70,8 @@ static bool spawn_and_wait(const char *const *words, FILE *out, FILE *errors, in
     posix_spawn_file_actions_adddup2(&actions, fileno(errors), STDERR_FILENO);
 
     pid_t child = 0;
-    int failure = posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, environ);
+    int failure = posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, variables);
+    free(variables);
     posix_spawn_file_actions_destroy(&actions);
     if (failure == ENOENT) {
         return error_set(err, ERROR_NOT_FOUND, "there is no %s on PATH; run this on a host of the Slurm cluster",
@@ -112,11 +142,38 @@ bool slurm_submit(const slurm_job *job, const char *tasks, error *err) {
     return ok;
 }
 
+/* sbatch takes -Mname, --clusters=name, and abbreviations of that. */
+static const char *clusters_in_option(const char *option) {
+    size_t length = strcspn(option, "=");
+    if (string_starts_with(option, "-M")) {
+        return option + strlen("-M");
+    }
+    bool is_long = option[length] && length >= strlen("--cl") && strncmp(option, "--clusters", length) == 0;
+    return is_long ? option + length + 1 : NULL;
+}
+
+/* Where sbatch sends the job, as the last word for squeue and scancel. NULL for this cluster. */
+static const char *clusters_option(const gpu_type *type, text *storage) {
+    const char *clusters = getenv("SBATCH_CLUSTERS");
+    for (size_t i = 0; i < type->option_count; i++) {
+        const char *given = clusters_in_option(type->options[i]);
+        clusters = given ? given : clusters;
+    }
+    if (clusters && clusters[0]) {
+        text_printf(storage, "--clusters=%s", clusters);
+    }
+    return storage->data;
+}
+
 bool slurm_list_tasks(const slurm_job *job, bool active[GPU_TYPE_MAX_TASKS], error *err) {
-    const char *const words[] = {"squeue",      "--noheader", "--all",   "--me", "--array",
-                                 "--format=%K", "--name",     job->name, NULL};
+    text clusters = {0};
+    const char *const words[] = {"squeue", "--noheader", "--all",
+                                 "--me",   "--array",    "--format=%K",
+                                 "--name", job->name,    clusters_option(job->type, &clusters),
+                                 NULL};
     text answer = {0};
-    bool ok = run_command(words, &answer, err);
+    bool ok = text_check(&clusters, err) && run_command(words, &answer, err);
+    text_free(&clusters);
 
     memset(active, false, GPU_TYPE_MAX_TASKS * sizeof *active);
     for (char *rest = ok ? answer.data : NULL, *line = NULL; (line = strsep(&rest, "\n"));) {
@@ -133,47 +190,59 @@ bool slurm_list_tasks(const slurm_job *job, bool active[GPU_TYPE_MAX_TASKS], err
 bool slurm_cancel(const slurm_job *job, error *err) {
     char user[32];
     snprintf(user, sizeof user, "--user=%u", getuid());
+    text clusters = {0};
+    const char *const words[] = {"scancel", user, "--name", job->name, clusters_option(job->type, &clusters), NULL};
     text answer = {0};
-    bool ok = run_command((const char *const[]){"scancel", user, "--name", job->name, NULL}, &answer, err);
+    bool ok = text_check(&clusters, err) && run_command(words, &answer, err);
+    text_free(&clusters);
     text_free(&answer);
     return ok;
 }
 
 typedef struct {
+    int ranks;
     gpu_type_list *types;
     arena *arena;
     error *err;
 } type_collector;
 
-static const char *join(const type_collector *collector, const char *prefix, const char *string, const char *suffix) {
-    size_t size = strlen(prefix) + strlen(string) + strlen(suffix) + 1;
-    char *joined = arena_new(collector->arena, char, size, collector->err);
-    if (joined) {
-        snprintf(joined, size, "%s%s%s", prefix, string, suffix);
-    }
-    return joined;
+static const char *PRINTF_LIKE(2) keep(const type_collector *collector, const char *format, ...) {
+    char word[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(word, sizeof word, format, arguments);
+    va_end(arguments);
+    return arena_string(collector->arena, word, collector->err);
 }
 
-/* `name` is NULL for GPUs of no type. A type is sought in the first partition that has it. */
-static bool count_node(const type_collector *collector, const char *name, const char *partition) {
-    const char *wanted = join(collector, "--partition=", partition, "");
-    for (size_t i = 0; wanted && i < collector->types->count; i++) {
+/* Slurm allows more in a type's name than the names of our files do. */
+static const char *name_for(const type_collector *collector, const char *type) {
+    if (gpu_type_name_is_valid(type)) {
+        return keep(collector, "%s", type);
+    }
+    int length = (int)MIN(string_word_length(type), GPU_TYPE_MAX_NAME - 9);
+    return keep(collector, "%.*s_%.8s", length, type, digest_of(type, strlen(type)).hex);
+}
+
+/* `type` is NULL for GPUs of no type. A type is sought in the first partition that has it. */
+static bool count_node(const type_collector *collector, const char *type, long gpu_count, const char *partition) {
+    const char *name = name_for(collector, type ? type : "gpu");
+    const char **options = arena_new(collector->arena, const char *, 2, collector->err);
+    TRY(name && options);
+    TRY(options[0] = keep(collector, "--partition=%s", partition));
+    TRY(options[1] = keep(collector, "--gres=gpu:%s%s%ld", type ? type : "", type ? ":" : "",
+                          MAX(1, MIN(gpu_count, collector->ranks))));
+
+    for (size_t i = 0; i < collector->types->count; i++) {
         gpu_type *known = &collector->types->items[i];
-        if (string_equal(known->name, name ? name : "gpu")) {
-            known->task_count = MIN(MAX_FOUND_TASKS, known->task_count + string_equal(known->options[0], wanted));
+        if (string_equal(known->name, name)) {
+            bool is_there = string_equal(known->options[0], options[0]);
+            known->task_count = MIN(MAX_FOUND_TASKS, known->task_count + is_there);
+            known->options = is_there && strverscmp(options[1], known->options[1]) > 0 ? options : known->options;
             return true;
         }
     }
-
-    const char **options = wanted ? arena_new(collector->arena, const char *, 2, collector->err) : NULL;
-    gpu_type added = {options ? arena_string(collector->arena, name ? name : "gpu", collector->err) : NULL, 1, options,
-                      2};
-    if (!added.name) {
-        return false;
-    }
-    options[0] = wanted;
-    options[1] = name ? join(collector, "--gres=gpu:", name, ":1") : "--gres=gpu:1";
-    return options[1] && array_push(collector->types, added, collector->err);
+    return array_push(collector->types, ((gpu_type){name, 1, options, 2}), collector->err);
 }
 
 /* A line is a partition, its state, and a node's resources: "batch up gpu:h100:4(S:0-1),gpu:2,nic:1". */
@@ -183,24 +252,23 @@ static bool count_line(const type_collector *collector, char *line) {
         return true;
     }
 
-    bool ok = true;
-    for (char *resource = NULL; ok && (resource = strsep(&line, ","));) {
+    for (char *resource = NULL; (resource = strsep(&line, ","));) {
         resource[strcspn(resource, "(")] = '\0';
+        const char *last_colon = strrchr(resource, ':');
+        long gpu_count = last_colon ? strtol(last_colon + 1, NULL, 10) : 1;
         const char *kind = strsep(&resource, ":");
-        const char *name = strsep(&resource, ":");
-        bool has_type = resource != NULL;
-        ok = !string_equal(kind, "gpu") || (has_type && !gpu_type_name_is_valid(name)) ||
-             count_node(collector, has_type ? name : NULL, partition);
+        const char *type = strsep(&resource, ":");
+        TRY(!string_equal(kind, "gpu") || count_node(collector, resource ? type : NULL, gpu_count, partition));
     }
-    return ok;
+    return true;
 }
 
-bool slurm_find_gpu_types(gpu_type_list *result, arena *arena, error *err) {
+bool slurm_find_gpu_types(int ranks, gpu_type_list *result, arena *arena, error *err) {
     const char *const words[] = {"sinfo", "--noheader", "--Node", "--sort=#P", "--format=%R %a %G", NULL};
     text answer = {0};
     bool ok = run_command(words, &answer, err);
     for (char *rest = answer.data, *line = NULL; ok && (line = strsep(&rest, "\n"));) {
-        ok = count_line(&(type_collector){result, arena, err}, line);
+        ok = count_line(&(type_collector){ranks, result, arena, err}, line);
     }
     text_free(&answer);
     return ok &&

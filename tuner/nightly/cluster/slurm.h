@@ -5,8 +5,11 @@
 #include "base/text.h"
 #include "tuner/nightly/nightly_plan.h"
 
-/* The types among the cluster's generic resources, each with a task per node, up to four. Strings live in the arena. */
-bool slurm_find_gpu_types(gpu_type_list *result, arena *arena, error *err);
+/*
+ * The types among the cluster's generic resources, each with a task per node, up to four. A task asks for `ranks` GPUs,
+ * or as many as a node has. Strings live in the arena.
+ */
+bool slurm_find_gpu_types(int ranks, gpu_type_list *result, arena *arena, error *err);
 
 typedef struct {
     const char *name;

@@ -39,9 +39,10 @@ static bool fetch_once(const remote *server, const device_list *devices, const c
     for (size_t i = 0; i < devices->count; i++) {
         if (is_first_of_its_name(devices, i)) {
             TRY(save_snapshot(server, state, devices->cards[i].gpu.name, err));
+            TRY(client_misses(server, devices->cards[i].gpu.name, misses, err));
         }
     }
-    return client_misses(server, misses, err);
+    return true;
 }
 
 bool fetch_from_server(const remote *server, const device_list *devices, const char *state, double until_s,

@@ -13,8 +13,14 @@ static const double shortest_search_s = 0.5;
 
 static const int64_t day_us = INT64_C(1000000) * 86400;
 
+bool dispatch_fits(const work_item *item, const idle_gpu *idle) {
+    return gpu_is_same_model(&item->gpu, &idle->card->gpu) &&
+           (item->ranks <= 1 ||
+            (idle->neighbours_before % item->ranks == 0 && idle->neighbours_after >= item->ranks - 1));
+}
+
 static bool can_take(const work_item *item, const idle_gpu *idle) {
-    if (item->busy || item->next == WORK_NONE || !gpu_is_same_model(&item->gpu, &idle->card->gpu)) {
+    if (item->busy || item->next == WORK_NONE || !dispatch_fits(item, idle)) {
         return false;
     }
     bool on_baseline = !item->baseline_uuid[0] || string_equal(item->baseline_uuid, idle->card->uuid);
@@ -72,7 +78,7 @@ double dispatch_search_s(const work_queue *queue, const idle_gpu *idle, const wo
         const work_item *other = &queue->items[i];
         bool competes = other->next != WORK_NONE && other->deeper_searches <= chosen->deeper_searches &&
                         gpu_is_same_model(&other->gpu, &chosen->gpu);
-        total_weight += competes ? weight_of(other) : 0;
+        total_weight += competes ? weight_of(other) * fmax(1, other->ranks) : 0;
     }
     double share_s = idle->search_left_s * (double)idle->model_card_count * weight_of(chosen) / total_weight;
     return fmin(chosen->next == WORK_SEARCH_DEEPER ? fmax(share_s, worthwhile_search_s) : share_s, idle->search_left_s);

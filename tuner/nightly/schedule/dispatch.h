@@ -9,7 +9,17 @@ typedef struct {
     size_t model_card_count; /* How many cards share the items of its model. */
     double search_left_s;    /* Below 0, only timing goes on. */
     double threshold;
+
+    /* How many usable cards of its model lie in a row before it, and after it. */
+    int neighbours_before;
+    int neighbours_after;
 } idle_gpu;
+
+/*
+ * An item with N ranks takes N neighbouring cards, and is sent to the first of them. The row is cut into groups from
+ * its start, so that no two groups overlap.
+ */
+bool dispatch_fits(const work_item *item, const idle_gpu *idle);
 
 /* NULL when nothing is for this card now. */
 work_item *dispatch_choose(const work_queue *queue, const idle_gpu *idle);

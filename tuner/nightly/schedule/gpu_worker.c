@@ -18,6 +18,7 @@ typedef struct {
     size_t family_index;
     shape shape;
     l2_state l2;
+    int ranks;
     double search_s;
     double until_s;
 } request;
@@ -27,7 +28,7 @@ typedef struct {
     error card_failure;
 } reply;
 
-/* The child's state. Its tuning stays open for as long as the requests are about one family and state of L2. */
+/* The child's state. Its tuning stays open for as long as the requests are alike but for their shapes. */
 typedef struct {
     const gpu_worker *worker;
     store *store;
@@ -46,11 +47,13 @@ static void close_tuning(child_state *child) {
 }
 
 static bool open_tuning(child_state *child, const request *request, error *err) {
-    if (child->opened_for.family_index != request->family_index || child->opened_for.l2 != request->l2) {
+    if (child->opened_for.family_index != request->family_index || child->opened_for.l2 != request->l2 ||
+        child->opened_for.ranks != request->ranks) {
         close_tuning(child);
     }
     tuning_options options = child->worker->options;
     options.l2 = request->l2;
+    options.ranks = request->ranks;
     child->opened_for = *request;
 
     if (!child->store) {
@@ -127,16 +130,17 @@ static bool tune_item(child_state *child, const request *request, attempt *found
     return true;
 }
 
+/* What keeps several ranks from starting, such as a missing NCCL, does not keep their first card from other work. */
 static reply answer(child_state *child, const request *request) {
     reply result = {0};
     error err;
-    if (open_tuning(child, request, &result.card_failure)) {
-        result.card_failure.code = ERROR_NONE;
-        if (!tune_item(child, request, &result.attempt, &err)) {
-            result.attempt.error = err.code;
-            string_copy(result.attempt.note, sizeof result.attempt.note, err.message);
-            close_tuning(child);
-        }
+    bool is_open = open_tuning(child, request, &err);
+    if (!is_open && request->ranks == 1) {
+        result.card_failure = err;
+    } else if (!is_open || !tune_item(child, request, &result.attempt, &err)) {
+        result.attempt.error = err.code;
+        string_copy(result.attempt.note, sizeof result.attempt.note, err.message);
+        close_tuning(child);
     }
     return result;
 }
@@ -157,9 +161,10 @@ bool gpu_worker_send(gpu_worker *worker, work_item *item, double search_s, doubl
     }
 
     /* If the process is gone, gpu_worker_receive will say so. */
-    request next = {item->family_index, item->shape, item->l2, search_s, until_s};
+    request next = {item->family_index, item->shape, item->l2, item->ranks, search_s, until_s};
     channel_send(worker->process.channel, &next, sizeof next);
     worker->item = item;
+    worker->held_cards = item->ranks;
     item->busy = true;
     return true;
 }
@@ -191,4 +196,5 @@ void gpu_worker_stop(gpu_worker *worker) {
         channel_is_ready(worker->process.channel, CLOSING_MS);
     }
     worker_stop(&worker->process);
+    worker->held_cards = 0;
 }

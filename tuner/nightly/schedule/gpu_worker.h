@@ -1,4 +1,4 @@
-/* A process that tunes on one card whatever it is sent. It has a process of its own so that it can be ended on time. */
+/* A process that tunes whatever it is sent, on one card or from it on. Being a process, it can be ended on time. */
 #ifndef TUNER_NIGHTLY_SCHEDULE_GPU_WORKER_H
 #define TUNER_NIGHTLY_SCHEDULE_GPU_WORKER_H
 
@@ -16,6 +16,8 @@ typedef struct {
 
     worker process;
     work_item *item; /* NULL while it is idle. */
+    int held_cards;  /* It keeps the locks of its last item's cards, until it is stopped or sent another. */
+    bool dropped_out;
 } gpu_worker;
 
 /*

@@ -26,7 +26,7 @@ typedef struct {
     checkpoint checkpoint;
     nightly_report *report;
 
-    gpu_worker workers[MAX_DEVICES]; /* Of the cards that are still of use. */
+    gpu_worker workers[MAX_DEVICES]; /* By device number. */
     size_t worker_count;
     double end_s;
     double saved_s;
@@ -89,17 +89,56 @@ static bool build_work_queue(scheduler *scheduler, error *err) {
     return ok;
 }
 
-/* An item whose baseline card is not here may be timed by any. */
-static void forget_absent_baselines(scheduler *scheduler) {
+static bool is_usable_with(const gpu_worker *worker, const gpu_worker *other) {
+    return !other->dropped_out && gpu_is_same_model(&worker->card->gpu, &other->card->gpu);
+}
+
+static double end_of_searches_s(const scheduler *scheduler) {
+    return scheduler->end_s - fmin(closing_part * scheduler->plan->budget_s, longest_closing_s);
+}
+
+static idle_gpu describe_card(const scheduler *scheduler, size_t device) {
+    const gpu_worker *workers = scheduler->workers;
+    idle_gpu idle = {.card = workers[device].card,
+                     .search_left_s = end_of_searches_s(scheduler) - clock_now_s(),
+                     .threshold = scheduler->plan->threshold};
+    for (size_t i = 0; i < scheduler->worker_count; i++) {
+        idle.model_card_count += is_usable_with(&workers[device], &workers[i]);
+    }
+    for (size_t i = device; i > 0 && is_usable_with(&workers[device], &workers[i - 1]); i--) {
+        idle.neighbours_before++;
+    }
+    for (size_t i = device + 1; i < scheduler->worker_count && is_usable_with(&workers[device], &workers[i]); i++) {
+        idle.neighbours_after++;
+    }
+    return idle;
+}
+
+/* An item whose baseline card cannot take it may be timed by any. One with more ranks than fit is skipped. */
+static void fit_item_to_cards(const scheduler *scheduler, const idle_gpu *cards, work_item *item) {
+    bool fits_any = false;
+    bool fits_baseline = false;
+    for (size_t i = 0; i < scheduler->worker_count; i++) {
+        bool fits = !scheduler->workers[i].dropped_out && dispatch_fits(item, &cards[i]);
+        fits_any |= fits;
+        fits_baseline |= fits && string_equal(item->baseline_uuid, cards[i].card->uuid);
+    }
+    if (!fits_baseline) {
+        item->baseline_uuid[0] = '\0';
+    }
+    if (!fits_any && item->ranks > 1 && item->attempts == 0) {
+        item->next = WORK_NONE;
+        snprintf(item->note, sizeof item->note, "this host has no %d neighbouring GPUs of that model", item->ranks);
+    }
+}
+
+static void fit_items_to_cards(const scheduler *scheduler) {
+    idle_gpu cards[MAX_DEVICES];
+    for (size_t i = 0; i < scheduler->worker_count; i++) {
+        cards[i] = describe_card(scheduler, i);
+    }
     for (size_t i = 0; i < scheduler->checkpoint.queue.count; i++) {
-        work_item *item = &scheduler->checkpoint.queue.items[i];
-        bool here = false;
-        for (size_t j = 0; j < scheduler->worker_count; j++) {
-            here |= string_equal(item->baseline_uuid, scheduler->workers[j].card->uuid);
-        }
-        if (!here) {
-            item->baseline_uuid[0] = '\0';
-        }
+        fit_item_to_cards(scheduler, cards, &scheduler->checkpoint.queue.items[i]);
     }
 }
 
@@ -117,7 +156,7 @@ static void create_workers(scheduler *scheduler, const volatile sig_atomic_t *st
                                                                    .options = options,
                                                                    .run_began_at = scheduler->checkpoint.began_at};
     }
-    forget_absent_baselines(scheduler);
+    fit_items_to_cards(scheduler);
 }
 
 static bool save_checkpoint(scheduler *scheduler, error *err) {
@@ -128,16 +167,38 @@ static bool save_checkpoint(scheduler *scheduler, error *err) {
            checkpoint_save(options->checkpoint, &scheduler->checkpoint, err);
 }
 
-static bool send_work(scheduler *scheduler, gpu_worker *worker, error *err) {
-    double until_s = scheduler->end_s - fmin(closing_part * scheduler->plan->budget_s, longest_closing_s);
-    idle_gpu idle = {worker->card, 0, until_s - clock_now_s(), scheduler->plan->threshold};
-    for (size_t i = 0; i < scheduler->worker_count; i++) {
-        idle.model_card_count += gpu_is_same_model(&scheduler->workers[i].card->gpu, &worker->card->gpu);
+/* Gets the cards from `first` on out of other workers' hands. False while any of them is in use. */
+static bool release_cards(scheduler *scheduler, size_t first, int count) {
+    bool all_free = true;
+    for (size_t i = 0; i < first + (size_t)count; i++) {
+        gpu_worker *other = &scheduler->workers[i];
+        bool overlaps = i != first && other->held_cards > 0 && i + (size_t)other->held_cards > first;
+        all_free &= !overlaps || !other->item;
+        if (overlaps && !other->item) {
+            gpu_worker_stop(other);
+        }
     }
+    return all_free;
+}
 
+/* Cards that an item is waiting for get no other work, or one that needs all of them would never have its turn. */
+static bool send_work(scheduler *scheduler, error *err) {
     const work_queue *queue = &scheduler->checkpoint.queue;
-    work_item *chosen = dispatch_choose(queue, &idle);
-    return !chosen || gpu_worker_send(worker, chosen, dispatch_search_s(queue, &idle, chosen), until_s, err);
+    size_t taken_until = 0;
+    for (size_t device = 0; device < scheduler->worker_count; device++) {
+        gpu_worker *worker = &scheduler->workers[device];
+        work_item *item = worker->item;
+        if (!item && !worker->dropped_out && device >= taken_until) {
+            idle_gpu idle = describe_card(scheduler, device);
+            item = dispatch_choose(queue, &idle);
+            if (item && release_cards(scheduler, device, item->ranks)) {
+                TRY(gpu_worker_send(worker, item, dispatch_search_s(queue, &idle, item), end_of_searches_s(scheduler),
+                                    err));
+            }
+        }
+        taken_until = item ? MAX(taken_until, device + (size_t)item->ranks) : taken_until;
+    }
+    return true;
 }
 
 static void drop_card(scheduler *scheduler, gpu_worker *worker, const error *why) {
@@ -147,8 +208,8 @@ static void drop_card(scheduler *scheduler, gpu_worker *worker, const error *why
     notify(scheduler, &trouble);
 
     gpu_worker_stop(worker);
-    *worker = scheduler->workers[--scheduler->worker_count];
-    forget_absent_baselines(scheduler);
+    worker->dropped_out = true;
+    fit_items_to_cards(scheduler);
 }
 
 static void log_attempt(const scheduler *scheduler, const gpu_worker *worker, const work_item *item,
@@ -188,23 +249,21 @@ static bool receive_attempt(scheduler *scheduler, gpu_worker *worker, error *err
 
 /* *busy is false once no card has anything to do. */
 static bool run_one_step(scheduler *scheduler, bool *busy, error *err) {
+    TRY(*scheduler->options->tuning.stop || send_work(scheduler, err));
+
     struct pollfd channels[MAX_DEVICES];
-    bool ok = true;
     *busy = false;
     for (size_t i = 0; i < scheduler->worker_count; i++) {
-        gpu_worker *worker = &scheduler->workers[i];
-        ok = ok && (worker->item || *scheduler->options->tuning.stop || send_work(scheduler, worker, err));
+        const gpu_worker *worker = &scheduler->workers[i];
         channels[i] = (struct pollfd){.fd = worker->item ? worker->process.channel : -1, .events = POLLIN};
         *busy |= worker->item != NULL;
     }
 
-    /* Backwards, because the last card takes the place of one that drops out. */
     poll(channels, scheduler->worker_count, *busy ? WORKER_POLL_MS : 0);
-    for (size_t i = scheduler->worker_count; ok && i-- > 0;) {
-        gpu_worker *worker = &scheduler->workers[i];
-        ok = !(worker->item && channels[i].revents) || receive_attempt(scheduler, worker, err);
+    for (size_t i = 0; i < scheduler->worker_count; i++) {
+        TRY(!channels[i].revents || receive_attempt(scheduler, &scheduler->workers[i], err));
     }
-    return ok && (clock_now_s() - scheduler->saved_s < checkpoint_period_s || save_checkpoint(scheduler, err));
+    return clock_now_s() - scheduler->saved_s < checkpoint_period_s || save_checkpoint(scheduler, err);
 }
 
 static bool run_workers(scheduler *scheduler, error *err) {
@@ -234,11 +293,13 @@ static bool run_workers(scheduler *scheduler, error *err) {
 /* Otherwise a host whose GPUs are always taken would pass for quiet. */
 static void check_anything_was_done(const scheduler *scheduler) {
     const work_queue *queue = &scheduler->checkpoint.queue;
-    int attempts = 0;
+    bool any_waits = false;
+    bool any_done = false;
     for (size_t i = 0; i < queue->count; i++) {
-        attempts += queue->items[i].attempts;
+        any_waits |= queue->items[i].next != WORK_NONE;
+        any_done |= queue->items[i].attempts > 0;
     }
-    if (queue->count > 0 && attempts == 0 && scheduler->worker_count > 0) {
+    if (any_waits && !any_done && scheduler->report->troubles.count == 0) {
         report_add_trouble(scheduler->report, "no shape was finished: the budget is too short, or the GPUs were taken");
     }
 }

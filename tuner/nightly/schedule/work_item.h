@@ -40,6 +40,7 @@ typedef struct {
     gpu_model gpu;
     shape shape;
     l2_state l2;
+    int ranks;
     work_kind reason; /* What it needed at the start. */
     int64_t misses;
     bool only_missed; /* Nobody but a query wants it. */

@@ -8,6 +8,7 @@
 #include "base/map.h"
 #include "db/store/keys.h"
 #include "db/store/winners.h"
+#include "kernels/model/ranks.h"
 
 typedef struct {
     store *store;
@@ -43,6 +44,7 @@ static work_item *new_item(builder *builder, const shape *shape, error *err) {
         .gpu = problem.gpu,
         .shape = *shape,
         .l2 = builder->l2,
+        .ranks = ranks_world(problem.family, shape),
         .had_winner = current.exists,
         .old_config = current.config,
         .decided_at = current.decided_at,

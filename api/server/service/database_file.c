@@ -1,0 +1,53 @@
+#include "api/server/service/database_file.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    COARSEST_FILE_TIME_S = 1
+};
+
+store *database_file_open(const char *path, store_mode mode, error *err) {
+    struct stat status;
+    store *store = NULL;
+    if (stat(path, &status) != 0) {
+        error_set_errno(err, "cannot open %s", path);
+    } else if (status.st_size == 0) {
+        error_set(err, ERROR_UNAVAILABLE, "%s is empty", path);
+    } else {
+        store = store_open(path, mode, err);
+    }
+
+    if (store && !store_exists(store)) {
+        store_close(store);
+        store = NULL;
+        error_set(err, ERROR_UNAVAILABLE, "%s holds no database", path);
+    }
+    if (!store) {
+        err->code = ERROR_UNAVAILABLE;
+    }
+    return store;
+}
+
+/* Commits go to the log first, and leave the file as it is. */
+static bool has_log(const char *path) {
+    char file[PATH_MAX];
+    char log[PATH_MAX + sizeof "-wal"];
+    snprintf(log, sizeof log, "%s-wal", realpath(path, file) ? file : path);
+    struct stat status;
+    return stat(log, &status) == 0 && status.st_size > 0;
+}
+
+bool database_file_may_have_changed(const char *path, database_watch *watch) {
+    database_watch before = *watch;
+    *watch = (database_watch){0};
+    bool is_written = has_log(path);
+
+    /* A second write within one tick of the file system's clock would leave the same time. */
+    watch->settled = stat(path, &watch->seen) == 0 && !is_written &&
+                     labs(time(NULL) - watch->seen.st_ctim.tv_sec) > COARSEST_FILE_TIME_S;
+    return !before.settled || !watch->settled || before.seen.st_ino != watch->seen.st_ino ||
+           before.seen.st_ctim.tv_sec != watch->seen.st_ctim.tv_sec;
+}

@@ -1,0 +1,41 @@
+#include "api/winners/pins.h"
+
+#include "db/store/history.h"
+#include "kernels/model/config.h"
+#include "kernels/model/shape.h"
+
+const char *const pin_action_names[PIN_ACTION_COUNT] = {"pin", "unpin", "rollback"};
+
+static bool decide(store *store, const problem *problem, const winner_selector *selector, pin_change change,
+                   error *err) {
+    if (change.action == PIN_CLEAR) {
+        return history_unpin(store, problem, selector->l2, err);
+    }
+    if (change.action == PIN_ROLL_BACK) {
+        return history_roll_back(store, problem, selector->l2, err);
+    }
+
+    config wanted;
+    if (change.config && !config_parse(problem->family, change.config, &wanted, err)) {
+        return error_blame(err, "config");
+    }
+    return history_pin(store, problem, selector->l2, change.config ? &wanted : NULL, err);
+}
+
+json_t *pins_apply(store *store, const family *family, const winner_selector *selector, pin_change change, error *err) {
+    problem problem = {.family = family};
+    winner now;
+    TRY_OR(selector_parse_shape(family, selector, &problem.shape, err), return NULL);
+    TRY_OR(selector_find_gpu(store, selector, &problem.gpu, err), return NULL);
+    TRY_OR(decide(store, &problem, selector, change, err) || shape_blame(family, &problem.shape, err), return NULL);
+    TRY_OR(winners_get(store, &problem, selector->l2, &now, err), return NULL);
+
+    json_t *result =
+        json_pack("{ss ss so so so sb}", "family", family->name, "gpu", problem.gpu.name, "shape",
+                  shape_to_json(family, &problem.shape), "config", config_to_json(family, &now.config), "time_us",
+                  now.timing.time_us > 0 ? json_real(now.timing.time_us) : json_null(), "pinned", now.pinned);
+    if (!result) {
+        error_out_of_memory(err);
+    }
+    return result;
+}
