@@ -86,6 +86,7 @@ static bool start_daemon(server *server, error *err) {
         MHD_OPTION_UNESCAPE_CALLBACK, dispatch_unescape, NULL,
         MHD_OPTION_CONNECTION_LIMIT, (unsigned)max_connections,
         MHD_OPTION_THREAD_POOL_SIZE, count_event_loops(max_connections),
+        MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_MAX_HEAD_BYTES,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)options->idle_timeout_s,
         MHD_OPTION_ARRAY, options->certificate ? secure : plain,
         MHD_OPTION_END);

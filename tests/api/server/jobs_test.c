@@ -232,8 +232,13 @@ static void a_compilers_log_is_only_for_clients_with_the_token(void **state) {
     const char *folder = getenv("TUNER_PATH");
     const char *source = test_read(test_format("%s/faults.cu", folder));
     test_write(folder, "faults.cu",
-               test_format("%s\n#if defined(BROKEN) && BROKEN\nint x = trade_secret;\n#endif\n", source));
-    test_write(folder, "family.json", negate_manifest("{`parameters`: {" QUICK ", `BROKEN`: [0, 1]}}"));
+               test_format("%s\ntemplate <int N> __global__ void broken() { static_assert(!N, \"trade_secret\"); }\n",
+                           source));
+    test_write(folder, "family.json",
+               negate_manifest("{`parameters`: {" QUICK ", `BROKEN`: [0, 1]}, `steps`: ["
+                               "{`kernel`: `negate<type>`, `grid`: `cdiv(n, 128)`, `block`: 128,"
+                               " `args`: [`x`, `y`, {`i64`: `n`}, {`i32`: 0}, {`i64`: `US`}, `runs`]},"
+                               "{`if`: `BROKEN == 1`, `kernel`: `broken<1>`, `grid`: 1, `block`: 1, `args`: []}]}"));
     served server = serve(token);
     assert_status(post(server, "/v1/jobs", "{`family`: `negate`}"), 202);
     http_await(server, "/v1/jobs/1", "`state`:`done`");
