@@ -31,7 +31,10 @@ c_library(
     deps = [":store"],
 )
 
-exports_files(["lookup/rule.h"])
+exports_files([
+    "lookup/launch_limits.h",
+    "lookup/rule.h",
+])
 
 c_library(
     name = "import",

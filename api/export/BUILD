@@ -11,6 +11,8 @@ package(default_visibility = [
 embedded_files(
     name = "export_parts",
     srcs = [
+        "header/launch_values.h",
+        "//db:lookup/launch_limits.h",
         "//db:lookup/rule.h",
         "//kernels:expr/arithmetic.h",
     ],

@@ -34,6 +34,11 @@ const export_format *export_find_format(const export_request *request, error *er
             error_blame(err, "trials");
             return NULL;
         }
+        if (request->revision && (format->write != export_write_header || request->family_count != 1)) {
+            error_set(err, ERROR_USAGE, "a revision goes with the header of one family");
+            error_blame(err, "revision");
+            return NULL;
+        }
         return export_check_sources(request, format->write == export_write_cuda, err) ? format : NULL;
     }
     return fail_unknown_format(request->format, err);
@@ -73,6 +78,17 @@ bool export_write(store *store, const export_request *request, FILE *out, error 
     const export_format *format = export_find_format(request, err);
     return format && store_begin(store, STORE_READ, err) &&
            store_end(store, select_and_write(store, request, format, out, err), err);
+}
+
+family *export_open_family(store *store, const export_request *request, const char *name, error *err) {
+    if (request->revision) {
+        return families_load_revision(store, name, request->revision, err);
+    }
+    if (!request->family_origins) {
+        return families_load(store, name, err);
+    }
+    int position = string_index(name, request->families, request->family_count);
+    return families_open(store, position >= 0 ? request->family_origins[position] : name, err);
 }
 
 bool export_put(const text *text, FILE *out, error *err) {

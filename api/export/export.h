@@ -22,6 +22,9 @@ typedef struct {
     const char *const *family_origins; /* For each of `families`, its name again or its folder. */
     const char *const *shapes;         /* With none, the tuned ones. */
     size_t shape_count;
+
+    interconnect interconnect; /* Whose winners answer. INTERCONNECT_NONE for the strongest that has one. */
+    const char *revision;      /* For the header of one family: that of this code, and not of the sources at hand. */
 } export_request;
 
 /* A request, with its names resolved. */
@@ -44,6 +47,9 @@ const export_format *export_find_format(const export_request *request, error *er
 
 /* From one moment of the database. */
 bool export_write(store *store, const export_request *request, FILE *out, error *err);
+
+/* The code whose winners go into a header: the named revision, the sources at hand, or else the current revision. */
+family *export_open_family(store *store, const export_request *request, const char *name, error *err);
 
 /* For the writers. */
 bool export_check_sources(const export_request *request, bool format_holds_sources, error *err);

@@ -9,17 +9,17 @@ const char *const pin_action_names[PIN_ACTION_COUNT] = {"pin", "unpin", "rollbac
 static bool decide(store *store, const problem *problem, const winner_selector *selector, pin_change change,
                    error *err) {
     if (change.action == PIN_CLEAR) {
-        return history_unpin(store, problem, selector->l2, err);
+        return history_unpin(store, problem, selector->l2, selector->link, err);
     }
     if (change.action == PIN_ROLL_BACK) {
-        return history_roll_back(store, problem, selector->l2, err);
+        return history_roll_back(store, problem, selector->l2, selector->link, err);
     }
 
     config wanted;
     if (change.config && !config_parse(problem->family, change.config, &wanted, err)) {
         return error_blame(err, "config");
     }
-    return history_pin(store, problem, selector->l2, change.config ? &wanted : NULL, err);
+    return history_pin(store, problem, selector->l2, selector->link, change.config ? &wanted : NULL, err);
 }
 
 json_t *pins_apply(store *store, const family *family, const winner_selector *selector, pin_change change, error *err) {
@@ -28,7 +28,7 @@ json_t *pins_apply(store *store, const family *family, const winner_selector *se
     TRY_OR(selector_parse_shape(family, selector, &problem.shape, err), return NULL);
     TRY_OR(selector_find_gpu(store, selector, &problem.gpu, err), return NULL);
     TRY_OR(decide(store, &problem, selector, change, err) || shape_blame(family, &problem.shape, err), return NULL);
-    TRY_OR(winners_get(store, &problem, selector->l2, &now, err), return NULL);
+    TRY_OR(winners_get_over(store, &problem, selector->l2, selector->link, &now, err), return NULL);
 
     json_t *result =
         json_pack("{ss ss so so so sb}", "family", family->name, "gpu", problem.gpu.name, "shape",

@@ -9,6 +9,13 @@
 typedef struct {
     json_lines lines;
     bool is_converted; /* From another format, so that its lines mean nothing to the user. */
+
+    store *store;
+    bool is_upload;
+    import_summary *summary;
+    importer *importer; /* Of the export that is being read; NULL between two. */
+    int64_t record_count;
+    bool has_read_one;
 } reader;
 
 static bool is_of_type(const json_t *record, const char *type) {
@@ -21,7 +28,8 @@ static bool check_opening(const json_t *record, error *err) {
     if (!is_of_type(record, "tuner") || format < 1) {
         return error_set(err, ERROR_INVALID,
                          "this is not what `tuner export --format jsonl` writes, which opens with "
-                         "{\"type\":\"tuner\",\"format\":1}");
+                         "{\"type\":\"tuner\",\"format\":%d}",
+                         LINES_FORMAT);
     }
     return format <= LINES_FORMAT ||
            error_set(err, ERROR_INVALID, "a newer tuner wrote this (format %.0f; this one knows %d); upgrade tuner",
@@ -34,35 +42,43 @@ static bool check_end(const json_t *record, int64_t count, error *err) {
            error_set(err, ERROR_INVALID, "the export was written with %.0f records, but has %" PRId64, stated, count);
 }
 
-/* Exports may follow one another, as `cat` joins them. */
-static bool read_exports(reader *reader, importer *importer, error *err) {
-    enum {
-        OUTSIDE = -1
-    };
-    int64_t count = OUTSIDE;
-    bool any = false;
-    json_t *record = NULL;
-    bool ok = true;
-    while (ok && (ok = json_lines_next(&reader->lines, &record, err)) && record) {
-        if (count == OUTSIDE) {
-            ok = check_opening(record, err);
-            count = 0;
-            reader->is_converted = json_is_true(json_object_get(record, "converted"));
-        } else if (is_of_type(record, "end")) {
-            ok = check_end(record, count, err);
-            count = OUTSIDE;
-            any = true;
-        } else {
-            ok = importer_take(importer, record, err);
-            count++;
-        }
-        json_decref(record);
+static bool take_record(reader *reader, const json_t *record, error *err) {
+    if (!reader->importer) {
+        TRY(check_opening(record, err));
+        int format = (int)json_number_value(json_object_get(record, "format"));
+        reader->is_converted = json_is_true(json_object_get(record, "converted"));
+        reader->record_count = 0;
+        reader->importer = importer_create(reader->store, format, reader->is_upload, reader->summary, err);
+        return reader->importer != NULL;
+    }
+    if (!is_of_type(record, "end")) {
+        reader->record_count++;
+        return importer_take(reader->importer, record, err);
     }
 
-    if (ok && count != OUTSIDE) {
+    TRY(check_end(record, reader->record_count, err) && importer_finish(reader->importer, err));
+    importer_free(reader->importer);
+    reader->importer = NULL;
+    reader->has_read_one = true;
+    return true;
+}
+
+/* Exports may follow one another, as `cat` joins them. */
+static bool read_exports(reader *reader, error *err) {
+    for (;;) {
+        json_t *record = NULL;
+        TRY(json_lines_next(&reader->lines, &record, err));
+        if (!record) {
+            break;
+        }
+        bool ok = take_record(reader, record, err);
+        json_decref(record);
+        TRY(ok);
+    }
+    if (reader->importer) {
         return error_set(err, ERROR_INVALID, "the export is cut short: its \"end\" record is missing");
     }
-    return ok && (any || check_opening(NULL, err));
+    return reader->has_read_one || check_opening(NULL, err);
 }
 
 static bool finish_reading(reader *reader, const char *name, bool ok, error *err) {
@@ -79,22 +95,35 @@ bool import_recognise(FILE *in, const char *name, error *err) {
     return finish_reading(&reader, name, ok, err);
 }
 
+static bool import_all(reader reader, const char *name, error *err) {
+    TRY(store_begin(reader.store, STORE_WRITE, err));
+    bool ok = read_exports(&reader, err);
+    importer_free(reader.importer);
+    return store_end(reader.store, finish_reading(&reader, name, ok, err), err);
+}
+
 bool import_read(store *store, FILE *in, const char *name, import_summary *summary, error *err) {
-    if (!store_begin(store, STORE_WRITE, err)) {
-        return false;
+    return import_all((reader){.lines.in = in, .store = store, .summary = summary}, name, err);
+}
+
+bool import_upload(store *store, FILE *in, const char *name, import_summary *summary, error *err) {
+    return import_all((reader){.lines.in = in, .store = store, .is_upload = true, .summary = summary}, name, err);
+}
+
+void import_summary_describe(const import_summary *summary, text *out) {
+    if (summary->other_code > 0) {
+        text_printf(out,
+                    "winners of other code than is served, kept beside it: %" PRId64 "\n`tuner revisions FAMILY` lists "
+                    "the code, and --use serves another. Two kernels of one name need two names in their manifests.\n",
+                    summary->other_code);
     }
-    reader reader = {.lines.in = in};
-    importer *importer = importer_create(store, summary, err);
-    bool ok = importer && read_exports(&reader, importer, err);
-    importer_free(importer);
-    return store_end(store, finish_reading(&reader, name, ok, err), err);
 }
 
 json_t *import_summary_json(const import_summary *summary) {
-    return json_pack("{s:I, s:I, s:I, s:I, s:I}", "winners_adopted", (json_int_t)summary->winners_adopted,
+    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I}", "winners_adopted", (json_int_t)summary->winners_adopted,
                      "winners_rejected", (json_int_t)summary->winners_rejected, "decisions",
                      (json_int_t)summary->decisions, "trials", (json_int_t)summary->trials, "reports",
-                     (json_int_t)summary->reports);
+                     (json_int_t)summary->reports, "other_code", (json_int_t)summary->other_code);
 }
 
 void import_summary_add(import_summary *summary, const json_t *json) {
@@ -103,4 +132,5 @@ void import_summary_add(import_summary *summary, const json_t *json) {
     summary->decisions += json_integer_value(json_object_get(json, "decisions"));
     summary->trials += json_integer_value(json_object_get(json, "trials"));
     summary->reports += json_integer_value(json_object_get(json, "reports"));
+    summary->other_code += json_integer_value(json_object_get(json, "other_code"));
 }

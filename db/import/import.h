@@ -8,7 +8,7 @@
 #include "db/store/store.h"
 
 enum {
-    LINES_FORMAT = 1
+    LINES_FORMAT = 2
 };
 
 /* Of what was not known before. */
@@ -18,6 +18,7 @@ typedef struct {
     int64_t decisions;
     int64_t trials;
     int64_t reports;
+    int64_t other_code; /* Winners that are kept for a revision which is not the current one. */
 } import_summary;
 
 /* Reads the first record only, to tell whether this is an export at all. `name` opens every message. */
@@ -25,6 +26,12 @@ bool import_recognise(FILE *in, const char *name, error *err);
 
 /* All or nothing, and a repeat changes nothing. It adds to the summary. */
 bool import_read(store *store, FILE *in, const char *name, import_summary *summary, error *err);
+
+/* The same for a server, whose current revision only its own command moves back. */
+bool import_upload(store *store, FILE *in, const char *name, import_summary *summary, error *err);
+
+/* Appends a line about the winners of other code, if there are any. */
+void import_summary_describe(const import_summary *summary, text *out);
 
 json_t *import_summary_json(const import_summary *summary);
 void import_summary_add(import_summary *summary, const json_t *json);

@@ -1,4 +1,4 @@
-/* Asks the lookup rule on a person's behalf, and words its answer. Every door but the header comes through here. */
+/* Asks the lookup rule on a person's behalf, and words its answer. All but the header come through here. */
 #ifndef DB_LOOKUP_ANSWER_H
 #define DB_LOOKUP_ANSWER_H
 
@@ -16,14 +16,22 @@ typedef struct {
     size_t choice;
     const winner_status *source; /* NULL for the default. */
     double distance;
+    const int64_t *alignments; /* Bytes that it needs, by buffer. 0 for one that callers do not pass. */
+    bool replaces_other_code;  /* The winner at this shape is of other code, so this stands in for it. */
 } answer;
 
 extern const char *const match_names[TUNER_MATCH_DEFAULT + 1]; /* "none", "exact", "nearest_shape", ... */
 
-/* No legal configuration is ERROR_NOT_FOUND; the result then still says what was asked. */
+/*
+ * No legal configuration is ERROR_NOT_FOUND; the result then still says what was asked. For the answer after this one,
+ * pass its `choice` to tuner_refuse with the query's `needs`, and ask again.
+ */
 bool answer_find(const family_index *index, const query *query, answer *result, error *err);
 
 /* The object that docs/lookup.md describes. */
 void answer_append_json(const answer *answer, text *out);
+
+/* Answers one query, reading no more than it needs. It takes the family over, and is false if that is NULL. */
+bool answer_ask(store *store, family *family, const query *query, text *json, error *err);
 
 #endif

@@ -1,81 +1,84 @@
 #include "db/lookup/family_index.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "db/lookup/ranking.h"
+#include "db/lookup/family_results.h"
 #include "db/store/families.h"
-#include "kernels/model/problem.h"
 
-enum {
-    CAPABILITY_LIMIT = 1000
-};
+typedef struct index_source {
+    int holders;
+    const family_index *latest;
+    family *owned;
+    family_results results;
+} index_source;
 
-static int allows(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice) {
-    const ranking *ranking = context;
-    problem problem = {
-        .family = ranking->family,
-        .gpu = {"", gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit},
-    };
-    memcpy(problem.shape.values, shape, ranking->family->dimension_count * sizeof *shape);
-    return problem_allows(&problem, &ranking->choices[choice], NULL);
+static bool lay_out_rankings(family_index *index, interconnect link, ranking *rankings, error *err) {
+    for (l2_state l2 = 0; l2 < L2_STATE_COUNT; l2++) {
+        TRY(ranking_lay_out(&index->source->results, l2, link, &index->arena, &rankings[l2], err));
+    }
+    return true;
 }
 
-/* gpu_typical as a table: the capabilities that it knows, then its answer for any other. Returns the count. */
-static size_t list_typical(tuner_gpu *typical) {
-    gpu_model other = gpu_typical(0);
-    size_t count = 0;
-    for (int capability = 1; capability <= CAPABILITY_LIMIT; capability++) {
-        gpu_model card = capability < CAPABILITY_LIMIT ? gpu_typical(capability) : other;
-        bool known = card.sm_count != other.sm_count || card.shared_memory_limit != other.shared_memory_limit;
-        if (typical && (known || capability == CAPABILITY_LIMIT)) {
-            typical[count] = (tuner_gpu){"", known ? capability : 0, card.sm_count, card.shared_memory_limit};
+static bool lay_out(family_index *index, error *err) {
+    const family_results *results = &index->source->results;
+    index->family = results->family;
+    index->gpus = results->gpus;
+    TRY(lay_out_rankings(index, INTERCONNECT_NONE, index->rankings, err));
+
+    unsigned links = 0;
+    for (size_t i = 0; i < results->problems.count; i++) {
+        const problem_results *problem = &results->problems.items[i];
+        for (size_t j = 0; j < problem->winner_count; j++) {
+            links |= 1U << problem->winners[j].interconnect;
         }
-        count += known;
     }
-    return count + 1;
+    /* The strongest link's are those that are already there. */
+    for (links &= links - 1; links != 0; links &= links - 1) {
+        interconnect link = (interconnect)__builtin_ctz(links);
+        TRY(index->by_link[link] = arena_new(&index->arena, ranking, L2_STATE_COUNT, err));
+        TRY(lay_out_rankings(index, link, index->by_link[link], err));
+    }
+    index->source->latest = index;
+    return true;
 }
 
-static bool load_rankings(store *store, family_index *index, error *err) {
-    const family *family = index->family;
-    tuner_gpu *typical = arena_new(&index->arena, tuner_gpu, list_typical(NULL), err);
-    tuner_table rule = {
-        .dimension_count = family->dimension_count,
-        .typical = typical,
-        .typical_count = list_typical(typical),
-        .allows = allows,
-    };
-    for (size_t i = 0; i < family->dimension_count; i++) {
-        rule.exact_dimensions |= (unsigned)family->dimensions[i].exact << i;
-    }
-
-    bool ok = typical != NULL;
-    for (l2_state l2 = 0; ok && l2 < L2_STATE_COUNT; l2++) {
-        rule.context = &index->rankings[l2];
-        index->rankings[l2] = (ranking){.family = family, .rule = rule};
-        ok = ranking_load(store, index, l2, err);
-    }
-    return ok;
+const ranking *family_index_ranking(const family_index *index, l2_state l2, interconnect link) {
+    return index->by_link[link] ? &index->by_link[link][l2] : &index->rankings[l2];
 }
 
-family_index *family_index_build(store *store, family *family, const gpu_list *gpus, error *err) {
+static family_index *keep_if(bool ok, family_index *index) {
+    family_index_free(ok ? NULL : index);
+    return ok ? index : NULL;
+}
+
+family_index *family_index_borrowing(store *store, const family *family, const gpu_list *gpus, const shape *shape,
+                                     error *err) {
     family_index *index = calloc(1, sizeof *index);
-    if (!index) {
-        family_free(family);
+    if (!index || !(index->source = calloc(1, sizeof *index->source))) {
+        free(index);
         error_out_of_memory(err);
         return NULL;
     }
-    index->family = family;
+    index->source->holders = 1;
 
-    bool ok = true;
-    for (size_t i = 0; ok && i < gpus->count; i++) {
-        ok = array_push(&index->gpus, gpus->items[i], err);
+    bool ok = store_begin(store, STORE_READ, err) &&
+              store_end(store, family_results_load(&index->source->results, store, family, gpus, shape, err), err);
+    return keep_if(ok && lay_out(index, err), index);
+}
+
+family_index *family_index_build_at(store *store, family *family, const gpu_list *gpus, const shape *shape,
+                                    error *err) {
+    family_index *index = family_index_borrowing(store, family, gpus, shape, err);
+    if (index) {
+        index->source->owned = family;
+    } else {
+        family_free(family);
     }
-    if (ok && store_begin(store, STORE_READ, err) && store_end(store, load_rankings(store, index, err), err)) {
-        return index;
-    }
-    family_index_free(index);
-    return NULL;
+    return index;
+}
+
+family_index *family_index_build(store *store, family *family, const gpu_list *gpus, error *err) {
+    return family_index_build_at(store, family, gpus, NULL, err);
 }
 
 family_index *family_index_load(store *store, const char *family_name, const gpu_list *gpus, error *err) {
@@ -83,11 +86,35 @@ family_index *family_index_load(store *store, const char *family_name, const gpu
     return family ? family_index_build(store, family, gpus, err) : NULL;
 }
 
-void family_index_free(family_index *index) {
-    if (index) {
-        family_free(index->family);
-        free(index->gpus.items);
-        arena_free(&index->arena);
-        free(index);
+/* What was reread stays in memory, so a line of indexes starts afresh once that outweighs the rest. */
+bool family_index_can_update(const family_index *earlier) {
+    const family_results *results = &earlier->source->results;
+    return earlier->source->latest == earlier && results->reread_count <= results->problems.count + 100;
+}
+
+family_index *family_index_update(store *store, const family_index *earlier, const problem_ids *changed, error *err) {
+    family_index *index = calloc(1, sizeof *index);
+    if (!index) {
+        error_out_of_memory(err);
+        return NULL;
     }
+    index->source = earlier->source;
+    index->source->holders++;
+    index->source->latest = NULL;
+    return keep_if(family_results_reread(&index->source->results, store, changed, err) && lay_out(index, err), index);
+}
+
+void family_index_free(family_index *index) {
+    if (!index) {
+        return;
+    }
+    index_source *source = index->source;
+    source->latest = source->latest == index ? NULL : source->latest;
+    if (--source->holders == 0) {
+        family_results_free(&source->results);
+        family_free(source->owned);
+        free(source);
+    }
+    arena_free(&index->arena);
+    free(index);
 }

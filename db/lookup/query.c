@@ -12,10 +12,14 @@ typedef enum {
     FIELD_SM_COUNT,
     FIELD_SHARED_MEMORY_LIMIT,
     FIELD_L2,
+    FIELD_INTERCONNECT,
+    FIELD_ALIGNMENT,
+    FIELD_REVISION,
     FIELD_COUNT
 } field;
-static const char *const field_names[FIELD_COUNT] = {"gpu",      "whole_name",          "cc",
-                                                     "sm_count", "shared_memory_limit", "l2"};
+static const char *const field_names[FIELD_COUNT] = {
+    "gpu", "whole_name", "cc", "sm_count", "shared_memory_limit", "l2", "interconnect", "alignment", "revision",
+};
 
 bool query_has_field(const char *name) {
     return string_index(name, field_names, FIELD_COUNT) >= 0;
@@ -26,6 +30,18 @@ static bool parse_count(const char *name, const char *typed, int *result, error 
     *result = digits <= 9 && typed[digits] == '\0' ? (int)strtol(typed, NULL, 10) : 0;
     return *result > 0 || error_set(err, ERROR_INVALID, "%s must be a whole number from 1 to %d, not \"%s\"", name,
                                     QUERY_MAX_COUNT, typed);
+}
+
+bool query_parse_interconnect(const char *typed, interconnect *result, error *err) {
+    int link = string_index(typed, interconnect_names, INTERCONNECT_SHARED_GPU);
+    *result = link < 0 ? INTERCONNECT_NONE : (interconnect)link;
+    return link >= 0 ||
+           error_set(err, ERROR_INVALID, "interconnect is nvlink, pcie, host or unknown, not \"%s\"", typed);
+}
+
+bool query_fits_revision(const query *query, const family *current) {
+    return !query->revision || string_equal(query->revision, "current") ||
+           string_equal(query->revision, current->revision_id.hex);
 }
 
 static bool parse_field(query *query, const char *name, const char *typed, error *err) {
@@ -49,6 +65,15 @@ static bool parse_field(query *query, const char *name, const char *typed, error
         state = string_index(typed, l2_state_names, L2_STATE_COUNT);
         query->l2 = state < 0 ? L2_COLD : (l2_state)state;
         return state >= 0 || error_set(err, ERROR_INVALID, "l2 is cold or warm, not \"%s\"", typed);
+    case FIELD_INTERCONNECT:
+        return query_parse_interconnect(typed, &query->interconnect, err);
+    case FIELD_ALIGNMENT:
+        TRY(parse_count(name, typed, &query->alignment, err));
+        return (query->alignment & (query->alignment - 1)) == 0 ||
+               error_set(err, ERROR_INVALID, "alignment is a power of two, in bytes, not %s", typed);
+    case FIELD_REVISION:
+        query->revision = typed;
+        return typed[0] || error_set(err, ERROR_INVALID, "a revision is the start of its id, or current");
     default:
         return error_set(err, ERROR_INVALID, "a query has no field \"%s\"", name);
     }

@@ -2,268 +2,329 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
-#include "base/json_text.h"
-#include "db/store/keys.h"
-#include "db/store/sql.h"
-#include "db/store/timestamp.h"
-#include "db/store/winners.h"
-#include "kernels/model/config.h"
-#include "kernels/model/shape.h"
+#include "db/lookup/failure_results.h"
+#include "db/lookup/launch_check.h"
 
-/* A winner or a failure, on its way to becoming a row. */
-typedef struct {
-    size_t model;
-    shape shape;
-    int64_t choice;
-} entry;
-
-typedef struct {
-    entry entry;
-    winner winner;
-    bool variant_holds;
-} candidate;
-
-typedef struct {
-    store *store;
-    family_index *index;
-    ranking *ranking;
-    ARRAY(candidate) candidates;
-    ARRAY(entry) failures;
-    json_t *choice_by_key; /* Failures repeat few configurations, so each key is parsed once. */
-} loader;
+enum {
+    CAPABILITY_LIMIT = 1000
+};
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
-static int compare_places(const void *first, const void *second) {
-    const entry *a = first;
-    const entry *b = second;
-    int order = ORDER(a->model, b->model);
-    for (size_t i = 0; order == 0 && i < FAMILY_MAX_DIMENSIONS; i++) {
-        order = ORDER(a->shape.values[i], b->shape.values[i]);
-    }
-    return order;
+typedef struct {
+    const problem_results *problem;
+    const stored_winner *winner;
+} placed_winner;
+
+typedef ARRAY(int64_t) cell_list;
+
+typedef struct {
+    family_results *results;
+    l2_state l2;
+    interconnect link;
+    arena *arena;
+    ranking *ranking;
+    tuner_model *models;
+    ARRAY(placed_winner) winners;
+    ARRAY(placed_winner) set_aside;
+} layout;
+
+static problem problem_asked(const ranking *ranking, const tuner_gpu *gpu, const int64_t *shape) {
+    problem result = {ranking->family, .gpu = {"", gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit}};
+    memcpy(result.shape.values, shape, ranking->family->dimension_count * sizeof *shape);
+    return result;
 }
 
-static int compare_entries(const void *a, const void *b) {
-    int order = compare_places(a, b);
-    return order ? order : ORDER(((const entry *)a)->choice, ((const entry *)b)->choice);
+static int allows(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice) {
+    const ranking *ranking = context;
+    problem problem = problem_asked(ranking, gpu, shape);
+    return problem_allows(&problem, &ranking->choices[choice], NULL);
 }
 
-/* Two stored shapes read as one once a dimension with a default is added. The pinned, then the later, comes first. */
-static int compare_candidates(const void *first, const void *second) {
-    const winner *a = &((const candidate *)first)->winner;
-    const winner *b = &((const candidate *)second)->winner;
-    int order = compare_places(first, second);
-    order = order ? order : ORDER(b->pinned, a->pinned);
-    return order ? order : ORDER(b->decided_at, a->decided_at);
+static int launches(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice) {
+    const ranking *ranking = context;
+    problem problem = problem_asked(ranking, gpu, shape);
+    return launches_fit(&problem, &ranking->choices[choice]);
 }
 
-static int compare_configs(const void *a, const void *b) {
-    int order = 0;
-    for (size_t i = 0; order == 0 && i < FAMILY_MAX_PARAMETERS; i++) {
-        order = ORDER(((const config *)a)->index[i], ((const config *)b)->index[i]);
-    }
-    return order;
-}
-
-/* Sorts by `order`, keeps the first of each run that `identity` finds equal, and returns how many are left. */
-static size_t sort_distinct(void *items, size_t count, size_t size, comparison_fn_t order, comparison_fn_t identity) {
-    if (count == 0) {
-        return 0;
-    }
-    qsort(items, count, size, order);
-
-    char *bytes = items;
-    size_t kept = 1;
-    for (size_t i = 1; i < count; i++) {
-        if (identity(bytes + (kept - 1) * size, bytes + i * size) != 0) {
-            memmove(bytes + kept++ * size, bytes + i * size, size);
+/* gpu_typical as a table: the capabilities that it knows, then its answer for any other. Returns the count. */
+static size_t list_typical(tuner_gpu *typical) {
+    gpu_model other = gpu_typical(0);
+    size_t count = 0;
+    for (int capability = 1; capability <= CAPABILITY_LIMIT; capability++) {
+        gpu_model card = capability < CAPABILITY_LIMIT ? gpu_typical(capability) : other;
+        bool known = card.sm_count != other.sm_count || card.shared_memory_limit != other.shared_memory_limit;
+        if (typical && (known || capability == CAPABILITY_LIMIT)) {
+            typical[count] = (tuner_gpu){"", known ? capability : 0, card.sm_count, card.shared_memory_limit};
         }
+        count += known;
     }
-    return kept;
+    return count + 1;
 }
 
-static bool collect_winner(const winner *winner, void *context, error *err) {
-    loader *loader = context;
-    int model = gpus_position(&loader->index->gpus, winner->gpu.name, winner->gpu.sm_count);
-    if (model < 0) {
-        return true;
-    }
-    candidate found = {
-        {(size_t)model, winner->shape, 0}, *winner, winner_variant_holds(winner, loader->ranking->family)};
-    return array_push(&loader->candidates, found, err);
-}
-
-/* -1 for a configuration that is never an answer. */
-static int64_t find_choice(const ranking *ranking, const config *wanted) {
-    const config *found = bsearch(wanted, ranking->choices, ranking->choice_count, sizeof *wanted, compare_configs);
-    return found ? found - ranking->choices : -1;
-}
-
-/* Releases the node. */
-static const char *keep_json(json_t *node, arena *arena, error *err) {
-    text json = {0};
-    text_take_json(&json, node);
-    const char *kept = text_check(&json, err) ? arena_string(arena, json.data, err) : NULL;
-    text_free(&json);
-    return kept;
-}
-
-static bool list_choices(loader *loader, error *err) {
-    ranking *ranking = loader->ranking;
-    arena *arena = &loader->index->arena;
-    size_t count = loader->candidates.count;
-    config *choices = arena_new(arena, config, count + 1, err);
-    ranking->choices_json = arena_new(arena, const char *, count + 1, err);
-    if (!choices || !ranking->choices_json) {
-        return false;
+static bool describe_family(layout *layout, error *err) {
+    const family *family = layout->results->family;
+    const gpu_list *gpus = &layout->results->gpus;
+    tuner_gpu *typical = arena_new(layout->arena, tuner_gpu, list_typical(NULL), err);
+    TRY(typical && (layout->models = arena_new(layout->arena, tuner_model, gpus->count, err)));
+    for (size_t i = 0; i < gpus->count; i++) {
+        const gpu_model *gpu = &gpus->items[i];
+        layout->models[i].gpu =
+            (tuner_gpu){gpu->name, gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit};
     }
 
-    for (size_t i = 0; i < count; i++) {
-        choices[i] = loader->candidates.items[i].winner.config;
-    }
-    choices[count] = ranking->family->default_config;
-    ranking->choices = choices;
-    ranking->choice_count = sort_distinct(choices, count + 1, sizeof *choices, compare_configs, compare_configs);
-
-    ranking->rule.default_choice = find_choice(ranking, &ranking->family->default_config);
-    for (size_t i = 0; i < count; i++) {
-        candidate *candidate = &loader->candidates.items[i];
-        candidate->entry.choice = find_choice(ranking, &candidate->winner.config);
-    }
-
-    bool ok = true;
-    for (size_t i = 0; ok && i < ranking->choice_count; i++) {
-        ranking->choices_json[i] = keep_json(config_to_json(ranking->family, &choices[i]), arena, err);
-        ok = ranking->choices_json[i] != NULL;
-    }
-    return ok;
-}
-
-static int64_t choice_of_key(loader *loader, const char *key) {
-    const json_t *known = json_object_get(loader->choice_by_key, key);
-    if (known) {
-        return json_integer_value(known);
-    }
-    config parsed;
-    int64_t choice = key_to_config(loader->ranking->family, key, &parsed) ? find_choice(loader->ranking, &parsed) : -1;
-    json_object_set_new(loader->choice_by_key, key, json_integer(choice));
-    return choice;
-}
-
-/* A failure of other code, or in an older environment, says nothing against a winner that was verified with today's. */
-static bool is_overruled(const loader *loader, const entry *failure, const digest *variant, bool stale) {
-    const candidate *found =
-        loader->candidates.count == 0
-            ? NULL
-            : bsearch(failure, loader->candidates.items, loader->candidates.count, sizeof *found, compare_entries);
-    return found && found->variant_holds &&
-           (!digest_equal(&found->winner.variant, variant) || (stale && found->winner.newest_environment));
-}
-
-static bool collect_failures(loader *loader, error *err) {
-    const family *family = loader->ranking->family;
-    rows rows = sql_rows(loader->store,
-                         SQL("SELECT config, gpus.name, sm_count, shape, variant, "
-                             "runs.environment NOT IN ('', gpus.environment) FROM families "
-                             "JOIN problems ON family_id = families.id JOIN gpus ON gpus.id = problems.gpu_id "
-                             "JOIN verdicts ON problem_id = problems.id JOIN runs ON runs.id = run_id "
-                             "WHERE families.name = ? AND outcome != 'ok'",
-                             value_string(family->name)),
-                         err);
-    bool ok = true;
-    while (ok && rows_next(&rows)) {
-        entry failure = {.choice = choice_of_key(loader, row_string(&rows, 0))};
-        int model = gpus_position(&loader->index->gpus, row_string(&rows, 1), row_int(&rows, 2));
-        if (failure.choice >= 0 && model >= 0 && key_to_shape(family, row_string(&rows, 3), &failure.shape)) {
-            digest variant = row_digest(&rows, 4);
-            failure.model = (size_t)model;
-            ok = is_overruled(loader, &failure, &variant, row_int(&rows, 5) != 0) ||
-                 array_push(&loader->failures, failure, err);
-        }
-    }
-    loader->failures.count =
-        sort_distinct(loader->failures.items, loader->failures.count, sizeof(entry), compare_entries, compare_entries);
-    return rows_close(&rows) && ok;
-}
-
-/* Writes the entry at `cells`, as the next of `rows`, and returns where the one after it goes. */
-static int64_t *append_row(const entry *entry, size_t dimension_count, tuner_rows *rows, int64_t *cells) {
-    memcpy(cells, entry->shape.values, dimension_count * sizeof *cells);
-    cells[dimension_count] = entry->choice;
-    rows->cells = rows->count++ == 0 ? cells : rows->cells;
-    return cells + dimension_count + 1;
-}
-
-static bool lay_out_rows(loader *loader, error *err) {
-    family_index *index = loader->index;
-    size_t dimension_count = index->family->dimension_count;
-    size_t row_count = loader->candidates.count + loader->failures.count;
-    tuner_model *models = arena_new(&index->arena, tuner_model, index->gpus.count, err);
-    int64_t *cells = arena_new(&index->arena, int64_t, row_count * (dimension_count + 1), err);
-    if (!models || !cells) {
-        return false;
-    }
-    loader->ranking->rule.models = models;
-    loader->ranking->rule.model_count = index->gpus.count;
-    loader->ranking->winner_cells = cells;
-
-    for (size_t i = 0; i < index->gpus.count; i++) {
-        const gpu_model *gpu = &index->gpus.items[i];
-        models[i].gpu = (tuner_gpu){gpu->name, gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit};
-    }
-    for (size_t i = 0; i < loader->candidates.count; i++) {
-        const entry *winner = &loader->candidates.items[i].entry;
-        cells = append_row(winner, dimension_count, &models[winner->model].winners, cells);
-    }
-    for (size_t i = 0; i < loader->failures.count; i++) {
-        const entry *failure = &loader->failures.items[i];
-        cells = append_row(failure, dimension_count, &models[failure->model].failures, cells);
+    *layout->ranking = (ranking){.family = family};
+    tuner_table *rule = &layout->ranking->rule;
+    *rule = (tuner_table){
+        .dimension_count = family->dimension_count,
+        .buffer_count = family->buffer_count,
+        .models = layout->models,
+        .model_count = gpus->count,
+        .typical = typical,
+        .typical_count = list_typical(typical),
+        .allows = allows,
+        .launches = launches,
+        .context = layout->ranking,
+    };
+    for (size_t i = 0; i < family->dimension_count; i++) {
+        rule->exact_dimensions |= (unsigned)family->dimensions[i].exact << i;
     }
     return true;
 }
 
-static json_t *measured_json(const family *family, const winner *winner) {
-    return json_pack("{s:o, s:o, s:o, s:f, s:s, s:s*}", "gpu", json_string_nocheck(winner->gpu.name), "shape",
-                     shape_to_json(family, &winner->shape), "time_us",
-                     winner->timing.time_us > 0 ? json_real(winner->timing.time_us) : json_null(), "spread_us",
-                     winner->timing.spread_us, "at", timestamp_format(winner->decided_at).text, "interconnect",
-                     winner->interconnect ? interconnect_names[winner->interconnect] : NULL);
+/* Two stored shapes read as one once a dimension with a default is added, so even one link may have two winners. */
+static bool is_preferred(const stored_winner *a, const stored_winner *b, interconnect link) {
+    int order = ORDER(b->is_set_aside, a->is_set_aside);
+    order = order ? order : ORDER(a->is_same_code, b->is_same_code);
+    order = order ? order : ORDER(a->interconnect == link, b->interconnect == link);
+    order = order ? order : ORDER(b->interconnect, a->interconnect);
+    order = order ? order : ORDER(a->status.pinned, b->status.pinned);
+    return (order ? order : ORDER(a->decided_at, b->decided_at)) > 0;
 }
 
-static bool describe_winners(loader *loader, error *err) {
-    arena *arena = &loader->index->arena;
-    winner_status *winners = arena_new(arena, winner_status, loader->candidates.count, err);
-    loader->ranking->winners = winners;
-    loader->ranking->winner_count = loader->candidates.count;
+static bool is_same_place(const problem_results *a, const problem_results *b, size_t dimension_count) {
+    return a->model == b->model && memcmp(a->shape, b->shape, dimension_count * sizeof *a->shape) == 0;
+}
 
-    bool ok = winners != NULL;
-    for (size_t i = 0; ok && i < loader->candidates.count; i++) {
-        const candidate *candidate = &loader->candidates.items[i];
-        const winner *winner = &candidate->winner;
-        winners[i] = (winner_status){
-            .verified = winner->verified && candidate->variant_holds,
-            .stale = !winner->newest_environment || !candidate->variant_holds,
-            .pinned = winner->pinned,
-            .measured_json = keep_json(measured_json(loader->ranking->family, winner), arena, err),
-        };
-        ok = winners[i].measured_json != NULL;
+static bool choose_winners(layout *layout, error *err) {
+    const problem_results *problems = layout->results->problems.items;
+    size_t count = layout->results->problems.count;
+    placed_winner best = {0};
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; j < problems[i].winner_count; j++) {
+            const stored_winner *winner = &problems[i].winners[j];
+            bool is_barred = !winner->is_same_code && winner->config->was_wrong;
+            if (winner->l2 == layout->l2 && !is_barred &&
+                (!best.winner || is_preferred(winner, best.winner, layout->link))) {
+                best = (placed_winner){&problems[i], winner};
+            }
+        }
+        if (best.winner &&
+            (i + 1 == count || !is_same_place(&problems[i], &problems[i + 1], layout->ranking->rule.dimension_count))) {
+            TRY(best.winner->is_set_aside ? array_push(&layout->set_aside, best, err)
+                                          : array_push(&layout->winners, best, err));
+            best = (placed_winner){0};
+        }
     }
+    return true;
+}
+
+static int compare_configs(const void *first, const void *second) {
+    const config *a = &(*(const known_config *const *)first)->config;
+    const config *b = &(*(const known_config *const *)second)->config;
+    int order = 0;
+    for (size_t i = 0; order == 0 && i < FAMILY_MAX_PARAMETERS; i++) {
+        order = ORDER(a->index[i], b->index[i]);
+    }
+    return order;
+}
+
+static bool number_choices(layout *layout, error *err) {
+    family_results *results = layout->results;
+    known_config **known = results->choices.items;
+    size_t count = results->choices.count;
+    config *choices = arena_new(layout->arena, config, count, err);
+    const char **choices_json = arena_new(layout->arena, const char *, count, err);
+    unsigned char *suspect = arena_new(layout->arena, unsigned char, count, err);
+    known_config *fallback = family_results_know(results, &results->family->default_config, err);
+    TRY(choices && choices_json && suspect && fallback);
+
+    for (size_t i = 0; i < count; i++) {
+        known[i]->choice = known[i] == fallback ? 0 : -1;
+    }
+    for (size_t i = 0; i < layout->winners.count; i++) {
+        layout->winners.items[i].winner->config->choice = 0;
+    }
+    qsort(known, count, sizeof(void *), compare_configs);
+
+    ranking *ranking = layout->ranking;
+    for (size_t i = 0; i < count; i++) {
+        if (known[i]->choice == 0) {
+            size_t choice = ranking->choice_count++;
+            known[i]->choice = (int64_t)choice;
+            choices[choice] = known[i]->config;
+            choices_json[choice] = known[i]->json;
+            suspect[choice] = known[i]->was_wrong;
+        }
+    }
+    ranking->choices = choices;
+    ranking->choices_json = choices_json;
+    ranking->rule.suspect = suspect;
+    ranking->rule.default_choice = fallback->choice;
+    return true;
+}
+
+/* Writes the row at `cells`, as the next of `rows`, and returns where the one after it goes. */
+static int64_t *append_row(const int64_t *shape, size_t dimension_count, int64_t choice, tuner_rows *rows,
+                           int64_t *cells) {
+    memcpy(cells, shape, dimension_count * sizeof *cells);
+    cells[dimension_count] = choice;
+    rows->cells = rows->count++ == 0 ? cells : rows->cells;
+    return cells + dimension_count + 1;
+}
+
+/* What earlier code got wrong at one shape is not carried to others on the strength of that code's evidence. */
+static void copy_evidence(const placed_winner *placed, size_t dimension_count, size_t width, int64_t *row) {
+    memcpy(row, placed->winner->evidence, width * sizeof *row);
+    if (!placed->winner->is_same_code && placed->winner->config->was_wrong_earlier) {
+        memcpy(row, placed->problem->shape, dimension_count * sizeof *row);
+        memcpy(row + dimension_count, placed->problem->shape, dimension_count * sizeof *row);
+    }
+}
+
+static bool lay_out_winners(layout *layout, error *err) {
+    ranking *ranking = layout->ranking;
+    size_t dimension_count = ranking->rule.dimension_count;
+    size_t width = TUNER_EVIDENCE_WIDTH(dimension_count, ranking->rule.buffer_count);
+    size_t count = layout->winners.count;
+    int64_t *cells = arena_new(layout->arena, int64_t, count * (dimension_count + 1), err);
+    int64_t *evidence = arena_new(layout->arena, int64_t, count * width, err);
+    TRY(cells && evidence && (ranking->winners = arena_new(layout->arena, const winner_status *, count, err)));
+    ranking->winner_cells = cells;
+    ranking->winner_count = count;
+
+    for (size_t i = 0; i < count; i++, evidence += width) {
+        const placed_winner *placed = &layout->winners.items[i];
+        tuner_model *model = &layout->models[placed->problem->model];
+        model->evidence = model->evidence ? model->evidence : evidence;
+        copy_evidence(placed, dimension_count, width, evidence);
+        cells =
+            append_row(placed->problem->shape, dimension_count, placed->winner->config->choice, &model->winners, cells);
+        ranking->winners[i] = &placed->winner->status;
+    }
+    return true;
+}
+
+/* The manifest's promise, raised to whatever the default was found to need where it is a winner. */
+static bool find_default_alignments(layout *layout, error *err) {
+    tuner_table *rule = &layout->ranking->rule;
+    int64_t *found = arena_new(layout->arena, int64_t, 1 + rule->buffer_count, err);
+    TRY(found);
+    memcpy(found + 1, layout->results->promised, rule->buffer_count * sizeof *found);
+    rule->default_alignments = found;
+
+    for (size_t i = 0; i < layout->winners.count; i++) {
+        const stored_winner *winner = layout->winners.items[i].winner;
+        for (size_t j = 0; winner->config->choice == rule->default_choice && j <= rule->buffer_count; j++) {
+            found[j] = MAX(found[j], winner->evidence[2 * rule->dimension_count + 1 + j]);
+        }
+    }
+    return true;
+}
+
+static bool lay_out_set_aside(layout *layout, error *err) {
+    size_t dimension_count = layout->ranking->rule.dimension_count;
+    tuner_rows *by_model = arena_new(layout->arena, tuner_rows, layout->ranking->rule.model_count, err);
+    int64_t *cells = arena_new(layout->arena, int64_t, layout->set_aside.count * (dimension_count + 1), err);
+    TRY(by_model && cells);
+    for (size_t i = 0; i < layout->set_aside.count; i++) {
+        const problem_results *problem = layout->set_aside.items[i].problem;
+        cells = append_row(problem->shape, dimension_count, 0, &by_model[problem->model], cells);
+    }
+    layout->ranking->set_aside = by_model;
+    return true;
+}
+
+static bool push_row(cell_list *cells, const int64_t *shape, size_t dimension_count, int64_t choice, error *err) {
+    for (size_t i = 0; i < dimension_count; i++) {
+        TRY(array_push(cells, shape[i], err));
+    }
+    return array_push(cells, choice, err);
+}
+
+static int compare_rows(const void *a, const void *b, void *width) {
+    int order = 0;
+    for (size_t i = 0; order == 0 && i < *(const size_t *)width; i++) {
+        order = ORDER(((const int64_t *)a)[i], ((const int64_t *)b)[i]);
+    }
+    return order;
+}
+
+/* Empties the list. */
+static bool keep_rows(layout *layout, cell_list *cells, tuner_rows *result, error *err) {
+    size_t width = layout->ranking->rule.dimension_count + 1;
+    if (cells->count == 0) {
+        return true;
+    }
+    int64_t *kept = arena_new(layout->arena, int64_t, cells->count, err);
+    TRY(kept);
+    memcpy(kept, cells->items, cells->count * sizeof *kept);
+    *result = (tuner_rows){kept, cells->count / width};
+    qsort_r(kept, result->count, width * sizeof *kept, compare_rows, &width);
+    cells->count = 0;
+    return true;
+}
+
+/* A choice that was ever wrong needs rows for where it has passed, and any other for where it fails. */
+static bool gather_failures(layout *layout, const problem_results *problem, cell_list *failures, cell_list *passes,
+                            error *err) {
+    for (size_t i = 0; i < problem->failure_count; i++) {
+        failure_history *failure = &problem->failures[i];
+        const known_config *config = failure->config;
+        failure_state wanted = config->was_wrong ? FAILURE_PASSED_SINCE : FAILURE_STANDS;
+        if (config->choice >= 0 && failure_results_judge(layout->results, problem, failure) == wanted) {
+            TRY(push_row(config->was_wrong ? passes : failures, problem->shape, layout->ranking->rule.dimension_count,
+                         config->choice, err));
+        }
+    }
+    return true;
+}
+
+static bool lay_out_failures(layout *layout, error *err) {
+    const problem_results *problems = layout->results->problems.items;
+    size_t count = layout->results->problems.count;
+    cell_list failures = {0};
+    cell_list passes = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = gather_failures(layout, &problems[i], &failures, &passes, err);
+        if (ok && (i + 1 == count || problems[i + 1].model != problems[i].model)) {
+            tuner_model *model = &layout->models[problems[i].model];
+            ok = keep_rows(layout, &failures, &model->failures, err) && keep_rows(layout, &passes, &model->passes, err);
+        }
+    }
+    free(failures.items);
+    free(passes.items);
     return ok;
 }
 
-bool ranking_load(store *store, family_index *index, l2_state l2, error *err) {
-    loader loader = {store, index, &index->rankings[l2], .choice_by_key = json_object()};
+static bool lay_out(layout *layout, error *err) {
+    TRY(describe_family(layout, err));
+    TRY(choose_winners(layout, err));
+    TRY(number_choices(layout, err));
+    TRY(lay_out_winners(layout, err));
+    TRY(find_default_alignments(layout, err));
+    TRY(lay_out_set_aside(layout, err));
+    return lay_out_failures(layout, err);
+}
 
-    bool ok = winners_visit(store, index->family, l2, collect_winner, &loader, err);
-    loader.candidates.count = sort_distinct(loader.candidates.items, loader.candidates.count, sizeof(candidate),
-                                            compare_candidates, compare_places);
-    ok = ok && list_choices(&loader, err) && collect_failures(&loader, err) && lay_out_rows(&loader, err) &&
-         describe_winners(&loader, err);
-
-    json_decref(loader.choice_by_key);
-    free(loader.candidates.items);
-    free(loader.failures.items);
+bool ranking_lay_out(family_results *results, l2_state l2, interconnect link, arena *arena, ranking *result,
+                     error *err) {
+    layout layout = {.results = results, .l2 = l2, .link = link, .arena = arena, .ranking = result};
+    bool ok = lay_out(&layout, err);
+    free(layout.winners.items);
+    free(layout.set_aside.items);
     return ok;
 }

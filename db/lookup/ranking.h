@@ -1,10 +1,35 @@
-/* Reads one ranking out of the database, for family index.c. */
+/* One family's results for one state of L2 and one interconnect, laid out as the tables that rule.h searches. */
 #ifndef DB_LOOKUP_RANKING_H
 #define DB_LOOKUP_RANKING_H
 
-#include "db/lookup/family_index.h"
+#include "db/lookup/rule.h"
+#include "db/lookup/winner_status.h"
+#include "kernels/model/trial.h"
 
-/* Fills family index->rankings[l2], from the family and the GPU models that `family index` already has. */
-bool ranking_load(store *store, family_index *index, l2_state l2, error *err);
+struct family_results;
+
+typedef struct {
+    const family *family;
+    tuner_table rule;
+
+    /* Every configuration that can be an answer, sorted. The rule knows them by position. */
+    const config *choices;
+    const char **choices_json;
+    size_t choice_count;
+
+    /* The winners of all models, one after another, and a status for each of these rows. */
+    const int64_t *winner_cells;
+    const winner_status **winners;
+    size_t winner_count;
+
+    const tuner_rows *set_aside; /* By model, the shapes whose only winner is of other code. Each row ends in 0. */
+} ranking;
+
+/*
+ * Where `link` has no winner at a shape, the strongest link that has one stands in. The ranking must not move. It lives
+ * in the arena, and borrows from that of the results.
+ */
+bool ranking_lay_out(struct family_results *results, l2_state l2, interconnect link, arena *arena, ranking *result,
+                     error *err);
 
 #endif

@@ -1,6 +1,6 @@
 /* The lookup rule. tuner compiles this very text, and copies it into the headers it exports. C99, C++11 and CUDA. */
-#ifndef TUNER_RULE_1
-#define TUNER_RULE_1
+#ifndef TUNER_RULE_2
+#define TUNER_RULE_2
 
 #include <stddef.h>
 #include <stdint.h>
@@ -27,24 +27,54 @@ typedef struct {
     size_t count;
 } tuner_rows;
 
+/*
+ * A winner's evidence is a row of: the least and then the most of each dimension, and the most volume, at which it may
+ * answer; whether its alignments were tested; and the bytes to which each buffer must be aligned.
+ */
+#define TUNER_EVIDENCE_WIDTH(dimension_count, buffer_count) (2 * (dimension_count) + 2 + (buffer_count))
+
 typedef struct {
     tuner_gpu gpu;
     tuner_rows winners;
     tuner_rows failures;
+    tuner_rows passes;       /* Where a suspect configuration has passed since it failed there. */
+    const int64_t *evidence; /* A row for each winner. */
 } tuner_model;
+
+typedef int tuner_check(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice);
 
 /* All that is known about one family. */
 typedef struct {
     size_t dimension_count;    /* At most 16. */
     unsigned exact_dimensions; /* A bit for each one that a fallback never bridges. */
+    size_t buffer_count;
     const tuner_model *models;
     size_t model_count;
     const tuner_gpu *typical; /* For cards that are not stored, by compute capability; the last is for any other. */
     size_t typical_count;
     int64_t default_choice;
-    int (*allows)(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice);
+    const int64_t *default_alignments; /* The end of a row of evidence, from whether they were tested. */
+    const unsigned char *suspect;      /* By choice: it was wrong or crashed somewhere. */
+    tuner_check *allows;               /* The constraints hold. */
+    tuner_check *launches;             /* The GPU can start every launch. */
     const void *context;
 } tuner_table;
+
+#define TUNER_MAX_REFUSED 32
+
+/* What the caller cannot use. All zeros is nothing. */
+typedef struct {
+    const int *alignments; /* By buffer, the bytes to which the caller's pointer is aligned; or NULL for any. */
+    size_t refused_count;
+    int64_t refused[TUNER_MAX_REFUSED];
+} tuner_needs;
+
+/* Asks for the answer after this one. The last place is the default's. */
+static inline void tuner_refuse(tuner_needs *needs, int64_t choice) {
+    if (needs->refused_count < TUNER_MAX_REFUSED) {
+        needs->refused[needs->refused_count++] = choice;
+    }
+}
 
 /* A question, and the best answer so far. */
 typedef struct {
@@ -52,11 +82,16 @@ typedef struct {
     const int64_t *shape;
     tuner_gpu gpu;
     const tuner_model *own; /* The stored model that was asked about, if any. */
+    const tuner_needs *needs;
+    int minds_alignment;
+    int64_t volume;
+    uint64_t unusable[4]; /* A bit for each of the first choices, once it is known not to fit. */
 
     int64_t choice;
     const tuner_model *source;
     const int64_t *row; /* Among the winners of `source`; NULL for the default. */
     double distance;
+    const int64_t *alignments; /* That the answer needs, by buffer. */
 } tuner_search;
 
 static inline int tuner_lower_case(char letter) {
@@ -133,20 +168,79 @@ static inline tuner_rows tuner_slice(tuner_rows rows, size_t width, size_t first
     return slice;
 }
 
-/* Whether the configuration is legal for the question, and not on record as failing there. */
-static inline int tuner_usable(const tuner_search *search, int64_t choice) {
-    const tuner_table *table = search->table;
+static inline int tuner_has_row(const tuner_table *table, tuner_rows rows, const int64_t *shape, int64_t choice) {
     size_t width = table->dimension_count + 1;
-    tuner_rows failures = {NULL, 0};
-    if (search->own) {
-        failures = search->own->failures;
+    for (size_t column = 0; column < width && rows.count > 0; column++) {
+        int64_t value = column < table->dimension_count ? shape[column] : choice;
+        rows = tuner_slice(rows, width, tuner_rank(rows, width, column, value, 0),
+                           tuner_rank(rows, width, column, value, 1));
     }
-    for (size_t column = 0; column < width && failures.count > 0; column++) {
-        int64_t value = column < table->dimension_count ? search->shape[column] : choice;
-        failures = tuner_slice(failures, width, tuner_rank(failures, width, column, value, 0),
-                               tuner_rank(failures, width, column, value, 1));
+    return rows.count > 0;
+}
+
+static inline int tuner_is_refused(const tuner_search *search, int64_t choice) {
+    size_t count = search->needs ? search->needs->refused_count : 0;
+    int refused = count + 1 >= TUNER_MAX_REFUSED && choice != search->table->default_choice;
+    for (size_t i = 0; i < count; i++) {
+        refused |= search->needs->refused[i] == choice;
     }
-    return failures.count == 0 && table->allows(table->context, &search->gpu, search->shape, choice);
+    return refused;
+}
+
+/*
+ * Whether the configuration is legal for the question, can launch, and is not on record as failing there. One that was
+ * ever wrong must have passed there. The model's own winner at this very shape has passed, and launched.
+ */
+static inline int tuner_usable(const tuner_search *search, int64_t choice, int is_exact) {
+    const tuner_table *table = search->table;
+    const tuner_model *own = search->own;
+    if (tuner_is_refused(search, choice) || (own && tuner_has_row(table, own->failures, search->shape, choice))) {
+        return 0;
+    }
+    if (table->suspect[choice] && !is_exact && !(own && tuner_has_row(table, own->passes, search->shape, choice))) {
+        return 0;
+    }
+    int has_launched = is_exact && own && search->gpu.shared_memory_limit >= own->gpu.shared_memory_limit;
+    return table->allows(table->context, &search->gpu, search->shape, choice) &&
+           (has_launched || table->launches(table->context, &search->gpu, search->shape, choice));
+}
+
+/* Of an answer's alignments: false where they are only what the manifest promises. */
+static inline int tuner_alignments_are_tested(const int64_t *alignments) {
+    return alignments[-1] != 0;
+}
+
+static inline int tuner_pointers_suit(const tuner_search *search, const int64_t *alignments) {
+    int suit = 1;
+    for (size_t i = 0; search->needs && search->needs->alignments && i < search->table->buffer_count; i++) {
+        suit &= alignments[i] <= search->needs->alignments[i];
+    }
+    return suit;
+}
+
+/* Once an answer has given way for its alignment, only a tested one follows: any other may load vectors too. */
+static inline int tuner_alignment_suits(const tuner_search *search, const int64_t *alignments) {
+    return !search->minds_alignment ||
+           (tuner_alignments_are_tested(alignments) && tuner_pointers_suit(search, alignments));
+}
+
+/* The product of the dimensions that are not exact, with 0 counted as 1, or INT64_MAX if it is more. */
+static inline int64_t tuner_volume(const tuner_table *table, const int64_t *shape) {
+    int64_t volume = 1;
+    for (size_t i = 0; i < table->dimension_count; i++) {
+        int64_t extent = (table->exact_dimensions >> i & 1U) || shape[i] < 1 ? 1 : shape[i];
+        volume = volume > INT64_MAX / extent ? INT64_MAX : volume * extent;
+    }
+    return volume;
+}
+
+static inline int tuner_within(const tuner_search *search, const int64_t *evidence) {
+    size_t count = search->table->dimension_count;
+    int within = search->volume <= evidence[2 * count];
+    for (size_t i = 0; i < count; i++) {
+        within &= evidence[i] <= search->shape[i] && search->shape[i] <= evidence[count + i];
+    }
+    return within;
 }
 
 /* The larger or the smaller of two extents, with 0 counted as 1. */
@@ -200,6 +294,7 @@ static inline int tuner_is_asked_shape(const tuner_search *search, const int64_t
 /* Far more than rounding can move a distance. Within it, doubles do not decide. */
 #define TUNER_DOUBT 1.000000001
 
+/* `row` is among the winners of search->source. */
 static inline void tuner_consider(tuner_search *search, const int64_t *row, double distance) {
     if (search->row && distance * TUNER_DOUBT > search->distance) {
         int order = tuner_compare_distances(search, row, search->row);
@@ -207,10 +302,28 @@ static inline void tuner_consider(tuner_search *search, const int64_t *row, doub
             return;
         }
     }
-    if (tuner_usable(search, row[search->table->dimension_count])) {
-        search->row = row;
-        search->distance = distance;
+
+    size_t count = search->table->dimension_count;
+    size_t position = (size_t)(row - search->source->winners.cells) / (count + 1);
+    const int64_t *evidence =
+        search->source->evidence + position * TUNER_EVIDENCE_WIDTH(count, search->table->buffer_count);
+    int is_asked_shape = tuner_is_asked_shape(search, row);
+    if (!(is_asked_shape || tuner_within(search, evidence)) ||
+        !tuner_alignment_suits(search, evidence + 2 * count + 2)) {
+        return;
     }
+
+    int64_t choice = row[count];
+    uint64_t *unusable = &search->unusable[choice / 64 % 4];
+    uint64_t bit = choice < 256 ? UINT64_C(1) << choice % 64 : 0;
+    if ((*unusable & bit) || !tuner_usable(search, choice, is_asked_shape && search->source == search->own)) {
+        *unusable |= bit;
+        return;
+    }
+    search->choice = choice;
+    search->row = row;
+    search->distance = distance;
+    search->alignments = evidence + 2 * count + 2;
 }
 
 /*
@@ -246,12 +359,9 @@ static inline void tuner_descend(tuner_search *search, tuner_rows rows, size_t c
 }
 
 static inline int tuner_try_model(tuner_search *search, const tuner_model *model) {
+    search->source = model;
     if (model->winners.count > 0) {
         tuner_descend(search, model->winners, 0, 1.0);
-    }
-    if (search->row) {
-        search->source = model;
-        search->choice = search->row[search->table->dimension_count];
     }
     return search->row != NULL;
 }
@@ -277,18 +387,9 @@ static inline const tuner_model *tuner_next_similar(const tuner_search *search, 
     return next;
 }
 
-/* `gpu` may be NULL, for a card of which nothing is known. */
-static inline tuner_match tuner_find(const tuner_table *table, const tuner_gpu *gpu, const int64_t *shape,
-                                     tuner_search *search) {
-    tuner_search start = {table, shape, {NULL, 0, 0, 0}, NULL, table->default_choice, NULL, NULL, 1.0};
-    *search = start;
-    if (gpu) {
-        search->gpu = *gpu;
-    }
-    if (!tuner_identify(search)) {
-        return TUNER_MATCH_NONE;
-    }
-
+static inline tuner_match tuner_walk(tuner_search *search) {
+    const tuner_table *table = search->table;
+    search->row = NULL;
     if (search->own && tuner_try_model(search, search->own)) {
         return tuner_is_asked_shape(search, search->row) ? TUNER_MATCH_EXACT : TUNER_MATCH_NEAREST_SHAPE;
     }
@@ -298,7 +399,43 @@ static inline tuner_match tuner_find(const tuner_table *table, const tuner_gpu *
             return TUNER_MATCH_SIMILAR_GPU;
         }
     }
-    return tuner_usable(search, table->default_choice) ? TUNER_MATCH_DEFAULT : TUNER_MATCH_NONE;
+
+    search->choice = table->default_choice;
+    search->source = NULL;
+    search->distance = 1.0;
+    search->alignments = table->default_alignments + 1;
+    return tuner_alignment_suits(search, search->alignments) && tuner_usable(search, table->default_choice, 0)
+               ? TUNER_MATCH_DEFAULT
+               : TUNER_MATCH_NONE;
+}
+
+/* `gpu` may be NULL, for a card of which nothing is known, and so may `needs`. */
+static inline tuner_match tuner_find(const tuner_table *table, const tuner_gpu *gpu, const int64_t *shape,
+                                     const tuner_needs *needs, tuner_search *search) {
+    tuner_search start = {table,
+                          shape,
+                          {NULL, 0, 0, 0},
+                          NULL,
+                          needs,
+                          0,
+                          tuner_volume(table, shape),
+                          {0, 0, 0, 0},
+                          table->default_choice,
+                          NULL,
+                          NULL,
+                          1.0,
+                          table->default_alignments + 1};
+    *search = start;
+    if (gpu) {
+        search->gpu = *gpu;
+    }
+    if (!tuner_identify(search)) {
+        return TUNER_MATCH_NONE;
+    }
+
+    tuner_match match = tuner_walk(search);
+    search->minds_alignment = match != TUNER_MATCH_NONE && !tuner_pointers_suit(search, search->alignments);
+    return search->minds_alignment ? tuner_walk(search) : match;
 }
 
 #endif

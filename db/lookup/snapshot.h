@@ -7,7 +7,7 @@
 typedef struct snapshot snapshot;
 
 /*
- * Reads only the families that have changed since `previous`, which may be NULL, and shares the others with it.
+ * Reads only what has changed since `previous`, which may be NULL or of another file, and shares the rest with it.
  * Snapshots that share are loaded and freed by one thread; any number of threads may read them.
  */
 snapshot *snapshot_load(store *store, const snapshot *previous, error *err);

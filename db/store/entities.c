@@ -3,18 +3,6 @@
 #include "base/chars.h"
 #include "db/store/keys.h"
 
-bool entities_put_revision(store *store, const family *family, int64_t adopted_at, int64_t *family_id, error *err) {
-    value name = value_string(family->name);
-    return sql_run(store, SQL("INSERT INTO families (name) VALUES (?) ON CONFLICT DO NOTHING", name), err) &&
-           sql_integer(store, SQL("SELECT id FROM families WHERE name = ?", name), family_id, err) &&
-           sql_run(store,
-                   SQL("INSERT INTO revisions (family_id, digest, content, adopted_at) VALUES (?1, ?2, ?3, ?4) "
-                       "ON CONFLICT (digest) DO UPDATE SET adopted_at = ?4 WHERE adopted_at < ?4",
-                       value_int(*family_id), value_string(family->revision_id.hex), value_string(family->revision),
-                       value_int(adopted_at)),
-                   err);
-}
-
 bool entities_find_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err) {
     return sql_integer(store,
                        SQL("SELECT id FROM gpus WHERE name = ?1 "
@@ -48,9 +36,8 @@ bool entities_put_problem(store *store, int64_t family_id, int64_t gpu_id, const
                           error *err) {
     sql find = SQL("SELECT id FROM problems WHERE family_id = ? AND gpu_id = ? AND shape = ?", value_int(family_id),
                    value_int(gpu_id), value_string(shape_key));
-    sql add = {"INSERT INTO problems (family_id, gpu_id, shape) VALUES (?, ?, ?) RETURNING id", find.arguments,
-               find.argument_count};
-    return sql_integer(store, find, problem_id, err) && (*problem_id != 0 || sql_integer(store, add, problem_id, err));
+    sql add = {"INSERT INTO problems (family_id, gpu_id, shape) VALUES (?, ?, ?)", find.arguments, find.argument_count};
+    return sql_integer(store, find, problem_id, err) && (*problem_id != 0 || sql_insert(store, add, problem_id, err));
 }
 
 bool entities_find_problem(store *store, const problem *problem, int64_t *problem_id, error *err) {

@@ -1,4 +1,4 @@
-/* The rows that results refer to: families and their revisions, GPU models, and problems. */
+/* The rows that results refer to: GPU models and problems. */
 #ifndef DB_STORE_ENTITIES_H
 #define DB_STORE_ENTITIES_H
 
@@ -8,8 +8,6 @@
 
 /* The `put` functions add what is missing. They, and they alone here, need a writing transaction. */
 
-/* The revision becomes the current one unless another was adopted later. */
-bool entities_put_revision(store *store, const family *family, int64_t adopted_at, int64_t *family_id, error *err);
 bool entities_put_gpu(store *store, const gpu_model *gpu, int64_t *gpu_id, error *err);
 bool entities_put_problem(store *store, int64_t family_id, int64_t gpu_id, const char *shape_key, int64_t *problem_id,
                           error *err);

@@ -4,63 +4,40 @@
 #include <string.h>
 
 #include "base/chars.h"
+#include "db/store/selection.h"
 #include "db/store/sql.h"
 
 /* A claim, with what a run in its environment has recorded. */
 typedef struct {
     environment_claim claim;
-    bool used_here;
     bool has_run;
     environment versions;
-} contender;
+} versioned_claim;
 
-/* The date moves only when the environment does, and then past that of a machine whose clock runs ahead. */
-bool environments_adopt(store *store, int64_t gpu_id, const environment *here, int64_t now, error *err) {
-    digest fingerprint = environment_fingerprint(here);
-    value gpu = value_int(gpu_id);
-    value used = value_string(fingerprint.hex);
+bool environments_add_claim(store *store, const environment_claim *claim, error *err) {
     return sql_run(store,
-                   SQL("UPDATE gpus SET environment = ?2, environment_since = max(environment_since + 1, ?3), "
-                       "environment_replaces = '' WHERE id = ?1 AND environment != ?2",
-                       gpu, used, value_int(now)),
-                   err) &&
-           sql_run(store,
-                   SQL("UPDATE gpus SET environment_used_here = 1, environment_replaces = coalesce(("
-                       "  SELECT nullif(environment, ?2) FROM runs WHERE gpu_id = ?1 AND card_uuid = ?3"
-                       "  AND environment != '' ORDER BY started_at DESC LIMIT 1"
-                       "), environment_replaces) WHERE id = ?1",
-                       gpu, used, value_string(here->uuid)),
+                   SQL("INSERT INTO claims VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING", value_int(claim->gpu_id),
+                       value_int(claim->since), value_bool(claim->used_here), value_string(claim->fingerprint.hex),
+                       value_string(claim->replaces.hex)),
                    err);
 }
 
-static bool load_versions(store *store, contender *contender, error *err) {
-    environment *versions = &contender->versions;
+/* The date moves only when the environment does, and then past that of a machine whose clock runs ahead. */
+bool environments_adopt(store *store, int64_t gpu_id, const environment *here, int64_t now, error *err) {
+    environment_claim claim = {.gpu_id = gpu_id, .fingerprint = environment_fingerprint(here), .used_here = true};
     rows rows =
         sql_rows(store,
-                 SQL("SELECT driver, nvrtc, method = ? FROM runs WHERE environment = ? LIMIT 1",
-                     value_string(timing_method_names[TIMING_CUPTI]), value_string(contender->claim.fingerprint.hex)),
+                 SQL("SELECT iif(environment = ?2, environment_since, "
+                     "  max(?4, coalesce((SELECT max(since) + 1 FROM claims WHERE gpu_id = ?1), 0))), "
+                     "(SELECT nullif(environment, ?2) FROM runs WHERE gpu_id = ?1 AND card_uuid = ?3 "
+                     "  AND environment != '' ORDER BY started_at DESC LIMIT 1) FROM gpus WHERE id = ?1",
+                     value_int(gpu_id), value_string(claim.fingerprint.hex), value_string(here->uuid), value_int(now)),
                  err);
-    contender->has_run = rows_next(&rows);
-    if (contender->has_run) {
-        string_copy(versions->driver, sizeof versions->driver, row_string(&rows, 0));
-        string_copy(versions->nvrtc, sizeof versions->nvrtc, row_string(&rows, 1));
-        versions->method = row_int(&rows, 2) ? TIMING_CUPTI : TIMING_EVENTS;
-    }
-    return rows_close(&rows);
-}
-
-static bool load_holder(store *store, int64_t gpu_id, contender *result, error *err) {
-    rows rows = sql_rows(store,
-                         SQL("SELECT environment, environment_since, environment_replaces, environment_used_here "
-                             "FROM gpus WHERE id = ?",
-                             value_int(gpu_id)),
-                         err);
     if (rows_next(&rows)) {
-        result->claim =
-            (environment_claim){gpu_id, row_digest(&rows, 0), row_integer(&rows, 1), row_digest(&rows, 2), false};
-        result->used_here = row_int(&rows, 3) != 0;
+        claim.since = row_integer(&rows, 0);
+        claim.replaces = row_digest(&rows, 1);
     }
-    return rows_close(&rows);
+    return rows_close(&rows) && environments_add_claim(store, &claim, err) && environments_update(store, gpu_id, err);
 }
 
 /* Without NVML a driver is called "CUDA 13.0", which does not compare with "580.65.06". */
@@ -69,64 +46,67 @@ static int compare_versions(const char *a, const char *b) {
 }
 
 /* Each of two environments lags the other when one has the older driver, and the other the older NVRTC. */
-static bool lags(const contender *first, const contender *second) {
-    const environment *a = &first->versions;
-    const environment *b = &second->versions;
+static bool lags(const environment *a, const environment *b) {
     int driver = compare_versions(a->driver, b->driver);
     int nvrtc = compare_versions(a->nvrtc, b->nvrtc);
     bool coarser = a->method == TIMING_EVENTS && b->method == TIMING_CUPTI;
-    return first->has_run && second->has_run && (driver < 0 || nvrtc < 0 || (driver == 0 && nvrtc == 0 && coarser));
+    return driver < 0 || nvrtc < 0 || (driver == 0 && nvrtc == 0 && coarser);
 }
 
-static bool replaces(const contender *first, const contender *second) {
-    return digest_equal(&first->claim.replaces, &second->claim.fingerprint);
-}
-
-static bool takes_over(const contender *offered, const contender *holder) {
-    bool later = offered->claim.since > holder->claim.since;
-    if (!holder->claim.fingerprint.hex[0] || (later && replaces(offered, holder))) {
+static bool takes_over(const versioned_claim *later, const versioned_claim *holder) {
+    const digest *held = &holder->claim.fingerprint;
+    if (!held->hex[0] || later->claim.used_here || digest_equal(&later->claim.replaces, held)) {
         return true;
     }
-    if (!offered->has_run || lags(offered, holder)) {
-        return false;
-    }
-    return later || (lags(holder, offered) && !holder->used_here && !replaces(holder, offered));
+    return later->has_run && !(holder->has_run && lags(&later->versions, &holder->versions));
 }
 
-static bool weigh(store *store, const environment_claim *claim, error *err) {
-    contender offered = {.claim = *claim};
-    contender holder = {0};
-    if (!load_holder(store, claim->gpu_id, &holder, err)) {
-        return false;
-    }
+static versioned_claim read_claim(const rows *rows, int64_t gpu_id) {
+    versioned_claim result = {
+        .claim = {gpu_id, row_digest(rows, 0), row_integer(rows, 1), row_digest(rows, 2), row_int(rows, 3) != 0},
+        .has_run = row_integer(rows, 4) != 0,
+        .versions.method = row_int(rows, 5) ? TIMING_CUPTI : TIMING_EVENTS,
+    };
+    string_copy(result.versions.driver, sizeof result.versions.driver, row_string(rows, 6));
+    string_copy(result.versions.nvrtc, sizeof result.versions.nvrtc, row_string(rows, 7));
+    return result;
+}
 
-    value gpu = value_int(claim->gpu_id);
-    value since = value_int(claim->since);
-    value replaced = value_string(claim->replaces.hex);
-    if (digest_equal(&claim->fingerprint, &holder.claim.fingerprint)) {
-        return sql_run(store,
-                       SQL("UPDATE gpus SET environment_since = ?2, "
-                           "environment_replaces = iif(?3 = '', environment_replaces, ?3) "
-                           "WHERE id = ?1 AND environment_since <= ?2",
-                           gpu, since, replaced),
-                       err);
+static bool find_newest(store *store, int64_t gpu_id, environment_claim *result, error *err) {
+    rows rows =
+        sql_rows(store,
+                 SQL("SELECT claims.environment, since, replaces, used_here, runs.id, method = ?2, driver, nvrtc "
+                     "FROM claims LEFT JOIN runs ON runs.id = (SELECT id FROM runs "
+                     "  WHERE gpu_id = ?1 AND environment = claims.environment LIMIT 1) "
+                     "WHERE claims.gpu_id = ?1 ORDER BY since, used_here, claims.environment, replaces",
+                     value_int(gpu_id), value_string(timing_method_names[TIMING_CUPTI])),
+                 err);
+    versioned_claim holder = {0};
+    while (rows_next(&rows)) {
+        versioned_claim later = read_claim(&rows, gpu_id);
+        if (digest_equal(&later.claim.fingerprint, &holder.claim.fingerprint)) {
+            later.claim.replaces = later.claim.replaces.hex[0] ? later.claim.replaces : holder.claim.replaces;
+            holder = later;
+        } else if (takes_over(&later, &holder)) {
+            holder = later;
+        }
     }
-    return load_versions(store, &offered, err) && load_versions(store, &holder, err) &&
-           (!takes_over(&offered, &holder) ||
-            sql_run(store,
-                    SQL("UPDATE gpus SET environment = ?2, environment_since = ?3, environment_replaces = ?4, "
-                        "environment_used_here = 0 WHERE id = ?1",
-                        gpu, value_string(claim->fingerprint.hex), since, replaced),
+    *result = holder.claim;
+    return rows_close(&rows);
+}
+
+bool environments_update(store *store, int64_t gpu_id, error *err) {
+    environment_claim newest;
+    TRY(find_newest(store, gpu_id, &newest, err));
+
+    value gpu = value_int(gpu_id);
+    value fingerprint = value_string(newest.fingerprint.hex);
+    int64_t has_changed = 0;
+    TRY(sql_integer(store, SQL("SELECT environment != ?2 FROM gpus WHERE id = ?1", gpu, fingerprint), &has_changed,
                     err));
-}
-
-/* A claim that lost to one holder might beat the next, so it gets no second turn. */
-bool environments_offer(store *store, const environment_claim *claim, error *err) {
-    int64_t is_new = 0;
-    return sql_integer(store,
-                       SQL("INSERT INTO claims VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING 1",
-                           value_int(claim->gpu_id), value_string(claim->fingerprint.hex), value_int(claim->since),
-                           value_string(claim->replaces.hex), value_bool(claim->with_run)),
-                       &is_new, err) &&
-           (!is_new || weigh(store, claim, err));
+    TRY(sql_run(store,
+                SQL("UPDATE gpus SET environment = ?2, environment_since = ?3, environment_replaces = ?4 WHERE id = ?1",
+                    gpu, fingerprint, value_int(newest.since), value_string(newest.replaces.hex)),
+                err));
+    return !has_changed || selection_update_gpu(store, gpu_id, err);
 }

@@ -1,4 +1,7 @@
-/* Which environment is the newest of a GPU model. Winners from any other are stale. Both need a writing transaction. */
+/*
+ * Which environment is the newest of a GPU model. Winners from any other are stale. It follows from all the claims
+ * that are stored, taken by date, whatever the order in which they came. Each function needs a writing transaction.
+ */
 #ifndef DB_STORE_ENVIRONMENTS_H
 #define DB_STORE_ENVIRONMENTS_H
 
@@ -14,13 +17,12 @@ typedef struct {
     digest fingerprint;
     int64_t since;
     digest replaces; /* What a card that moved to it had used before, or empty. */
-    bool with_run;   /* The same export has brought a run in this environment. */
+    bool used_here;  /* By a run that wrote to this very file. */
 } environment_claim;
 
-/*
- * Weighs another database's claim, by the rule in docs/database.md. Versions are known from runs, so offer it again
- * once a run in that environment is stored. A claim that was offered before changes nothing.
- */
-bool environments_offer(store *store, const environment_claim *claim, error *err);
+bool environments_add_claim(store *store, const environment_claim *claim, error *err);
+
+/* Weighs the model's claims by the rule in docs/database.md. Versions are known from runs, so store those first. */
+bool environments_update(store *store, int64_t gpu_id, error *err);
 
 #endif

@@ -1,16 +1,19 @@
 #include "db/store/families.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/chars.h"
+#include "base/files.h"
 #include "base/json_text.h"
+#include "db/store/revisions.h"
 #include "db/store/sql.h"
 #include "kernels/manifest/manifest.h"
 
-static bool load_stored(store *store, const char *name, family **result, error *err) {
+static bool load_revision(store *store, sql query, const char *name, family **result, error *err) {
     *result = NULL;
     bool ok = true;
-    rows rows = sql_rows(store, SQL("SELECT content FROM current_revisions WHERE family = ?", value_string(name)), err);
+    rows rows = sql_rows(store, query, err);
     if (rows_next(&rows)) {
         *result = manifest_load_revision(row_string(&rows, 0), err);
         ok = *result || error_prefix(err, "%s: the stored manifest of %s", store_path(store), name);
@@ -18,16 +21,26 @@ static bool load_stored(store *store, const char *name, family **result, error *
     return rows_close(&rows) && ok;
 }
 
-static bool keep_names(const json_t *rows, catalog *result, error *err) {
-    free(result->names);
-    result->names = calloc(json_array_size(rows) + 1, sizeof *result->names);
-    bool ok = result->names || error_out_of_memory(err);
-    for (result->count = 0; ok && result->count < json_array_size(rows); result->count += ok) {
-        const char *name = json_string_value(json_object_get(json_array_get(rows, result->count), "name"));
-        result->names[result->count] = arena_string(&result->arena, name, err);
-        ok = result->names[result->count] != NULL;
+static bool load_stored(store *store, const char *name, family **result, error *err) {
+    return load_revision(store, SQL("SELECT content FROM current_revisions WHERE family = ?", value_string(name)), name,
+                         result, err);
+}
+
+static bool keep_names(store *store, const char *installed_json, catalog *result, error *err) {
+    rows rows = sql_rows(
+        store,
+        SQL("SELECT name FROM families UNION SELECT value FROM json_each(?) ORDER BY 1", value_string(installed_json)),
+        err);
+    ARRAY(const char *) names = {0};
+    bool ok = true;
+    while (ok && rows_next(&rows)) {
+        const char *name = arena_string(&result->arena, row_string(&rows, 0), err);
+        ok = name && array_push(&names, name, err);
     }
-    return ok;
+    free(result->names);
+    result->names = names.items;
+    result->count = names.count;
+    return rows_close(&rows) && ok;
 }
 
 bool families_list(store *store, catalog *result, error *err) {
@@ -36,12 +49,7 @@ bool families_list(store *store, catalog *result, error *err) {
     }
     text installed = {0};
     text_append_json_strings(&installed, result->names, result->count);
-
-    sql query =
-        SQL("SELECT name FROM families UNION SELECT value FROM json_each(?) ORDER BY 1", value_string(installed.data));
-    json_t *rows = text_check(&installed, err) ? sql_list(store, query, err) : NULL;
-    bool ok = rows && keep_names(rows, result, err);
-    json_decref(rows);
+    bool ok = text_check(&installed, err) && keep_names(store, installed.data, result, err);
     text_free(&installed);
     return ok;
 }
@@ -66,6 +74,73 @@ family *families_load(store *store, const char *name, error *err) {
     }
     catalog_free(&known);
     return family;
+}
+
+family *families_load_revision(store *store, const char *name, const char *typed, error *err) {
+    digest id;
+    family *result = NULL;
+    if (revisions_find(store, name, typed, &id, err)) {
+        load_revision(store, SQL("SELECT content FROM revisions WHERE digest = ?", value_string(id.hex)), name, &result,
+                      err);
+    }
+    return result;
+}
+
+/* *result stays NULL if no manifest of this name is there. One that is there but has a mistake is an error. */
+static bool open_if_named(const char *path, const char *name, family **result, error *err) {
+    if (access(path, R_OK) != 0) {
+        return true;
+    }
+    family *opened = catalog_open(path, err);
+    if (!opened) {
+        return error_prefix(
+            err, "cannot tell which results of %s still hold (--revision current asks without its sources)", name);
+    }
+    *result = string_equal(opened->name, name) ? opened : NULL;
+    family_free(*result ? NULL : opened);
+    return true;
+}
+
+static bool open_origin(store *store, const char *name, family **result, error *err) {
+    rows rows = sql_rows(store, SQL("SELECT origin FROM current_revisions WHERE family = ?", value_string(name)), err);
+    bool ok = !rows_next(&rows) || open_if_named(row_string(&rows, 0), name, result, err);
+    return rows_close(&rows) && ok;
+}
+
+bool families_find_sources(store *store, const char *name, family **result, error *err) {
+    family *installed = catalog_load(name, err);
+    TRY(installed || err->code == ERROR_NOT_FOUND);
+    *result = installed && installed->origin ? installed : NULL;
+
+    text here = {0};
+    text_printf(&here, "%s/family.json", name);
+    bool ok = *result || (text_check(&here, err) && open_if_named(here.data, name, result, err));
+    ok = ok && (*result || !store || open_origin(store, name, result, err));
+    text_free(&here);
+
+    *result = ok && !*result ? installed : *result;
+    family_free(*result == installed ? NULL : installed);
+    return ok;
+}
+
+family *families_open(store *store, const char *name_or_path, error *err) {
+    if (!string_is_identifier(name_or_path)) {
+        return catalog_open(name_or_path, err);
+    }
+    family *sources = NULL;
+    TRY_OR(families_find_sources(store, name_or_path, &sources, err), return NULL);
+    if (sources && sources->origin) {
+        return sources;
+    }
+
+    /* A built-in family gives way to the user's own kernel of that name. */
+    family *stored = families_load(store, name_or_path, err);
+    if (!stored && err->code == ERROR_NOT_FOUND && folder_exists(name_or_path)) {
+        return catalog_open(name_or_path, err);
+    }
+    bool is_built_in = stored && sources && revisions_are_alike(stored, sources);
+    family_free(is_built_in ? stored : sources);
+    return is_built_in ? sources : stored;
 }
 
 family *families_open_sources(store *store, const char *name_or_path, error *err) {

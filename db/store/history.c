@@ -1,147 +1,207 @@
 #include "db/store/history.h"
 
-#include <sys/param.h>
-
 #include "db/store/entities.h"
+#include "db/store/evidence_json.h"
 #include "db/store/keys.h"
 #include "db/store/records.h"
-#include "db/store/timestamp.h"
+#include "db/store/selection.h"
 #include "kernels/model/config.h"
+#include "kernels/plan/fingerprint.h"
 
 bool history_time_on_card(store *store, const problem *problem, l2_state l2, const environment *card, int64_t before,
                           timing *result, error *err) {
     int64_t problem_id = 0;
-    if (!entities_find_problem(store, problem, &problem_id, err)) {
-        return false;
-    }
+    TRY(entities_find_problem(store, problem, &problem_id, err));
     rows rows =
         sql_rows(store,
                  SQL("SELECT time_us, spread_us, samples, disturbed FROM decisions JOIN runs ON runs.id = run_id "
                      "WHERE problem_id = ?1 AND l2 = ?2 AND card_uuid = ?3 AND method = ?4 AND at < ?5 "
-                     "AND kind != 'failed' AND NOT disturbed AND at >= (SELECT coalesce(max(at), 0) "
-                     "  FROM decisions WHERE problem_id = ?1 AND l2 = ?2 AND kind = 'pinned') "
+                     "AND decisions.interconnect = ?6 AND kind != 'failed' AND NOT disturbed "
+                     "AND at >= (SELECT coalesce(max(at), 0) FROM decisions WHERE problem_id = ?1 AND l2 = ?2 AND kind "
+                     "= 'pinned') "
                      "ORDER BY at DESC LIMIT 1",
                      value_int(problem_id), value_string(l2_state_names[l2]), value_string(card->uuid),
-                     value_string(timing_method_names[card->method]), value_int(before)),
+                     value_string(timing_method_names[card->method]), value_int(before),
+                     value_string(interconnect_names[card->interconnect])),
                  err);
     *result = rows_next(&rows) ? row_timing(&rows, 0) : (timing){0};
     return rows_close(&rows);
 }
 
+/* An earlier measurement that a decision by hand repeats. One of its ids is set. */
+typedef struct {
+    int64_t decision_id;
+    int64_t trial_id;
+    digest variant;
+    bool is_same_code;
+} measurement;
+
 /* A problem that is about to be decided by hand. */
 typedef struct {
     store *store;
     const problem *problem;
-    l2_state l2;
-    int64_t problem_id;
     winner incumbent;
-} contested;
+} pin_target;
+
+/* Binds ?1 the problem, ?2 the state of L2, and ?3 the link. */
+#define TARGET_VALUES(target)                                                                                          \
+    value_int((target)->incumbent.problem_id), value_string(l2_state_names[(target)->incumbent.l2]),                   \
+        value_string(interconnect_names[(target)->incumbent.interconnect])
+
+static bool find_incumbent(pin_target *target, l2_state l2, interconnect link, error *err) {
+    const problem *problem = target->problem;
+    TRY(winners_get_over(target->store, problem, l2, link, &target->incumbent, err));
+    return target->incumbent.decision_id != 0 ||
+           error_set(err, ERROR_NOT_FOUND, "%s has never had a winner on the %s%s%s; tune it first",
+                     problem->family->name, problem->gpu.name, link ? " over " : "",
+                     link ? interconnect_names[link] : "");
+}
 
 /* Opens a transaction, which the caller ends unless this fails. */
-static bool begin(store *store, const problem *problem, l2_state l2, contested *result, error *err) {
-    *result = (contested){store, problem, l2, 0, {0}};
-    if (!store_begin(store, STORE_WRITE, err)) {
-        return false;
-    }
-    return (entities_find_problem(store, problem, &result->problem_id, err) &&
-            winners_get(store, problem, l2, &result->incumbent, err) &&
-            (result->incumbent.decision_id != 0 ||
-             error_set(err, ERROR_NOT_FOUND, "%s has never had a winner on the %s; tune it first",
-                       problem->family->name, problem->gpu.name))) ||
-           store_end(store, false, err);
+static bool begin(store *store, const problem *problem, l2_state l2, interconnect link, pin_target *result,
+                  error *err) {
+    *result = (pin_target){.store = store, .problem = problem};
+    TRY(store_begin(store, STORE_WRITE, err));
+    return find_incumbent(result, l2, link, err) || store_end(store, false, err);
 }
 
-static bool check_usable(const contested *place, const config *config, const char *key, error *err) {
+static bool check_passing(const pin_target *target, const char *key, const digest *variant, error *err) {
     int64_t failing = 0;
-    return problem_allows(place->problem, config, err) &&
-           sql_integer(place->store,
-                       SQL("SELECT outcome != 'ok' FROM verdicts WHERE problem_id = ? AND config = ?",
-                           value_int(place->problem_id), value_string(key)),
-                       &failing, err) &&
-           (!failing || error_set(err, ERROR_INVALID, "it is on record as failing here"));
+    TRY(sql_integer(target->store,
+                    SQL("SELECT outcome != 'ok' FROM verdicts WHERE problem_id = ? AND config = ? AND variant = ? "
+                        "ORDER BY at DESC, outcome = 'ok'",
+                        value_int(target->incumbent.problem_id), value_string(key), value_string(variant->hex)),
+                    &failing, err));
+    return !failing || error_set(err, ERROR_INVALID, "it is on record as failing here");
 }
 
-/* From the configuration's last decision if it has one, whose time is the more exact, else from its last trial. */
-static bool repeat(const contested *place, const char *key, decision_kind kind, error *err) {
-    int64_t id = 0;
-    return sql_integer(
-               place->store,
-               SQL("INSERT INTO decisions (run_id, problem_id, l2, kind, config, variant, time_us, spread_us, samples, "
-                   "disturbed, default_time_us, verified, pinned, adopted, profile, at, evidence) "
-                   "SELECT run_id, ?1, ?2, ?4, ?3, variant, time_us, spread_us, samples, disturbed, default_time_us, "
-                   "verified, ?5, 1, profile, ?6, evidence FROM ("
-                   "  SELECT 1 AS decided, at, run_id, variant, time_us, spread_us, samples, disturbed, "
-                   "default_time_us,"
-                   "    verified, profile, evidence FROM decisions"
-                   "  WHERE problem_id = ?1 AND l2 = ?2 AND config = ?3 AND kind != 'failed' UNION ALL"
-                   "  SELECT 0, at, run_id, variant, time_us, spread_us, samples, disturbed, 0, environment != '', "
-                   "NULL, NULL"
-                   "  FROM trials JOIN runs ON runs.id = run_id"
-                   "  WHERE problem_id = ?1 AND l2 = ?2 AND config = ?3 AND outcome = 'ok'"
-                   ") ORDER BY decided DESC, at DESC LIMIT 1 RETURNING id",
-                   value_int(place->problem_id), value_string(l2_state_names[place->l2]), value_string(key),
-                   value_string(decision_kind_names[kind]), value_bool(kind == DECISION_PINNED),
-                   value_int(MAX(timestamp_now(), place->incumbent.decided_at + 1))),
-               &id, err) &&
-           (id != 0 ||
-            error_set(err, ERROR_NOT_FOUND, "it has never been measured here, and nothing unverified wins")) &&
-           records_adopt(place->store, id, err);
+/*
+ * Its last decision if it has one, whose time is the more exact, else its last trial. One of other code serves only
+ * while the winner is of other code too.
+ */
+static bool find_measurement(const pin_target *target, const config *config, const char *key, measurement *result,
+                             error *err) {
+    rows rows = sql_rows(
+        target->store,
+        SQL("SELECT decision_id, trial_id, variant, digest, counts FROM ("
+            "  SELECT id AS decision_id, 0 AS trial_id, run_id, variant, at, evidence, NOT other_code AS counts"
+            "  FROM decisions WHERE problem_id = ?1 AND l2 = ?2 AND config = ?4 AND kind != 'failed' UNION ALL"
+            "  SELECT 0, id, run_id, variant, at, NULL, 1 FROM trials"
+            "  WHERE problem_id = ?1 AND l2 = ?2 AND config = ?4 AND outcome = 'ok'"
+            ") JOIN runs ON runs.id = run_id JOIN revisions ON revisions.id = revision_id "
+            "WHERE coalesce(interconnect, 'none') = ?3 ORDER BY decision_id = 0, evidence IS NULL, at DESC",
+            TARGET_VALUES(target), value_string(key)),
+        err);
+    bool takes_other_code = !winner_variant_holds(&target->incumbent, target->problem->family);
+    bool was_measured = false;
+    *result = (measurement){0};
+    while (!result->is_same_code && rows_next(&rows)) {
+        digest revision = row_digest(&rows, 3);
+        measurement found = {row_integer(&rows, 0), row_integer(&rows, 1), row_digest(&rows, 2), false};
+        found.is_same_code = variant_holds(target->problem, config, &revision, &found.variant);
+        bool is_first = !result->decision_id && !result->trial_id;
+        *result = found.is_same_code || (is_first && takes_other_code && row_int(&rows, 4)) ? found : *result;
+        was_measured = true;
+    }
+    TRY(rows_close(&rows));
+    return result->decision_id || result->trial_id ||
+           error_set(err, ERROR_NOT_FOUND, "it has never been measured here%s, and nothing unverified wins",
+                     was_measured ? " with this code" : "");
 }
 
-static bool decide(const contested *place, const config *config, decision_kind kind, error *err) {
+static bool find_usable(const pin_target *target, const config *config, measurement *result, error *err) {
+    TRY(problem_allows(target->problem, config, err));
+    digest variant;
+    TRY(variant_fingerprint(target->problem, config, &variant, err));
+
     text key = {0};
-    key_of_config(place->problem->family, config, &key);
-    bool ok = text_check(&key, err) && (kind == DECISION_UNPINNED || check_usable(place, config, key.data, err)) &&
-              repeat(place, key.data, kind, err);
+    key_of_config(target->problem->family, config, &key);
+    bool ok = text_check(&key, err) && check_passing(target, key.data, &variant, err) &&
+              find_measurement(target, config, key.data, result, err);
+    ok = ok && check_passing(target, key.data, &result->variant, err);
     text_free(&key);
-    return ok || config_blame(place->problem->family, config, err);
+    return ok;
 }
 
-bool history_pin(store *store, const problem *problem, l2_state l2, const config *config, error *err) {
-    contested place;
-    if (!begin(store, problem, l2, &place, err)) {
-        return false;
-    }
-    bool ok = config || place.incumbent.exists || error_set(err, ERROR_NOT_FOUND, "there is no winner to pin");
-    return store_end(store, ok && decide(&place, config ? config : &place.incumbent.config, DECISION_PINNED, err), err);
+/* A variant that has had only the checks of a trial answers at its own shape alone. */
+static bool repeat(const pin_target *target, const measurement *earlier, decision_kind kind, error *err) {
+    const family *family = target->problem->family;
+    int64_t problem_id = target->incumbent.problem_id;
+    int64_t at = 0;
+    TRY(records_date_decision(target->store, problem_id, &at, err));
+
+    text reach = {0};
+    evidence one_shape = evidence_of_one_shape(family, &target->problem->shape);
+    evidence_append_json(family, &one_shape, &reach);
+    sql add = SQL("INSERT INTO decisions (problem_id, l2, interconnect, kind, pinned, adopted, at, replaces_at, "
+                  "decided_under, run_id, config, variant, time_us, spread_us, samples, disturbed, default_time_us, "
+                  "verified, profile, evidence) SELECT ?1, ?2, ?3, ?4, ?4 = 'pinned', 1, ?5, ?6, ?7, * FROM ("
+                  "  SELECT run_id, config, variant, time_us, spread_us, samples, disturbed, default_time_us,"
+                  "    verified, profile, evidence FROM decisions WHERE id = ?8 UNION ALL"
+                  "  SELECT run_id, config, variant, time_us, spread_us, samples, disturbed, 0, environment != '',"
+                  "    NULL, ?10 FROM trials JOIN runs ON runs.id = run_id WHERE trials.id = ?9)",
+                  TARGET_VALUES(target), value_string(decision_kind_names[kind]), value_int(at),
+                  value_int(target->incumbent.decided_at),
+                  value_string(earlier->is_same_code ? NULL : family->revision_id.hex), value_int(earlier->decision_id),
+                  value_int(earlier->trial_id), value_string(reach.data));
+    bool ok = text_check(&reach, err) && sql_run(target->store, add, err);
+    text_free(&reach);
+    return ok && selection_update(target->store, family, &(problem_ids){&problem_id, 1, 1}, err);
 }
 
-bool history_unpin(store *store, const problem *problem, l2_state l2, error *err) {
-    contested place;
-    if (!begin(store, problem, l2, &place, err)) {
-        return false;
-    }
-    bool ok =
-        (place.incumbent.exists && place.incumbent.pinned) || error_set(err, ERROR_NOT_FOUND, "nothing is pinned");
-    return store_end(store, ok && decide(&place, &place.incumbent.config, DECISION_UNPINNED, err), err);
+static bool pin(const pin_target *target, const config *config, error *err) {
+    TRY(config || target->incumbent.exists || error_set(err, ERROR_NOT_FOUND, "there is no winner to pin"));
+    config = config ? config : &target->incumbent.config;
+
+    measurement earlier;
+    TRY(find_usable(target, config, &earlier, err) || config_blame(target->problem->family, config, err));
+    return repeat(target, &earlier, DECISION_PINNED, err);
 }
 
-/* Passes over what the family no longer lists or allows, and what has failed since. */
-static bool find_predecessor(const contested *place, config *result, error *err) {
-    rows rows = sql_rows(place->store,
-                         SQL("WITH past AS (SELECT * FROM decisions WHERE problem_id = ?1 AND l2 = ?2 AND adopted), "
-                             "present AS (SELECT * FROM decisions WHERE id = ?3) "
-                             "SELECT past.config FROM past, present WHERE past.config != present.config AND past.at < "
-                             "coalesce((SELECT max(at) FROM past WHERE config = present.config AND kind = 'won'), "
-                             "present.at) ORDER BY past.at DESC",
-                             value_int(place->problem_id), value_string(l2_state_names[place->l2]),
-                             value_int(place->incumbent.decision_id)),
-                         err);
+bool history_pin(store *store, const problem *problem, l2_state l2, interconnect link, const config *config,
+                 error *err) {
+    pin_target target;
+    return begin(store, problem, l2, link, &target, err) && store_end(store, pin(&target, config, err), err);
+}
+
+static bool unpin(const pin_target *target, error *err) {
+    const winner *pinned = &target->incumbent;
+    TRY((pinned->exists && pinned->pinned) || error_set(err, ERROR_NOT_FOUND, "nothing is pinned"));
+    measurement same = {pinned->decision_id, 0, pinned->variant, winner_variant_holds(pinned, target->problem->family)};
+    return repeat(target, &same, DECISION_UNPINNED, err);
+}
+
+bool history_unpin(store *store, const problem *problem, l2_state l2, interconnect link, error *err) {
+    pin_target target;
+    return begin(store, problem, l2, link, &target, err) && store_end(store, unpin(&target, err), err);
+}
+
+/* Passes over what the family no longer lists or allows, what has failed since, and what this code has not run. */
+static bool roll_back(const pin_target *target, error *err) {
+    rows rows =
+        sql_rows(target->store,
+                 SQL("WITH past AS (SELECT * FROM decisions WHERE problem_id = ?1 AND l2 = ?2 AND interconnect = ?3 "
+                     "AND adopted), "
+                     "present AS (SELECT * FROM decisions WHERE id = ?4) "
+                     "SELECT past.config FROM past, present WHERE past.config != present.config AND past.at < "
+                     "coalesce((SELECT max(at) FROM past WHERE config = present.config AND kind = 'won'), present.at) "
+                     "ORDER BY past.at DESC",
+                     TARGET_VALUES(target), value_int(target->incumbent.decision_id)),
+                 err);
+    measurement earlier;
     bool found = false;
     while (!found && rows_next(&rows)) {
-        const char *key = row_string(&rows, 0);
+        config config;
         error unusable;
-        found = key_to_config(place->problem->family, key, result) && check_usable(place, result, key, &unusable);
+        found = key_to_config(target->problem->family, row_string(&rows, 0), &config) &&
+                find_usable(target, &config, &earlier, &unusable);
     }
-    return rows_close(&rows) &&
-           (found ||
-            error_set(err, ERROR_NOT_FOUND, "there is no earlier winner that still works; see `tuner history`"));
+    TRY(rows_close(&rows));
+    TRY(found || error_set(err, ERROR_NOT_FOUND, "there is no earlier winner that still works; see `tuner history`"));
+    return repeat(target, &earlier, DECISION_PINNED, err);
 }
 
-bool history_roll_back(store *store, const problem *problem, l2_state l2, error *err) {
-    contested place;
-    config earlier;
-    return begin(store, problem, l2, &place, err) &&
-           store_end(store, find_predecessor(&place, &earlier, err) && decide(&place, &earlier, DECISION_PINNED, err),
-                     err);
+bool history_roll_back(store *store, const problem *problem, l2_state l2, interconnect link, error *err) {
+    pin_target target;
+    return begin(store, problem, l2, link, &target, err) && store_end(store, roll_back(&target, err), err);
 }

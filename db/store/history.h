@@ -13,12 +13,14 @@ bool history_time_on_card(store *store, const problem *problem, l2_state l2, con
 
 /*
  * Each adds a decision that repeats an earlier measurement, so none needs a GPU. A configuration can be pinned if it
- * has passed its check at this problem, and has not failed since; NULL means the winner.
+ * has passed its check at this problem with this code, and has not failed since; NULL means the winner. `link` is as
+ * in winners_get_over.
  */
-bool history_pin(store *store, const problem *problem, l2_state l2, const config *config, error *err);
-bool history_unpin(store *store, const problem *problem, l2_state l2, error *err);
+bool history_pin(store *store, const problem *problem, l2_state l2, interconnect link, const config *config,
+                 error *err);
+bool history_unpin(store *store, const problem *problem, l2_state l2, interconnect link, error *err);
 
 /* Pins what the winner took over from, so that the next run does not undo it. Doing it again goes further back. */
-bool history_roll_back(store *store, const problem *problem, l2_state l2, error *err);
+bool history_roll_back(store *store, const problem *problem, l2_state l2, interconnect link, error *err);
 
 #endif

@@ -7,37 +7,41 @@
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
 
+typedef struct {
+    const char *name;
+    value value;
+} member;
+
 static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
+    return strcmp(((const member *)a)->name, ((const member *)b)->name);
 }
 
-/* Releases the object. */
-static void append_sorted(json_t *object, text *key) {
-    const char *names[FAMILY_MAX_PARAMETERS];
-    size_t count = 0;
-    for (void *member = json_object_iter(object); member; member = json_object_iter_next(object, member)) {
-        names[count++] = json_object_iter_key(member);
-    }
-    qsort(names, count, sizeof *names, compare_names);
-
+static void append_sorted(member *members, size_t count, text *key) {
+    qsort(members, count, sizeof *members, compare_names);
     text_append(key, "{");
     for (size_t i = 0; i < count; i++) {
         text_append(key, i > 0 ? "," : "");
-        text_append_json_string(key, names[i]);
+        text_append_json_string(key, members[i].name);
         text_append(key, ":");
-        text_append_json(key, json_object_get(object, names[i]));
+        text_take_json(key, value_to_json(members[i].value));
     }
     text_append(key, "}");
-    key->failed |= !object;
-    json_decref(object);
 }
 
 void key_of_shape(const family *family, const shape *shape, text *key) {
-    append_sorted(shape_to_json(family, shape), key);
+    member members[FAMILY_MAX_DIMENSIONS];
+    for (size_t i = 0; i < family->dimension_count; i++) {
+        members[i] = (member){family->dimensions[i].name, shape_value(family, shape, i)};
+    }
+    append_sorted(members, family->dimension_count, key);
 }
 
 void key_of_config(const family *family, const config *config, text *key) {
-    append_sorted(config_to_json(family, config), key);
+    member members[FAMILY_MAX_PARAMETERS];
+    for (size_t i = 0; i < family->parameter_count; i++) {
+        members[i] = (member){family->parameters[i].name, config_value(family, config, i)};
+    }
+    append_sorted(members, family->parameter_count, key);
 }
 
 bool key_to_shape(const family *family, const char *key, shape *result) {
@@ -54,4 +58,26 @@ bool key_to_config(const family *family, const char *key, config *result) {
     bool ok = object && config_from_json(family, object, result, &ignored);
     json_decref(object);
     return ok;
+}
+
+bool config_keys_read(config_keys *keys, const family *family, const char *key, config *result) {
+    const config *known = map_get(&keys->configs, key, strlen(key));
+    if (known) {
+        *result = *known;
+        return true;
+    }
+    TRY(key_to_config(family, key, result));
+
+    error only_slower;
+    config *kept = arena_new(&keys->arena, config, 1, &only_slower);
+    if (kept) {
+        *kept = *result;
+        map_put(&keys->configs, key, strlen(key), kept, &only_slower);
+    }
+    return true;
+}
+
+void config_keys_free(config_keys *keys) {
+    map_free(&keys->configs);
+    arena_free(&keys->arena);
 }

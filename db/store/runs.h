@@ -1,4 +1,4 @@
-/* A run: one sitting of the tuner, with one revision of a family, on one card. Every result belongs to a run. */
+/* A run: one use of the tuner, with one revision of a family, on one card. Every result belongs to a run. */
 #ifndef DB_STORE_RUNS_H
 #define DB_STORE_RUNS_H
 
@@ -10,13 +10,18 @@ typedef struct {
     store *store;
     const family *family;
     int64_t id;
+    digest uid;
     int64_t family_id;
     int64_t gpu_id;
+    interconnect interconnect;
 } run;
 
-/* Makes this the family's current revision, and `environment` the newest of its GPU model. */
+/* Makes `environment` the newest of its GPU model. The revision may become the current one: see revisions.h. */
 bool run_begin(store *store, const family *family, const environment *environment, const char *strategy, uint64_t seed,
                run *result, error *err);
+
+/* store_begin for writing. It fails if the database has been restored to a moment before the run. */
+bool run_begin_writing(const run *run, error *err);
 
 /* A run that is never finished, because it was killed, keeps its results all the same. */
 bool run_finish(const run *run, error *err);

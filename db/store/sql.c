@@ -92,6 +92,13 @@ bool sql_run(store *store, sql query, error *err) {
     return sql_integer(store, query, &ignored, err);
 }
 
+/* RETURNING would cost a temporary table for each row. */
+bool sql_insert(store *store, sql query, int64_t *id, error *err) {
+    TRY(sql_run(store, query, err));
+    *id = sqlite3_changes(store->database) > 0 ? sqlite3_last_insert_rowid(store->database) : 0;
+    return true;
+}
+
 json_t *sql_list(store *store, sql query, error *err) {
     json_t *list = json_array();
     bool ok = list || error_out_of_memory(err);

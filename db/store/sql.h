@@ -4,7 +4,7 @@
 
 #include "base/digest.h"
 #include "db/store/store.h"
-#include "kernels/expr/value.h"
+#include "kernels/expr/value_json.h"
 
 typedef struct {
     const char *source;
@@ -17,11 +17,14 @@ typedef struct {
     ((sql){"" literal, (const value[]){__VA_ARGS__}, sizeof((const value[]){__VA_ARGS__}) / sizeof(value)})
 #define SQL_PLAIN(literal) ((sql){"" literal, NULL, 0})
 
-/* These two alone may write. Outside a transaction, they make one. */
+/* These three alone may write. Outside a transaction, they make one. */
 bool sql_run(store *store, sql query, error *err);
 
 /* The first column of the first row, or 0 if there is none. */
 bool sql_integer(store *store, sql query, int64_t *result, error *err);
+
+/* The id of the row that it adds, or 0 if it adds none. */
+bool sql_insert(store *store, sql query, int64_t *id, error *err);
 
 /* An array with row_json of every row. */
 json_t *sql_list(store *store, sql query, error *err);

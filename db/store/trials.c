@@ -4,18 +4,34 @@
 #include "db/store/entities.h"
 #include "db/store/keys.h"
 #include "db/store/records.h"
+#include "db/store/selection.h"
 #include "db/store/timestamp.h"
 
+/* A verdict can move a winner only if its configuration has a decision at the problem. */
+static bool update_winners(const run *run, int64_t problem_id, const trial *trial, error *err) {
+    text key = {0};
+    key_of_config(run->family, &trial->config, &key);
+    sql query = SQL("SELECT 1 FROM decisions WHERE problem_id = ? AND config = ?", value_int(problem_id),
+                    value_string(key.data));
+    int64_t has_decision = 0;
+    bool ok = text_check(&key, err) && sql_integer(run->store, query, &has_decision, err);
+    text_free(&key);
+    return ok && (!has_decision || selection_update(run->store, run->family, &(problem_ids){&problem_id, 1, 1}, err));
+}
+
 static bool add_next(const run *run, const trial *trial, error *err) {
-    int64_t last = 0;
-    bool added = false;
-    return sql_integer(run->store, SQL("SELECT max(sequence) FROM trials WHERE run_id = ?", value_int(run->id)), &last,
-                       err) &&
-           records_add_trial(run, trial, last + 1, timestamp_now(), &added, err);
+    trial_record record = {.trial = trial, .at = timestamp_now()};
+    int64_t problem_id = 0;
+    TRY(sql_integer(run->store,
+                    SQL("SELECT coalesce(max(sequence), 0) + 1 FROM trials WHERE run_id = ?", value_int(run->id)),
+                    &record.sequence, err));
+    TRY(records_put_problem(run, &trial->shape, &problem_id, err));
+    TRY(records_add_trial(run, problem_id, &record, err));
+    return !record.has_verdict || update_winners(run, problem_id, trial, err);
 }
 
 bool trials_add(const run *run, const trial *trial, error *err) {
-    return store_begin(run->store, STORE_WRITE, err) && store_end(run->store, add_next(run, trial, err), err);
+    return run_begin_writing(run, err) && store_end(run->store, add_next(run, trial, err), err);
 }
 
 /* False for a trial that means nothing to this revision of the family. */

@@ -5,10 +5,13 @@
 #include "db/store/runs.h"
 #include "kernels/model/problem.h"
 
-/* A trial that failed also bars its configuration from answers at its shape, until a later one passes there. */
+/*
+ * A trial that failed also bars its variant from answers at its shape, until a later one passes there. One that was
+ * wrong or crashed bars it from every shape at which it has not passed.
+ */
 bool trials_add(const run *run, const trial *trial, error *err);
 
-/* Returning false, with an error, ends the visit. A visitor may read the store, but not write to it. */
+/* Returning false, with an error, stops the iteration. A visitor may read the store, but not write to it. */
 typedef bool trial_visitor(const trial *trial, void *context, error *err);
 
 /*

@@ -1,72 +1,55 @@
 #include "db/store/winners.h"
 
-#include <sys/param.h>
-
-#include "base/chars.h"
+#include "db/store/decision_rows.h"
 #include "db/store/entities.h"
-#include "db/store/evidence_json.h"
-#include "db/store/keys.h"
-#include "db/store/merge_policy.h"
 #include "db/store/records.h"
-#include "db/store/timestamp.h"
+#include "db/store/selection.h"
 #include "kernels/model/config.h"
 #include "kernels/plan/fingerprint.h"
 
 const char *const decision_kind_names[DECISION_KIND_COUNT] = {"won", "retimed", "failed", "pinned", "unpinned"};
 
-#define SELECT_WINNER                                                                                                  \
-    "SELECT id, kind, at, gpu, sm_count, compute_capability, shared_memory_limit, shape, config, time_us, spread_us, " \
-    "samples, disturbed, variant, environment, revision, environment IN ('', newest_environment), card_uuid, "         \
-    "verified, pinned, default_time_us, failing, coalesce(interconnect, 'none'), evidence FROM decision_details "
+typedef struct {
+    l2_state l2;
+    interconnect link;
+    winner *found;
+} winner_search;
 
-static winner read_winner(const rows *rows, const family *family) {
-    int kind = string_index(row_string(rows, 1), decision_kind_names, DECISION_KIND_COUNT);
-    int link = string_index(row_string(rows, 22), interconnect_names, INTERCONNECT_COUNT);
-    winner result = {
-        .decision_id = row_integer(rows, 0),
-        .kind = kind < 0 ? DECISION_FAILED : (decision_kind)kind,
-        .decided_at = row_integer(rows, 2),
-        .gpu = row_gpu(rows, 3),
-        .timing = row_timing(rows, 9),
-        .variant = row_digest(rows, 13),
-        .environment = row_digest(rows, 14),
-        .revision = row_digest(rows, 15),
-        .newest_environment = row_int(rows, 16) != 0,
-        .verified = row_int(rows, 18) != 0,
-        .pinned = row_int(rows, 19) != 0,
-        .default_time_us = row_real(rows, 20),
-        .failing = row_int(rows, 21) != 0,
-        .interconnect = link < 0 ? INTERCONNECT_UNKNOWN : (interconnect)link,
-    };
-    string_copy(result.card_uuid, sizeof result.card_uuid, row_string(rows, 17));
-    result.exists = key_to_shape(family, row_string(rows, 7), &result.shape) &&
-                    key_to_config(family, row_string(rows, 8), &result.config) && result.kind != DECISION_FAILED;
-    result.evidence = evidence_from_column(family, &result.shape, row_string(rows, 23));
-    return result;
+static bool keep_preferred(const winner *winner, void *context, error *err) {
+    (void)err;
+    const winner_search *search = context;
+    if (winner->l2 != search->l2 || (search->link != INTERCONNECT_NONE && winner->interconnect != search->link)) {
+        return true;
+    }
+    bool is_stronger = winner->interconnect < search->found->interconnect;
+    if (search->found->decision_id == 0 || (winner->exists == search->found->exists ? is_stronger : winner->exists)) {
+        *search->found = *winner;
+    }
+    return true;
 }
 
-static bool load(store *store, sql query, const family *family, winner *result, error *err) {
-    rows rows = sql_rows(store, query, err);
-    *result = rows_next(&rows) ? read_winner(&rows, family) : (winner){0};
-    return rows_close(&rows);
-}
-
-/* The decision in force for the same problem and state of L2 as another. */
-static bool load_rival(store *store, const family *family, int64_t decision_id, winner *result, error *err) {
-    return load(store,
-                SQL(SELECT_WINNER "WHERE id = (SELECT decision_id FROM decisions JOIN winners USING (problem_id, l2) "
-                                  "WHERE decisions.id = ?)",
-                    value_int(decision_id)),
-                family, result, err);
+bool winners_get_over(store *store, const problem *problem, l2_state l2, interconnect link, winner *result,
+                      error *err) {
+    *result = (winner){0};
+    int64_t problem_id = 0;
+    TRY(entities_find_problem(store, problem, &problem_id, err));
+    return problem_id == 0 || selection_visit(store, problem->family, &(problem_ids){&problem_id, 1, 1}, keep_preferred,
+                                              &(winner_search){l2, link, result}, err);
 }
 
 bool winners_get(store *store, const problem *problem, l2_state l2, winner *result, error *err) {
-    int64_t problem_id = 0;
-    return entities_find_problem(store, problem, &problem_id, err) &&
-           load(store,
-                SQL(SELECT_WINNER "WHERE id = (SELECT decision_id FROM winners WHERE problem_id = ? AND l2 = ?)",
-                    value_int(problem_id), value_string(l2_state_names[l2])),
-                problem->family, result, err);
+    return winners_get_over(store, problem, l2, INTERCONNECT_NONE, result, err);
+}
+
+bool winners_load(store *store, const family *family, int64_t decision_id, winner *result, error *err) {
+    *result = (winner){0};
+    decision_reader reader = {.family = family};
+    rows rows = sql_rows(store, SQL(SELECT_DECISION "FROM decision_details WHERE id = ?", value_int(decision_id)), err);
+    if (rows_next(&rows)) {
+        decision_read(&reader, &rows, result);
+    }
+    decision_reader_free(&reader);
+    return rows_close(&rows);
 }
 
 json_t *winners_load_profile(store *store, int64_t decision_id, error *err) {
@@ -78,77 +61,65 @@ json_t *winners_load_profile(store *store, int64_t decision_id, error *err) {
     return profile;
 }
 
-bool winner_variant_holds(const winner *winner, const family *family) {
-    /* Another tuner's result has no fingerprint to lose. */
-    if (!winner->variant.hex[0] || digest_equal(&winner->revision, &family->revision_id)) {
+bool variant_holds(const problem *problem, const config *config, const digest *revision, const digest *variant) {
+    if (!variant->hex[0] || digest_equal(revision, &problem->family->revision_id)) {
         return true;
     }
-
-    problem problem = {family, winner->shape, winner->gpu};
-    digest variant;
+    digest today;
     error ignored;
-    return variant_fingerprint(&problem, &winner->config, &variant, &ignored) &&
-           digest_equal(&variant, &winner->variant);
+    return variant_fingerprint(problem, config, &today, &ignored) && digest_equal(&today, variant);
+}
+
+bool winner_variant_holds(const winner *winner, const family *family) {
+    bool has_no_code = family->steps.count == 0 && !winner->environment.hex[0];
+    return has_no_code || variant_holds(&(problem){family, winner->shape, winner->gpu}, &winner->config,
+                                        &winner->revision, &winner->variant);
+}
+
+typedef struct {
+    l2_state l2;
+    winner_visitor *visitor;
+    void *context;
+} winner_filter;
+
+static bool visit_if_wanted(const winner *winner, void *context, error *err) {
+    const winner_filter *filter = context;
+    return !winner->exists || winner->l2 != filter->l2 || filter->visitor(winner, filter->context, err);
 }
 
 bool winners_visit(store *store, const family *family, l2_state l2, winner_visitor *visitor, void *context,
                    error *err) {
-    rows rows = sql_rows(store,
-                         SQL(SELECT_WINNER "WHERE id IN (SELECT decision_id FROM families "
-                                           "JOIN problems ON family_id = families.id "
-                                           "JOIN winners ON problem_id = problems.id WHERE name = ? AND l2 = ?)",
-                             value_string(family->name), value_string(l2_state_names[l2])),
-                         err);
-    bool ok = true;
-    while (ok && rows_next(&rows)) {
-        winner winner = read_winner(&rows, family);
-        ok = !winner.exists || visitor(&winner, context, err);
-    }
-    return rows_close(&rows) && ok;
-}
-
-bool winners_merge(store *store, const family *family, int64_t decision_id, bool *adopted, error *err) {
-    winner challenger;
-    winner incumbent;
-    if (!load(store, SQL(SELECT_WINNER "WHERE id = ?", value_int(decision_id)), family, &challenger, err) ||
-        !load_rival(store, family, decision_id, &incumbent, err)) {
-        return false;
-    }
-    *adopted = merge_prefers_challenger(&challenger, &incumbent, family);
-    return !*adopted || records_adopt(store, decision_id, err);
+    return selection_visit(store, family, NULL, visit_if_wanted, &(winner_filter){l2, visitor, context}, err);
 }
 
 static bool decide(const run *run, const decision *decision, error *err) {
-    problem problem = {.family = run->family, .shape = decision->trial->shape};
+    const trial *trial = decision->trial;
+    problem problem = {.family = run->family, .shape = trial->shape};
+    int64_t problem_id = 0;
     winner incumbent;
-    if (!entities_load_gpu(run->store, run->gpu_id, &problem.gpu, err) ||
-        !winners_get(run->store, &problem, decision->trial->l2, &incumbent, err)) {
-        return false;
-    }
+    TRY(entities_load_gpu(run->store, run->gpu_id, &problem.gpu, err));
+    TRY(records_put_problem(run, &trial->shape, &problem_id, err));
+    TRY(winners_get_over(run->store, &problem, trial->l2, run->interconnect, &incumbent, err));
 
-    bool about_pin = decision->kind == DECISION_PINNED || decision->kind == DECISION_UNPINNED;
-    bool held = incumbent.exists && incumbent.pinned && !about_pin;
-    bool keeps_pin =
-        held && decision->kind != DECISION_FAILED && config_equal(&incumbent.config, &decision->trial->config);
+    bool is_incumbent = incumbent.exists && config_equal(&incumbent.config, &trial->config);
+    bool passes_again = is_incumbent && decision->kind != DECISION_FAILED;
     decision_record record = {
         .decision = *decision,
-        .verified = decision->trial->outcome == OUTCOME_OK,
-        .pinned = decision->kind == DECISION_PINNED || keeps_pin,
-        .at = MAX(timestamp_now(), incumbent.decided_at + 1),
+        .verified = trial->outcome == OUTCOME_OK,
+        .pinned = decision->kind == DECISION_PINNED ||
+                  (passes_again && incumbent.pinned && decision->kind != DECISION_UNPINNED),
     };
-    if (!decision->evidence && digest_equal(&incumbent.variant, &decision->trial->variant)) {
+    if (!decision->evidence && passes_again && digest_equal(&incumbent.variant, &trial->variant)) {
         record.decision.evidence = &incumbent.evidence;
     }
-    int64_t id = 0;
-    if (!records_add_decision(run, &record, &id, err) || !records_add_verdict(run, decision->trial, record.at, err)) {
-        return false;
-    }
+    TRY(sql_integer(run->store, SQL("SELECT at FROM decisions WHERE id = ?", value_int(decision->replaces)),
+                    &record.replaces_at, err));
+    TRY(records_date_decision(run->store, problem_id, &record.at, err));
 
-    if (about_pin || keeps_pin || (!held && incumbent.decision_id == decision->replaces)) {
-        return records_adopt(run->store, id, err);
-    }
-    bool adopted = false;
-    return winners_merge(run->store, run->family, id, &adopted, err);
+    int64_t id = 0;
+    TRY(records_add_decision(run, problem_id, &record, &id, err));
+    TRY(records_add_verdict(run, problem_id, trial, record.at, err));
+    return selection_update(run->store, run->family, &(problem_ids){&problem_id, 1, 1}, err);
 }
 
 bool winners_decide(const run *run, const decision *decision, error *err) {
@@ -157,5 +128,5 @@ bool winners_decide(const run *run, const decision *decision, error *err) {
         return error_set(err, ERROR_INVALID, "a trial that ended as \"%s\" cannot be recorded as \"%s\"",
                          outcome_names[decision->trial->outcome], decision_kind_names[decision->kind]);
     }
-    return store_begin(run->store, STORE_WRITE, err) && store_end(run->store, decide(run, decision, err), err);
+    return run_begin_writing(run, err) && store_end(run->store, decide(run, decision, err), err);
 }

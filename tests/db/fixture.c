@@ -7,6 +7,7 @@
 #include "api/export/export.h"
 #include "db/lookup/answer.h"
 #include "db/store/entities.h"
+#include "db/store/revisions.h"
 #include "kernels/manifest/manifest.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
@@ -106,7 +107,7 @@ void fixture_decide(const run *run, decision_kind kind, const trial *trial) {
     error err;
     problem problem = problem_of(run, &trial->shape);
     winner incumbent;
-    assert_ok(winners_get(run->store, &problem, trial->l2, &incumbent, &err), err);
+    assert_ok(winners_get_over(run->store, &problem, trial->l2, run->interconnect, &incumbent, &err), err);
     assert_ok(winners_decide(run, &(decision){.kind = kind, trial, incumbent.decision_id}, &err), err);
 }
 
@@ -115,6 +116,17 @@ void fixture_win(const run *run, const char *shape, const char *config, double t
     trial best = fixture_trial(run, shape, config, OUTCOME_OK, time_us);
     assert_ok(trials_add(run, &best, &err), err);
     fixture_decide(run, DECISION_WON, &best);
+}
+
+void fixture_win_checked(const run *run, const char *shape, const char *config, double time_us, evidence evidence) {
+    error err;
+    trial best = fixture_trial(run, shape, config, OUTCOME_OK, time_us);
+    problem problem = problem_of(run, &best.shape);
+    winner incumbent;
+    evidence.checks_version = CHECKS_VERSION;
+    assert_ok(winners_get_over(run->store, &problem, best.l2, run->interconnect, &incumbent, &err), err);
+    decision won = {.kind = DECISION_WON, .trial = &best, .replaces = incumbent.decision_id, .evidence = &evidence};
+    assert_ok(trials_add(run, &best, &err) && winners_decide(run, &won, &err), err);
 }
 
 void fixture_tune(const char *path, const family *family, environment environment, const char *shape,
@@ -177,6 +189,13 @@ import_summary fixture_import(const char *path, const char *content) {
     store_close(store);
     fclose(in);
     return summary;
+}
+
+void fixture_choose(const char *path, const char *family_name, const char *revision) {
+    error err;
+    store *store = store_open(path, STORE_WRITE, &err);
+    assert_ok(store && revisions_choose(store, family_name, revision, &err), err);
+    store_close(store);
 }
 
 static int keep_first(void *result, int count, char **values, char **names) {

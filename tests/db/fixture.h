@@ -41,6 +41,9 @@ void fixture_decide(const run *run, decision_kind kind, const trial *trial);
 /* Adds the trial, and makes it the winner. */
 void fixture_win(const run *run, const char *shape, const char *config, double time_us);
 
+/* The same, for a winner that has had a winner's checks. */
+void fixture_win_checked(const run *run, const char *shape, const char *config, double time_us, evidence evidence);
+
 /* A whole run with one winner. */
 void fixture_tune(const char *path, const family *family, environment environment, const char *shape,
                   const char *config, double time_us);
@@ -53,6 +56,9 @@ const char *fixture_export(const char *path, const char *format, bool trials);
 
 /* What `tuner import` would do with this content, which must succeed. */
 import_summary fixture_import(const char *path, const char *content);
+
+/* What `tuner revisions --use` would do. */
+void fixture_choose(const char *path, const char *family_name, const char *revision);
 
 /* The first column of a query's first row, by plain SQLite. */
 const char *fixture_sql(const char *path, const char *statements);

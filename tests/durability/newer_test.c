@@ -109,7 +109,7 @@ static void a_running_server_stops_writing_once_its_database_is_migrated(void **
     http_await(server, "/healthz", "cannot be read");
     assert_contains(assert_status(http_get(server, "/v1/best/tile?n=2"), 200), "`match`:`nearest_shape`");
     response refused = http(server, "/v1/results", .body = workload_upload(2, 1), .headers = {AUTHORIZED});
-    assert_contains(assert_status(refused, 500), NEWER_SCHEMA);
+    assert_contains(assert_status(refused, 503), NEWER_SCHEMA);
     assert_contains(served_stop(server), NEWER_SCHEMA);
     assert_int_equal(workload_count(NULL, "SELECT count(*) + (SELECT count(*) FROM misses) FROM trials"), 1);
 }

@@ -1,6 +1,7 @@
 /* The command line, REST, libtuner and the exported header give one answer, whatever the families and the results. */
 #include <inttypes.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "db/lookup/answer.h"
 #include "kernels/model/config.h"
@@ -51,13 +52,21 @@ static void store_results(rng *rng, const family *family, const gpu_model *gpu) 
     }
     for (int left = draw_between(rng, 0, 150); left > 0; left--) {
         shape shape = draw_shape(rng, family);
-        outcome ending = draw_one_in(rng, 3) ? OUTCOME_OK : OUTCOME_CRASHED;
+        outcome ending = draw_one_in(rng, 3)     ? OUTCOME_OK
+                         : draw_one_in(rng, 150) ? OUTCOME_CRASHED
+                                                 : OUTCOME_OVER_LIMIT;
         const char *chosen = typed_config(family, &draw_from(rng, winners));
         trial made = fixture_trial(&run, typed_shape(family, &shape), chosen, ending, 1 + rng_uniform(rng));
         made.l2 = (l2_state)rng_below(rng, L2_STATE_COUNT);
         assert_ok(trials_add(&run, &made, &err), err);
         if (ending == OUTCOME_OK) {
-            fixture_decide(&run, DECISION_WON, &made);
+            evidence reach = {CHECKS_VERSION, draw_shape(rng, family), draw_shape(rng, family), 0x1p40, {0}};
+            for (size_t i = 0; i < family->dimension_count; i++) {
+                reach.least.values[i] = MIN(reach.least.values[i], shape.values[i]);
+                reach.most.values[i] = MAX(reach.most.values[i], shape.values[i]);
+            }
+            decision won = {.kind = DECISION_WON, .trial = &made, .evidence = draw_one_in(rng, 2) ? &reach : NULL};
+            assert_ok(winners_decide(&run, &won, &err), err);
         }
     }
     assert_ok(store_end(run.store, true, &err), err);

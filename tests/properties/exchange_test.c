@@ -4,11 +4,10 @@
 #include "tests/properties/tables.h"
 
 /* A database's own bookkeeping. An export notes a pass as its trial or its decision. */
-#define LOCAL " families.generation gpus.environment_used_here claims passes "
+#define LOCAL " changes claims passes revisions.origin trials.stored_at reports.stored_at "
 
-/* Whether a challenger was ever in force depends on who came first. Between machines that disagree, more does. */
-#define BY_ARRIVAL LOCAL "decisions.adopted "
-#define DISPUTED BY_ARRIVAL "winners verdicts gpus.environment gpus.environment_since gpus.environment_replaces "
+/* Of two revisions that know nothing of each other, the first to come stays current. The rest follows from that. */
+#define BY_CURRENT_REVISION LOCAL "revisions.is_current winners decisions.adopted decisions.other_code "
 
 enum {
     MACHINES = 3
@@ -70,11 +69,20 @@ static void reorder_imports(rng *rng) {
     size_t order = (size_t)draw_between(rng, 1, 2 * MACHINES - 1);
     const char *second = merge(&fleet, exports, order / 2, 1 + order % 2);
 
-    const char *left_out = fleet.orderly ? BY_ARRIVAL : DISPUTED;
+    const char *left_out = fleet.orderly ? LOCAL : BY_CURRENT_REVISION;
     assert_tables_equal(tables_describe(second, left_out), tables_describe(first, left_out));
     if (fleet.orderly) {
         assert_string_equal(fixture_export(second, "header", false), fixture_export(first, "header", false));
     }
+
+    const char *current = fixture_sql(first, "SELECT digest FROM current_revisions WHERE family = 'tile'");
+    if (current[0]) {
+        fixture_choose(first, "tile", current);
+        fixture_choose(second, "tile", current);
+    }
+    assert_tables_equal(tables_describe(second, LOCAL "revisions.chosen_at "),
+                        tables_describe(first, LOCAL "revisions.chosen_at "));
+    assert_string_equal(fixture_export(second, "header", false), fixture_export(first, "header", false));
     fleet_free(&fleet);
 }
 

@@ -83,7 +83,7 @@ static json_t *draw_object(rng *rng) {
 static void decide(const fleet *fleet, const run *run, const problem *problem, const trial *trial) {
     error err;
     winner incumbent;
-    assert_ok(winners_get(run->store, problem, trial->l2, &incumbent, &err), err);
+    assert_ok(winners_get_over(run->store, problem, trial->l2, run->interconnect, &incumbent, &err), err);
     bool is_incumbent = incumbent.exists && config_equal(&incumbent.config, &trial->config);
     bool passed = trial->outcome == OUTCOME_OK;
     if (is_incumbent ? fleet->orderly : !passed) {
@@ -101,9 +101,9 @@ static void decide(const fleet *fleet, const run *run, const problem *problem, c
 static void meddle(rng *rng, store *store, const problem *problem, const trial *trial) {
     error refusal = {0};
     int kind = draw_between(rng, 0, 2);
-    bool ok = kind == 0   ? history_pin(store, problem, trial->l2, &trial->config, &refusal)
-              : kind == 1 ? history_unpin(store, problem, trial->l2, &refusal)
-                          : history_roll_back(store, problem, trial->l2, &refusal);
+    bool ok = kind == 0   ? history_pin(store, problem, trial->l2, INTERCONNECT_NONE, &trial->config, &refusal)
+              : kind == 1 ? history_unpin(store, problem, trial->l2, INTERCONNECT_NONE, &refusal)
+                          : history_roll_back(store, problem, trial->l2, INTERCONNECT_NONE, &refusal);
     assert_ok(ok || refusal.code != ERROR_SYSTEM, refusal);
 }
 

@@ -25,9 +25,6 @@ await() {
     until curl -sS "$server_url$1" | grep -q "$2"; do sleep 0.1; done
 }
 
-tuner import --db shipped.db "$root"/db/shipped/*.jsonl
-tuner export --db shipped.db | sed -n 's|^/\* \(X(.*)\) .*|\1|p' >"$release/parameters.txt"
-
 tuner import "$root"/db/shipped/{scan,mask_iou}.jsonl
 tuner pin scan --shape n=2^20
 echo '{"budget": "5s", "families": ["reverse"]}' >plan.json

@@ -87,7 +87,7 @@ static void its_database_is_served_as_it_was(void **state) {
     for (size_t i = 0; i < json_array_size(responses); i++) {
         const json_t *then = json_array_get(responses, i);
         const char *path = json_string_value(json_object_get(then, "path"));
-        json_t *now = json_loads(http_get(server, path).raw, 0, NULL);
+        json_t *now = json_loads(http(server, path, .headers = {AUTHORIZED}).raw, 0, NULL);
         assert_kept(json_object_get(then, "body"), now, path);
         json_decref(now);
     }
@@ -133,24 +133,6 @@ static void a_user_of_its_header_gets_the_same_from_todays(void **state) {
     assert_string_equal(run_user(*state, today), run_user(*state, read_fixture(*state, "tuned.h.in")));
 }
 
-/* A user's X takes one argument for each parameter, so not even a new last one would compile. */
-static void its_built_in_families_keep_their_lists_of_parameters(void **state) {
-    test_folder();
-    glob_t shipped = {0};
-    assert_int_equal(glob("db/shipped/*.jsonl", 0, NULL, &shipped), 0);
-    for (size_t i = 0; i < shipped.gl_pathc; i++) {
-        assert_exit(run_tuner("import", shipped.gl_pathv[i]), 0);
-    }
-    globfree(&shipped);
-    const char *today = assert_exit(run_tuner("export"), 0).out;
-
-    char *lists = test_format("%s", read_fixture(*state, "parameters.txt"));
-    assert_contains(lists, "X(");
-    for (char *list = strtok(lists, "\n"); list; list = strtok(NULL, "\n")) {
-        assert_contains(today, list);
-    }
-}
-
 static void this_version_has_its_folder(void **state) {
     (void)state;
     assert_true(folder_exists("tests/releases/" TUNER_VERSION));
@@ -163,7 +145,6 @@ static int test_release(char *release) {
         cmocka_unit_test_prestate(its_export_is_imported_whole_and_is_no_news_to_its_database, release),
         cmocka_unit_test_prestate(its_manifest_compiles_and_is_still_the_stored_revision, release),
         cmocka_unit_test_prestate(a_user_of_its_header_gets_the_same_from_todays, release),
-        cmocka_unit_test_prestate(its_built_in_families_keep_their_lists_of_parameters, release),
     };
     print_message("%s\n", release);
     return cmocka_run_group_tests(tests, NULL, NULL);

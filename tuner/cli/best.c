@@ -2,7 +2,9 @@
 #include <stdlib.h>
 
 #include "base/chars.h"
+#include "base/files.h"
 #include "db/lookup/answer.h"
+#include "db/store/families.h"
 #include "kernels/model/assignments.h"
 #include "tuner/cli/members.h"
 #include "tuner/cli/remote.h"
@@ -11,8 +13,14 @@
 
 /* Options, and the fields of a query that they set. */
 static const char *const query_options[][2] = {
-    {"gpu", "gpu"}, {"cc", "cc"}, {"sm-count", "sm_count"}, {"shared-memory-limit", "shared_memory_limit"},
+    {"gpu", "gpu"},
+    {"cc", "cc"},
+    {"sm-count", "sm_count"},
+    {"shared-memory-limit", "shared_memory_limit"},
     {"l2", "l2"},
+    {"interconnect", "interconnect"},
+    {"alignment", "alignment"},
+    {"revision", "revision"},
 };
 
 static bool read_query(const arguments *arguments, query *query, error *err) {
@@ -39,33 +47,65 @@ static void assume_local_gpu(query *query, device_list *local) {
     query->whole_name = true;
 }
 
-static bool ask_database(const arguments *arguments, query *query, text *json, error *err) {
-    store *store = stored_open(arguments, err);
-    gpu_list gpus = {0};
-    family *family =
-        store && gpus_load(store, &gpus, err) ? stored_family(store, argument_value(arguments, NULL), err) : NULL;
-    family_index *index = family ? family_index_build(store, family, &gpus, err) : NULL;
-    free(gpus.items);
-    store_close(store);
-    if (!index) {
+/* Takes the family over. */
+static bool ask_store(const arguments *arguments, store *store, family *family, query *query, text *json, error *err) {
+    if (family && !stored_shape(arguments, family, &query->shape, err)) {
+        family_free(family);
         return false;
     }
-
-    answer answer;
-    bool ok = stored_shape(arguments, index->family, &query->shape, err);
-    if (ok && (ok = answer_find(index, query, &answer, err))) {
-        answer_append_json(&answer, json);
-        text_append(json, "\n");
-    }
-    family_index_free(index);
-    return ok && text_check(json, err);
+    TRY(answer_ask(store, family, query, json, err));
+    text_append(json, "\n");
+    return text_check(json, err);
 }
 
-static bool ask_server(const arguments *arguments, const remote *remote, const query *query, text *json, error *err) {
+static bool ask_database(const arguments *arguments, query *query, text *json, error *err) {
+    const char *typed = argument_value(arguments, NULL);
+    store *store = stored_open(arguments, err);
+    TRY(store);
+
     arena names = {0};
-    const char *name = stored_family_name(argument_value(arguments, NULL), &names, err);
-    bool ok = name && client_best(remote, name, query, argument_value(arguments, "shape"), json, err);
+    const char *name = query->revision ? stored_family_name(typed, &names, err) : typed;
+    bool ok = name && ask_store(arguments, store,
+                                query->revision ? families_load_revision(store, name, query->revision, err)
+                                                : families_open(store, typed, err),
+                                query, json, err);
     arena_free(&names);
+    store_close(store);
+    return ok;
+}
+
+/* A server cannot tell which winners hold for code that it has never seen, so they are judged here. */
+static bool ask_servers_export(const arguments *arguments, const remote *remote, family *sources, query *query,
+                               text *json, error *err) {
+    export_request request = {.format = "jsonl", .families = &sources->name, .family_count = 1};
+    FILE *export = file_open_temporary(err);
+    bool ok = export && client_export(remote, &request, export, err) && fseek(export, 0, SEEK_SET) == 0;
+    store *store = ok ? store_open(NULL, STORE_MEMORY, err) : NULL;
+    ok = store && import_read(store, export, remote->url, &(import_summary){0}, err);
+    family_free(ok ? NULL : sources);
+    ok = ok && ask_store(arguments, store, sources, query, json, err);
+    store_close(store);
+    if (export) {
+        fclose(export);
+    }
+    return ok;
+}
+
+/* With the user's own sources at hand, the question is about that code. */
+static bool ask_server(const arguments *arguments, const remote *remote, query *query, text *json, error *err) {
+    const char *typed = argument_value(arguments, NULL);
+    const char *shape = argument_value(arguments, "shape");
+    family *sources = NULL;
+    TRY(string_is_identifier(typed) ? query->revision || families_find_sources(NULL, typed, &sources, err)
+                                    : (sources = catalog_open(typed, err)) != NULL);
+    bool is_own_code = sources && sources->origin && !query->revision;
+    query->revision = is_own_code ? sources->revision_id.hex : query->revision;
+
+    bool ok = client_best(remote, sources ? sources->name : typed, query, shape, json, err);
+    if (!ok && is_own_code && string_equal(err->field, "revision")) {
+        return ask_servers_export(arguments, remote, sources, query, json, err);
+    }
+    family_free(sources);
     return ok;
 }
 
@@ -78,15 +118,22 @@ static void describe(const json_t *answer, text *out) {
         const json_t *time_us = json_object_get(measured, "time_us");
         text_printf(out, json_is_number(time_us) ? "%.2f us at " : "best at ", json_number_value(time_us));
         assignments_format(json_object_get(measured, "shape"), out);
-        text_printf(out, " on %s", string_at(measured, "gpu"));
+        const char *link = string_at(measured, "interconnect");
+        text_printf(out, " on %s%s%s", string_at(measured, "gpu"), link[0] ? " over " : "", link);
     } else {
         const char *gpu = string_at(answer, "gpu");
         text_printf(out, "no tuned result fits%s%s", gpu[0] ? " on " : "", gpu);
     }
 
     text_append(out, json_is_true(json_object_get(answer, "verified")) ? "; verified" : "; not verified here");
+    text_append(out, json_object_get(answer, "reference") ? " only against the default configuration" : "");
     text_append(out, json_is_true(json_object_get(answer, "pinned")) ? "; pinned" : "");
     text_append(out, json_is_true(json_object_get(answer, "stale")) ? "; stale, so tune it again\n" : "\n");
+    if (json_object_get(answer, "alignment_tested")) {
+        text_append(out, "alignment in bytes: ");
+        assignments_format(json_object_get(answer, "alignment"), out);
+        text_append(out, "\n");
+    }
 }
 
 static bool run(const arguments *arguments, error *err) {
@@ -130,6 +177,9 @@ const command best_command = {
             {.name = "cc", .value = "9.0", .help = "the compute capability of a model that is not stored"},
             {.name = "shared-memory-limit", .value = "BYTES", .help = "of a model that is not stored"},
             {.name = "l2", .value = "cold|warm", .help = "which winners to ask (default: cold)"},
+            OPTION_INTERCONNECT,
+            {.name = "alignment", .value = "BYTES", .help = "pass over what needs buffers more aligned than this"},
+            OPTION_REVISION,
             OPTION_DB,
             OPTIONS_REMOTE("ask this server, not a database"),
             OPTION_JSON,

@@ -4,7 +4,9 @@
 #include "base/chars.h"
 #include "base/files.h"
 #include "db/lookup/answer.h"
+#include "db/lookup/family_results.h"
 #include "db/store/families.h"
+#include "db/store/revisions.h"
 #include "db/store/timestamp.h"
 #include "tuner/cli/remote.h"
 #include "tuner/cli/stored.h"
@@ -44,7 +46,13 @@ static bool read_request(const arguments *arguments, arena *arena, export_reques
         .format = argument_value(arguments, "format"),
         .l2 = (l2_state)state,
         .trials = argument_given(arguments, "trials"),
+        .revision = argument_value(arguments, "revision"),
     };
+    const char *link = argument_value(arguments, "interconnect");
+    if (link && !query_parse_interconnect(link, &request->interconnect, err)) {
+        err->code = ERROR_USAGE;
+        return false;
+    }
 
     const char *since = argument_value(arguments, "since");
     if (since && !(request->trials && timestamp_parse(since, &request->since))) {
@@ -60,25 +68,63 @@ static bool is_same_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
-/* An export of nothing, or of a manifest as it no longer is, must not replace a good file. */
-static bool check_source(const arguments *arguments, store *store, error *err) {
+typedef struct {
+    const family *family;
+    size_t count;
+} outdated_winners;
+
+static bool count_if_outdated(const winner *winner, void *context, error *err) {
+    (void)err;
+    outdated_winners *outdated = context;
+    outdated->count +=
+        !winner_variant_holds(winner, outdated->family) && !other_code_may_answer(winner, outdated->family, false);
+    return true;
+}
+
+/* A folder that was named, and never tuned as it is, would replace a good file with defaults. */
+static bool report_outdated(store *store, const export_request *request, const family *sources, error *err) {
+    outdated_winners outdated = {sources, 0};
+    TRY(winners_visit(store, sources, request->l2, count_if_outdated, &outdated, err));
+    if (outdated.count == 0) {
+        return true;
+    }
+
+    int position = string_index(sources->name, request->families, request->family_count);
+    digest stored;
+    error never_tuned;
+    if (position >= 0 && !string_is_identifier(request->family_origins[position]) &&
+        !revisions_find(store, sources->name, sources->revision_id.hex, &stored, &never_tuned)) {
+        return error_set(err, ERROR_INVALID,
+                         "%s has changed since it was tuned; tune it again, or export it as it was with --family %s "
+                         "--revision current",
+                         request->family_origins[position], sources->name);
+    }
+    fprintf(stderr, "warning: %s has changed since it was tuned, and %zu of its winners %s; tune it again\n",
+            sources->origin ? sources->origin : sources->name, outdated.count,
+            export_find_format(request, err)->holds_trials ? "hold only for the code as it was" : "are left out");
+    return true;
+}
+
+static bool check_family(store *store, const export_request *request, const char *name, error *err) {
+    family *family = export_open_family(store, request, name, err);
+    bool has_sources = family && family->sources && family->sources->content;
+    bool ok = !has_sources || report_outdated(store, request, family, err);
+    family_free(family); /* Where one that cannot be opened matters, the export itself says so. */
+    return ok;
+}
+
+/* An export of nothing must not replace a good file, and one of other code must not pass in silence. */
+static bool check_sources(const arguments *arguments, store *store, const export_request *request, error *err) {
     if (argument_given(arguments, "db") && !store_exists(store)) {
         return error_set(err, ERROR_NOT_FOUND, "%s: no such file", store_path(store));
     }
-
-    bool ok = true;
-    for (size_t i = 0; ok && i < argument_count(arguments, "family"); i++) {
-        const char *typed = argument_at(arguments, "family", i);
-        family *named = stored_family(store, typed, err);
-        family *stored = named ? families_load(store, named->name, err) : NULL;
-        ok = stored &&
-             (digest_equal(&named->revision_id, &stored->revision_id) ||
-              error_set(err, ERROR_INVALID,
-                        "%s has changed since it was tuned; tune it again, or export it as it was with --family %s",
-                        typed, named->name));
-        family_free(stored);
-        family_free(named);
+    catalog all = {0};
+    bool ok = request->family_count > 0 || families_list(store, &all, err);
+    const char *const *names = request->family_count > 0 ? request->families : all.names;
+    for (size_t i = 0; ok && i < request->family_count + all.count; i++) {
+        ok = check_family(store, request, names[i], err);
     }
+    catalog_free(&all);
     return ok;
 }
 
@@ -94,7 +140,7 @@ static bool produce(const arguments *arguments, const export_request *request, F
 
     const char *path = argument_value(arguments, "output");
     store *store = stored_open(arguments, err);
-    bool ok = store && check_source(arguments, store, err) &&
+    bool ok = store && check_sources(arguments, store, request, err) &&
               (!path || !is_same_file(path, store_path(store)) ||
                error_set(err, ERROR_USAGE, "%s is the database itself; name another file with -o", path)) &&
               export_write(store, request, out, err);
@@ -118,7 +164,7 @@ static bool deliver(const arguments *arguments, const export_request *request, e
     return ok;
 }
 
-static bool run(const arguments *arguments, error *err) {
+static bool run_export(const arguments *arguments, error *err) {
     arena names = {0};
     export_request request;
     bool ok = remote_replaces_database(arguments, err) && read_request(arguments, &names, &request, err) &&
@@ -137,6 +183,8 @@ const command export_command = {
             {.name = "gpu", .value = "NAME", .help = "only this GPU model", .repeats = true},
             {.name = "shape", .value = "S", .help = "with cuda, only the kernels of this shape", .repeats = true},
             {.name = "l2", .value = "cold|warm", .help = "which winners go into all formats but jsonl (default: cold)"},
+            OPTION_INTERCONNECT,
+            OPTION_REVISION,
             {.name = "trials", .help = "every trial, the history and the reports too"},
             {.name = "since", .value = "TIME", .help = "of those, only the ones from this time on"},
             {.name = "output", .value = "FILE", .help = "default: standard output", .letter = 'o'},
@@ -144,5 +192,5 @@ const command export_command = {
             OPTIONS_REMOTE("export this server's results, not a database's"),
             {0},
         },
-    .run = run,
+    .run = run_export,
 };

@@ -112,6 +112,10 @@ static bool report(const arguments *arguments, const import_summary *summary, er
     }
     printf("new winners: %" PRId64 "; challengers that lost: %" PRId64 "; new trials: %" PRId64 "\n",
            summary->winners_adopted, summary->winners_rejected, summary->trials);
+    text note = {0};
+    import_summary_describe(summary, &note);
+    fputs(text_string(&note), stdout);
+    text_free(&note);
     return true;
 }
 

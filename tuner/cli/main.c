@@ -31,6 +31,7 @@ enum {
     X(pin) \
     X(unpin) \
     X(rollback) \
+    X(revisions) \
     X(prune) \
     X(serve) \
     X(export) \

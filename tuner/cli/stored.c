@@ -20,6 +20,15 @@ store *stored_open(const arguments *arguments, error *err) {
     return store;
 }
 
+store *stored_open_to_write(const arguments *arguments, error *err) {
+    const char *path = argument_value(arguments, "db");
+    store *store = store_open(path, STORE_READ, err);
+    bool exists = store && (store_exists(store) ||
+                            error_set(err, ERROR_NOT_FOUND, "there is no database at %s", store_path(store)));
+    store_close(store);
+    return exists ? store_open(path, STORE_WRITE, err) : NULL;
+}
+
 family *stored_family(store *store, const char *name_or_path, error *err) {
     if (string_is_identifier(name_or_path)) {
         family *known = families_load(store, name_or_path, err);

@@ -8,6 +8,10 @@
 
 /* clang-format off */
 #define OPTION_SM_COUNT {.name = "sm-count", .value = "N", .help = "tells apart models of one name"}
+#define OPTION_INTERCONNECT \
+    {.name = "interconnect", .value = "nvlink|pcie|host", .help = "for several ranks (default: the strongest that was tuned)"}
+#define OPTION_REVISION \
+    {.name = "revision", .value = "ID", .help = "of the code (default: the sources at hand, or else the current one)"}
 #define OPTIONS_STORED_GPU \
     {.name = "gpu", .value = "NAME", .help = "whole or abbreviated (default: this machine's, or the only one)"}, \
     OPTION_SM_COUNT
@@ -15,6 +19,9 @@
 
 /* Opens --db for reading, and warns when there is no such file. */
 store *stored_open(const arguments *arguments, error *err);
+
+/* Opens --db for writing, if it exists. */
+store *stored_open_to_write(const arguments *arguments, error *err);
 
 /* For a name, the stored revision if there is one; for a path, the manifest as it is now. */
 family *stored_family(store *store, const char *name_or_path, error *err);

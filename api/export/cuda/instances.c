@@ -81,7 +81,8 @@ static bool add_answer(collector *collector, const shape *shape, bool asked) {
     }
 
     tuner_search search;
-    if (tuner_find(&collector->ranking->rule, &collector->model->gpu, shape->values, &search) == TUNER_MATCH_NONE) {
+    if (tuner_find(&collector->ranking->rule, &collector->model->gpu, shape->values, NULL, &search) ==
+        TUNER_MATCH_NONE) {
         error_set(collector->err, ERROR_NOT_FOUND, "no winner is legal, nor is the default; tune this shape");
         return !asked || shape_blame(family, shape, collector->err);
     }

@@ -3,7 +3,6 @@
 #include "api/export/cuda/family_data.h"
 #include "api/export/cuda/runtime_code.h"
 #include "api/export/header/spelling.h"
-#include "api/export/header/table_code.h"
 #include "base/chars.h"
 #include "kernels/model/config.h"
 
@@ -115,8 +114,7 @@ static void append_description(const ranking *ranking, const value lists[3], siz
     data_append_spec(&writer, family, &code);
 
     text_append(&code, ";\n\nexported_family describe() {\n");
-    table_code_append(family, &ranking->rule, &code);
-    text_append(&code, "    exported_family result = {&tuner_known, &spec");
+    text_printf(&code, "    exported_family result = {::tuner_%s_table(), &spec", family->name);
     for (size_t i = 0; i < 3; i++) {
         text_append(&code, ",\n        ");
         data_append_value(&writer, &lists[i], &code);

@@ -6,12 +6,14 @@
 #include "base/json_text.h"
 
 /* The members that are objects give a column for each of their keys. */
-static const char *const members[] = {"family",  "gpu",     "sm_count",  "shape",   "config",   "l2",
-                                      "outcome", "time_us", "spread_us", "samples", "verified", "at"};
+static const char *const members[] = {"family",   "gpu",     "sm_count",    "shape",     "config",
+                                      "l2",       "outcome", "time_us",     "spread_us", "samples",
+                                      "verified", "at",      "interconnect"};
 
 typedef struct {
     FILE *out;
-    json_t *keys; /* By member that is an object, the set of its keys. */
+    json_t *keys;   /* By member that is an object, the set of its keys. */
+    bool has_links; /* The last column is there only for results of several ranks. */
 } writer;
 
 /* A spreadsheet would take text that starts like a formula for one, so that gets an apostrophe. */
@@ -33,7 +35,8 @@ static void append_cell(const json_t *row, const char *member, const char *key, 
         text_printf(out, "%s%s%s", member, key ? "." : "", key ? key : "");
     } else if (json_is_string(node)) {
         append_string(json_string_value(node), out);
-    } else if (node && !(strstr(member, "_us") && json_number_value(json_object_get(row, "time_us")) == 0)) {
+    } else if (node && !json_is_null(node) &&
+               !(strstr(member, "_us") && json_number_value(json_object_get(row, "time_us")) == 0)) {
         text_append_json(out, node);
     }
 }
@@ -41,7 +44,7 @@ static void append_cell(const json_t *row, const char *member, const char *key, 
 static bool put_line(json_t *row, void *context, error *err) {
     const writer *writer = context;
     text line = {0};
-    for (size_t i = 0; i < COUNT_OF(members); i++) {
+    for (size_t i = 0; i < COUNT_OF(members) - !writer->has_links; i++) {
         json_t *keys = json_object_get(writer->keys, members[i]);
         if (!keys) {
             append_cell(row, members[i], NULL, &line);
@@ -60,7 +63,8 @@ static bool put_line(json_t *row, void *context, error *err) {
 }
 
 static bool gather_keys(json_t *row, void *context, error *err) {
-    const writer *writer = context;
+    writer *writer = context;
+    writer->has_links |= json_is_string(json_object_get(row, "interconnect"));
     const char *member = NULL;
     json_t *keys = NULL;
     json_object_foreach(writer->keys, member, keys) {
@@ -72,7 +76,7 @@ static bool gather_keys(json_t *row, void *context, error *err) {
 }
 
 bool export_write_csv(const export_selection *selection, FILE *out, error *err) {
-    writer writer = {out, json_pack("{s{} s{}}", "shape", "config")};
+    writer writer = {out, json_pack("{s{} s{}}", "shape", "config"), false};
     bool ok = (writer.keys || error_out_of_memory(err)) && flat_results_visit(selection, gather_keys, &writer, err) &&
               put_line(NULL, &writer, err) && flat_results_visit(selection, put_line, &writer, err);
     json_decref(writer.keys);

@@ -5,18 +5,24 @@
 #include "db/import/import.h"
 #include "db/store/entities.h"
 
-/* Binds ?1 the families' names, ?2 the GPUs' ids, ?3 whether trials are wanted, ?4 since when. */
+/*
+ * Binds ?1 the families' names, ?2 the GPUs' ids, ?3 whether trials are wanted, ?4 since when. Without trials, the only
+ * history is what other code has decided while the current revision was there: that code is still in use.
+ */
 #define WITH_CHOSEN                                                                                                    \
     "WITH chosen_families AS (SELECT * FROM families WHERE name IN (SELECT value FROM json_each(?1))), "               \
     "chosen_gpus AS (SELECT * FROM gpus WHERE id IN (SELECT value FROM json_each(?2))), "                              \
     "chosen AS MATERIALIZED (SELECT problems.id AS problem_id, chosen_families.name AS family, "                       \
     "  chosen_gpus.name AS gpu, sm_count, shape FROM problems JOIN chosen_families ON chosen_families.id = family_id"  \
     "  JOIN chosen_gpus ON chosen_gpus.id = gpu_id), "                                                                 \
-    "chosen_failures AS (SELECT * FROM chosen JOIN verdicts USING (problem_id) WHERE outcome != 'ok'), "               \
+    "chosen_verdicts AS (SELECT * FROM chosen JOIN verdicts USING (problem_id) WHERE outcome != 'ok' OR EXISTS ("      \
+    "  SELECT 1 FROM verdicts AS failure WHERE failure.problem_id = verdicts.problem_id"                               \
+    "  AND failure.config = verdicts.config AND failure.outcome != 'ok')), "                                           \
     "chosen_trials AS NOT MATERIALIZED (SELECT * FROM chosen JOIN trials USING (problem_id) WHERE ?3 AND at >= ?4), "  \
     "chosen_decisions AS (SELECT *, id IN (SELECT decision_id FROM winners) AS in_force"                               \
-    "  FROM chosen JOIN decisions USING (problem_id) WHERE in_force OR (?3 AND at >= ?4)), "                           \
-    "chosen_runs AS (SELECT * FROM runs WHERE id IN (SELECT run_id FROM chosen_failures"                               \
+    "  FROM chosen JOIN decisions USING (problem_id) WHERE in_force OR (at >= ?4 AND (?3 OR (other_code"               \
+    "  AND at >= (SELECT adopted_at FROM current_revisions WHERE current_revisions.family = chosen.family))))), "      \
+    "chosen_runs AS (SELECT * FROM runs WHERE id IN (SELECT run_id FROM chosen_verdicts"                               \
     "  UNION SELECT run_id FROM chosen_trials UNION SELECT run_id FROM chosen_decisions)) "
 
 #define SUBJECT "runs.uid AS run, shape AS 'shape:json', config AS 'config:json', variant, "
@@ -28,26 +34,32 @@ static const char *const queries[] = {
                 "environment_since AS 'environment_since:time', environment_replaces, gb_per_s, tflop_per_s "
                 "FROM chosen_gpus ORDER BY name, sm_count = 0, sm_count",
 
-    WITH_CHOSEN "SELECT 'revision' AS type, name AS family, digest AS id, adopted_at AS 'adopted_at:time', content "
+    WITH_CHOSEN "SELECT 'revision' AS type, name AS family, digest AS id, adopted_at AS 'adopted_at:time', "
+                "is_current AS 'current:bool', nullif(chosen_at, 0) AS 'chosen_at:time', content "
                 "FROM revisions JOIN chosen_families ON chosen_families.id = family_id WHERE revisions.id IN "
                 "(SELECT id FROM current_revisions UNION SELECT revision_id FROM chosen_runs) "
                 "ORDER BY name, adopted_at, digest",
 
+    WITH_CHOSEN "SELECT 'succession' AS type, name AS family, revision, replaces "
+                "FROM successions JOIN chosen_families ON chosen_families.id = family_id ORDER BY 2, 3, 4",
+
     WITH_CHOSEN
     "SELECT 'run' AS type, uid AS id, digest AS revision, name AS gpu, sm_count, run.environment, nvrtc, "
-    "driver, method, card_uuid, sm_clock_mhz, memory_clock_mhz, power_limit_w, interconnect, strategy, seed, "
+    "driver, method, card_uuid, sm_clock_mhz, memory_clock_mhz, power_limit_w, interconnect, strategy, seed, checkout, "
     "started_at AS 'started_at:time', finished_at AS 'finished_at:time' FROM chosen_runs AS run "
     "JOIN revisions ON revisions.id = revision_id JOIN gpus ON gpus.id = gpu_id ORDER BY started_at, uid",
 
     WITH_CHOSEN "SELECT 'trial' AS type, " SUBJECT "sequence, l2, outcome, " TIMING "registers, spill_bytes, detail, "
                 "at AS 'at:time' FROM chosen_trials JOIN runs ON runs.id = run_id ORDER BY at, uid, sequence",
 
-    WITH_CHOSEN "SELECT 'failure' AS type, " SUBJECT "outcome, at AS 'at:time' FROM chosen_failures "
-                "JOIN runs ON runs.id = run_id ORDER BY family, gpu, sm_count, shape, config",
+    WITH_CHOSEN "SELECT iif(outcome = 'ok', 'pass', 'failure') AS type, " SUBJECT
+                "outcome, at AS 'at:time' FROM chosen_verdicts "
+                "JOIN runs ON runs.id = run_id ORDER BY family, gpu, sm_count, shape, config, variant, outcome",
 
     WITH_CHOSEN "SELECT iif(in_force, 'winner', 'decision') AS type, " SUBJECT "l2, kind, " TIMING "default_time_us, "
                 "verified AS 'verified:bool', pinned AS 'pinned:bool', adopted AS 'adopted:bool', "
-                "evidence AS 'evidence:json', profile AS 'profile:json', at AS 'at:time' FROM chosen_decisions JOIN "
+                "nullif(replaces_at, 0) AS 'replaces_at:time', decided_under, evidence AS 'evidence:json', profile AS "
+                "'profile:json', at AS 'at:time' FROM chosen_decisions JOIN "
                 "runs ON runs.id = run_id "
                 "ORDER BY family, gpu, sm_count, shape, l2, at, uid",
 

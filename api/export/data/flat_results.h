@@ -5,8 +5,8 @@
 #include "api/export/export.h"
 
 /*
- * The row is an object with family, gpu, sm_count, shape, config, l2, outcome, time_us, spread_us, samples, verified
- * and at. Returning false, with an error, ends the visit.
+ * The row is an object with family, gpu, sm_count, shape, config, l2, outcome, time_us, spread_us, samples, verified,
+ * at and interconnect. Returning false, with an error, ends the visit.
  */
 typedef bool flat_result_visitor(json_t *row, void *context, error *err);
 

@@ -1,15 +1,17 @@
 #include "api/export/header/body.h"
 
+#include <string.h>
+
 bool body_define(header_body *body, size_t start, const family *family, error *err) {
     if (!text_check(&body->code, err)) {
         return false;
     }
     const char *name = body->code.data + start;
-    if (json_object_get(body->defined, name)) {
+    if (map_has(&body->defined, name, strlen(name))) {
         return error_set(err, ERROR_INVALID, "%s cannot go into this header: %s would be defined twice", family->name,
                          name);
     }
-    return json_object_set_new(body->defined, name, json_true()) == 0 || error_out_of_memory(err);
+    return map_put(&body->defined, name, strlen(name), NULL, err);
 }
 
 bool body_append_name(header_body *body, const family *family, const char *suffix, error *err) {

@@ -2,12 +2,14 @@
 #ifndef API_EXPORT_HEADER_BODY_H
 #define API_EXPORT_HEADER_BODY_H
 
+#include "base/map.h"
 #include "kernels/model/family.h"
 
 typedef struct {
     text code;
-    json_t *defined; /* An object with the names that are taken, as its keys. */
+    map defined; /* The set of names that are taken. */
     bool needs_arithmetic;
+    bool checks_launches;
 } header_body;
 
 /* Takes the name that the code ends with, from `start` on. */

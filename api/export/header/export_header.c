@@ -4,6 +4,7 @@
 #include "api/export/header/header.h"
 
 bool export_write_header(const export_selection *selection, FILE *out, error *err) {
+    const export_request *request = selection->request;
     size_t count = selection->families.count;
     family_index **families = calloc(count + 1, sizeof(void *));
     if (!families) {
@@ -12,12 +13,15 @@ bool export_write_header(const export_selection *selection, FILE *out, error *er
 
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        families[i] = family_index_load(selection->store, selection->families.names[i], &selection->gpus, err);
+        family *family = export_open_family(selection->store, request, selection->families.names[i], err);
+        families[i] = family ? family_index_build(selection->store, family, &selection->gpus, err) : NULL;
         ok = families[i] != NULL;
     }
 
     text header = {0};
-    ok = ok && header_append((const family_index *const *)families, count, selection->request->l2, &header, err) &&
+    ok = ok &&
+         header_append_over((const family_index *const *)families, count, request->l2, request->interconnect, &header,
+                            err) &&
          export_put(&header, out, err);
     text_free(&header);
     for (size_t i = 0; i < count; i++) {

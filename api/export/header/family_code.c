@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "api/export/header/constraint_code.h"
+#include "api/export/header/check_code.h"
 #include "api/export/header/spelling.h"
 #include "api/export/header/table_code.h"
 #include "api/export/header/type_code.h"
@@ -27,7 +27,7 @@ static void append_for_each(const ranking *ranking, const bool *possible, text *
     text_append(out, "\n\n");
 }
 
-static void append_signature(const family *family, text *out) {
+static void append_question(const family *family, text *out) {
     text_append(out, "(const tuner_gpu *gpu");
     for (size_t i = 0; i < family->dimension_count; i++) {
         const dimension *dimension = &family->dimensions[i];
@@ -38,7 +38,6 @@ static void append_signature(const family *family, text *out) {
         }
         spell_name(dimension->name, out);
     }
-    text_printf(out, ", tuner_%s_config *config) {\n", family->name);
 }
 
 static void append_shape(const family *family, text *out) {
@@ -61,31 +60,91 @@ static void append_shape(const family *family, text *out) {
     }
 }
 
-static bool append_best(const ranking *ranking, header_body *body, error *err) {
+static bool append_tables(const ranking *ranking, header_body *body, error *err) {
     const family *family = ranking->family;
     text *out = &body->code;
-    text_append(out, "/* Writes *config unless the result is TUNER_MATCH_NONE. */\nstatic inline tuner_match ");
-    bool ok = body_append_name(body, family, "best", err);
-    append_signature(family, out);
-
-    text_printf(out, "    static const tuner_%s_config tuner_choices[] = {\n", family->name);
+    text_printf(out, "static inline const tuner_%s_config *", family->name);
+    TRY(body_append_name(body, family, "configs", err));
+    text_printf(out, "(void) {\n    static const tuner_%s_config tuner_choices[] = {\n", family->name);
     for (size_t i = 0; i < ranking->choice_count; i++) {
         text_append(out, family->parameter_count > 0 ? "        {" : "        {0");
         type_code_append_values(family, &ranking->choices[i], out);
         text_printf(out, "}, /* %zu */\n", i);
     }
-    text_append(out, "    };\n");
-    table_code_append(family, &ranking->rule, out);
-    append_shape(family, out);
+    text_append(out, "    };\n    return tuner_choices;\n}\n\nstatic inline const tuner_table *");
+    TRY(body_append_name(body, family, "table", err));
+    text_append(out, "(void) {\n");
+    table_code_append(ranking, out);
+    text_append(out, "    return &tuner_known;\n}\n\n");
+    return true;
+}
 
-    text_append(out, "\n    tuner_search tuner_found;\n"
-                     "    tuner_match tuner_result = tuner_find(&tuner_known, gpu, tuner_shape, &tuner_found);\n"
-                     "    if (config && tuner_result != TUNER_MATCH_NONE) {\n"
-                     "        *config = tuner_choices[tuner_found.choice];\n"
-                     "    }\n"
-                     "    return tuner_result;\n"
-                     "}\n");
-    return ok;
+static void append_search(const family *family, const char *needs, text *out) {
+    text_printf(out,
+                "    tuner_search tuner_found;\n"
+                "    tuner_match tuner_result = tuner_find(tuner_%s_table(), gpu, tuner_shape, %s, &tuner_found);\n",
+                family->name, needs);
+}
+
+static bool append_best(const family *family, header_body *body, error *err) {
+    text *out = &body->code;
+    text_append(out, "/* Writes *config unless the result is TUNER_MATCH_NONE. */\nstatic inline tuner_match ");
+    TRY(body_append_name(body, family, "best", err));
+    append_question(family, out);
+    text_printf(out, ", tuner_%s_config *config) {\n", family->name);
+    append_shape(family, out);
+    append_search(family, "NULL", out);
+    text_printf(out,
+                "    if (config && tuner_result != TUNER_MATCH_NONE) {\n"
+                "        *config = tuner_%s_configs()[tuner_found.choice];\n"
+                "    }\n"
+                "    return tuner_result;\n"
+                "}\n\n",
+                family->name);
+    return true;
+}
+
+static void append_offered_alignments(const family *family, text *out) {
+    text_printf(out, "    int tuner_offered[%zu] = {0};\n    if (tuner_have) {\n", family->buffer_count + 1);
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        if (buffer_is_operand(&family->buffers[i])) {
+            text_printf(out, "        tuner_offered[%zu] = tuner_have->", i);
+            spell_name(family->buffers[i].name, out);
+            text_append(out, ";\n");
+        }
+    }
+    text_append(out, "    }\n    tuner_needs tuner_wanted = tuner_answer->tuner_so_far;\n"
+                     "    tuner_wanted.alignments = tuner_have ? tuner_offered : NULL;\n");
+}
+
+static bool append_next(const family *family, header_body *body, error *err) {
+    text *out = &body->code;
+    text_append(
+        out,
+        "/* Each call gives the next answer for buffers of these alignments, or of any. Zero the answer first. */\n"
+        "static inline tuner_match ");
+    TRY(body_append_name(body, family, "next", err));
+    append_question(family, out);
+    text_printf(out, ", const tuner_%s_alignments *tuner_have, tuner_%s_answer *tuner_answer) {\n", family->name,
+                family->name);
+    append_shape(family, out);
+    append_offered_alignments(family, out);
+    append_search(family, "&tuner_wanted", out);
+
+    text_printf(out,
+                "    if (tuner_result != TUNER_MATCH_NONE) {\n"
+                "        tuner_refuse(&tuner_answer->tuner_so_far, tuner_found.choice);\n"
+                "        tuner_answer->config = tuner_%s_configs()[tuner_found.choice];\n",
+                family->name);
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        if (buffer_is_operand(&family->buffers[i])) {
+            text_append(out, "        tuner_answer->alignment.");
+            spell_name(family->buffers[i].name, out);
+            text_printf(out, " = (int)tuner_found.alignments[%zu];\n", i);
+        }
+    }
+    text_append(out, "    }\n    return tuner_result;\n}\n");
+    return true;
 }
 
 bool family_code_append(const ranking *ranking, header_body *body, error *err) {
@@ -99,10 +158,11 @@ bool family_code_append(const ranking *ranking, header_body *body, error *err) {
 
     bool *possible = calloc(ranking->choice_count, sizeof *possible);
     ok = ok && (possible || error_out_of_memory(err)) && type_code_append(family, body, err) &&
-         constraint_code_append(ranking, body, possible, err);
+         check_code_append(ranking, body, possible, err);
     if (ok) {
         append_for_each(ranking, possible, out);
     }
     free(possible);
-    return ok && append_best(ranking, body, err) && text_check(out, err);
+    TRY(ok && append_tables(ranking, body, err));
+    return append_best(family, body, err) && append_next(family, body, err) && text_check(out, err);
 }

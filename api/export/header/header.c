@@ -9,11 +9,12 @@ static void append_part(const char *path, text *out) {
     text_printf(out, "\n%s", embedded_find(export_parts, path)->data);
 }
 
-bool header_append(const family_index *const *families, size_t count, l2_state l2, text *out, error *err) {
-    header_body body = {.defined = json_object()};
+bool header_append_over(const family_index *const *families, size_t count, l2_state l2, interconnect link, text *out,
+                        error *err) {
+    header_body body = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        ok = family_code_append(&families[i]->rankings[l2], &body, err);
+        ok = family_code_append(family_index_ranking(families[i], l2, link), &body, err);
     }
 
     digest guard = digest_of(text_string(&body.code), body.code.length);
@@ -22,12 +23,20 @@ bool header_append(const family_index *const *families, size_t count, l2_state l
                 "#ifndef TUNER_EXPORT_%s\n#define TUNER_EXPORT_%s\n",
                 l2_state_names[l2], guard.hex, guard.hex);
     append_part("db/lookup/rule.h", out);
-    if (body.needs_arithmetic) {
+    if (body.needs_arithmetic || body.checks_launches) {
         append_part("kernels/expr/arithmetic.h", out);
+    }
+    if (body.checks_launches) {
+        append_part("db/lookup/launch_limits.h", out);
+        append_part("header/launch_values.h", out);
     }
     text_printf(out, "%s\n#endif\n", text_string(&body.code));
 
-    json_decref(body.defined);
+    map_free(&body.defined);
     text_free(&body.code);
     return ok && text_check(out, err);
+}
+
+bool header_append(const family_index *const *families, size_t count, l2_state l2, text *out, error *err) {
+    return header_append_over(families, count, l2, INTERCONNECT_NONE, out, err);
 }

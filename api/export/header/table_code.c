@@ -4,14 +4,19 @@
 
 #include "api/export/header/spelling.h"
 
-static void append_rows(tuner_rows rows, size_t width, const char *name, size_t model, text *out) {
-    if (rows.count == 0) {
+static void append_cells(const int64_t *cells, size_t count, size_t width, const char *name, size_t model, text *out) {
+    if (count == 0) {
         return;
     }
     text_printf(out, "    static const int64_t tuner_%s_%zu[] = {\n", name, model);
-    for (size_t i = 0; i < rows.count * width; i++) {
-        text_printf(out, "%s%" PRId64 ",%s", i % width == 0 ? "        " : " ", rows.cells[i],
-                    (i + 1) % width == 0 ? "\n" : "");
+    for (size_t i = 0; i < count * width; i++) {
+        text_append(out, i % width == 0 ? "        " : " ");
+        if (cells[i] == INT64_MAX || cells[i] == -INT64_MAX) {
+            text_append(out, cells[i] > 0 ? "INT64_MAX" : "-INT64_MAX");
+        } else {
+            spell_integer(cells[i], out);
+        }
+        text_append(out, (i + 1) % width == 0 ? ",\n" : ",");
     }
     text_append(out, "    };\n");
 }
@@ -30,18 +35,36 @@ static void append_gpu(const tuner_gpu *gpu, text *out) {
     text_printf(out, ", %d, %d, %d}", gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit);
 }
 
-void table_code_append(const family *family, const tuner_table *table, text *out) {
+static void append_models(const tuner_table *table, text *out) {
+    size_t width = table->dimension_count + 1;
     for (size_t i = 0; i < table->model_count; i++) {
-        append_rows(table->models[i].winners, table->dimension_count + 1, "winners", i, out);
-        append_rows(table->models[i].failures, table->dimension_count + 1, "failures", i, out);
+        const tuner_model *model = &table->models[i];
+        append_cells(model->winners.cells, model->winners.count, width, "winners", i, out);
+        append_cells(model->evidence, model->winners.count,
+                     TUNER_EVIDENCE_WIDTH(table->dimension_count, table->buffer_count), "evidence", i, out);
+        append_cells(model->failures.cells, model->failures.count, width, "failures", i, out);
+        append_cells(model->passes.cells, model->passes.count, width, "passes", i, out);
     }
+
     for (size_t i = 0; i < table->model_count; i++) {
+        const tuner_model *model = &table->models[i];
         text_append(out, i == 0 ? "    static const tuner_model tuner_models[] = {\n        {" : "        {");
-        append_gpu(&table->models[i].gpu, out);
-        append_rows_reference(table->models[i].winners, "winners", i, out);
-        append_rows_reference(table->models[i].failures, "failures", i, out);
+        append_gpu(&model->gpu, out);
+        append_rows_reference(model->winners, "winners", i, out);
+        append_rows_reference(model->failures, "failures", i, out);
+        append_rows_reference(model->passes, "passes", i, out);
+        if (model->winners.count > 0) {
+            text_printf(out, ", tuner_evidence_%zu", i);
+        } else {
+            text_append(out, ", NULL");
+        }
         text_append(out, i + 1 == table->model_count ? "},\n    };\n" : "},\n");
     }
+}
+
+void table_code_append(const ranking *ranking, text *out) {
+    const tuner_table *table = &ranking->rule;
+    append_models(table, out);
 
     text_append(out, "    static const tuner_gpu tuner_typical[] = {");
     for (size_t i = 0; i < table->typical_count; i++) {
@@ -49,9 +72,18 @@ void table_code_append(const family *family, const tuner_table *table, text *out
         append_gpu(&table->typical[i], out);
         text_append(out, ",");
     }
+    text_append(out, "\n    };\n    static const unsigned char tuner_suspect[] = {");
+    for (size_t i = 0; i < ranking->choice_count; i++) {
+        text_printf(out, "%s%d,", i % 32 == 0 ? "\n        " : " ", table->suspect[i]);
+    }
+    text_append(out, "\n    };\n");
+    append_cells(table->default_alignments, 1, 1 + table->buffer_count, "default_alignments", 0, out);
+
+    const char *name = ranking->family->name;
     text_printf(out,
-                "\n    };\n    static const tuner_table tuner_known = {%zu, %uU, %s, %zu, tuner_typical, %zu, %" PRId64
-                ", tuner_%s_allows, NULL};\n\n",
-                table->dimension_count, table->exact_dimensions, table->model_count > 0 ? "tuner_models" : "NULL",
-                table->model_count, table->typical_count, table->default_choice, family->name);
+                "    static const tuner_table tuner_known = {%zu, %uU, %zu, %s, %zu, tuner_typical, %zu, %" PRId64 ",\n"
+                "        tuner_default_alignments_0, tuner_suspect, tuner_%s_allows, tuner_%s_launches, NULL};\n",
+                table->dimension_count, table->exact_dimensions, table->buffer_count,
+                table->model_count > 0 ? "tuner_models" : "NULL", table->model_count, table->typical_count,
+                table->default_choice, name, name);
 }

@@ -2,10 +2,9 @@
 #ifndef API_EXPORT_HEADER_TABLE_CODE_H
 #define API_EXPORT_HEADER_TABLE_CODE_H
 
-#include "db/lookup/rule.h"
-#include "kernels/model/family.h"
+#include "db/lookup/ranking.h"
 
 /* For the inside of a function. The last of the declarations is the tuner_table `tuner_known`. */
-void table_code_append(const family *family, const tuner_table *table, text *out);
+void table_code_append(const ranking *ranking, text *out);
 
 #endif

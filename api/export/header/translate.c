@@ -175,6 +175,11 @@ static const term *translate_slot(translator *translator, size_t slot) {
         return scalar(translator, &code, NULL);
     }
 
+    if (slot >= EXPR_FIRST_LOCAL) {
+        text_printf(&code, "tuner_local_%zu", slot);
+        return scalar(translator, &code, NULL);
+    }
+
     size_t index = slot - SLOT_FIRST_DIMENSION;
     const dimension *dimension = &translator->family->dimensions[index];
     if (!dimension->choices) {
@@ -418,5 +423,19 @@ bool translate_constraint(const family *family, const config *config, const expr
     }
     bool settled = whole->known || whole == &invalid;
     *result = (translation){settled ? NULL : whole->code, whole->known && value_truth(*whole->known)};
+    return !translator.failed;
+}
+
+bool translate_value(const family *family, const config *config, const expr *formula, slot_set locals, arena *arena,
+                     const char **code, error *err) {
+    slot_set question = slot_range(0, SLOT_ELEMENT_INDEX) | slot_range(SLOT_FIRST_DIMENSION, FAMILY_MAX_DIMENSIONS);
+    translator translator = {.family = family, .unknown = question | locals, .arena = arena, .err = err};
+    problem_bind(&(problem){.family = family}, config, &translator.bindings);
+
+    const term *whole = translate(&translator, formula);
+    if (whole->kind != TERM_SCALAR) {
+        refuse(&translator, "it is a list");
+    }
+    *code = whole->code;
     return !translator.failed;
 }

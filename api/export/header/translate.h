@@ -16,4 +16,8 @@ typedef struct {
 bool translate_constraint(const family *family, const config *config, const expr *condition, arena *arena,
                           translation *result, error *err);
 
+/* Code for one tuner_value, even a known one. A slot among `locals` is the variable tuner_local_SLOT. */
+bool translate_value(const family *family, const config *config, const expr *formula, slot_set locals, arena *arena,
+                     const char **code, error *err);
+
 #endif

@@ -84,6 +84,29 @@ static void append_field_type(const family *family, const parameter *parameter, 
     }
 }
 
+static bool append_answer_types(const family *family, header_body *body, error *err) {
+    text *out = &body->code;
+    text_append(out, "/* Bytes, for each buffer that the caller passes. */\ntypedef struct {\n");
+    size_t start = out->length;
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        if (buffer_is_operand(&family->buffers[i])) {
+            text_append(out, "    int ");
+            spell_name(family->buffers[i].name, out);
+            text_append(out, ";\n");
+        }
+    }
+    text_append(out, out->length == start ? "    int unused;\n} " : "} ");
+    TRY(body_append_name(body, family, "alignments", err));
+
+    text_printf(out,
+                ";\n\ntypedef struct {\n    tuner_%s_config config;\n    tuner_%s_alignments alignment;\n"
+                "    tuner_needs tuner_so_far;\n} ",
+                family->name, family->name);
+    TRY(body_append_name(body, family, "answer", err));
+    text_append(out, ";\n\n");
+    return true;
+}
+
 bool type_code_append(const family *family, header_body *body, error *err) {
     bool ok = true;
     for (size_t i = 0; ok && i < family->dimension_count; i++) {
@@ -108,7 +131,7 @@ bool type_code_append(const family *family, header_body *body, error *err) {
     text_append(out, "} ");
     ok = ok && body_append_name(body, family, "config", err);
     text_append(out, ";\n\n");
-    return ok;
+    return ok && append_answer_types(family, body, err);
 }
 
 void type_code_append_values(const family *family, const config *config, text *out) {

@@ -4,7 +4,8 @@
 
 #include "api/export/header/body.h"
 
-/* Appends an enum for each named choice and each string parameter, and then tuner_NAME_config. */
+/* Appends an enum for each named choice and each string parameter, and then tuner_NAME_config, _alignments and _answer.
+ */
 bool type_code_append(const family *family, header_body *body, error *err);
 
 /* Appends the members of a tuner_NAME_config, with commas between them. */

@@ -15,12 +15,12 @@ bool get_health(call *call, error *err) {
 }
 
 static void append_winner_counts(const ranking *ranking, l2_state l2, text *out) {
-    const winner_status *winner = ranking->winners;
+    const winner_status **winner = ranking->winners;
     for (size_t i = 0; i < ranking->rule.model_count; i++) {
         const tuner_model *model = &ranking->rule.models[i];
         size_t counts[2] = {0};
         for (size_t j = 0; j < model->winners.count; j++) {
-            counts[winner++->stale]++;
+            counts[(*winner++)->stale]++;
         }
 
         for (int stale = 0; model->winners.count > 0 && stale < 2; stale++) {

@@ -1,10 +1,11 @@
 /* Derives a family with nothing to run from the shapes and configurations of another tuner's results. */
+#include <math.h>
 #include <string.h>
 
 #include "base/chars.h"
 #include "base/json_text.h"
+#include "db/import/derived_revision.h"
 #include "db/import/foreign/results.h"
-#include "db/import/foreign/revision.h"
 
 /* By name, an object whose keys tell the distinct values apart, and whose members are those values. */
 static bool gather(json_t *sets, const char *name, json_t *node, error *err) {
@@ -82,7 +83,7 @@ static bool list_values(foreign_results *results, const char *family_name, const
         json_array_append_new(values, is_mixed ? as_string(node) : json_incref(node));
     }
 
-    bool ok = revision_add_values(list, values, err);
+    bool ok = derived_values_add(list, values, err);
     for (size_t i = 0; ok && is_mixed && i < results->items.count; i++) {
         json_t *config = results->items.items[i].config;
         ok = !string_equal(results->items.items[i].family, family_name) ||
@@ -131,7 +132,29 @@ static family *assemble(foreign_results *results, const foreign_result *best, js
         json_object_set_new(parameters, name, json_array());
         ok = ok && list_values(results, best->family, name, set, json_object_get(parameters, name), err);
     }
-    return ok ? revision_from_manifest(manifest, err) : NULL;
+    return ok ? derived_revision_load(manifest, err) : NULL;
+}
+
+static bool is_whole(const json_t *node) {
+    double number = json_number_value(node);
+    return json_is_integer(node) || (json_is_real(node) && fabs(number) < 0x1p53 && number == trunc(number));
+}
+
+/* Python's division writes 768.0 for an integer. A parameter holds fractions only if one of its values is one. */
+static void make_whole_numbers_integers(json_t *set) {
+    const char *key = NULL;
+    json_t *node = NULL;
+    json_object_foreach(set, key, node) {
+        if (json_is_real(node) && !is_whole(node)) {
+            return;
+        }
+    }
+    json_object_foreach(set, key, node) {
+        if (json_is_real(node)) {
+            json_object_iter_set_new(set, json_object_key_to_iter(key),
+                                     json_integer((json_int_t)json_real_value(node)));
+        }
+    }
 }
 
 family *results_make_family(foreign_results *results, const char *name, error *err) {
@@ -149,6 +172,12 @@ family *results_make_family(foreign_results *results, const char *name, error *e
         ok = ok && gather_members(extents, result->shape, best->shape, "dimensions", err) &&
              gather_members(values, result->config, best->config, "parameters", err);
         best = result_beats(result, best) ? result : best;
+    }
+
+    const char *parameter = NULL;
+    json_t *set = NULL;
+    json_object_foreach(values, parameter, set) {
+        make_whole_numbers_integers(set);
     }
     return ok && best ? assemble(results, best, extents, values, err) : NULL;
 }

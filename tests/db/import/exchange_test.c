@@ -89,11 +89,11 @@ static void export_then_import_loses_nothing_and_a_repeat_changes_nothing(void *
     assert_int_equal(first.reports, 1);
     assert_string_equal(fixture_export(NULL, "jsonl", true), everything);
 
-    const char *generations = fixture_sql(NULL, "SELECT sum(generation) FROM families");
+    const char *last_change = fixture_sql(NULL, "SELECT max(id) FROM changes");
     import_summary repeat = fixture_import(NULL, test_format("%s%s", everything, everything));
     assert_memory_equal(&repeat, &(import_summary){0}, sizeof repeat);
     assert_string_equal(fixture_export(NULL, "jsonl", true), everything);
-    assert_string_equal(fixture_sql(NULL, "SELECT sum(generation) FROM families"), generations);
+    assert_string_equal(fixture_sql(NULL, "SELECT max(id) FROM changes"), last_change);
 }
 
 static void the_winners_alone_give_the_same_answers(void **state) {
@@ -228,7 +228,7 @@ static void a_fault_anywhere_is_named_and_nothing_is_imported(void **state) {
     scene *scene = *state;
     const char *good = found_elsewhere(scene, scene->tile, H100, "BLOCK=64", 5);
     const char *faults[][3] = {
-        {"`format`:1", "`format`:2", ":1: a newer tuner wrote this"},
+        {"`format`:2", "`format`:3", ":1: a newer tuner wrote this"},
         {"`type`:`tuner`", "`type`:`other`", ":1: this is not what"},
         {"`name`:`NVIDIA", "`name`:`\\nNVIDIA", ":2: `name` must be at most 127 bytes, with no line break"},
         {"A family to", "A family we", ":3: `id` must be the digest of `content`"},

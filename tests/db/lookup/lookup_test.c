@@ -30,7 +30,7 @@ static void a_family_with_nothing_tuned_answers_its_default(void **state) {
     (void)state;
     assert_contains(fixture_best(NULL, "sum", NULL, "n=1000"), "`gpu`:null");
     assert_contains(fixture_best(NULL, "sum", "NVIDIA L4", "n=1000"),
-                    "`match`:`default`,`verified`:false,`stale`:false,`measured`:null}");
+                    "`match`:`default`,`verified`:false,`stale`:false,`measured`:null,");
     assert_contains(fixture_best(NULL, "sun", NULL, "n=1000"), "did you mean `sum`?");
 }
 
@@ -64,6 +64,12 @@ static void large_and_transposed_shapes_are_kept_apart(void **state) {
     family_free(gemm);
 }
 
+static void exceed_a_limit(const run *run, const char *shape, const char *config) {
+    error err;
+    trial refused = fixture_trial(run, shape, config, OUTCOME_OVER_LIMIT, 0);
+    assert_ok(trials_add(run, &refused, &err), err);
+}
+
 static void an_illegal_or_failing_configuration_is_never_the_answer(void **state) {
     run run = fixture_begin(NULL, *state, H100);
     fixture_win(&run, "n=1024", "BLOCK=256,VECTOR=4", 1);
@@ -72,11 +78,11 @@ static void an_illegal_or_failing_configuration_is_never_the_answer(void **state
     assert_contains(best(NULL, "n=1023"), "{`BLOCK`:64,");
 
     assert_contains(best(NULL, "n=1020"), "{`BLOCK`:256,");
-    fixture_fail(&run, "n=1020", "BLOCK=256,VECTOR=4");
+    exceed_a_limit(&run, "n=1020", "BLOCK=256,VECTOR=4");
     assert_contains(best(NULL, "n=1020"), "{`BLOCK`:64,");
-    fixture_fail(&run, "n=1020", "BLOCK=64");
+    exceed_a_limit(&run, "n=1020", "BLOCK=64");
     assert_contains(best(NULL, "n=1020"), "`match`:`default`");
-    fixture_fail(&run, "n=1020", "");
+    exceed_a_limit(&run, "n=1020", "");
     assert_contains(best(NULL, "n=1020"), "on record as failing there");
     assert_contains(best(NULL, "n=1016"), "{`BLOCK`:256,");
 
@@ -85,7 +91,7 @@ static void an_illegal_or_failing_configuration_is_never_the_answer(void **state
     assert_ok(trials_add(&run, &passed, &err), err);
     assert_contains(best(NULL, "n=1020"), "{`BLOCK`:64,");
 
-    fixture_fail(&run, "n=1024", "BLOCK=256,VECTOR=4");
+    exceed_a_limit(&run, "n=1024", "BLOCK=256,VECTOR=4");
     assert_contains(best(NULL, "n=1024"), "{`BLOCK`:64,");
     fixture_end(&run);
 }
@@ -150,7 +156,7 @@ static void only_a_change_of_the_variant_unverifies_a_winner(void **state) {
     fixture_tune(NULL, rewritten, H100, "n=16", "", 1);
     assert_contains(best(NULL, "n=8"), "`match`:`exact`,`verified`:false,`stale`:true");
 
-    fixture_tune(NULL, *state, H100, "n=32", "", 1);
+    fixture_choose(NULL, "tile", ((const family *)*state)->revision_id.hex);
     assert_contains(best(NULL, "n=8"), "`verified`:true,`stale`:false");
     family_free(reworded);
     family_free(rewritten);

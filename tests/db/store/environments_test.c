@@ -144,7 +144,6 @@ static bool count_trial(const trial *trial, void *count, error *err) {
 static void times_over_other_links_neither_win_nor_spare_a_trial(void **state) {
     tune_on(NULL, *state, linked_by(INTERCONNECT_PCIE), 256, 5);
     fixture_import(NULL, tune_on(new_machine(false), *state, linked_by(INTERCONNECT_NVLINK), 64, 1));
-    assert_served(CURRENT(256));
 
     for (interconnect link = INTERCONNECT_NONE; link <= INTERCONNECT_HOST; link++) {
         run run = fixture_begin(NULL, *state, linked_by(link));
@@ -153,21 +152,28 @@ static void times_over_other_links_neither_win_nor_spare_a_trial(void **state) {
         error err;
         assert_ok(trials_visit_comparable(&run, &asked, L2_COLD, count_trial, &count, &err), err);
         assert_int_equal(count, link == INTERCONNECT_NVLINK || link == INTERCONNECT_PCIE);
+
+        winner own;
+        assert_ok(winners_get_over(run.store, &asked, L2_COLD, link, &own, &err), err);
+        assert_true(own.timing.time_us == (link == INTERCONNECT_PCIE ? 5 : link == INTERCONNECT_HOST ? 0 : 1));
         fixture_end(&run);
     }
 }
 
-static void an_upload_that_lost_gets_no_second_turn_after_a_rollback(void **state) {
+static void a_rollback_and_a_later_upgrade_end_alike_in_any_order(void **state) {
     const char *machine = new_machine(false);
-    const char *newest = tune_on(machine, *state, card("GPU-1", "590.1", "13.0"), 256, 5);
-    const char *rolled_back = tune_on(machine, *state, card("GPU-1", "570.1", "13.0"), 64, 6);
-    const char *lagging = tune_on(new_machine(false), *state, card("GPU-2", "580.1", "13.0"), 128, 1);
+    const char *uploads[3];
+    uploads[0] = tune_on(machine, *state, card("GPU-1", "590.1", "13.0"), 256, 5);
+    uploads[1] = tune_on(machine, *state, card("GPU-1", "570.1", "13.0"), 64, 6);
+    uploads[2] = tune_on(new_machine(false), *state, card("GPU-2", "580.1", "13.0"), 128, 7);
 
-    const char *uploads[] = {newest, lagging, rolled_back, lagging};
-    for (size_t i = 0; i < COUNT_OF(uploads); i++) {
-        fixture_import(NULL, uploads[i]);
+    for (size_t order = 0; order < 6; order++) {
+        test_folder();
+        for (size_t i = 0; i < 4; i++) {
+            fixture_import(NULL, uploads[(order / 2 + i * (1 + order % 2)) % 3]);
+        }
+        assert_served(CURRENT(128));
     }
-    assert_served(CURRENT(64));
 }
 
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -175,7 +181,7 @@ static void an_upload_that_lost_gets_no_second_turn_after_a_rollback(void **stat
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(an_older_environment_loses_whichever_ran_or_arrived_first),
-        TEST(an_upload_that_lost_gets_no_second_turn_after_a_rollback),
+        TEST(a_rollback_and_a_later_upgrade_end_alike_in_any_order),
         TEST(a_newer_driver_does_not_make_up_for_an_older_compiler),
         TEST(an_upload_without_results_makes_nothing_stale),
         TEST(a_lagging_host_neither_retimes_nor_fails_the_winner),

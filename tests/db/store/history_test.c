@@ -42,16 +42,18 @@ static const char *best(void) {
 
 static const char *roll_back(const scene *scene) {
     error err;
-    return history_roll_back(scene->run.store, &scene->problem, L2_COLD, &err) ? best()
-                                                                               : test_format("%s", err.message);
+    return history_roll_back(scene->run.store, &scene->problem, L2_COLD, INTERCONNECT_NONE, &err)
+               ? best()
+               : test_format("%s", err.message);
 }
 
 static const char *pin(const scene *scene, const char *typed) {
     config wanted;
     error err;
     assert_ok(config_parse(scene->tile, typed, &wanted, &err), err);
-    return history_pin(scene->run.store, &scene->problem, L2_COLD, &wanted, &err) ? best()
-                                                                                  : test_format("%s", err.message);
+    return history_pin(scene->run.store, &scene->problem, L2_COLD, INTERCONNECT_NONE, &wanted, &err)
+               ? best()
+               : test_format("%s", err.message);
 }
 
 static double time_before(const scene *scene, environment card, int64_t moment) {
@@ -84,7 +86,7 @@ static void only_what_has_passed_here_can_be_pinned(void **state) {
     assert_contains(best(), "`BLOCK`:256");
 
     error err;
-    assert_false(history_unpin(scene->run.store, &scene->problem, L2_COLD, &err));
+    assert_false(history_unpin(scene->run.store, &scene->problem, L2_COLD, INTERCONNECT_NONE, &err));
     assert_string_equal(err.message, "nothing is pinned");
 
     trial loser = fixture_trial(&scene->run, "n=1024", "VECTOR=4", OUTCOME_OK, 50);
@@ -109,7 +111,7 @@ static void a_late_timing_from_another_host_does_not_undo_an_unpinning(void **st
     import_into(other.store, fixture_export(NULL, "jsonl", true));
 
     error err;
-    assert_ok(history_unpin(scene->run.store, &scene->problem, L2_COLD, &err), err);
+    assert_ok(history_unpin(scene->run.store, &scene->problem, L2_COLD, INTERCONNECT_NONE, &err), err);
     trial again = fixture_trial(&other, "n=1024", "BLOCK=64", OUTCOME_OK, 29);
     fixture_decide(&other, DECISION_RETIMED, &again);
     import_into(scene->run.store, fixture_export(elsewhere, "jsonl", true));
@@ -122,7 +124,7 @@ static void a_failing_winner_that_was_unpinned_still_fails_after_an_import(void 
     pin(scene, "BLOCK=64");
     fixture_fail(&scene->run, "n=1024", "BLOCK=64");
     error err;
-    assert_ok(history_unpin(scene->run.store, &scene->problem, L2_COLD, &err), err);
+    assert_ok(history_unpin(scene->run.store, &scene->problem, L2_COLD, INTERCONNECT_NONE, &err), err);
 
     const char *server = test_format("%s/server.db", scene->folder);
     fixture_import(server, fixture_export(NULL, "jsonl", false));

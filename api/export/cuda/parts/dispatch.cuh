@@ -229,7 +229,7 @@ struct shape_variants {
         const gpu_model &card = context.gpu;
         const tuner_gpu gpu = {card.name, card.compute_capability, card.sm_count, card.shared_memory_limit};
         tuner_search answer;
-        if (tuner_find(family.table, &gpu, asked.shape.data(), &answer) == TUNER_MATCH_NONE) {
+        if (tuner_find(family.table, &gpu, asked.shape.data(), nullptr, &answer) == TUNER_MATCH_NONE) {
             error_set(err, ERROR_INVALID, "no configuration is legal for this shape on this GPU");
             return nullptr;
         }

@@ -1,20 +1,17 @@
-#include "db/import/foreign/revision.h"
+#include "db/import/derived_revision.h"
 
 #include <string.h>
 
 #include "base/chars.h"
 #include "base/json_text.h"
-#include "db/store/entities.h"
 #include "db/store/families.h"
+#include "db/store/keys.h"
+#include "db/store/revisions.h"
+#include "db/store/sql.h"
 #include "kernels/manifest/manifest.h"
+#include "kernels/model/config.h"
 
-/* A derived revision is adopted just after the one that it extends, so any that is ever tuned takes over. */
-enum {
-    NEVER_ADOPTED = 0,
-    FIRST_ADOPTED = 1
-};
-
-family *revision_from_manifest(json_t *manifest, error *err) {
+family *derived_revision_load(json_t *manifest, error *err) {
     static const char place[] = "revision:1: "; /* It would mean nothing to the reader. */
     text content = {0};
     text_take_json(&content, json_pack("{sO s{}}", "manifest", manifest, "sources"));
@@ -48,7 +45,7 @@ static void spell_key(const json_t *node, bool among_fractions, text *key) {
     }
 }
 
-bool revision_add_values(json_t *list, json_t *more, error *err) {
+bool derived_values_add(json_t *list, json_t *more, error *err) {
     json_t *distinct = json_object();
     text key = {0};
     bool ok = json_array_extend(list, more) == 0;
@@ -107,7 +104,7 @@ static bool add_values(json_t *manifest, const family *derived, error *err) {
         for (size_t j = 0; more && j < parameter->value_count; j++) {
             json_array_append_new(more, value_to_json(parameter->values[j]));
         }
-        ok = !json_is_array(list) || revision_add_values(list, more, err);
+        ok = !json_is_array(list) || derived_values_add(list, more, err);
     }
     for (size_t i = 0; ok && i < derived->dimension_count; i++) {
         const dimension *dimension = &derived->dimensions[i];
@@ -116,40 +113,77 @@ static bool add_values(json_t *manifest, const family *derived, error *err) {
         for (size_t j = 0; more && j < dimension->choice_count; j++) {
             json_array_append_new(more, json_string(dimension->choices[j]));
         }
-        ok = !list || revision_add_values(list, more, err);
+        ok = !list || derived_values_add(list, more, err);
     }
     return ok;
+}
+
+/* Of two defaults, the one that is spelt first stays, so that the order of imports does not choose it. */
+static bool merge_defaults(json_t *manifest, const family *current, const family *derived, error *err) {
+    text own = {0};
+    text other = {0};
+    key_of_config(current, &current->default_config, &own);
+    key_of_config(derived, &derived->default_config, &other);
+    bool ok = text_check(&own, err) && text_check(&other, err);
+    if (ok && strcmp(other.data, own.data) < 0) {
+        json_t *chosen = config_to_json(derived, &derived->default_config);
+        ok = json_object_set_new(manifest, "default", chosen) == 0 || error_out_of_memory(err);
+    }
+    text_free(&own);
+    text_free(&other);
+    return ok;
+}
+
+static bool put_as_current(store *store, const family *family, int64_t *family_id, error *err) {
+    return revisions_add(store, family, 0, family_id, err) &&
+           revisions_make_current(store, *family_id, &family->revision_id, err);
 }
 
 static bool extend(store *store, const family *current, const family *derived, error *err) {
     json_t *revision = json_loads(current->revision, 0, NULL);
     json_t *manifest = json_object_get(revision, "manifest");
-    family *merged = add_values(manifest, derived, err) ? revision_from_manifest(manifest, err) : NULL;
+    bool ok = add_values(manifest, derived, err) && merge_defaults(manifest, current, derived, err);
+    family *merged = ok ? derived_revision_load(manifest, err) : NULL;
     json_decref(revision);
 
-    int64_t adopted_at = 0;
     int64_t family_id = 0;
-    bool ok =
-        merged &&
-        (digest_equal(&merged->revision_id, &current->revision_id) ||
-         (sql_integer(store,
-                      SQL("SELECT adopted_at FROM revisions WHERE digest = ?", value_string(current->revision_id.hex)),
-                      &adopted_at, err) &&
-          entities_put_revision(store, merged, adopted_at + 1, &family_id, err)));
+    ok = merged && put_as_current(store, merged, &family_id, err);
     family_free(merged);
     return ok;
 }
 
-bool revision_merge(store *store, const family *derived, int64_t *family_id, error *err) {
+static bool add_beside(store *store, const family *current, const family *derived, int64_t *family_id, error *err) {
+    TRY(check_same_names(derived, current, err));
+    TRY(put_as_current(store, current, family_id, err));
+    TRY(revisions_add(store, derived, 0, family_id, err));
+    return current->steps.count > 0 || extend(store, current, derived, err);
+}
+
+bool derived_revision_add(store *store, const family *derived, int64_t *family_id, error *err) {
     family *current = families_load(store, derived->name, err);
     if (!current) {
-        return err->code == ERROR_NOT_FOUND && entities_put_revision(store, derived, FIRST_ADOPTED, family_id, err);
+        return err->code == ERROR_NOT_FOUND && put_as_current(store, derived, family_id, err);
+    }
+    bool ok = add_beside(store, current, derived, family_id, err);
+    family_free(current);
+    return ok;
+}
+
+bool derived_revision_join(store *store, const family *other, error *err) {
+    int64_t both_untuned = 0;
+    TRY(other->steps.count > 0 ||
+        sql_integer(store,
+                    SQL("SELECT 1 FROM current_revisions WHERE family = ? AND digest != ? AND adopted_at = 0",
+                        value_string(other->name), value_string(other->revision_id.hex)),
+                    &both_untuned, err));
+    if (!both_untuned) {
+        return true;
     }
 
-    bool ok = check_same_names(derived, current, err) &&
-              entities_put_revision(store, current, FIRST_ADOPTED, family_id, err) &&
-              entities_put_revision(store, derived, NEVER_ADOPTED, family_id, err) &&
-              (current->steps.count > 0 || extend(store, current, derived, err));
+    family *current = families_load(store, other->name, err);
+    error misfit;
+    bool ok = current && (current->steps.count > 0 || !check_same_names(other, current, &misfit) ||
+                          extend(store, current, other, err));
     family_free(current);
     return ok;
 }

@@ -1,0 +1,105 @@
+#include "api/export/header/check_code.h"
+
+#include <stdlib.h>
+
+#include "api/export/header/launch_check_code.h"
+#include "api/export/header/spelling.h"
+#include "api/export/header/translate.h"
+
+/* Appends what is left of the constraints once the configuration is known: nothing, if they always hold. */
+static bool append_conditions(const family *family, const config *config, text *out, bool *possible, error *err) {
+    arena arena = {0};
+    bool ok = true;
+    *possible = true;
+    for (size_t i = 0; ok && *possible && i < family->constraint_count; i++) {
+        const constraint *constraint = &family->constraints[i];
+        translation left = {0};
+        ok = translate_constraint(family, config, constraint->condition, &arena, &left, err) ||
+             error_prefix(err, "the constraint \"%s\" of %s cannot go into a header", constraint->source, family->name);
+        *possible = left.code || left.holds;
+        if (ok && left.code) {
+            text_printf(out, "%stuner_holds(%s) /* ", out->length > 0 ? " &&\n               " : "", left.code);
+            spell_comment(constraint->source, out);
+            text_append(out, " */");
+        }
+    }
+    arena_free(&arena);
+    return ok && text_check(out, err);
+}
+
+/* A switch over the choices, in which those with the same statements share them. Start from {0}. */
+typedef struct {
+    map labels; /* From the statements to the text of their labels. */
+    arena arena;
+} choice_switch;
+
+static bool add_case(choice_switch *cases, const text *statements, size_t choice, error *err) {
+    TRY(text_check(statements, err));
+    text *labels = map_get(&cases->labels, statements->data, statements->length);
+    if (!labels) {
+        TRY(labels = arena_new(&cases->arena, text, 1, err));
+        TRY(map_put(&cases->labels, statements->data, statements->length, labels, err));
+    }
+    text_printf(labels, "    case %zu:\n", choice);
+    return text_check(labels, err);
+}
+
+/* Releases the switch. */
+static bool append_function(const family *family, const char *suffix, choice_switch *cases, header_body *body,
+                            error *err) {
+    text *out = &body->code;
+    text_append(out, "static inline int ");
+    bool ok = body_append_name(body, family, suffix, err);
+    text_append(out, "(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice) {\n"
+                     "    (void)context;\n"
+                     "    (void)gpu;\n"
+                     "    (void)shape;\n"
+                     "    switch (choice) {\n");
+    for (map_entry *at = cases->labels.entries; at; at = map_next(at)) {
+        text_printf(out, "%s%s", text_string(map_value(at)), map_key(at));
+        text_free(map_value(at));
+    }
+    text_append(out, "    default:\n        return 0;\n    }\n}\n\n");
+    map_free(&cases->labels);
+    arena_free(&cases->arena);
+    return ok;
+}
+
+static bool add_constraint_case(const ranking *ranking, size_t choice, choice_switch *cases, header_body *body,
+                                bool *possible, error *err) {
+    text condition = {0};
+    text statement = {0};
+    bool ok = append_conditions(ranking->family, &ranking->choices[choice], &condition, possible, err);
+    if (ok && *possible) {
+        body->needs_arithmetic |= condition.length > 0;
+        text_printf(&statement, "        return %s;\n", condition.length > 0 ? condition.data : "1");
+        ok = add_case(cases, &statement, choice, err);
+    }
+    text_free(&condition);
+    text_free(&statement);
+    return ok;
+}
+
+static bool add_launch_case(const ranking *ranking, size_t choice, choice_switch *cases, header_body *body,
+                            error *err) {
+    text statements = {0};
+    bool ok = launch_check_code_append(ranking->family, &ranking->choices[choice], &statements, err);
+    body->checks_launches |= statements.length > 0;
+    text_append(&statements, "        return 1;\n");
+    ok = ok && add_case(cases, &statements, choice, err);
+    text_free(&statements);
+    return ok;
+}
+
+bool check_code_append(const ranking *ranking, header_body *body, bool *possible, error *err) {
+    choice_switch constraints = {0};
+    choice_switch launches = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < ranking->choice_count; i++) {
+        ok = add_constraint_case(ranking, i, &constraints, body, &possible[i], err) &&
+             (!possible[i] || add_launch_case(ranking, i, &launches, body, err));
+    }
+    ok &= append_function(ranking->family, "allows", &constraints, body, err);
+    ok &= append_function(ranking->family, "launches", &launches, body, err);
+    return ok;
+}

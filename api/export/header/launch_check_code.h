@@ -1,0 +1,13 @@
+/* The check of db/lookup/launch_check.c as C statements, for the function that rule.h calls `launches`. */
+#ifndef API_EXPORT_HEADER_LAUNCH_CHECK_CODE_H
+#define API_EXPORT_HEADER_LAUNCH_CHECK_CODE_H
+
+#include "kernels/model/family.h"
+
+/*
+ * Statements that return 0 if a launch of this configuration does not fit. A step that cannot be translated, for the
+ * reasons in translate.h, is taken to fit.
+ */
+bool launch_check_code_append(const family *family, const config *config, text *out, error *err);
+
+#endif

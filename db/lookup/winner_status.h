@@ -1,0 +1,14 @@
+/* What an answer says about the winner that it comes from. */
+#ifndef DB_LOOKUP_WINNER_STATUS_H
+#define DB_LOOKUP_WINNER_STATUS_H
+
+#include <stdbool.h>
+
+typedef struct {
+    bool verified;
+    bool stale;
+    bool pinned;
+    const char *measured_json;
+} winner_status;
+
+#endif
