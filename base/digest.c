@@ -1,20 +1,24 @@
 #include "base/digest.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "base/chars.h"
 
-static digest spell(XXH128_hash_t hash) {
-    digest result;
-    snprintf(result.hex, sizeof result.hex, "%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+/* Without printf, since the server makes one for each reply. */
+static digest to_hex(XXH128_hash_t hash) {
+    static const char digits[] = "0123456789abcdef";
+    digest result = {{0}};
+    for (int i = 0; i < 16; i++) {
+        result.hex[i] = digits[hash.high64 >> (60 - 4 * i) & 15];
+        result.hex[16 + i] = digits[hash.low64 >> (60 - 4 * i) & 15];
+    }
     return result;
 }
 
 digest digest_of(const void *bytes, size_t size) {
-    return spell(XXH3_128bits(bytes, size));
+    return to_hex(XXH3_128bits(bytes, size));
 }
 
 bool digest_of_stream(FILE *in, digest *result) {
@@ -28,7 +32,7 @@ bool digest_of_stream(FILE *in, digest *result) {
     for (size_t size = 0; (size = fread(chunk, 1, sizeof chunk, in)) > 0;) {
         XXH3_128bits_update(state, chunk, size);
     }
-    *result = spell(XXH3_128bits_digest(state));
+    *result = to_hex(XXH3_128bits_digest(state));
     XXH3_freeState(state);
     return !ferror(in);
 }
