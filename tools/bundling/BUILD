@@ -1,6 +1,6 @@
-load("@cuda//:home.bzl", "HAS_NVCC")
+load("@cuda//:home.bzl", "BUILDS_PEERS")
 
-# tools/bundle copies this target's runfiles. Without nvcc, the benchmark is left out.
+# tools/bundle copies this target's runfiles. Without nvcc and cuSOLVER, the benchmark is left out.
 sh_binary(
     name = "contents",
     testonly = True,
@@ -12,6 +12,6 @@ sh_binary(
         "//tools/benchmark/kernels:mask_iou_pytorch.py",
         "//tools/benchmark/library:bench",
         "//tuner/cli:tuner",
-    ] + (["//tools/benchmark/kernels:bench"] if HAS_NVCC else []),
+    ] + (["//tools/benchmark/kernels:bench"] if BUILDS_PEERS else []),
     tags = ["manual"],
 )

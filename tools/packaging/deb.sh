@@ -32,11 +32,12 @@ Section: devel
 Priority: optional
 Installed-Size: $(du -sk tree/usr | cut -f 1)
 Depends: ${depends#*=}
-Suggests: python3 (>= 3.10)
+Suggests: g++, python3 (>= 3.10)
 Description: autotuner for CUDA kernels
  Finds the fastest correct variant of a kernel for each shape and GPU, and
  serves it through a command line, REST, a C header, libtuner and Python.
  Tuning and running kernels also need the NVIDIA driver and NVRTC.
+ Sources with host code need nvcc.
 CONTROL
 
 dpkg-deb --build --root-owner-group -Zgzip tree "$folder"

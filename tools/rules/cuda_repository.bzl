@@ -17,7 +17,8 @@ def _cuda_repository_impl(ctx):
             if ctx.path(include + "/nvrtc.h").exists:
                 ctx.symlink(include, "include")
                 ctx.file("BUILD", _BUILD.format(home = home))
-                ctx.file("home.bzl", "CUDA_HOME = {}\nHAS_NVCC = {}\n".format(repr(home), ctx.path(home + "/bin/nvcc").exists))
+                builds_peers = ctx.path(home + "/bin/nvcc").exists and ctx.path(include + "/cusolverDn.h").exists
+                ctx.file("home.bzl", "CUDA_HOME = {}\nBUILDS_PEERS = {}\n".format(repr(home), builds_peers))
                 return
     fail("no CUDA headers were found: run tools/setup, or set CUDA_HOME")
 

@@ -1,4 +1,4 @@
-"""CUDA C++ that is compiled ahead of time. Only the benchmark's peers are: the product needs no nvcc."""
+"""CUDA C++ that is compiled ahead of time. Only the benchmark's peers are: the product builds without nvcc."""
 
 load("@cuda//:home.bzl", "CUDA_HOME")
 
