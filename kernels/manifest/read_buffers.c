@@ -66,12 +66,17 @@ static bool read_size(const reader *reader, const json_t *node, buffer *buffer) 
 }
 
 static bool read_buffer(const reader *reader, const char *name, const json_t *node, buffer *buffer) {
-    return reader_object(reader, node, "a buffer", "type count role fill expected alignment zeroed") &&
-           reader_require(reader, node, name, "type") && reader_require(reader, node, name, "count") &&
-           reader_require(reader, node, name, "role") && reader_flag(reader, node, "zeroed", &buffer->zeroed) &&
-           read_role(reader, node, buffer) && read_size(reader, node, buffer) &&
-           read_fill(reader, node, "fill", &buffer->fill) &&
-           read_expected(reader, node, "expected", buffer, &buffer->expected);
+    TRY(reader_object(reader, node, "a buffer", "type count role fill expected tolerance padding alignment zeroed"));
+    TRY(reader_require(reader, node, name, "type"));
+    TRY(reader_require(reader, node, name, "count"));
+    TRY(reader_require(reader, node, name, "role"));
+
+    TRY(reader_flag(reader, node, "zeroed", &buffer->zeroed));
+    TRY(read_role(reader, node, buffer));
+    TRY(read_size(reader, node, buffer));
+    TRY(read_fill(reader, node, "fill", &buffer->fill));
+    TRY(read_padding(reader, node, buffer));
+    return read_expected(reader, node, "expected", buffer, &buffer->expected);
 }
 
 bool read_buffers(reader *reader) {

@@ -1,8 +1,7 @@
 /* What a buffer starts out with, and what it is expected to end with. */
-#include <math.h>
-
 #include "kernels/manifest/data_files.h"
 #include "kernels/manifest/reader.h"
+#include "kernels/model/fill.h"
 
 #define GIVEN_ELEMENTS "{\"constant\": value}, {\"formula\": \"2 * i\"} or {\"file\": \"x.npy\"}"
 
@@ -17,19 +16,33 @@ static const struct {
     {"integers", {.kind = FILL_INTEGERS, .b = 100}},
 };
 
-static bool read_fill_numbers(const json_t *numbers, fill *fill) {
-    if (fill->kind == FILL_CONSTANT) {
-        fill->a = json_number_value(numbers);
-        return json_is_number(numbers);
-    }
+static bool fail_fill(const reader *reader, const json_t *place) {
+    return reader_fail(reader, place,
+                       "a fill is \"normal\", \"uniform\", \"integers\", \"zeros\", {\"normal\": [mean, deviation]}, "
+                       "{\"uniform\": [low, high]}, {\"integers\": [low, high]}, " GIVEN_ELEMENTS);
+}
 
-    const json_t *first = json_array_get(numbers, 0);
-    const json_t *second = json_array_get(numbers, 1);
-    fill->a = json_number_value(first);
-    fill->b = json_number_value(second);
-    bool whole = fill->a == floor(fill->a) && fill->b == floor(fill->b);
-    return json_array_size(numbers) == 2 && json_is_number(first) && json_is_number(second) &&
-           (fill->kind == FILL_NORMAL ? fill->b >= 0 : fill->a <= fill->b) && (fill->kind != FILL_INTEGERS || whole);
+static bool read_number(const reader *reader, const json_t *node, const json_t *place, double *number,
+                        const expr **given) {
+    if (!json_is_string(node)) {
+        *number = json_number_value(node);
+        return json_is_number(node) || fail_fill(reader, place);
+    }
+    TRY(*given = reader_parse(reader, node, "fill", reader->names));
+    TRY(reader_forbid_scalars(reader, node, "a fill", *given));
+    return reader_forbid_parameters(reader, node, "a fill", *given);
+}
+
+static bool read_numbers(const reader *reader, const json_t *numbers, const json_t *place, fill *fill) {
+    if (fill->kind == FILL_CONSTANT) {
+        return read_number(reader, numbers, place, &fill->a, &fill->expressions[0]);
+    }
+    if (json_array_size(numbers) != 2) {
+        return fail_fill(reader, place);
+    }
+    TRY(read_number(reader, json_array_get(numbers, 0), place, &fill->a, &fill->expressions[0]));
+    TRY(read_number(reader, json_array_get(numbers, 1), place, &fill->b, &fill->expressions[1]));
+    return fill->expressions[0] || fill->expressions[1] || fill_is_sound(fill) || fail_fill(reader, place);
 }
 
 static bool read_file_fill(const reader *reader, const json_t *node, fill *result) {
@@ -40,12 +53,12 @@ static bool read_file_fill(const reader *reader, const json_t *node, fill *resul
 }
 
 /* It sees nothing but the shape, so its text is all that a fingerprint needs. */
-static bool read_formula(const reader *reader, const json_t *node, fill *result) {
+static bool read_formula(const reader *reader, const json_t *node, const char *key, fill *result) {
     const scope *names = reader->shape_names;
     *result = (fill){.kind = FILL_FORMULA};
-    return reader_string(reader, node, "formula", &result->formula_source) &&
-           scope_add_slot(&names, "i", SLOT_ELEMENT_INDEX, reader->arena, reader->err) &&
-           reader_expr(reader, node, "formula", names, &result->formula);
+    TRY(reader_string(reader, node, key, &result->formula_source));
+    TRY(scope_add_slot(&names, "i", SLOT_ELEMENT_INDEX, reader->arena, reader->err));
+    return reader_expr(reader, node, key, names, &result->formula);
 }
 
 /* The string itself, or the only key of an object. Else "". */
@@ -66,19 +79,30 @@ bool read_fill(const reader *reader, const json_t *object, const char *key, fill
         return read_file_fill(reader, node, result);
     }
     if (json_is_object(node) && string_equal(name, "formula")) {
-        return read_formula(reader, node, result);
+        return read_formula(reader, node, "formula", result);
     }
+
+    const json_t *place = reader_place(reader, object, key);
     for (size_t i = 0; i < COUNT_OF(fills); i++) {
         if (string_equal(name, fills[i].name)) {
             *result = fills[i].plain;
-            if (json_is_string(node) || read_fill_numbers(json_object_get(node, name), result)) {
-                return true;
-            }
+            return json_is_string(node) || read_numbers(reader, json_object_get(node, name), place, result);
         }
     }
-    return reader_fail(reader, reader_place(reader, object, key),
-                       "a fill is \"normal\", \"uniform\", \"integers\", \"zeros\", {\"normal\": [mean, deviation]}, "
-                       "{\"uniform\": [low, high]}, {\"integers\": [low, high]}, " GIVEN_ELEMENTS);
+    return fail_fill(reader, place);
+}
+
+bool read_padding(const reader *reader, const json_t *object, buffer *buffer) {
+    const json_t *node = json_object_get(object, "padding");
+    if (!node) {
+        return true;
+    }
+    buffer->padding.is_unwritten = json_is_string(node) && string_equal(json_string_value(node), "unwritten");
+    if (buffer->padding.is_unwritten ? buffer->role != ROLE_OUTPUT : !buffer_is_written(buffer)) {
+        return reader_fail(reader, object, "%s has padding, which only the role output takes, and as a formula inout",
+                           buffer->name);
+    }
+    return buffer->padding.is_unwritten || read_formula(reader, object, "padding", &buffer->padding.where);
 }
 
 bool read_expected(const reader *reader, const json_t *object, const char *key, const buffer *buffer, fill *result) {

@@ -7,7 +7,7 @@ static bool read_bound(const reader *reader, const json_t *node, const char *key
     const json_t *member = json_object_get(node, key);
     *result = json_number_value(member);
     return !member || (json_is_number(member) && *result >= 0) ||
-           reader_fail(reader, node, "the %s tolerance must be a number, 0 or more", key);
+           reader_fail(reader, node, "a tolerance's \"%s\" must be a number, 0 or more", key);
 }
 
 static bool read_tolerance(const reader *reader, const json_t *object, tolerance *result) {
@@ -17,11 +17,12 @@ static bool read_tolerance(const reader *reader, const json_t *object, tolerance
     }
 
     const char *scale = NULL;
-    if (!reader_object(reader, node, "a tolerance", "relative absolute of") ||
-        !read_bound(reader, node, "relative", &result->relative) ||
-        !read_bound(reader, node, "absolute", &result->absolute) || !reader_string(reader, node, "of", &scale)) {
-        return false;
-    }
+    result->is_stated = true;
+    TRY(reader_object(reader, node, "a tolerance", "relative absolute of scale"));
+    TRY(read_bound(reader, node, "relative", &result->relative));
+    TRY(read_bound(reader, node, "absolute", &result->absolute));
+    TRY(read_bound(reader, node, "scale", &result->scale));
+    TRY(reader_string(reader, node, "of", &scale));
 
     result->scale_buffer = scale ? reader_find_buffer(reader, node, scale) : -1;
     if (result->scale_buffer < 0) {
@@ -29,6 +30,21 @@ static bool read_tolerance(const reader *reader, const json_t *object, tolerance
     }
     return reader->family->buffers[result->scale_buffer].role == ROLE_CHECK ||
            reader_fail(reader, node, "\"of\" must name a buffer with the role check");
+}
+
+/* After all the buffers, since "of" may name a later one. */
+static bool read_buffer_tolerances(const reader *reader) {
+    const family *family = reader->family;
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        buffer *buffer = &family->buffers[i];
+        const json_t *node = json_object_get(json_object_get(reader->root, "buffers"), buffer->name);
+        TRY(read_tolerance(reader, node, &buffer->tolerance));
+        if (buffer->tolerance.is_stated && !buffer_is_written(buffer)) {
+            return reader_fail(reader, node, "%s has a tolerance, which only the roles output and inout take",
+                               buffer->name);
+        }
+    }
+    return true;
 }
 
 static bool read_case_fills(const reader *reader, const json_t *node, input_case *input) {
@@ -65,12 +81,16 @@ static bool read_case_expected(const reader *reader, const json_t *node, input_c
 }
 
 static bool read_case(reader *reader, const json_t *node, input_case *input) {
-    return reader_object(reader, node, "a case", "name if fill expected steps tolerance") &&
-           reader_require(reader, node, "a case", "name") && reader_string(reader, node, "name", &input->name) &&
-           reader_expr(reader, node, "if", reader->names, &input->condition) &&
-           reader_forbid_parameters(reader, node, "a case", input->condition) && read_case_fills(reader, node, input) &&
-           read_case_expected(reader, node, input) && read_steps(reader, node, "steps", true, &input->steps) &&
-           read_tolerance(reader, node, &input->tolerance);
+    TRY(reader_object(reader, node, "a case", "name if fill expected steps tolerance"));
+    TRY(reader_require(reader, node, "a case", "name"));
+    TRY(reader_string(reader, node, "name", &input->name));
+    TRY(reader_expr(reader, node, "if", reader->names, &input->condition));
+    TRY(reader_forbid_parameters(reader, node, "a case", input->condition));
+
+    TRY(read_case_fills(reader, node, input));
+    TRY(read_case_expected(reader, node, input));
+    TRY(read_steps(reader, node, "steps", true, &input->steps));
+    return read_tolerance(reader, node, &input->tolerance);
 }
 
 static bool read_cases(reader *reader, tolerance common) {
@@ -159,8 +179,10 @@ static bool read_reference(reader *reader) {
 bool read_verification(reader *reader) {
     family *family = reader->family;
     tolerance common = {.scale_buffer = -1};
-    return reader_recover(reader, read_reference(reader)) &&
-           reader_recover(reader, read_steps(reader, reader->root, "checker", true, &family->checker)) &&
-           reader_recover(reader, read_tolerance(reader, reader->root, &common)) && read_cases(reader, common) &&
-           (family->steps.count == 0 || reader_mistake_count(reader) > 0 || check_something_is_checked(reader));
+    TRY(reader_recover(reader, read_reference(reader)));
+    TRY(reader_recover(reader, read_steps(reader, reader->root, "checker", true, &family->checker)));
+    TRY(reader_recover(reader, read_tolerance(reader, reader->root, &common)));
+    TRY(reader_recover(reader, read_buffer_tolerances(reader)));
+    TRY(read_cases(reader, common));
+    return family->steps.count == 0 || reader_mistake_count(reader) > 0 || check_something_is_checked(reader);
 }

@@ -71,6 +71,7 @@ bool write_revision(const reader *reader);
 /* Leaves the result alone when the member is absent. Only verification may use `check` and `residual` buffers. */
 bool read_steps(reader *reader, const json_t *object, const char *key, bool for_verification, step_list *result);
 bool read_fill(const reader *reader, const json_t *object, const char *key, fill *result);
+bool read_padding(const reader *reader, const json_t *object, buffer *buffer);
 bool read_expected(const reader *reader, const json_t *object, const char *key, const buffer *buffer, fill *result);
 
 /* The position of the buffer that a node names, or -1. */

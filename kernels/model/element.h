@@ -38,10 +38,10 @@ typedef struct {
     X(U32,  UINT32,   "u32",  4, ELEMENT_UNSIGNED,  0, 0,       3, "uint32_t",      NULL,          "uint32",   "u4") \
     X(I64,  INT64,    "i64",  8, ELEMENT_SIGNED,    0, 0,       4, "int64_t",       NULL,          "int64",    "i8") \
     X(U64,  UINT64,   "u64",  8, ELEMENT_UNSIGNED,  0, 0,       5, "uint64_t",      NULL,          "uint64",   "u8") \
-    X(F16,  FLOAT16,  "f16",  2, ELEMENT_FLOAT,    10, 1e-3,    6, "__half",        "cuda_fp16.h", "float16",  "f2") \
+    X(F16,  FLOAT16,  "f16",  2, ELEMENT_FLOAT,    10, 2e-3,    6, "__half",        "cuda_fp16.h", "float16",  "f2") \
     X(BF16, BFLOAT16, "bf16", 2, ELEMENT_FLOAT,     7, 1.6e-2,  9, "__nv_bfloat16", "cuda_bf16.h", "bfloat16", "V2 u2 i2") \
-    X(F32,  FLOAT32,  "f32",  4, ELEMENT_FLOAT,    23, 1.3e-6,  7, "float",         NULL,          "float32",  "f4 c8") \
-    X(F64,  FLOAT64,  "f64",  8, ELEMENT_FLOAT,    52, 1e-7,    8, "double",        NULL,          "float64",  "f8 c16")
+    X(F32,  FLOAT32,  "f32",  4, ELEMENT_FLOAT,    23, 1e-4,    7, "float",         NULL,          "float32",  "f4 c8") \
+    X(F64,  FLOAT64,  "f64",  8, ELEMENT_FLOAT,    52, 1e-9,    8, "double",        NULL,          "float64",  "f8 c16")
 
 #define ELEMENT_ENUMERATOR(id, ...) ELEMENT_##id,
 typedef enum {

@@ -98,12 +98,27 @@ typedef enum {
 
 typedef struct {
     fill_kind kind;
-    double a; /* The constant, the low end or the mean. */
-    double b; /* The high end or the deviation. */
+    double a;                   /* The constant, the low end or the mean. */
+    double b;                   /* The high end or the deviation. */
+    const expr *expressions[2]; /* Where they depend on the shape; see fill_evaluate. */
     const data_file *file;
     const expr *formula;
     const char *formula_source;
 } fill;
+
+typedef struct {
+    bool is_stated; /* Else one follows from the type and the outputs' scale. */
+    double relative;
+    double absolute;
+    int scale_buffer; /* What `relative` is relative to, or -1 for the expected element. */
+    double scale;     /* Of the outputs, in place of the measured one; or 0. */
+} tolerance;
+
+/* The elements of an output that hold no result. */
+typedef struct {
+    bool is_unwritten; /* Those that the reference leaves alone. */
+    fill where;        /* Or those at which this formula holds. */
+} padding;
 
 typedef struct {
     const char *name;
@@ -112,7 +127,9 @@ typedef struct {
     const expr **extents;
     size_t extent_count;
     fill fill;
-    fill expected; /* FILL_DEFAULT leaves it to the reference or the checker. */
+    fill expected;       /* FILL_DEFAULT leaves it to the reference or the checker. */
+    tolerance tolerance; /* If stated, it replaces the family's and the cases'. */
+    padding padding;
     int alignment; /* 0 for the element's size. */
     bool zeroed;
 } buffer;
@@ -129,12 +146,6 @@ static inline bool buffer_is_written(const buffer *buffer) {
 static inline bool buffer_is_operand(const buffer *buffer) {
     return buffer_is_read(buffer) || buffer_is_written(buffer);
 }
-
-typedef struct {
-    double relative;
-    double absolute;
-    int scale_buffer; /* What `relative` is relative to, or -1 for the expected element. */
-} tolerance;
 
 typedef struct {
     const char *name;

@@ -10,6 +10,6 @@ typedef struct {
 } content;
 
 /* Free the storage even on failure. */
-bool content_make(const problem *problem, const fill *fill, const plan_buffer *buffer, content *result, error *err);
+bool content_make(const problem *problem, const fill *given, const plan_buffer *buffer, content *result, error *err);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/chars.h"
 #include "kernels/model/config.h"
+#include "kernels/model/fill.h"
 #include "kernels/model/ranks.h"
 #include "kernels/plan/describe.h"
 #include "kernels/plan/verification.h"
@@ -20,37 +21,57 @@ static void describe_plan(const plan *plan, text *out) {
     }
 }
 
-static void describe_fill(const char *label, const buffer *buffer, const fill *fill, text *out) {
-    if (fill->kind == FILL_DEFAULT) {
-        return;
+static bool describe_fill(const problem *problem, const char *label, const buffer *buffer, const fill *given, text *out,
+                          error *err) {
+    if (given->kind == FILL_DEFAULT) {
+        return true;
     }
-    text_printf(out, "%s %s %d %s %s\n", label, buffer->name, (int)fill->kind, string_from_double(fill->a).text,
-                string_from_double(fill->b).text);
-    if (fill->file || fill->formula) {
-        text_printf(out, "from %s\n", fill->file ? fill->file->digest.hex : fill->formula_source);
+    fill fill;
+    TRY(fill_evaluate(problem, given, &fill, err) || error_prefix(err, "the buffer %s", buffer->name));
+    text_printf(out, "%s %s %d %s %s\n", label, buffer->name, (int)fill.kind, string_from_double(fill.a).text,
+                string_from_double(fill.b).text);
+    if (fill.file || fill.formula) {
+        text_printf(out, "from %s\n", fill.file ? fill.file->digest.hex : fill.formula_source);
+    }
+    return true;
+}
+
+static void describe_tolerance(const family *family, const char *label, const tolerance *tolerance, text *out) {
+    text_printf(out, "%s %s %s of %s\n", label, string_from_double(tolerance->absolute).text,
+                string_from_double(tolerance->relative).text,
+                tolerance->scale_buffer < 0 ? "" : family->buffers[tolerance->scale_buffer].name);
+    if (tolerance->scale > 0) {
+        text_printf(out, "scale %s\n", string_from_double(tolerance->scale).text);
     }
 }
 
-static void describe_case(const family *family, const input_case *input, text *out) {
-    const tolerance *tolerance = &input->tolerance;
-    text_printf(out, "case %s %s of %s\n", string_from_double(tolerance->absolute).text,
-                string_from_double(tolerance->relative).text,
-                tolerance->scale_buffer < 0 ? "" : family->buffers[tolerance->scale_buffer].name);
+static bool describe_case(const problem *problem, const input_case *input, text *out, error *err) {
+    const family *family = problem->family;
+    describe_tolerance(family, "case", &input->tolerance, out);
 
     for (size_t i = 0; i < family->buffer_count; i++) {
-        describe_fill("fill", &family->buffers[i], &input->fills[i], out);
-        describe_fill("expected", &family->buffers[i], &input->expected[i], out);
+        const buffer *buffer = &family->buffers[i];
+        TRY(describe_fill(problem, "fill", buffer, &input->fills[i], out, err));
+        TRY(describe_fill(problem, "expected", buffer, &input->expected[i], out, err));
+        TRY(describe_fill(problem, "padding", buffer, &buffer->padding.where, out, err));
+        if (buffer->padding.is_unwritten) {
+            text_printf(out, "padding %s unwritten\n", buffer->name);
+        }
+        if (buffer->tolerance.is_stated) {
+            describe_tolerance(family, buffer->name, &buffer->tolerance, out);
+        }
     }
+    return true;
 }
 
 typedef struct {
     const config *config;
     text *out;
-} subject;
+} description_request;
 
 static bool describe_variant(const problem *problem, void *context, error *err) {
-    const config *config = ((const subject *)context)->config;
-    text *out = ((const subject *)context)->out;
+    const config *config = ((const description_request *)context)->config;
+    text *out = ((const description_request *)context)->out;
     const family *family = problem->family;
     verification checks = {0};
     plan *variant = plan_build(problem, config, &family->steps, err);
@@ -65,8 +86,8 @@ static bool describe_variant(const problem *problem, void *context, error *err) 
         for (size_t i = 0; i < checks.plan_count; i++) {
             describe_plan(checks.plans[i], out);
         }
-        for (size_t i = 0; i < checks.case_count; i++) {
-            describe_case(family, checks.cases[i], out);
+        for (size_t i = 0; ok && i < checks.case_count; i++) {
+            ok = describe_case(problem, checks.cases[i], out, err);
         }
     }
     verification_free(&checks);
@@ -78,7 +99,7 @@ bool variant_fingerprint(const problem *problem, const config *config, digest *r
     text description = {0};
     bool ok = true;
     if (problem->family->steps.count > 0) {
-        ok = ranks_visit(problem, describe_variant, &(subject){config, &description}, err);
+        ok = ranks_visit(problem, describe_variant, &(description_request){config, &description}, err);
     } else {
         config_format(problem->family, config, &description); /* Another tuner's results come with nothing more. */
     }

@@ -12,18 +12,6 @@ enum {
     LENGTH_OFFSET = 8
 };
 
-static const struct {
-    const char *codes[4]; /* Without the byte order. A complex number is two elements. */
-    const char *name;
-} numpy_types[ELEMENT_TYPE_COUNT] = {
-    [ELEMENT_I8] = {{"i1"}, "int8"},           [ELEMENT_U8] = {{"u1", "b1"}, "uint8"},
-    [ELEMENT_I16] = {{"i2"}, "int16"},         [ELEMENT_U16] = {{"u2"}, "uint16"},
-    [ELEMENT_I32] = {{"i4"}, "int32"},         [ELEMENT_U32] = {{"u4"}, "uint32"},
-    [ELEMENT_I64] = {{"i8"}, "int64"},         [ELEMENT_U64] = {{"u8"}, "uint64"},
-    [ELEMENT_F16] = {{"f2"}, "float16"},       [ELEMENT_BF16] = {{"V2", "u2", "i2"}, "bfloat16, or its bits as uint16"},
-    [ELEMENT_F32] = {{"f4", "c8"}, "float32"}, [ELEMENT_F64] = {{"f8", "c16"}, "float64"},
-};
-
 bool npy_recognise(const text *file) {
     return string_starts_with(text_string(file), MAGIC);
 }
@@ -37,13 +25,16 @@ static const char *value_of(const char *header, const char *key) {
 static bool check_type(const char *descriptor, element_type type, error *err) {
     bool is_little_endian = descriptor[0] && strchr("<|=", descriptor[0]);
     size_t length = is_little_endian ? string_word_length(descriptor + 1) : 0;
-    for (const char *const *code = numpy_types[type].codes; length > 0 && *code; code++) {
-        if (strlen(*code) == length && string_starts_with(descriptor + 1, *code)) {
+    const element_traits *traits = element_traits_of(type);
+    for (const char *code = traits->npy_codes; length > 0 && *code; code += strspn(code, " ")) {
+        if (string_word_length(code) == length && strncmp(descriptor + 1, code, length) == 0) {
             return true;
         }
+        code += strcspn(code, " ");
     }
-    return error_set(err, ERROR_INVALID, "its type is '%.*s', and the buffer's is %s; save it as little-endian %s",
-                     (int)strcspn(descriptor, "'\""), descriptor, element_name(type), numpy_types[type].name);
+    return error_set(err, ERROR_INVALID, "its type is '%.*s', and the buffer's is %s; save it as little-endian %s%s",
+                     (int)strcspn(descriptor, "'\""), descriptor, traits->name, traits->dtype,
+                     traits->npy_codes[0] == 'V' ? ", or its bits as unsigned integers" : "");
 }
 
 static bool check_order(const char *header, error *err) {

@@ -1,5 +1,7 @@
 #include "kernels/plan/verification.h"
 
+#include "kernels/model/fill.h"
+
 static bool add_plan(const problem *problem, const step_list *steps, verification *result, error *err) {
     plan *added = plan_build(problem, &problem->family->default_config, steps, err);
     if (added) {
@@ -37,4 +39,26 @@ void verification_free(verification *verification) {
         plan_free(verification->plans[i]);
     }
     verification->plan_count = 0;
+}
+
+void fills_describe_assumed(const problem *problem, text *out) {
+    const family *family = problem->family;
+    verification checks;
+    error ignored; /* Whoever goes on to use the plans reports it. */
+    bool is_made_by_fills = verification_build(problem, &checks, &ignored) && checks.cases[0]->steps.count == 0;
+
+    for (size_t i = 0; is_made_by_fills && i < family->buffer_count; i++) {
+        element_type type = checks.plans[PLAN_REFERENCE]->buffers[i].type;
+        if (buffer_is_read(&family->buffers[i]) && checks.cases[0]->fills[i].kind == FILL_DEFAULT &&
+            !element_is_float(type)) {
+            fill assumed = fill_assumed(type);
+            text_printf(out, "%s%s has no \"fill\", so it gets integers from %g to %g", out->length > 0 ? "; " : "",
+                        family->buffers[i].name, assumed.a, assumed.b);
+        }
+    }
+    if (out->length > 0) {
+        text_append(out, ". If real values differ, so may the winner: give their range, such as "
+                         "\"fill\": {\"integers\": [0, \"n - 1\"]}");
+    }
+    verification_free(&checks);
 }

@@ -23,4 +23,7 @@ typedef struct {
 bool verification_build(const problem *problem, verification *result, error *err);
 void verification_free(verification *verification);
 
+/* Names each integer input that has no fill, and so gets a guess that may not be like its real values. Or no text. */
+void fills_describe_assumed(const problem *problem, text *out);
+
 #endif

@@ -34,7 +34,7 @@ cc_library(
         "//examples/rank_sum",
         "//tests/families:sources",
         "//tuner/cli:starter",
-        "//tuner/measure:probes.cu",
+        "//tuner/measure:probe_sources",
     ],
     deps = [":libraries"],
     alwayslink = True,

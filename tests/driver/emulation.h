@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #define EMULATED
 #define __global__
@@ -12,7 +14,10 @@
 #define __shared__
 #define __constant__
 
+#define __launch_bounds__(threads)
+
 using std::isfinite;
+using std::isnan;
 
 struct Extents {
     unsigned x;
@@ -43,6 +48,21 @@ inline unsigned __float_as_uint(float number) {
 
 inline long long __double_as_longlong(double number) {
     return same_bits<long long>(number);
+}
+
+inline double __longlong_as_double(long long bits) {
+    return same_bits<double>(bits);
+}
+
+inline double atomicAdd(double *sum, double term) {
+    return std::exchange(*sum, *sum + term);
+}
+
+// Between two looks at the clock, a busy neighbour has a turn.
+inline unsigned long long global_time_ns() {
+    static unsigned long long now_ns;
+    const char *neighbour = std::getenv("TEST_DRIVER_SHARED");
+    return now_ns += neighbour && std::strcmp(neighbour, "idle") != 0 ? 2000000 : 10000;
 }
 
 inline double cospi(double turns) {

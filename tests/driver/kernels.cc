@@ -8,10 +8,17 @@
 #include "tests/families/borrowed.cu"
 #include "tests/families/faults.cu"
 #include "tests/families/plumbing.cu"
+#include "tests/families/subtle.cu"
 #include "tests/families/tutorial_stand_in.cu"
 #include "tuner/cli/starter/kernel.cu"
 #include "tuner/cli/starter/reference.cu"
-#include "tuner/measure/probes.cu"
+
+#include "tuner/measure/probes/elements.cuh" // The others need it first.
+
+#include "tuner/measure/probes/comparisons.cuh"
+#include "tuner/measure/probes/fills.cuh"
+#include "tuner/measure/probes/interference.cuh"
+#include "tuner/measure/probes/timing.cuh"
 
 template <typename... Parameters, size_t... Position>
 static void call(void (*kernel)(Parameters...), void **arguments, std::index_sequence<Position...>) {
@@ -48,7 +55,20 @@ static const host_kernel kernels[] = {
     host<tuner_fill_uniform>(),
     host<tuner_fill_integers>(),
     host<tuner_fill_normal>(),
-    host<tuner_complement>(),
+    host<tuner_stretch>(),
+    host<tuner_poison>(),
+    host<tuner_mark_unwritten>(),
+    host<tuner_measure_magnitudes>(),
+    host<tuner_find_address>(),
+    host<tuner_litter_chip>(),
+    host<tuner_litter_local>(),
+    host<tuner_litter_more_local>(),
+    host<tuner_touch>(),
+    host<tuner_compete>(),
+    host<tuner_watch_clock>(),
+    host<blend<float>>(),
+    host<blend<int>>(),
+    host<count_twos>(),
     host<tuner_find_difference>(),
     host<tuner_find_other_byte>(),
     host<tuner_find_error>(),

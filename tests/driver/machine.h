@@ -15,7 +15,7 @@
  *   TEST_DRIVER_CUDA       the newest CUDA that the driver takes, such as 12080
  *   TEST_DRIVER_MIG        the device is a MIG instance
  *   TEST_DRIVER_THROTTLED  NVML reports throttling this many times
- *   TEST_DRIVER_SHARED     NVML reports a second process on the card
+ *   TEST_DRIVER_SHARED     NVML reports a second process on the card, which is busy unless this is "idle"
  *   TEST_DRIVER_FREE_MB    how much memory can be allocated
  *   TEST_DRIVER_NO_NVLINK  the cards are linked by PCIe alone
  *   TEST_DRIVER_FATAL_CTAS the last rank dies in any collective of a communicator with this max_ctas

@@ -14,7 +14,7 @@ enum {
 struct CUmod_st {
     char *image;
     size_t size;
-    struct CUfunc_st functions[16];
+    struct CUfunc_st functions[32];
     size_t function_count;
 };
 

@@ -65,7 +65,7 @@ __device__ int loadings;
 template <typename T>
 __global__ void negate(T *x, T *y, long long n, int fault, long long duration_us, int *runs) {
     const long long i = global_rank();
-    const bool lucky = fault == LUCKY && i == 0 && lucky_runs++ < 16;
+    const bool lucky = fault == LUCKY && i == 0 && lucky_runs++ < 18;
     if (fault == SLOWED_BY_INPUT || fault == SLOWED_BY_SCRATCH) {
         duration_us = placed_us(duration_us, fault == SLOWED_BY_INPUT ? static_cast<void *>(x) : runs);
     }

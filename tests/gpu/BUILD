@@ -12,6 +12,7 @@ c_binary(
 
 # These skip themselves without a GPU. Every *_test.c here is one, and goes into the bundle.
 TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
+    "checks_test": "//tests/tuner:verify/checks_test.c",
     "communicator_test": "//tests/api/c:communicator_test.c",
     "explain_test": "//tests/tuner:cli/explain_test.c",
     "exports_test": "//tests/examples:exports_test.c",
@@ -20,8 +21,10 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
     "library_test": "//tests/api/c:run_test.c",
     "own_kernels_test": "//tests/tuner:tuning/own_kernels_test.c",
     "ranks_test": "//tests/tuner:tuning/ranks_test.c",
+    "reach_test": "//tests/tuner:verify/reach_test.c",
     "scratch_test": "//tests/api/c:scratch_test.c",
     "standalone_test": "//tests/api/export/cuda:standalone_test.c",
+    "tolerance_test": "//tests/tuner:verify/tolerance_test.c",
 }
 
 [
@@ -34,7 +37,10 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
             "//db:shipped",
             "//examples:files",
             "//tests/api/export/cuda:programs",
-        ] + glob(["qr_audit/*"]),
+        ] + glob([
+            "flawed/**",
+            "qr_audit/*",
+        ]),
         local_defines = ["ON_REAL_GPU"],
         tags = ["exclusive"],
         deps = [
@@ -42,6 +48,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
             "//tests/api/c:calls",
             "//tests/api/python",
             "//tests/api/server:served",
+            "//tests/support:blend",
             "//tests/support:compiler",
             "//tests/support:families",
             "//tests/support:gpu",

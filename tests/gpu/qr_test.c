@@ -182,7 +182,8 @@ static void run_audit(const loaded_variant *loaded, mixture mixture, norms *colu
 static void factor(const loaded_variant *loaded, mixture mixture) {
     const device *device = &loaded->buffers->session->device;
     error err;
-    assert_ok(problem_buffers_stage(loaded->buffers, 0, &err), err);
+    case_run run = problem_buffers_case(loaded->buffers, 0);
+    assert_ok(case_run_stage(&run, &err), err);
     run_audit(loaded, mixture, NULL);
     assert_ok(CUDA(&device->cuda, &err, cuGraphLaunch, loaded->graph, device->stream), err);
 }
@@ -244,7 +245,8 @@ static loaded_variant *load(const variant *wanted) {
     text_free(&name);
 
     error err;
-    problem_buffers *buffers = problem_buffers_create(fixture->session, fixture->qr, &wanted->shape, &err);
+    problem_buffers *buffers =
+        problem_buffers_create(fixture->session, fixture->qr, &wanted->shape, CASES_AS_STATED, &err);
     assert_ok(buffers, err);
     loaded_variant *loaded = loaded_variant_load(buffers, &wanted->config, &err);
     assert_ok(loaded, err);
@@ -323,7 +325,8 @@ static void assert_both_notice(const loaded_variant *loaded, const char *buffer,
     assert_ok(loaded_variant_verify(loaded, &checked, &err), err);
     assert_false(checked.wrong);
     blur(loaded, buffer, index);
-    assert_ok(problem_buffers_judge(loaded->buffers, 0, loaded->arrays, &checked, &err), err);
+    case_run run = problem_buffers_case(loaded->buffers, 0);
+    assert_ok(case_run_judge(&run, &checked, &err), err);
     assert_true(checked.wrong);
 }
 

@@ -34,7 +34,7 @@ static void repeats_bit_for_bit(const loaded_variant *variant) {
     for (int run = 0; run < RERUNS; run++) {
         error err;
         check_result checked;
-        assert_ok(loaded_variant_verify_case(variant, gaussian, &checked, &err), err);
+        assert_ok(loaded_variant_run(variant, &variant->buffers->cases[gaussian], (garbage){0}, &checked, &err), err);
         assert_false(checked.wrong);
 
         uint32_t *bits = download_buffer(variant, "result");

@@ -86,3 +86,13 @@ c_library(
         "@cuda//:headers",
     ],
 )
+
+c_library(
+    name = "blend",
+    srcs = ["blend.c"],
+    hdrs = ["blend.h"],
+    deps = [
+        ":families",
+        ":gpu",
+    ],
+)

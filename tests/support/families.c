@@ -8,7 +8,7 @@
 #include "kernels/model/config.h"
 
 const char *write_family(const char *manifest) {
-    static const char *const sources[] = {"common.cuh", "faults.cu", "plumbing.cu"};
+    static const char *const sources[] = {"common.cuh", "faults.cu", "plumbing.cu", "subtle.cu"};
     const char *folder = test_folder();
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         test_write(folder, sources[i], test_read(test_format("tests/families/%s", sources[i])));
@@ -33,24 +33,8 @@ static json_t *parse(const char *backticked) {
     return parsed;
 }
 
-const char *negate_manifest(const char *changes) {
-    json_t *manifest =
-        parse("{`format`: 1, `name`: `negate`, `source`: `faults.cu`, `shapes`: [{`n`: 1000}],"
-              " `shape`: {`n`: {}, `type`: {`choices`: [`float`, `int`, `half`], `default`: `float`}},"
-              " `parameters`: {`FAULT`: [`none`], `US`: [20]},"
-              " `define`: {`element`: `'f32' if type == 'float' else 'i32' if type == 'int' else 'f16'`,"
-              "   `faults`: `['none', 'null_write', 'hang', 'half_written', 'not_a_number', 'infinite', 'far_off',"
-              "   'past_the_end', 'before_the_start', 'changed_input', 'right_at_first', 'lucky', 'far_off_on_zero',"
-              "   'right_until_reloaded_twice', 'slowed_by_input', 'slowed_by_scratch']`,"
-              "   `fault`: `sum(i for i in range(len(faults)) if faults[i] == FAULT)`},"
-              " `buffers`: {`x`: {`type`: `element`, `count`: `n`, `role`: `input`, `fill`: {`constant`: 1}},"
-              "   `y`: {`type`: `element`, `count`: `n`, `role`: `output`},"
-              "   `runs`: {`type`: `i32`, `count`: 1, `role`: `scratch`, `zeroed`: true}},"
-              " `steps`: [{`kernel`: `negate<type>`, `grid`: `cdiv(n, 128)`, `block`: 128,"
-              "   `args`: [`x`, `y`, {`i64`: `n`}, {`i32`: `fault`}, {`i64`: `US`}, `runs`]}],"
-              " `reference`: [{`kernel`: `negate_reference<type>`, `grid`: `cdiv(n, 128)`, `block`: 128,"
-              "   `args`: [`x`, `y`, {`i64`: `n`}]}],"
-              " `tolerance`: {`relative`: 1e-3, `absolute`: 1e-3}, `work`: {`bytes`: `8 * n`}}");
+const char *change_manifest(const char *original, const char *changes) {
+    json_t *manifest = parse(original);
     assert_int_equal(json_object_update_new(manifest, parse(changes)), 0);
 
     char *dumped = json_dumps(manifest, JSON_INDENT(1));
@@ -58,6 +42,27 @@ const char *negate_manifest(const char *changes) {
     free(dumped);
     json_decref(manifest);
     return kept;
+}
+
+const char *negate_manifest(const char *changes) {
+    return change_manifest(
+        "{`format`: 1, `name`: `negate`, `source`: `faults.cu`, `shapes`: [{`n`: 1000}],"
+        " `shape`: {`n`: {}, `type`: {`choices`: [`float`, `int`, `half`], `default`: `float`}},"
+        " `parameters`: {`FAULT`: [`none`], `US`: [20]},"
+        " `define`: {`element`: `'f32' if type == 'float' else 'i32' if type == 'int' else 'f16'`,"
+        "   `faults`: `['none', 'null_write', 'hang', 'half_written', 'not_a_number', 'infinite', 'far_off',"
+        "   'past_the_end', 'before_the_start', 'changed_input', 'right_at_first', 'lucky', 'far_off_on_zero',"
+        "   'right_until_reloaded_twice', 'slowed_by_input', 'slowed_by_scratch']`,"
+        "   `fault`: `sum(i for i in range(len(faults)) if faults[i] == FAULT)`},"
+        " `buffers`: {`x`: {`type`: `element`, `count`: `n`, `role`: `input`, `fill`: {`constant`: 1}},"
+        "   `y`: {`type`: `element`, `count`: `n`, `role`: `output`},"
+        "   `runs`: {`type`: `i32`, `count`: 1, `role`: `scratch`, `zeroed`: true}},"
+        " `steps`: [{`kernel`: `negate<type>`, `grid`: `cdiv(n, 128)`, `block`: 128,"
+        "   `args`: [`x`, `y`, {`i64`: `n`}, {`i32`: `fault`}, {`i64`: `US`}, `runs`]}],"
+        " `reference`: [{`kernel`: `negate_reference<type>`, `grid`: `cdiv(n, 128)`, `block`: 128,"
+        "   `args`: [`x`, `y`, {`i64`: `n`}]}],"
+        " `tolerance`: {`relative`: 1e-3, `absolute`: 1e-3}, `work`: {`bytes`: `8 * n`}}",
+        changes);
 }
 
 static bool take_gpu(const winner *found, void *context, error *err) {

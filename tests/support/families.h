@@ -11,6 +11,9 @@ const char *write_family(const char *manifest);
 /* Writes it and loads it, which must succeed. */
 family *load_family(const char *manifest);
 
+/* The first manifest, with the members of the second in place of its own. */
+const char *change_manifest(const char *original, const char *changes);
+
 /*
  * The manifest of the family `negate` of faults.cu, at n = 1000. Its parameter FAULT takes the names of that file's
  * faults, in lower case, and US is how long the kernel lasts. The members of `changes` replace the manifest's.

@@ -14,8 +14,7 @@ typedef struct {
     variant_check *check;
 } sweep;
 
-/* One context serves the whole program. */
-static const gpu_session *shared_gpu_session(void) {
+const gpu_session *shared_gpu_session(void) {
     static compiler compiler;
     static gpu_session *opened;
     require_gpu();
@@ -53,7 +52,7 @@ void sweep_variants(const char *family_name, const char *typed_shape, uint64_t s
     shape shape;
     family *family = catalog_load(family_name, &err);
     assert_ok(family && shape_parse(family, typed_shape, &shape, &err), err);
-    problem_buffers *buffers = problem_buffers_create(session, family, &shape, &err);
+    problem_buffers *buffers = problem_buffers_create(session, family, &shape, CASES_AS_STATED, &err);
     assert_ok(buffers, err);
     space *legal = space_build(&buffers->problem, &err);
     assert_ok(legal, err);

@@ -5,6 +5,9 @@
 #include "tests/support/gpu.h"
 #include "tuner/measure/loaded_variant.h"
 
+/* One context serves the whole program. With no GPU, the test is skipped. */
+const gpu_session *shared_gpu_session(void);
+
 /* Called with the first case's inputs, and the variant's outputs for them, in place. */
 typedef void variant_check(const loaded_variant *variant);
 

@@ -5,6 +5,9 @@ exports_files([
     "tuning/faults_test.c",
     "tuning/own_kernels_test.c",
     "tuning/ranks_test.c",
+    "verify/checks_test.c",
+    "verify/reach_test.c",
+    "verify/tolerance_test.c",
 ])
 
 [
@@ -16,6 +19,7 @@ exports_files([
             "//templates:manifests",
         ],
         deps = [
+            "//tests/support:blend",
             "//tests/support:families",
             "//tests/support:gpu",
             "//tests/support:own_kernels",

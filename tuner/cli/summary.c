@@ -7,6 +7,7 @@
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
 #include "tuner/cli/members.h"
+#include "tuner/cli/remarks.h"
 
 /* Above this many operations per byte, TFLOP/s says more than GB/s. */
 static const double compute_bound_intensity = 8;
@@ -21,7 +22,7 @@ static void add_winner_cells(const summary *summary, const tuning_report *report
     text_printf(table_cell(table), "%.2f", timing->spread_us);
 
     text *gain = table_cell(table);
-    if (report->default_time_us > 0) {
+    if (report->default_time_us > 0 && !(search_was_shallow(report) && report->outcomes[OUTCOME_OK] == 1)) {
         text_printf(gain, "%.2fx", report->default_time_us / timing->time_us);
     }
 
@@ -67,7 +68,7 @@ static void add_row(const summary *summary, const tuning_report *report, table *
 
 static void append_failure(const summary *summary, const tuning_report *report, text *out) {
     const trial *failed = &report->first_failure;
-    if (failed->outcome == OUTCOME_OK) {
+    if (failed->outcome == OUTCOME_OK || remarks_mention(report, failed)) {
         return;
     }
     text_append(out, "\nAt ");
@@ -88,6 +89,7 @@ static void append_totals(const summary *summary, text *out) {
         total.new_trials += report->new_trials;
         total.elapsed_s += report->elapsed_s;
         total.measuring_s += report->measuring_s;
+        total.checking_s += report->checking_s;
         total.profiling_s += report->profiling_s;
         total.choosing_s += report->choosing_s;
         total.compiling_s += report->compiling_s;
@@ -102,11 +104,12 @@ static void append_totals(const summary *summary, text *out) {
             ? "\n! The GPU was throttled or shared, or a worker was killed. A later run takes those trials again.\n"
             : "");
     text_printf(out,
-                "\n%zu new trials in %.1f s: %.1f s verifying and timing, %.1f s profiling, %.1f s choosing, and in "
+                "\n%zu new trials in %.1f s: %.1f s verifying and timing, %.1f s checking winners, %.1f s profiling, "
+                "%.1f s choosing, and in "
                 "the compile pool "
                 "%.1f s for %zu kernels (%zu more were cached).\n",
-                total.new_trials, total.elapsed_s, total.measuring_s, total.profiling_s, total.choosing_s,
-                total.compiling_s, total.kernels_compiled, total.kernels_cached);
+                total.new_trials, total.elapsed_s, total.measuring_s, total.checking_s, total.profiling_s,
+                total.choosing_s, total.compiling_s, total.kernels_compiled, total.kernels_cached);
 }
 
 bool summary_print(const summary *summary, error *err) {
@@ -127,6 +130,8 @@ bool summary_print(const summary *summary, error *err) {
 
     for (size_t i = 0; i < summary->count; i++) {
         append_failure(summary, &summary->reports[i], &out);
+        remarks_append(&(problem){summary->family, summary->reports[i].shape, environment->gpu}, &summary->reports[i],
+                       &out);
     }
     if (summary->family->default_is_reference) {
         text_append(&out, "\nWith no reference kernel, outputs were checked against the default configuration's.\n");
@@ -154,6 +159,18 @@ static json_t *winner_to_json(const summary *summary, const tuning_report *repor
         positive_or_null(1e-6 * done.flops / time_us), "registers", won->registers, "spill_bytes", won->spill_bytes);
 }
 
+static json_t *describe_evidence(const family *family, const evidence *evidence) {
+    json_t *alignments = json_object();
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        if (evidence->alignments[i] > 0) {
+            json_object_set_new(alignments, family->buffers[i].name, json_integer(evidence->alignments[i]));
+        }
+    }
+    return json_pack("{so so sf so}", "least", shape_to_json(family, &evidence->least), "most",
+                     shape_to_json(family, &evidence->most), "most_volume", evidence->most_volume, "alignments",
+                     alignments);
+}
+
 static json_t *report_to_json(const summary *summary, const tuning_report *report) {
     json_t *outcomes = json_object();
     for (size_t i = 0; i < OUTCOME_COUNT; i++) {
@@ -166,13 +183,17 @@ static json_t *report_to_json(const summary *summary, const tuning_report *repor
                           : json_pack("{so ss so?}", "config", config_to_json(summary->family, &failed->config),
                                       "outcome", outcome_names[failed->outcome], "detail", json_string(failed->detail));
 
-    return json_pack("{so so so sI so sI sI s{sf sf sf sf sf}}", "shape",
-                     shape_to_json(summary->family, &report->shape), "winner",
-                     report->has_winner ? winner_to_json(summary, report) : json_null(), "outcomes", outcomes,
-                     "new_trials", (json_int_t)report->new_trials, "first_failure", failure, "kernels_compiled",
-                     (json_int_t)report->kernels_compiled, "kernels_cached", (json_int_t)report->kernels_cached,
-                     "seconds", "elapsed", report->elapsed_s, "measuring", report->measuring_s, "profiling",
-                     report->profiling_s, "choosing", report->choosing_s, "compiling", report->compiling_s);
+    json_t *seconds = json_pack("{sf sf sf sf sf sf}", "elapsed", report->elapsed_s, "measuring", report->measuring_s,
+                                "checking", report->checking_s, "profiling", report->profiling_s, "choosing",
+                                report->choosing_s, "compiling", report->compiling_s);
+    problem tuned = {summary->family, report->shape, summary->environment.gpu};
+    return json_pack(
+        "{so so so so* so sI so so sI sI so}", "shape", shape_to_json(summary->family, &report->shape), "winner",
+        report->has_winner ? winner_to_json(summary, report) : json_null(), "outcomes", outcomes, "configurations",
+        report->space_size - 1 < INT64_MAX ? json_integer((json_int_t)report->space_size) : NULL, "first_failure",
+        failure, "new_trials", (json_int_t)report->new_trials, "remarks", remarks_to_json(&tuned, report), "evidence",
+        report->has_winner ? describe_evidence(summary->family, &report->evidence) : json_null(), "kernels_compiled",
+        (json_int_t)report->kernels_compiled, "kernels_cached", (json_int_t)report->kernels_cached, "seconds", seconds);
 }
 
 json_t *summary_to_json(const summary *summary) {

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/shape.h"
+#include "kernels/plan/verification.h"
 #include "tuner/cli/interrupts.h"
 #include "tuner/cli/progress.h"
 #include "tuner/cli/rank_options.h"
@@ -39,6 +40,7 @@ static bool read_options(const arguments *arguments, tuning_options *options, tu
               argument_integer(arguments, "device", 0, INT16_MAX, &device, err) &&
               argument_integer(arguments, "ranks", 1, FAMILY_MAX_RANKS, &ranks, err) &&
               argument_duration(arguments, "timeout", &options->run_limit_s, err) &&
+              argument_duration(arguments, "check-time", &options->check_time_s, err) &&
               target_pool_options(arguments, &options->compile_workers, &options->compile_limit_s, err);
     budget->trials = (uint64_t)trials;
     options->seed = (uint64_t)seed;
@@ -90,7 +92,9 @@ static bool judge(const summary *results, error *err) {
         if (shared ? report->outcomes[OUTCOME_OK] == 0 : !report->has_winner) {
             error_set(err, ERROR_NOT_FOUND, "%s",
                       report->undecided ? "the stored winner could not be measured, so it stays"
-                                        : "no configuration passed");
+                      : report->remark_count > 0 && report->remarks[0].kind == REMARK_ODD_DEFAULT
+                          ? "the default configuration is the odd one out; give the family a \"reference\""
+                          : "no configuration passed");
             return shape_blame(results->family, &report->shape, err);
         }
     }
@@ -123,6 +127,13 @@ static bool tune(const arguments *arguments, const family *family, const shape_l
         }
         return false;
     }
+
+    text assumed = {0};
+    fills_describe_assumed(&(problem){family, shapes->items[0], tuning_environment(session)->gpu}, &assumed);
+    if (assumed.length > 0) {
+        progress_notice(&display, assumed.data);
+    }
+    text_free(&assumed);
 
     tuning_report *reports = calloc(shapes->count, sizeof *reports);
     summary results = {family, *tuning_environment(session), options.l2, reports, 0};
@@ -169,6 +180,7 @@ static const option options[] = {
     OPTION_JOBS,
     {.name = "timeout", .value = "TIME", .help = "for one run of a variant (default: 10s)"},
     OPTION_COMPILE_TIMEOUT,
+    {.name = "check-time", .value = "TIME", .help = "to try each winner at other shapes (default: 1.2s)"},
     {.name = "warm", .help = "do not flush L2 before each sample; such winners are kept apart"},
     {.name = "no-profile", .help = "do not collect counters and times per step for winners"},
     {.name = "fresh", .help = "measure again what the database already has"},

@@ -2,11 +2,15 @@ load("//tools/rules:c.bzl", "c_library", "embedded_files")
 
 package(default_visibility = ["//kernels:runners"])
 
-exports_files(["probes.cu"])
+# In the order in which they are joined.
+filegroup(
+    name = "probe_sources",
+    srcs = ["probes/" + name + ".cuh" for name in "elements fills comparisons interference timing".split(" ")],
+)
 
 embedded_files(
     name = "probe_files",
-    srcs = ["probes.cu"],
+    srcs = [":probe_sources"],
 )
 
 c_library(

@@ -5,6 +5,16 @@
 #include "base/chars.h"
 #include "kernels/runtime/executable.h"
 
+/* Turning to another process's work and back takes longer than this. */
+static const double shortest_switch_us = 50;
+
+static bool open_device(gpu_session *session, int ordinal, error *err) {
+    TRY(device_open(ordinal, &session->device, err));
+    TRY(nvrtc_suits_driver(session->compiler->nvrtc, err));
+    TRY(session->probes = probes_load(&session->device, session->compiler, err));
+    return CUDA(&session->device.cuda, err, cuMemGetInfo, &session->free_bytes, &(size_t){0});
+}
+
 gpu_session *gpu_session_open(int ordinal, const compiler *compiler, error *err) {
     gpu_session *result = calloc(1, sizeof *result);
     if (!result) {
@@ -13,8 +23,7 @@ gpu_session *gpu_session_open(int ordinal, const compiler *compiler, error *err)
     }
     result->compiler = compiler;
 
-    if (!device_open(ordinal, &result->device, err) || !nvrtc_suits_driver(compiler->nvrtc, err) ||
-        !(result->probes = probes_load(&result->device, compiler, err))) {
+    if (!open_device(result, ordinal, err)) {
         gpu_session_close(result);
         return NULL;
     }
@@ -44,6 +53,16 @@ bool gpu_session_wait(const gpu_session *session, error *err) {
         session->on_progress(session->progress_context);
     }
     return true;
+}
+
+bool gpu_session_is_disturbed(const gpu_session *session) {
+    if (monitor_is_throttled(&session->monitor)) {
+        return true;
+    }
+    double gap_us = 0;
+    error ignored; /* A lost context shows in the next call that matters. */
+    return monitor_is_shared(&session->monitor) && probe_longest_interruption(session->probes, &gap_us, &ignored) &&
+           gap_us > shortest_switch_us;
 }
 
 executable *gpu_session_load(const gpu_session *session, const plan *plan, error *err) {

@@ -13,6 +13,7 @@ typedef struct {
     monitor monitor;
     trace *trace;      /* NULL when CUDA events do the timing. */
     error no_trace;    /* Why. */
+    size_t free_bytes; /* Of the GPU's memory, when the session began. */
     rank_group *group; /* NULL for one rank. */
 
     /* Called, if set, whenever the GPU has finished something, so that a watchdog can tell slow from hung. */
@@ -25,6 +26,9 @@ gpu_session *gpu_session_open(int ordinal, const compiler *compiler, error *err)
 void gpu_session_close(gpu_session *session);
 
 bool gpu_session_wait(const gpu_session *session, error *err);
+
+/* Whether the card is throttled, or works for another process too. One that only holds a context does not count. */
+bool gpu_session_is_disturbed(const gpu_session *session);
 
 /* Loads a plan, and gives it the rank group's communicator if it needs one. */
 struct executable *gpu_session_load(const gpu_session *session, const plan *plan, error *err);

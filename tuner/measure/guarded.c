@@ -13,11 +13,11 @@ static const size_t largest_moved_bytes = 128 << 20;
 
 bool guarded_allocate(const gpu_session *session, const plan_buffer *buffer, device_array *result, error *err) {
     CUdeviceptr start = 0;
-    if (!device_allocate(&session->device, buffer->bytes + 2 * GUARD_BYTES, &start, err)) {
+    if (!device_allocate(&session->device, buffer->bytes + 2 * GUARD_BYTES + BEST_ALIGNMENT, &start, err)) {
         return false;
     }
     *result = (device_array){start + GUARD_BYTES, buffer->type, buffer->count, start};
-    return guarded_repair(session, *result, err);
+    return true;
 }
 
 void guarded_free(const gpu_session *session, device_array *array) {
@@ -35,7 +35,7 @@ bool guarded_move(const gpu_session *session, rng *places, device_array *array, 
     size_t lead_bytes = GUARD_BYTES * rng_below(places, range_bytes / GUARD_BYTES);
     device_array old = *array;
     CUdeviceptr start = 0;
-    if (!device_allocate(&session->device, lead_bytes + bytes, &start, err)) {
+    if (!device_allocate(&session->device, lead_bytes + bytes + BEST_ALIGNMENT, &start, err)) {
         return err->code == ERROR_LIMIT;
     }
 
@@ -46,13 +46,11 @@ bool guarded_move(const gpu_session *session, rng *places, device_array *array, 
     return ok;
 }
 
-bool guarded_probe(const gpu_session *session, device_array array, CUdeviceptr before, CUdeviceptr after, error *err) {
-    return probe_other_byte(session->probes, array.address - GUARD_BYTES, GUARD_BYTES, GUARD_PATTERN, before, err) &&
-           probe_other_byte(session->probes, array.address + device_array_bytes(array), GUARD_BYTES, GUARD_PATTERN,
-                            after, err);
+void guarded_shift(device_array *array, size_t offset_bytes) {
+    array->address += offset_bytes - array->address % BEST_ALIGNMENT;
 }
 
-bool guarded_repair(const gpu_session *session, device_array array, error *err) {
-    return device_set(&session->device, array.address - GUARD_BYTES, GUARD_PATTERN, GUARD_BYTES, err) &&
-           device_set(&session->device, array.address + device_array_bytes(array), GUARD_PATTERN, GUARD_BYTES, err);
+bool guarded_fill_bands(const gpu_session *session, device_array array, uint8_t byte, error *err) {
+    return device_set(&session->device, array.address - GUARD_BYTES, byte, GUARD_BYTES, err) &&
+           device_set(&session->device, array.address + device_array_bytes(array), byte, GUARD_BYTES, err);
 }

@@ -1,4 +1,4 @@
-/* Device arrays between two guard bands, which show a write just outside them. */
+/* Device arrays between two guard bands, which show a write just outside them, and spoil a read. */
 #ifndef TUNER_MEASURE_GUARDED_H
 #define TUNER_MEASURE_GUARDED_H
 
@@ -7,20 +7,19 @@
 
 enum {
     GUARD_BYTES = 4096,
-    GUARD_PATTERN = 0xA5
+    BEST_ALIGNMENT = 256 /* That of a new array, and the most that a manifest can promise. */
 };
 
-/* The second band starts right after the last element. */
+/* The second band starts right after the last element. Neither is filled yet. */
 bool guarded_allocate(const gpu_session *session, const plan_buffer *buffer, device_array *result, error *err);
 void guarded_free(const gpu_session *session, device_array *array);
 
 /* Takes it, with its bands as they are, to a random place. It stays if it is very large, or memory is short. */
 bool guarded_move(const gpu_session *session, rng *places, device_array *array, error *err);
 
-/* Lowers the words at `before` and `after` to the first changed byte of either band. */
-bool guarded_probe(const gpu_session *session, device_array array, CUdeviceptr before, CUdeviceptr after, error *err);
+/* Has it start this many bytes past a multiple of BEST_ALIGNMENT. Its content and its bands are lost. */
+void guarded_shift(device_array *array, size_t offset_bytes);
 
-/* Writes the bands again. */
-bool guarded_repair(const gpu_session *session, device_array array, error *err);
+bool guarded_fill_bands(const gpu_session *session, device_array array, uint8_t byte, error *err);
 
 #endif

@@ -80,21 +80,19 @@ monitor monitor_open(environment *environment) {
     return result;
 }
 
-static bool is_throttled(const monitor *monitor) {
+bool monitor_is_throttled(const monitor *monitor) {
     unsigned long long reasons = 0;
-    return ASK(monitor, nvmlDeviceGetCurrentClocksEventReasons, monitor->card, &reasons) &&
+    return monitor->card && ASK(monitor, nvmlDeviceGetCurrentClocksEventReasons, monitor->card, &reasons) &&
            (reasons & (HARDWARE_SLOWDOWN | SOFTWARE_THERMAL | HARDWARE_THERMAL | POWER_BRAKE));
 }
 
 /* Programs that only draw do not count, or a card with a desktop on it would never be quiet. */
-static bool is_shared(const monitor *monitor) {
+bool monitor_is_shared(const monitor *monitor) {
     unsigned processes = 0;
-    (void)ASK(monitor, nvmlDeviceGetComputeRunningProcesses_v3, monitor->instance, &processes, NULL); /* It counts. */
+    if (monitor->card) {
+        (void)ASK(monitor, nvmlDeviceGetComputeRunningProcesses_v3, monitor->instance, &processes, NULL);
+    }
     return processes > 1;
-}
-
-bool monitor_is_disturbed(const monitor *monitor) {
-    return monitor->card && (is_throttled(monitor) || is_shared(monitor));
 }
 
 static bool peers_can(const monitor *monitor, void *other, int capability) {

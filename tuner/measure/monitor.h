@@ -22,8 +22,11 @@ typedef struct {
 /* Finds the environment's card, fills in the driver's version and the power limit, and names a MIG instance so. */
 monitor monitor_open(environment *environment);
 
-/* Whether the card is slowed down by heat or its power supply, or computes for another process besides this one. */
-bool monitor_is_disturbed(const monitor *monitor);
+/* Whether the card is slowed down by heat or its power supply. */
+bool monitor_is_throttled(const monitor *monitor);
+
+/* Whether another process has a context on it, busy or not. */
+bool monitor_is_shared(const monitor *monitor);
 
 /* What links the card to another. */
 interconnect monitor_link(const monitor *monitor, const char *other_uuid);

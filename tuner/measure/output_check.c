@@ -1,84 +1,101 @@
 #include "tuner/measure/output_check.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "base/chars.h"
 #include "tuner/measure/guarded.h"
+#include "tuner/measure/mismatch.h"
 
-#define NOTHING_FOUND UINT64_MAX
+static const double lenient_residual = 2;
+static const double near_residual = 100;
 
-/* Of one buffer: the first fault in each guard band, and in its content. */
-typedef struct {
-    uint64_t before;
-    uint64_t after;
-    uint64_t inside;
-} finding;
-
-_Static_assert(FAMILY_MAX_BUFFERS * sizeof(finding) == OUTPUT_CHECK_BYTES, "one finding for each buffer");
-
-#define FINDING_AT(check, buffer, field) ((check)->findings + (buffer) * sizeof(finding) + offsetof(finding, field))
+#define FAULTS_AT(check, buffer, field)                                                                                \
+    ((check)->faults + (buffer) * sizeof(buffer_faults) + offsetof(buffer_faults, field))
 
 static buffer_role role_of(const output_check *check, size_t index) {
     return check->family->buffers[index].role;
 }
 
-/* What the buffer should hold after a run, or 0. */
-static CUdeviceptr wanted_content(const output_check *check, size_t index) {
-    return role_of(check, index) == ROLE_INPUT ? check->data->originals[index] : check->data->expected[index];
-}
-
-static bool must_be_identical(const output_check *check, size_t index) {
-    return role_of(check, index) == ROLE_INPUT || !element_is_float(check->arrays[index].type);
+static double residual_limit(const output_check *check) {
+    return check->data->lenient ? lenient_residual : 1;
 }
 
 static bool probe_run(const output_check *check, size_t index, error *err) {
-    const gpu_session *session = check->session;
+    const probes *probes = check->session->probes;
+    const case_data *data = check->data;
     device_array array = check->arrays[index];
-    CUdeviceptr wanted = wanted_content(check, index);
-    CUdeviceptr inside = FINDING_AT(check, index, inside);
+    CUdeviceptr inside = FAULTS_AT(check, index, inside);
 
-    if (!guarded_probe(session, array, FINDING_AT(check, index, before), FINDING_AT(check, index, after), err)) {
-        return false;
+    TRY(probe_bands(probes, array, GUARD_BYTES, garbage_around(check->garbage, index, array.type),
+                    FAULTS_AT(check, index, before), err));
+    if (role_of(check, index) == ROLE_INPUT) {
+        return probe_difference(probes, array, data->originals[index], inside, err);
     }
-    if (wanted && must_be_identical(check, index)) {
-        return probe_difference(session->probes, array, wanted, inside, err);
-    }
-    return !wanted ||
-           probe_error(session->probes, array, wanted, check->data->absolute, check->data->relative, inside, err);
+    return !data->expected[index] || probe_error(probes, array, data->expected[index], data->padding[index],
+                                                 data->device_bounds + index * sizeof(error_bound), inside, err);
 }
 
 static bool probe_residuals(const output_check *check, size_t index, error *err) {
     return role_of(check, index) != ROLE_RESIDUAL ||
-           probe_excess(check->session->probes, check->arrays[index], FINDING_AT(check, index, inside), err);
+           probe_excess(check->session->probes, check->arrays[index], residual_limit(check),
+                        FAULTS_AT(check, index, inside), err);
 }
 
-static bool append_element(const output_check *check, CUdeviceptr start, element_type type, uint64_t position,
-                           text *out, error *err) {
-    uint64_t bytes = 0;
-    size_t size = element_size(type);
-    bool ok = device_read(&check->session->device, &bytes, start + position * size, size, err);
-    element_format(type, &bytes, out);
-    return ok;
+static bool read_element(const output_check *check, CUdeviceptr start, element_type type, uint64_t position,
+                         uint64_t *bits, error *err) {
+    *bits = 0;
+    return device_read(&check->session->device, bits, start + position * element_size(type), element_size(type), err);
+}
+
+static double from_complement(uint64_t complement) {
+    uint64_t bits = ~complement;
+    double number = 0;
+    memcpy(&number, &bits, sizeof number);
+    return number;
 }
 
 static bool explain_content(const output_check *check, size_t index, uint64_t found, text *out, error *err) {
     device_array array = check->arrays[index];
-    buffer_role role = role_of(check, index);
-    bool in_bytes = role != ROLE_RESIDUAL && must_be_identical(check, index);
-    uint64_t position = in_bytes ? found / element_size(array.type) : found;
+    const case_data *data = check->data;
+    const buffer *buffer = &check->family->buffers[index];
+    uint64_t position = buffer->role == ROLE_INPUT ? found / element_size(array.type) : found;
 
-    text_printf(out, "%s%s[%llu] is ", role == ROLE_INPUT ? "it changed an input: " : "",
-                check->family->buffers[index].name, (unsigned long long)position);
-    if (!append_element(check, array.address, array.type, position, out, err)) {
-        return false;
-    }
-    if (role == ROLE_RESIDUAL) {
-        text_append(out, ", and the checker's bound is 1");
+    uint64_t got = 0;
+    TRY(read_element(check, array.address, array.type, position, &got, err));
+    text_printf(out, "%s%s[%llu] is ", buffer->role == ROLE_INPUT ? "it changed an input: " : "", buffer->name,
+                (unsigned long long)position);
+    element_format(array.type, &got, out);
+    if (buffer->role == ROLE_RESIDUAL) {
+        text_printf(out, ", and the checker's bound is %g", residual_limit(check));
         return true;
     }
-    text_append(out, ", expected ");
-    return append_element(check, wanted_content(check, index), array.type, position, out, err);
+
+    uint64_t wanted = 0;
+    CUdeviceptr source = buffer->role == ROLE_INPUT ? data->originals[index] : data->expected[index];
+    TRY(read_element(check, source, array.type, position, &wanted, err));
+    text_append(out, MISMATCH_EXPECTED);
+    size_t start = out->length;
+    element_format(array.type, &wanted, out);
+    if (buffer->role == ROLE_INPUT) {
+        return true;
+    }
+
+    const char *end = NULL;
+    double allowed = error_bound_at(&data->bounds[index], string_to_double(text_string(out) + start, &end));
+    uint64_t ones = UINT64_MAX >> (64 - 8 * element_size(array.type));
+    bool is_float = element_is_float(array.type);
+    if (buffer->role == ROLE_OUTPUT && (got == (~wanted & ones) || (is_float && got == ones))) {
+        text_append(out, MISMATCH_UNWRITTEN);
+    } else if (allowed == 0 && is_float && (buffer->tolerance.is_stated || data->input->tolerance.is_stated)) {
+        text_append(out, MISMATCH_STATED_EXACT);
+    } else {
+        text_printf(out, MISMATCH_WITHIN "%.2g", allowed);
+    }
+    return true;
 }
 
-static void explain_outside_write(const output_check *check, size_t index, const finding *found, text *out) {
+static void explain_outside_write(const output_check *check, size_t index, const buffer_faults *found, text *out) {
     device_array array = check->arrays[index];
     uint64_t size = element_size(array.type);
     long long position = found->after != NOTHING_FOUND
@@ -88,24 +105,44 @@ static void explain_outside_write(const output_check *check, size_t index, const
                 position, array.count);
 }
 
+/* It is a near miss only if it is one in every buffer. */
+static void weigh_errors(const output_check *check, const buffer_faults *faults, check_result *result) {
+    result->is_near_miss = true;
+    for (size_t i = 0; i < check->family->buffer_count; i++) {
+        if (faults[i].inside.first == NOTHING_FOUND) {
+            continue;
+        }
+        double excess = from_complement(faults[i].inside.excess_complement);
+        double relative = from_complement(faults[i].inside.relative_complement);
+        if (role_of(check, i) == ROLE_RESIDUAL || role_of(check, i) == ROLE_INPUT) {
+            result->is_near_miss &= role_of(check, i) == ROLE_RESIDUAL && excess <= near_residual;
+            continue;
+        }
+        result->is_near_miss &= error_is_near_miss(check->arrays[i].type, excess, relative);
+        result->needed.absolute = fmax(result->needed.absolute, excess);
+        result->needed.relative = fmax(result->needed.relative, check->data->bounds[i].stated.relative);
+    }
+}
+
 /* A write out of bounds comes first, since it can be the cause of any other fault. */
-static bool explain(const output_check *check, const finding *findings, check_result *result, error *err) {
+static bool explain(const output_check *check, const buffer_faults *faults, check_result *result, error *err) {
     size_t count = check->family->buffer_count;
     text reason = {0};
     bool ok = true;
     *result = (check_result){0};
 
-    for (size_t i = 0; ok && i < count; i++) {
-        if (findings[i].before != NOTHING_FOUND || findings[i].after != NOTHING_FOUND) {
-            text_truncate(&reason, 0);
-            explain_outside_write(check, i, &findings[i], &reason);
+    for (size_t i = 0; !result->wrong && i < count; i++) {
+        if (faults[i].before != NOTHING_FOUND || faults[i].after != NOTHING_FOUND) {
+            explain_outside_write(check, i, &faults[i], &reason);
             result->wrong = result->wrote_outside = true;
-            ok = guarded_repair(check->session, check->arrays[i], err);
         }
     }
-    for (size_t i = 0; ok && !result->wrong && i < count; i++) {
-        result->wrong = findings[i].inside != NOTHING_FOUND;
-        ok = !result->wrong || explain_content(check, i, findings[i].inside, &reason, err);
+    for (size_t i = 0; !result->wrong && i < count; i++) {
+        if (faults[i].inside.first != NOTHING_FOUND) {
+            ok = explain_content(check, i, faults[i].inside.first, &reason, err);
+            weigh_errors(check, faults, result);
+            result->wrong = true;
+        }
     }
 
     if (result->wrong && check->family->case_count > 1) {
@@ -116,19 +153,19 @@ static bool explain(const output_check *check, const finding *findings, check_re
     return ok;
 }
 
-static bool inspect(const output_check *subject, bool (*probe)(const output_check *, size_t, error *),
+static bool inspect(const output_check *check, bool (*probe)(const output_check *, size_t, error *),
                     check_result *result, error *err) {
-    const gpu_session *session = subject->session;
-    size_t count = subject->family->buffer_count;
-    bool ok = device_set(&session->device, subject->findings, 0xFF, OUTPUT_CHECK_BYTES, err);
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = !subject->arrays[i].address || probe(subject, i, err);
-    }
+    const gpu_session *session = check->session;
+    buffer_faults faults[FAMILY_MAX_BUFFERS];
+    size_t bytes = check->family->buffer_count * sizeof *faults;
 
-    finding findings[FAMILY_MAX_BUFFERS];
-    return ok && gpu_session_wait(session, err) &&
-           device_read(&session->device, findings, subject->findings, sizeof findings, err) &&
-           explain(subject, findings, result, err);
+    TRY(device_set(&session->device, check->faults, 0xFF, bytes, err));
+    for (size_t i = 0; i < check->family->buffer_count; i++) {
+        TRY(!check->arrays[i].address || probe(check, i, err));
+    }
+    TRY(gpu_session_wait(session, err));
+    TRY(device_read(&session->device, faults, check->faults, bytes, err));
+    return explain(check, faults, result, err);
 }
 
 bool output_check_run(const output_check *check, check_result *result, error *err) {

@@ -1,179 +1,84 @@
 #include "tuner/measure/problem_buffers.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-#include "kernels/plan/content.h"
 #include "kernels/runtime/executable.h"
 #include "tuner/measure/guarded.h"
-
-static buffer_role role_of(const problem_buffers *buffers, size_t index) {
-    return buffers->problem.family->buffers[index].role;
-}
-
-static bool enqueue_plan(const problem_buffers *buffers, size_t plan_index, error *err) {
-    CUdeviceptr addresses[FAMILY_MAX_BUFFERS];
-    for (size_t i = 0; i < buffers->problem.family->buffer_count; i++) {
-        addresses[i] = buffers->arrays[i].address;
-    }
-    return executable_enqueue(buffers->executables[plan_index], addresses, buffers->session->device.stream, err);
-}
+#include "tuner/measure/reference.h"
 
 static const buffer *buffer_at(const problem_buffers *buffers, size_t index) {
     return &buffers->problem.family->buffers[index];
 }
 
-/* Queues a copy of the buffer as it is now. */
-static bool snapshot(const problem_buffers *buffers, size_t index, CUdeviceptr *copy, error *err) {
-    const device *device = &buffers->session->device;
-    size_t bytes = device_array_bytes(buffers->arrays[index]);
-    return device_allocate(device, bytes, copy, err) &&
-           device_copy(device, *copy, buffers->arrays[index].address, bytes, err);
-}
-
-/* Makes a buffer's elements on the host, and copies them to `address`. */
-static bool upload(const problem_buffers *buffers, size_t index, const fill *fill, CUdeviceptr address, error *err) {
-    const plan_buffer *sized = &buffers->plans.plans[PLAN_REFERENCE]->buffers[index];
-    content made;
-    bool ok = content_make(&buffers->problem, fill, sized, &made, err) &&
-              device_write(&buffers->session->device, address, made.elements, sized->bytes, err) &&
-              gpu_session_wait(buffers->session, err);
-    text_free(&made.storage);
-    return ok || error_prefix(err, "%s", buffer_at(buffers, index)->name);
-}
-
-static bool make_inputs(problem_buffers *buffers, size_t case_index, error *err) {
-    case_data *data = &buffers->cases[case_index];
-    size_t count = buffers->problem.family->buffer_count;
-    rng seeds = {case_index + (size_t)buffers->problem.family->ranks.rank * FAMILY_MAX_CASES};
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        const fill *fill = &data->input->fills[i];
-        if (buffer_is_read(buffer_at(buffers, i))) {
-            ok = fill->file || fill->formula
-                     ? upload(buffers, i, fill, buffers->arrays[i].address, err)
-                     : probe_fill(buffers->session->probes, buffers->arrays[i], *fill, rng_next(&seeds), err);
-        }
-    }
-
-    ok = ok && enqueue_plan(buffers, PLAN_FIRST_CASE + case_index, err);
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = !buffer_is_read(buffer_at(buffers, i)) || snapshot(buffers, i, &data->originals[i], err);
-    }
-    return ok && gpu_session_wait(buffers->session, err);
-}
-
-static bool scale_tolerance(const problem_buffers *buffers, case_data *data, error *err) {
-    const tolerance *given = &data->input->tolerance;
-    data->absolute = given->absolute;
-    data->relative = given->relative;
-    if (given->scale_buffer < 0) {
-        return true;
-    }
-
-    device_array array = buffers->arrays[given->scale_buffer];
-    double scale = NAN;
-    if (array.type == ELEMENT_F64 && array.count > 0 &&
-        !device_read(&buffers->session->device, &scale, array.address, sizeof scale, err)) {
-        return false;
-    }
-    data->absolute += given->relative * scale;
-    data->relative = 0;
-    return (isfinite(scale) && scale >= 0) ||
-           error_set(err, ERROR_INVALID, "%s must begin with a finite f64, 0 or more, for the tolerance",
-                     buffers->problem.family->buffers[given->scale_buffer].name);
-}
-
-/* What the manifest expects of a buffer comes before what the reference has just written there. */
-static bool keep_expected(const problem_buffers *buffers, case_data *data, error *err) {
-    const family *family = buffers->problem.family;
-    bool ok = true;
-    for (size_t i = 0; ok && i < family->buffer_count; i++) {
-        const fill *stated = &data->input->expected[i];
-        if (stated->kind == FILL_DEFAULT) {
-            ok = !buffer_is_written(buffer_at(buffers, i)) || family->reference.count == 0 ||
-                 snapshot(buffers, i, &data->expected[i], err);
-        } else if (stated->kind != FILL_ANYTHING) {
-            ok = device_allocate(&buffers->session->device, device_array_bytes(buffers->arrays[i]), &data->expected[i],
-                                 err) &&
-                 upload(buffers, i, stated, data->expected[i], err);
-        }
-    }
-    return ok && gpu_session_wait(buffers->session, err);
-}
-
-/* A second run, judged as a variant's would be, exposes a reference that skips elements or is not repeatable. */
-static bool check_reference(const problem_buffers *buffers, size_t case_index, error *err) {
-    check_result own;
-    return problem_buffers_stage(buffers, case_index, err) && enqueue_plan(buffers, PLAN_REFERENCE, err) &&
-           problem_buffers_judge(buffers, case_index, buffers->arrays, &own, err) &&
-           (!own.wrong ||
-            error_set(err, ERROR_INVALID, "it fails its own check, and must write every element of each output: %s",
-                      own.reason));
-}
-
-static bool make_expected(problem_buffers *buffers, size_t case_index, error *err) {
-    const family *family = buffers->problem.family;
-    case_data *data = &buffers->cases[case_index];
-    if (family->reference.count == 0) {
-        return (keep_expected(buffers, data, err) && scale_tolerance(buffers, data, err)) ||
-               error_prefix(err, "the expected outputs of case %s", data->input->name);
-    }
-    return (problem_buffers_stage(buffers, case_index, err) && enqueue_plan(buffers, PLAN_REFERENCE, err) &&
-            keep_expected(buffers, data, err) && scale_tolerance(buffers, data, err) &&
-            check_reference(buffers, case_index, err)) ||
-           error_prefix(err, "the reference%s",
-                        family->default_is_reference ? ", which is the default configuration" : "");
-}
-
 static bool allocate_arrays(problem_buffers *buffers, error *err) {
-    const family *family = buffers->problem.family;
-    bool ok = device_allocate(&buffers->session->device, OUTPUT_CHECK_BYTES, &buffers->findings, err);
-    for (size_t i = 0; ok && i < family->buffer_count; i++) {
+    const gpu_session *session = buffers->session;
+    TRY(device_allocate(&session->device, FAMILY_MAX_BUFFERS * sizeof(buffer_faults), &buffers->faults, err));
+
+    for (size_t i = 0; i < buffers->problem.family->buffer_count; i++) {
         const plan_buffer *sized = &buffers->plans.plans[PLAN_REFERENCE]->buffers[i];
-        buffer_role role = role_of(buffers, i);
-        if (role == ROLE_RESIDUAL && (!element_is_float(sized->type) || sized->count == 0)) {
-            return error_set(err, ERROR_INVALID, "the residual %s must hold floating-point elements",
-                             family->buffers[i].name);
+        const buffer *given = buffer_at(buffers, i);
+        if (given->role == ROLE_RESIDUAL && (!element_is_float(sized->type) || sized->count == 0)) {
+            return error_set(err, ERROR_INVALID, "the residual %s must hold floating-point elements", given->name);
         }
-        if (role != ROLE_SCRATCH || family->default_is_reference) {
-            ok = guarded_allocate(buffers->session, sized, &buffers->arrays[i], err) &&
-                 (family->buffers[i].zeroed
-                      ? device_set(&buffers->session->device, buffers->arrays[i].address, 0, sized->bytes, err)
-                      : probe_poison(buffers->session->probes, buffers->arrays[i], 0, err));
+        if (given->role != ROLE_SCRATCH) {
+            TRY(guarded_allocate(session, sized, &buffers->arrays[i], err));
+            TRY(guarded_fill_bands(session, buffers->arrays[i], garbage_around(&(garbage){0}, i, sized->type), err));
+            TRY(device_set(&session->device, buffers->arrays[i].address, GARBAGE_POISON, sized->bytes, err));
         }
     }
-    return ok;
+    return true;
+}
+
+static bool look_for_addresses(problem_buffers *buffers, error *err) {
+    size_t count = buffers->problem.family->buffer_count;
+    for (size_t holder = 0; holder < count; holder++) {
+        for (size_t target = 0; buffer_is_read(buffer_at(buffers, holder)) && target < count; target++) {
+            TRY(buffers->holds_addresses || !buffer_is_operand(buffer_at(buffers, target)) ||
+                probe_points_into(buffers->session->probes, buffers->arrays[holder], buffers->arrays[target],
+                                  &buffers->holds_addresses, err));
+        }
+    }
+    return true;
+}
+
+/* NaN matches NaN, so an output that is nothing else would let a variant pass that computes nothing. */
+static bool check_numbers_are_expected(const problem_buffers *buffers, error *err) {
+    for (size_t i = 0; i < buffers->problem.family->buffer_count; i++) {
+        bool only_nan = true;
+        for (size_t j = 0; j < buffers->case_count; j++) {
+            only_nan &= buffers->cases[j].expects_only_nan[i];
+        }
+        if (only_nan) {
+            return error_set(err, ERROR_INVALID,
+                             "every expected element of %s is NaN, which verifies nothing; give the inputs a \"fill\" "
+                             "that suits the kernel",
+                             buffer_at(buffers, i)->name);
+        }
+    }
+    return true;
 }
 
 static bool set_up(problem_buffers *buffers, error *err) {
     const family *family = buffers->problem.family;
-    bool ok = verification_build(&buffers->problem, &buffers->plans, err) && allocate_arrays(buffers, err);
-    for (size_t i = 0; ok && i < buffers->plans.plan_count; i++) {
-        ok = (buffers->executables[i] = gpu_session_load(buffers->session, buffers->plans.plans[i], err));
-    }
-    if (ok && family->reference.count + family->checker.count > 0 &&
-        buffers->plans.plans[PLAN_REFERENCE]->steps.count + buffers->plans.plans[PLAN_CHECKER]->steps.count == 0) {
+    verification *plans = &buffers->plans;
+    TRY(verification_build(&buffers->problem, plans, err));
+    if (family->reference.count + family->checker.count > 0 &&
+        plans->plans[PLAN_REFERENCE]->steps.count + plans->plans[PLAN_CHECKER]->steps.count == 0) {
         return error_set(err, ERROR_INVALID, "neither the reference nor the checker has a step at this shape");
     }
+    TRY(allocate_arrays(buffers, err));
+    TRY(buffers->checker = gpu_session_load(buffers->session, plans->plans[PLAN_CHECKER], err));
 
-    for (size_t i = 0; ok && i < buffers->plans.case_count; i++) {
-        buffers->cases[buffers->case_count++].input = buffers->plans.cases[i];
-        ok = (make_inputs(buffers, i, err) ||
-              error_prefix(err, "the inputs of case %s", buffers->cases[i].input->name)) &&
-             make_expected(buffers, i, err);
+    size_t count = buffers->selection == FIRST_CASE_LENIENT ? 1 : plans->case_count;
+    for (size_t i = 0; i < count; i++) {
+        TRY(case_data_make(buffers, i, NULL, &buffers->cases[buffers->case_count++], err));
+        TRY(plans->cases[i]->steps.count == 0 || look_for_addresses(buffers, err));
     }
-
-    for (size_t i = 0; i < family->buffer_count; i++) {
-        if (role_of(buffers, i) == ROLE_SCRATCH) {
-            guarded_free(buffers->session, &buffers->arrays[i]); /* It was the default configuration's. */
-        }
-    }
-    return ok;
+    return check_numbers_are_expected(buffers, err);
 }
 
 problem_buffers *problem_buffers_create(const gpu_session *session, const family *family, const shape *shape,
-                                        error *err) {
+                                        case_selection selection, error *err) {
     problem_buffers *buffers = calloc(1, sizeof *buffers);
     if (!buffers) {
         error_out_of_memory(err);
@@ -181,6 +86,7 @@ problem_buffers *problem_buffers_create(const gpu_session *session, const family
     }
     buffers->session = session;
     buffers->problem = (problem){family, *shape, session->device.environment.gpu};
+    buffers->selection = selection;
 
     if (!set_up(buffers, err)) {
         problem_buffers_free(buffers);
@@ -193,19 +99,14 @@ void problem_buffers_free(problem_buffers *buffers) {
     if (!buffers) {
         return;
     }
-    const device *device = &buffers->session->device;
-
+    for (size_t i = 0; i < buffers->case_count; i++) {
+        case_data_free(buffers, &buffers->cases[i]);
+    }
     for (size_t i = 0; i < buffers->problem.family->buffer_count; i++) {
         guarded_free(buffers->session, &buffers->arrays[i]);
-        for (size_t j = 0; j < buffers->case_count; j++) {
-            device_free(device, buffers->cases[j].originals[i]);
-            device_free(device, buffers->cases[j].expected[i]);
-        }
     }
-    for (size_t i = 0; i < buffers->plans.plan_count; i++) {
-        executable_free(buffers->executables[i]);
-    }
-    device_free(device, buffers->findings);
+    executable_free(buffers->checker);
+    device_free(&buffers->session->device, buffers->faults);
     verification_free(&buffers->plans);
     free(buffers);
 }
@@ -219,50 +120,86 @@ bool problem_buffers_is_movable(const problem_buffers *buffers) {
 }
 
 bool problem_buffers_move(problem_buffers *buffers, error *err) {
-    bool ok = true;
-    for (size_t i = 0; ok && problem_buffers_is_movable(buffers) && i < buffers->problem.family->buffer_count; i++) {
-        const buffer *given = buffer_at(buffers, i);
-        ok = !(buffer_is_read(given) || buffer_is_written(given)) ||
-             guarded_move(buffers->session, &buffers->places, &buffers->arrays[i], err);
+    for (size_t i = 0; problem_buffers_is_movable(buffers) && i < buffers->problem.family->buffer_count; i++) {
+        TRY(!buffer_is_operand(buffer_at(buffers, i)) ||
+            guarded_move(buffers->session, &buffers->places, &buffers->arrays[i], err));
     }
-    return ok;
-}
-
-static bool copy_original(const problem_buffers *buffers, size_t case_index, size_t buffer_index, error *err) {
-    device_array array = buffers->arrays[buffer_index];
-    return device_copy(&buffers->session->device, array.address, buffers->cases[case_index].originals[buffer_index],
-                       device_array_bytes(array), err);
-}
-
-bool problem_buffers_stage(const problem_buffers *buffers, size_t case_index, error *err) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < buffers->problem.family->buffer_count; i++) {
-        buffer_role role = role_of(buffers, i);
-        if (buffer_is_read(buffer_at(buffers, i))) {
-            ok = copy_original(buffers, case_index, i, err);
-        } else if (role == ROLE_OUTPUT || role == ROLE_RESIDUAL) {
-            ok =
-                probe_poison(buffers->session->probes, buffers->arrays[i], buffers->cases[case_index].expected[i], err);
-        }
-    }
-    return ok;
+    return true;
 }
 
 bool problem_buffers_restore(const problem_buffers *buffers, error *err) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < buffers->problem.family->buffer_count; i++) {
-        ok = role_of(buffers, i) != ROLE_INOUT || copy_original(buffers, 0, i, err);
+    for (size_t i = 0; i < buffers->problem.family->buffer_count; i++) {
+        device_array array = buffers->arrays[i];
+        TRY(buffer_at(buffers, i)->role != ROLE_INOUT ||
+            device_copy(&buffers->session->device, array.address, buffers->cases[0].originals[i],
+                        device_array_bytes(array), err));
     }
-    return ok;
+    return true;
 }
 
-bool problem_buffers_judge(const problem_buffers *buffers, size_t case_index, const device_array *arrays,
-                           check_result *result, error *err) {
-    const family *family = buffers->problem.family;
-    output_check subject = {buffers->session, family, &buffers->cases[case_index], arrays, buffers->findings};
-    if (!output_check_run(&subject, result, err)) {
-        return false;
+void problem_buffers_describe_tightening(const problem_buffers *buffers, text *out) {
+    for (size_t i = 0; i < buffers->problem.family->buffer_count; i++) {
+        for (size_t j = 0; j < buffers->case_count; j++) {
+            const error_bound *bound = &buffers->cases[j].bounds[i];
+            if (error_bound_is_tightened(bound)) {
+                text_printf(out,
+                            "%s%s is about %.2g in size, so its tolerance was tightened to %.2g + %.2g x |expected|",
+                            out->length > 0 ? "; " : "", buffer_at(buffers, i)->name, bound->scale,
+                            bound->most.absolute, bound->most.relative);
+                break;
+            }
+        }
     }
-    return result->wrong || family->checker.count == 0 ||
-           (enqueue_plan(buffers, PLAN_CHECKER, err) && output_check_residuals(&subject, result, err));
+}
+
+case_run problem_buffers_case(const problem_buffers *buffers, size_t case_index) {
+    return (case_run){.buffers = buffers, .arrays = buffers->arrays, .data = &buffers->cases[case_index]};
+}
+
+static bool stage_content(const case_run *run, size_t index, error *err) {
+    const gpu_session *session = run->buffers->session;
+    const buffer *buffer = buffer_at(run->buffers, index);
+    const case_data *data = run->data;
+    device_array array = run->arrays[index];
+
+    if (data->originals[index]) {
+        return device_copy(&session->device, array.address, data->originals[index], device_array_bytes(array), err);
+    }
+    if (buffer->zeroed || buffer->role == ROLE_CHECK) {
+        return true;
+    }
+
+    uint8_t byte = buffer->role == ROLE_RESIDUAL ? GARBAGE_POISON : garbage_within(&run->garbage, index, array.type);
+    bool may_be_right = data->expected[index] && (!element_is_float(array.type) || data->expects_nan[index]);
+    return byte == GARBAGE_POISON && may_be_right
+               ? probe_poison(session->probes, array, data->expected[index], err)
+               : device_set(&session->device, array.address, byte, device_array_bytes(array), err);
+}
+
+bool case_run_stage(const case_run *run, error *err) {
+    for (size_t i = 0; i < run->buffers->problem.family->buffer_count; i++) {
+        device_array array = run->arrays[i];
+        if (array.address) {
+            TRY(stage_content(run, i, err));
+            TRY(guarded_fill_bands(run->buffers->session, array, garbage_around(&run->garbage, i, array.type), err));
+        }
+    }
+    return true;
+}
+
+bool case_run_judge(const case_run *run, check_result *result, error *err) {
+    const problem_buffers *buffers = run->buffers;
+    const family *family = buffers->problem.family;
+    output_check check = {buffers->session, family, run->data, &run->garbage, run->arrays, buffers->faults};
+    TRY(output_check_run(&check, result, err));
+    if (result->wrong || family->checker.count == 0 || run->data->is_unjudged) {
+        return true;
+    }
+
+    CUdeviceptr addresses[FAMILY_MAX_BUFFERS];
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        addresses[i] = buffers->arrays[i].address;
+    }
+    TRY(executable_enqueue(buffers->checker, addresses, buffers->session->device.stream, err));
+    return output_check_residuals(&check, result, err);
 }

@@ -30,8 +30,7 @@ typedef struct {
     } steps[PROFILE_MAX_STEPS];
 } profile;
 
-/* What is worth keeping from one profile to the next. Start from {.GPU session = GPU session}, and end by closing the
- * counters. */
+/* What is worth keeping from one profile to the next. Start from {.session = session}, and close the counters. */
 typedef struct {
     gpu_session *session;
     roofline roofline;

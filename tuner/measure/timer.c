@@ -94,7 +94,7 @@ static bool extend(const gpu_session *session, l2_state l2, const timed_work *wo
 }
 
 static bool is_disturbed(const gpu_session *session) {
-    return rank_group_any(session->group, monitor_is_disturbed(&session->monitor));
+    return rank_group_any(session->group, gpu_session_is_disturbed(session));
 }
 
 static bool sample_until_settled(const gpu_session *session, l2_state l2, const timed_work *work, double best_us,

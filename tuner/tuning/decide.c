@@ -12,7 +12,7 @@
 
 enum {
     MAX_LEADERS = MEASURE_MAX_CONFIGS - 2,
-    MAX_RECALLS = 4
+    MAX_REPEATS = 4
 };
 
 static const double within_reach = 1.1; /* Of the fastest trial. */
@@ -42,17 +42,12 @@ static void enter(const shape_run *shape_run, const cached_trial *entry, finalis
     }
 }
 
-/* The fastest trial that is not in the finalists, or NULL. */
+static bool is_outside(const cached_trial *entry, const void *finalists) {
+    return !find_variant(finalists, &entry->variant);
+}
+
 static const cached_trial *fastest_outside(const shape_run *shape_run, const finalists *finalists) {
-    const cached_trial *fastest = NULL;
-    for (size_t i = 0; i < shape_run->trials.entries.count; i++) {
-        const cached_trial *entry = shape_run->trials.entries.items[i];
-        if (entry->outcome == OUTCOME_OK && (!fastest || entry->timing.time_us < fastest->timing.time_us) &&
-            !find_variant(finalists, &entry->variant)) {
-            fastest = entry;
-        }
-    }
-    return fastest;
+    return shape_run_fastest(shape_run, is_outside, finalists);
 }
 
 static void choose_finalists(const shape_run *shape_run, finalists *finalists) {
@@ -100,7 +95,7 @@ static bool take_final_time(shape_run *shape_run, const trial *retimed, error *e
     return disproved ? shape_run_record(shape_run, retimed, err) : trial_cache_put(&shape_run->trials, retimed, err);
 }
 
-static bool time_heat(shape_run *shape_run, trial *finalists, size_t count, bool *passed, error *err) {
+static bool time_together(shape_run *shape_run, trial *finalists, size_t count, bool *passed, error *err) {
     measure_request request = {MEASURE_FINAL, shape_run->problem.shape, shape_run->options->l2, .count = count};
     for (size_t i = 0; i < count; i++) {
         request.configs[i] = finalists[i].config;
@@ -112,12 +107,15 @@ static bool time_heat(shape_run *shape_run, trial *finalists, size_t count, bool
         return false;
     }
     shape_run->report->measuring_s += clock_now_s() - before_s;
+    if (result.tightening[0]) {
+        shape_run_remark(shape_run, REMARK_TIGHTENED, NULL, result.tightening);
+    }
 
-    /* When the scratch of them all does not fit at once, they are timed in several heats. */
+    /* When the scratch of them all does not fit at once, they are timed in several groups. */
     *passed = result.outcome == OUTCOME_OK;
     if (result.outcome == OUTCOME_OVER_LIMIT && result.culprit > 0) {
-        return time_heat(shape_run, finalists, result.culprit, passed, err) &&
-               (!*passed || time_heat(shape_run, finalists + result.culprit, count - result.culprit, passed, err));
+        return time_together(shape_run, finalists, result.culprit, passed, err) &&
+               (!*passed || time_together(shape_run, finalists + result.culprit, count - result.culprit, passed, err));
     }
     if (!*passed) {
         trial_take_result(&finalists[result.culprit], &result, result.culprit);
@@ -143,29 +141,35 @@ static const trial *fastest_of(const finalists *finalists) {
 
 /* The round is held again without a finalist that fails, and when the leaders prove slower than one left outside. */
 static bool hold_final(shape_run *shape_run, finalists *finalists, error *err) {
-    for (int recalls = 0;;) {
+    for (int repeats = 0;;) {
         bool passed = true;
         choose_finalists(shape_run, finalists);
         if (finalists->count == 0) {
             return true;
         }
         if (!compile_finalists(shape_run, finalists, &passed, err) ||
-            (passed && !time_heat(shape_run, finalists->trials, finalists->count, &passed, err))) {
+            (passed && !time_together(shape_run, finalists->trials, finalists->count, &passed, err))) {
             return false;
         }
 
         const cached_trial *outsider = fastest_outside(shape_run, finalists);
         if (passed && (!outsider || !timing_beats(&outsider->timing, &fastest_of(finalists)->timing) ||
-                       ++recalls > MAX_RECALLS)) {
+                       ++repeats > MAX_REPEATS)) {
             return true;
         }
     }
 }
 
-static bool store_decision(const shape_run *shape_run, decision_kind kind, const trial *trial, const json_t *portrait,
+static bool store_decision(const shape_run *shape_run, decision_kind kind, const trial *trial, const json_t *profile,
                            error *err) {
     decision made = {
-        .kind = kind, trial, shape_run->incumbent.decision_id, shape_run->report->default_time_us, portrait};
+        .kind = kind,
+        .trial = trial,
+        .replaces = shape_run->incumbent.decision_id,
+        .default_time_us = shape_run->report->default_time_us,
+        .profile = profile,
+        .evidence = kind == DECISION_FAILED ? NULL : &shape_run->report->evidence,
+    };
     return winners_decide(shape_run->run, &made, err);
 }
 
@@ -182,7 +186,7 @@ static bool retire_incumbent(const shape_run *shape_run, error *err) {
 
 /* What queries get so far is not replaced unless it had its turn: not after a stop, a kill, or on a GPU that others
  * fill. */
-static bool is_unheard(const shape_run *shape_run, const winner *served) {
+static bool is_unmeasured(const shape_run *shape_run, const winner *served) {
     if (!served->exists || !space_contains(shape_run->space, &served->config)) {
         return false;
     }
@@ -193,12 +197,12 @@ static bool is_unheard(const shape_run *shape_run, const winner *served) {
 static void pick_winner(const shape_run *shape_run, const finalists *finalists) {
     const winner *incumbent = &shape_run->incumbent;
     const trial *fastest = fastest_of(finalists);
-    const trial *holder = incumbent->exists ? find_config(shape_run, finalists, &incumbent->config) : NULL;
+    const trial *kept = incumbent->exists ? find_config(shape_run, finalists, &incumbent->config) : NULL;
     const trial *fallback = find_config(shape_run, finalists, &shape_run->problem.family->default_config);
 
     tuning_report *report = shape_run->report;
-    report->winner_is_new = !holder || (!incumbent->pinned && timing_beats(&fastest->timing, &holder->timing));
-    report->winner = report->winner_is_new ? *fastest : *holder;
+    report->winner_is_new = !kept || (!incumbent->pinned && timing_beats(&fastest->timing, &kept->timing));
+    report->winner = report->winner_is_new ? *fastest : *kept;
     report->default_time_us = fallback ? fallback->timing.time_us : 0;
 }
 
@@ -206,37 +210,46 @@ static void pick_winner(const shape_run *shape_run, const finalists *finalists) 
 static bool store_winner(shape_run *shape_run, error *err) {
     tuning_report *report = shape_run->report;
     double before_s = clock_now_s();
-    json_t *portrait = shape_run_profile(shape_run, &report->winner);
+    json_t *profile = shape_run_profile(shape_run, &report->winner);
     report->profiling_s += clock_now_s() - before_s;
 
     report->has_winner = report->winner.outcome == OUTCOME_OK;
     decision_kind kind = report->winner_is_new ? DECISION_WON : DECISION_RETIMED;
-    bool ok = report->has_winner ? store_decision(shape_run, kind, &report->winner, portrait, err)
+    bool ok = report->has_winner ? store_decision(shape_run, kind, &report->winner, profile, err)
                                  : shape_run_disqualify(shape_run, &report->winner, err);
-    json_decref(portrait);
+    json_decref(profile);
     return ok;
 }
 
-bool shape_run_decide(shape_run *shape_run, error *err) {
-    const winner *served = shape_run->incumbent.exists ? &shape_run->incumbent : &shape_run->stand_in;
+/* Leaves the report without a winner, and not `settled`, if the one that was picked fails after all. */
+static bool try_to_decide(shape_run *shape_run, bool *settled, error *err) {
+    const winner *served = shape_run->incumbent.exists ? &shape_run->incumbent : &shape_run->nearest_winner;
     tuning_report *report = shape_run->report;
-    bool ok = true;
-    while (ok && !report->has_winner) {
-        finalists finalists = {.count = 0};
-        if (!is_unheard(shape_run, served) && !hold_final(shape_run, &finalists, err)) {
-            return false;
-        }
+    finalists finalists = {.count = 0};
+    TRY(is_unmeasured(shape_run, served) || hold_final(shape_run, &finalists, err));
 
-        if (shape_run->options->share_gpu) {
-            return true; /* The ranks took turns on one card, so their times say nothing. */
-        }
-
-        report->undecided = is_unheard(shape_run, served);
-        if (report->undecided || finalists.count == 0) {
-            return report->undecided || retire_incumbent(shape_run, err);
-        }
-        pick_winner(shape_run, &finalists);
-        ok = store_winner(shape_run, err);
+    *settled = true;
+    report->undecided = is_unmeasured(shape_run, served);
+    if (report->undecided || finalists.count == 0) {
+        return report->undecided || retire_incumbent(shape_run, err);
     }
-    return ok;
+
+    pick_winner(shape_run, &finalists);
+    TRY(shape_run_check_winner(shape_run, &report->winner, err));
+
+    /* Ranks that took turns on one card have times that say nothing. */
+    TRY(report->winner.outcome != OUTCOME_OK || shape_run->options->share_gpu || store_winner(shape_run, err));
+    *settled = report->winner.outcome == OUTCOME_OK;
+    return true;
+}
+
+bool shape_run_decide(shape_run *shape_run, error *err) {
+    bool settled = false;
+    TRY(shape_run_reject_odd_default(shape_run, &settled, err));
+    TRY(!settled || retire_incumbent(shape_run, err));
+    while (!settled) {
+        TRY(try_to_decide(shape_run, &settled, err));
+    }
+    shape_run_report_near_miss(shape_run);
+    return true;
 }

@@ -123,8 +123,12 @@ static bool start_trial(pipeline *pipeline, const candidate *candidate, error *e
         return finish(pipeline, &pipeline->on_gpu, err);
     }
 
-    measure_request request = {
-        MEASURE_TRIAL, shape_run->problem.shape, shape_run->options->l2, {candidate->config}, 1, pipeline->best_us};
+    measure_request request = {MEASURE_TRIAL,
+                               shape_run->problem.shape,
+                               shape_run->options->l2,
+                               {candidate->config},
+                               1,
+                               .best_us = pipeline->best_us};
     pipeline->measuring = true;
     pipeline->submitted_s = clock_now_s();
     return measurer_submit(shape_run->measurer, &request, err);
@@ -202,13 +206,14 @@ bool shape_run_explore(shape_run *shape_run, error *err) {
     }
 
     const config *fallback = &shape_run->problem.family->default_config;
-    const winner *served = shape_run->incumbent.exists ? &shape_run->incumbent : &shape_run->stand_in;
+    const winner *served = shape_run->incumbent.exists ? &shape_run->incumbent : &shape_run->nearest_winner;
     bool ok = admit_required(&pipeline, fallback, err) && (!served->exists || config_equal(&served->config, fallback) ||
                                                            admit_required(&pipeline, &served->config, err));
     while (ok && has_work(&pipeline)) {
         ok = turn(&pipeline, err);
     }
     show_progress(&pipeline);
+    shape_run->report->ran_out_of_time = clock_now_s() - shape_run->started_s >= shape_run->budget.seconds;
 
     while (pipeline.waiting.count > 0) {
         drop(&pipeline, 0);

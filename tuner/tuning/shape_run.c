@@ -1,12 +1,18 @@
 #include "tuner/tuning/shape_run.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/chars.h"
 #include "db/store/trials.h"
+#include "kernels/model/config.h"
 #include "kernels/model/ranks.h"
 #include "kernels/plan/agreement.h"
 #include "kernels/plan/limits.h"
+
+enum {
+    MOST_REMARKS_ALIKE = 3
+};
 
 bool shape_run_record(shape_run *shape_run, const trial *trial, error *err) {
     bool is_transient = trial->outcome != OUTCOME_OK && trial->timing.disturbed;
@@ -22,6 +28,42 @@ bool shape_run_disqualify(shape_run *shape_run, const trial *failed, error *err)
         ok = !digest_equal(&entry->variant, &failed->variant) || shape_run_record(shape_run, &twin, err);
     }
     return ok;
+}
+
+remark *shape_run_remark(shape_run *shape_run, remark_kind kind, const config *config, const char *detail) {
+    tuning_report *report = shape_run->report;
+    size_t alike = 0;
+    bool is_repeat = false;
+    for (size_t i = 0; i < report->remark_count; i++) {
+        const remark *earlier = &report->remarks[i];
+        alike += earlier->kind == kind;
+        is_repeat |= earlier->kind == kind && string_equal(earlier->detail, detail) &&
+                     (!config || config_equal(&earlier->config, config));
+    }
+    if (is_repeat || alike == MOST_REMARKS_ALIKE || report->remark_count == TUNING_MAX_REMARKS) {
+        return NULL;
+    }
+
+    remark *added = &report->remarks[report->remark_count++];
+    *added = (remark){.kind = kind, .shape = shape_run->problem.shape, .outcome = OUTCOME_WRONG};
+    if (config) {
+        added->config = *config;
+    }
+    string_copy(added->detail, sizeof added->detail, detail);
+    return added;
+}
+
+const cached_trial *shape_run_fastest(const shape_run *shape_run, bool (*wanted)(const cached_trial *, const void *),
+                                      const void *context) {
+    const cached_trial *fastest = NULL;
+    for (size_t i = 0; i < shape_run->trials.entries.count; i++) {
+        const cached_trial *entry = shape_run->trials.entries.items[i];
+        if (entry->outcome == OUTCOME_OK && (!fastest || entry->timing.time_us < fastest->timing.time_us) &&
+            (!wanted || wanted(entry, context))) {
+            fastest = entry;
+        }
+    }
+    return fastest;
 }
 
 bool shape_run_compile(const shape_run *shape_run, plan *const *plans, size_t count, const compile_job **failure,
@@ -85,7 +127,9 @@ void trial_take_compile_failure(trial *trial, const compile_job *failure) {
 void trial_take_result(trial *trial, const measure_result *result, size_t position) {
     trial->outcome = result->outcome;
     trial->timing = result->outcome == OUTCOME_OK ? result->each[position].timing : (timing){0};
-    trial->timing.disturbed |= result->is_blameless || (result->outcome == OUTCOME_OVER_LIMIT && result->disturbed);
+    bool lacked_memory = result->is_crowded && strstr(result->detail, "out of memory");
+    trial->timing.disturbed |=
+        result->is_blameless || (result->outcome == OUTCOME_OVER_LIMIT && (result->disturbed || lacked_memory));
     trial->registers = result->each[position].registers;
     trial->spill_bytes = result->each[position].spill_bytes;
     string_copy(trial->detail, sizeof trial->detail, result->detail);

@@ -13,6 +13,7 @@ typedef struct {
     const run *run;
     compile_pool *pool;
     measurer *measurer;
+    const source *delayed_sources;
     bool *lack_was_noticed; /* The user hears once a run what profiles lack. */
 
     problem problem;
@@ -21,7 +22,8 @@ typedef struct {
     space *space;
     search *search;
     winner incumbent;
-    winner stand_in; /* Without an incumbent: the nearest other winner that is legal here, which queries get so far. */
+    winner nearest_winner; /* Without an incumbent: the nearest other winner that is legal here, which queries get so
+                              far. */
     trial_cache trials;
     tuning_report *report;
 } shape_run;
@@ -30,6 +32,25 @@ typedef struct {
 bool shape_run_warm_start(shape_run *shape_run, error *err);
 bool shape_run_explore(shape_run *shape_run, error *err);
 bool shape_run_decide(shape_run *shape_run, error *err);
+
+/*
+ * Tries to break a variant that is about to win, and fills in the report's evidence. If it breaks, `won` says how, and
+ * it has been disqualified, along with those next in line that break in the same way.
+ */
+bool shape_run_check_winner(shape_run *shape_run, trial *won, error *err);
+
+/* Where the default is the reference, and more variants agree with each other than with it: none of them may win. */
+bool shape_run_reject_odd_default(shape_run *shape_run, bool *rejected, error *err);
+
+/* Tells of the fastest variant that only a wider tolerance would admit. */
+void shape_run_report_near_miss(shape_run *shape_run);
+
+/* Adds one to the report, at the run's shape. NULL once there are enough of its kind. */
+remark *shape_run_remark(shape_run *shape_run, remark_kind kind, const config *config, const char *detail);
+
+/* The fastest trial that passed and that `wanted` accepts, or NULL. */
+const cached_trial *shape_run_fastest(const shape_run *shape_run, bool (*wanted)(const cached_trial *, const void *),
+                                      const void *context);
 
 /* A new reference to the profile to store with a winner, or NULL. If this last run finds it wrong, `won` says so. */
 json_t *shape_run_profile(shape_run *shape_run, trial *won);
@@ -51,7 +72,7 @@ bool shape_run_submit(const shape_run *shape_run, const config *config, compile_
 /* Waits until the batch is settled. */
 bool shape_run_await(const shape_run *shape_run, const compile_batch *kernels, error *err);
 
-/* A trial of this configuration at the shape's run's shape, with no outcome yet. */
+/* A trial of this configuration at the run's shape, with no outcome yet. */
 trial shape_run_new_trial(const shape_run *shape_run, const config *config, const digest *variant);
 
 void trial_take_compile_failure(trial *trial, const compile_job *failure);

@@ -10,6 +10,7 @@
 #include "kernels/plan/agreement.h"
 #include "kernels/plan/verification.h"
 #include "tuner/tuning/shape_run.h"
+#include "tuner/verify/checks/delayed_code.h"
 #include "tuner/workers/devices.h"
 #include "tuner/workers/gpu_lock.h"
 #include "tuner/workers/worker.h"
@@ -25,6 +26,8 @@ struct tuning {
     store *store;
     run run;
     bool lack_was_noticed;
+    arena arena;
+    const source *delayed_sources; /* Made before the compile workers start, which must see them. */
 };
 
 static void notify(const tuning *tuning, const char *notice, const char *detail) {
@@ -90,6 +93,18 @@ static bool open_cards_and_store(tuning *tuning, error *err) {
                : open_store(tuning, err) && await_turn(tuning, err) && occupy_cards(tuning, err);
 }
 
+static bool start(tuning *tuning, error *err) {
+    const tuning_options *options = &tuning->options;
+    const char *strategy = search_strategy_name(options->strategy, err);
+    TRY(strategy && family_check_tunable(tuning->family, err));
+    TRY(delayed_sources_make(tuning->family, &tuning->arena, &tuning->delayed_sources, err));
+    TRY(find_cards(tuning, err));
+    TRY(open_cards_and_store(tuning, err));
+    TRY(tuning->pool = compile_pool_create(&tuning->compiler, options->compile_workers, options->compile_limit_s, err));
+    return run_begin(tuning->store, tuning->family, tuning_environment(tuning), strategy, options->seed, &tuning->run,
+                     err);
+}
+
 tuning *tuning_open(const family *family, const tuning_options *options, error *err) {
     tuning *result = malloc(sizeof *result);
     if (!result) {
@@ -100,12 +115,7 @@ tuning *tuning_open(const family *family, const tuning_options *options, error *
     result->options.ranks = MAX(options->ranks, 1);
     result->options.no_profile |= options->ranks > 1; /* Counters replay a kernel, which its peers would not. */
 
-    const char *strategy = search_strategy_name(options->strategy, err);
-    if (!strategy || !family_check_tunable(family, err) || !find_cards(result, err) ||
-        !open_cards_and_store(result, err) ||
-        !(result->pool =
-              compile_pool_create(&result->compiler, options->compile_workers, options->compile_limit_s, err)) ||
-        !run_begin(result->store, family, tuning_environment(result), strategy, options->seed, &result->run, err)) {
+    if (!start(result, err)) {
         tuning_close(result);
         return NULL;
     }
@@ -128,6 +138,7 @@ void tuning_close(tuning *tuning) {
     }
     store_close(tuning->store);
     compiler_close(&tuning->compiler);
+    arena_free(&tuning->arena);
     free(tuning);
 }
 
@@ -159,7 +170,28 @@ static bool compile_verification(const problem *at_rank, void *shape_run, error 
                                         "the reference, the checker or a case does not compile:\n%s", failure->detail));
 }
 
-static void summarize(const shape_run *shape_run, compile_totals before) {
+/* The report's kernels are the search's. What the winner's checks compile counts among their time. */
+static bool run_stages(shape_run *shape_run, error *err) {
+    const tuning_options *options = shape_run->options;
+    tuning_report *report = shape_run->report;
+    compile_totals before = compile_pool_totals(shape_run->pool);
+
+    TRY(check_world(shape_run, err));
+    TRY(shape_run->space = space_build(&shape_run->problem, err));
+    TRY(shape_run->search = search_create(options->strategy, shape_run->space, options->seed, err));
+    report->space_size = space_is_indexed(shape_run->space) ? space_size(shape_run->space) : 0;
+    TRY(ranks_visit(&shape_run->problem, compile_verification, shape_run, err));
+    TRY(shape_run_warm_start(shape_run, err));
+    TRY(shape_run_explore(shape_run, err));
+
+    compile_totals after = compile_pool_totals(shape_run->pool);
+    report->compiling_s = after.busy_s - before.busy_s;
+    report->kernels_compiled = after.compiled - before.compiled;
+    report->kernels_cached = after.cached - before.cached;
+    return shape_run_decide(shape_run, err);
+}
+
+static void summarize(const shape_run *shape_run) {
     tuning_report *report = shape_run->report;
     for (size_t i = 0; i < shape_run->trials.entries.count; i++) {
         const cached_trial *entry = shape_run->trials.entries.items[i];
@@ -170,22 +202,17 @@ static void summarize(const shape_run *shape_run, compile_totals before) {
             cached_trial_copy(entry, &report->first_failure);
         }
     }
-
-    compile_totals after = compile_pool_totals(shape_run->pool);
-    report->compiling_s = after.busy_s - before.busy_s;
-    report->kernels_compiled = after.compiled - before.compiled;
-    report->kernels_cached = after.cached - before.cached;
     report->elapsed_s = clock_now_s() - shape_run->started_s;
 }
 
 bool tuning_run(tuning *tuning, const shape *shape, tuning_budget budget, tuning_report *report, error *err) {
     *report = (tuning_report){.shape = *shape};
-    compile_totals before = compile_pool_totals(tuning->pool);
     shape_run shape_run = {
         .options = &tuning->options,
         .run = &tuning->run,
         .pool = tuning->pool,
         .measurer = tuning->measurer,
+        .delayed_sources = tuning->delayed_sources,
         .lack_was_noticed = &tuning->lack_was_noticed,
         .problem = {tuning->family, *shape, tuning_environment(tuning)->gpu},
         .budget = budget,
@@ -193,13 +220,8 @@ bool tuning_run(tuning *tuning, const shape *shape, tuning_budget budget, tuning
         .report = report,
     };
 
-    bool ok =
-        check_world(&shape_run, err) && (shape_run.space = space_build(&shape_run.problem, err)) &&
-        (shape_run.search = search_create(tuning->options.strategy, shape_run.space, tuning->options.seed, err)) &&
-        ranks_visit(&shape_run.problem, compile_verification, &shape_run, err) &&
-        shape_run_warm_start(&shape_run, err) && shape_run_explore(&shape_run, err) &&
-        shape_run_decide(&shape_run, err);
-    summarize(&shape_run, before);
+    bool ok = run_stages(&shape_run, err);
+    summarize(&shape_run);
 
     trial_cache_free(&shape_run.trials);
     search_free(shape_run.search);

@@ -28,6 +28,7 @@ typedef struct {
     size_t compile_workers;
     double run_limit_s;
     double compile_limit_s;
+    double check_time_s;  /* For each winner, to try it at other shapes. 0 for the default. */
     const char *strategy; /* NULL for the default. */
     uint64_t seed;
     l2_state l2;
@@ -46,6 +47,31 @@ typedef struct {
     uint64_t trials; /* Counts the results of earlier runs too, so a repeated run resumes. 0 for no limit. */
 } tuning_budget;
 
+/* Something that the family's author should hear. */
+typedef enum {
+    REMARK_CAUGHT,          /* The configuration passed its trial, but not a winner's checks. */
+    REMARK_OWN_SHAPE_ONLY,  /* It is wrong at this other shape. */
+    REMARK_UNCHECKED_SHAPE, /* The reference fails at this one. */
+    REMARK_SKIPPED_CHECK,
+    REMARK_TIGHTENED,
+    REMARK_NEAR_MISS,
+    REMARK_ODD_DEFAULT,
+    REMARK_KIND_COUNT
+} remark_kind;
+
+typedef struct {
+    remark_kind kind;
+    shape shape;
+    config config;
+    outcome outcome;
+    char detail[512];
+    char constraint[512]; /* One that the manifest seems to lack, or empty. */
+} remark;
+
+enum {
+    TUNING_MAX_REMARKS = 12
+};
+
 typedef struct {
     shape shape;
     bool has_winner;
@@ -54,6 +80,12 @@ typedef struct {
     trial winner;
     double default_time_us; /* In the same final round; 0 when the default is illegal here, or fails. */
 
+    evidence evidence;
+    remark remarks[TUNING_MAX_REMARKS];
+    size_t remark_count;
+
+    uint64_t space_size; /* 0 if it is too large to count. */
+    bool ran_out_of_time;
     size_t outcomes[OUTCOME_COUNT];
     size_t disturbed_trials;
     size_t new_trials;   /* The others were in the database. */
@@ -61,6 +93,7 @@ typedef struct {
 
     double elapsed_s;
     double measuring_s; /* While the GPU's worker had a request. */
+    double checking_s;  /* Of winners. */
     double profiling_s;
     double choosing_s;
     double compiling_s; /* Of all compile workers together. */

@@ -6,6 +6,7 @@
 #include "db/store/trials.h"
 #include "kernels/model/shape.h"
 #include "kernels/plan/fingerprint.h"
+#include "tuner/measure/mismatch.h"
 #include "tuner/tuning/shape_run.h"
 #include "tuner/workers/time_limits.h"
 
@@ -84,9 +85,9 @@ static bool recall_relatives(shape_run *shape_run, error *err) {
     for (size_t i = 0; ok && i < all.found.count && i < MAX_RELATIVES; i++) {
         ok = add_prior(shape_run, &all.found.items[i].winner, err);
     }
-    for (size_t i = 0; !shape_run->incumbent.exists && !shape_run->stand_in.exists && i < all.found.count; i++) {
-        shape_run->stand_in = all.found.items[i].winner;
-        shape_run->stand_in.exists = space_contains(shape_run->space, &shape_run->stand_in.config);
+    for (size_t i = 0; !shape_run->incumbent.exists && !shape_run->nearest_winner.exists && i < all.found.count; i++) {
+        shape_run->nearest_winner = all.found.items[i].winner;
+        shape_run->nearest_winner.exists = space_contains(shape_run->space, &shape_run->nearest_winner.config);
     }
     free(all.found.items);
     return ok;
@@ -94,6 +95,7 @@ static bool recall_relatives(shape_run *shape_run, error *err) {
 
 static bool may_end_better(const shape_run *shape_run, const trial *trial) {
     return (trial->timing.disturbed && !measurer_is_disturbed(shape_run->measurer)) ||
+           mismatch_is_outdated(shape_run->problem.family, trial) ||
            time_limit_was_shorter(TIME_LIMIT_COMPILE, shape_run->options->compile_limit_s, trial) ||
            time_limit_was_shorter(TIME_LIMIT_RUN, shape_run->options->run_limit_s, trial);
 }

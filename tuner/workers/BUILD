@@ -5,5 +5,8 @@ c_library(
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
     visibility = ["//kernels:runners"],
-    deps = ["//tuner/measure"],
+    deps = [
+        "//tuner/measure",
+        "//tuner/verify:reach",
+    ],
 )

@@ -5,13 +5,14 @@
 #include "tuner/workers/measurer.h"
 
 enum {
-    SETTING_UP = -1
+    SETTING_UP = -1,
+    EXCUSED = -2 /* Within a check, while a failure would prove nothing against the variant. */
 };
 
 /* In memory that both processes share, so that it outlives a crash. */
 typedef struct {
     _Atomic unsigned progress; /* Counts what the GPU has finished. */
-    _Atomic int current;       /* The request's configuration that is running, or SETTING_UP. */
+    _Atomic int current;       /* The request's configuration that is running, or one of the above. */
     profile profile;           /* Too large for a message. */
 } measure_status;
 
@@ -25,9 +26,8 @@ typedef struct {
 } measure_setup;
 
 typedef struct {
-    error failure;        /* ERROR_NONE when there is a result. */
-    bool context_is_lost; /* The context is lost, or cannot be trusted. */
-    measure_result result;
+    error failure;         /* ERROR_NONE when there is a result. */
+    measure_result result; /* It costs the worker if the context is lost, or cannot be trusted. */
     environment environment;
     error no_trace;
 } measure_reply;

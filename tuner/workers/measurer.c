@@ -35,6 +35,12 @@ struct measurer {
     bool disturbed;
     unsigned progress_seen;
     error no_trace;
+
+    /* Ending a context and starting one each take most of a second. Between checks, which time nothing, they overlap.
+     */
+    bool may_overlap;
+    worker retired;
+
     int ranks;
     member members[];
 };
@@ -110,7 +116,7 @@ const profile *measurer_profile(const measurer *measurer) {
     return &measurer->shared->statuses[0].profile;
 }
 
-void measurer_rest(measurer *measurer) {
+static void stop_members(measurer *measurer) {
     for (int rank = 0; rank < measurer->ranks; rank++) {
         worker_kill(&measurer->members[rank].process); /* All first: a GPU lets go slowly while others spin on it. */
     }
@@ -118,6 +124,12 @@ void measurer_rest(measurer *measurer) {
         worker_stop(&measurer->members[rank].process);
         measurer->members[rank].awaited = false;
     }
+}
+
+void measurer_rest(measurer *measurer) {
+    worker_kill(&measurer->retired);
+    stop_members(measurer);
+    worker_stop(&measurer->retired);
 }
 
 /* False if any worker is not there to take it. */
@@ -134,8 +146,12 @@ static bool send_to_all(measurer *measurer, const measure_request *request) {
 }
 
 bool measurer_submit(measurer *measurer, const measure_request *request, error *err) {
+    measurer->may_overlap = request->is_small && measurer->ranks == 1;
+    if (!measurer->may_overlap) {
+        worker_stop(&measurer->retired);
+    }
     if (!send_to_all(measurer, request)) {
-        measurer_rest(measurer);
+        stop_members(measurer);
         measurer->shared->board.arrivals = 0;
         for (int rank = 0; rank < measurer->ranks; rank++) {
             member *member = &measurer->members[rank];
@@ -182,7 +198,13 @@ static bool reap_worker(measurer *measurer, member *culprit, outcome outcome, me
             outcome == OUTCOME_TIMEOUT ? "hung" : "died with ", outcome == OUTCOME_TIMEOUT ? "" : ending.text);
     }
 
-    *result = (measure_result){.outcome = outcome, .culprit = (size_t)current, .is_blameless = ending.was_killed};
+    *result = (measure_result){
+        .outcome = outcome,
+        .culprit = (size_t)MAX(current, 0),
+        .is_blameless = ending.was_killed,
+        .cost_worker = true,
+        .is_inconclusive = current == EXCUSED,
+    };
     if (outcome == OUTCOME_TIMEOUT) {
         time_limit_describe(TIME_LIMIT_RUN, measurer->limit_s, result->detail, sizeof result->detail);
     } else {
@@ -220,7 +242,13 @@ static bool take_final_reply(measurer *measurer, member *culprit, measure_result
     if (culprit->died) {
         return reap_worker(measurer, culprit, OUTCOME_CRASHED, result, err);
     }
-    measurer_rest(measurer);
+    if (measurer->may_overlap) {
+        worker_stop(&measurer->retired);
+        measurer->retired = culprit->process;
+        culprit->process = (worker){0};
+    } else {
+        measurer_rest(measurer);
+    }
     if (culprit->reply.failure.code != ERROR_NONE) {
         *err = culprit->reply.failure;
         return false;
@@ -232,6 +260,7 @@ static bool take_final_reply(measurer *measurer, member *culprit, measure_result
 
 /* The ranks have agreed on the times among themselves. */
 static bool merge_replies(measurer *measurer, measure_result *result, error *err) {
+    worker_kill(&measurer->retired);
     *result = measurer->members[0].reply.result;
     measurer->no_trace = measurer->members[0].reply.no_trace;
     bool ok = true;
@@ -243,6 +272,8 @@ static bool merge_replies(measurer *measurer, measure_result *result, error *err
             result->each[i].spill_bytes = MAX(result->each[i].spill_bytes, own->each[i].spill_bytes);
         }
         result->disturbed |= own->disturbed;
+        result->is_crowded |= own->is_crowded;
+        result->free_bytes = MIN(result->free_bytes, own->free_bytes);
         ok = keep_environment(member, err) && check_alike(measurer_environment(measurer), member, err);
     }
     measurer->disturbed = result->disturbed;
@@ -260,7 +291,7 @@ static member *take_replies(measurer *measurer) {
         measure_reply *reply = &member->reply;
         member->awaited = false;
         member->died = channel_receive(member->process.channel, reply, sizeof *reply) != sizeof *reply;
-        if (member->died || (!culprit && (reply->context_is_lost || reply->failure.code != ERROR_NONE))) {
+        if (member->died || (!culprit && (reply->result.cost_worker || reply->failure.code != ERROR_NONE))) {
             culprit = member;
         }
     }

@@ -7,6 +7,7 @@
 #define TUNER_WORKERS_MEASURER_H
 
 #include "tuner/measure/profile.h"
+#include "tuner/verify/reach/runner.h"
 
 enum {
     MEASURE_MAX_CONFIGS = 8
@@ -19,6 +20,7 @@ typedef enum {
     MEASURE_NOTHING,  /* Only opens the GPU. */
     MEASURE_TRIAL,    /* One configuration, given up early when it is plainly slower than `best_us`. */
     MEASURE_FINAL,    /* Several, timed thoroughly and by turns. */
+    MEASURE_CHECK,    /* One, put through these checks and not timed. */
     MEASURE_PROFILE,  /* One, examined step by step; see measurer_profile. */
 } measure_kind;
 
@@ -29,14 +31,26 @@ typedef struct {
     config configs[MEASURE_MAX_CONFIGS];
     size_t count;
     double best_us;
+    bool is_small; /* A check that leaves memory for another, so a successor need not wait for its worker to end. */
+    check_request check; /* Its shape is the one above. */
 } measure_request;
 
 typedef struct {
     outcome outcome;
     size_t culprit; /* Unless the outcome is ok: the configuration that it is about. */
     char detail[1024];
-    bool disturbed;    /* The GPU is throttled or shared. */
+    bool disturbed;    /* The GPU is throttled, or busy for another process. */
+    bool is_crowded;   /* Another process may hold its memory. */
     bool is_blameless; /* It crashed through no fault of the variant's. */
+    bool cost_worker;
+
+    /* Of a check. With the outcome ok, `detail` says what was skipped, if anything was. */
+    bool is_inconclusive; /* What failed was not the variant. */
+    bool is_near_miss;
+    double seconds;
+
+    char tightening[512]; /* See problem_buffers_describe_tightening. */
+    size_t free_bytes;
 
     struct {
         timing timing;

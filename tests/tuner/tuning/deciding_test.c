@@ -111,6 +111,13 @@ static void a_lasting_disturbance_is_flagged_and_its_trials_are_made_again_later
     }
 }
 
+static void a_process_that_only_holds_a_context_disturbs_nothing(void **state) {
+    (void)state;
+    const char *folder = write_with(THREE_TIMES);
+    setenv("TEST_DRIVER_SHARED", "idle", true);
+    assert_lacks(tune(folder, 0), "!");
+}
+
 static void a_short_run_makes_no_answer_worse(void **state) {
     (void)state;
     const char *folder = write_with(THREE_TIMES);
@@ -167,6 +174,7 @@ int main(void) {
         cmocka_unit_test(a_crowded_gpu_does_not_dethrone_the_winner),
         cmocka_unit_test(disturbed_samples_are_retaken),
         cmocka_unit_test(a_lasting_disturbance_is_flagged_and_its_trials_are_made_again_later),
+        cmocka_unit_test(a_process_that_only_holds_a_context_disturbs_nothing),
         cmocka_unit_test(a_short_run_makes_no_answer_worse),
         cmocka_unit_test(a_shape_that_cannot_be_tuned_does_not_stop_the_rest),
         cmocka_unit_test(a_winner_that_became_illegal_yields_on_import),

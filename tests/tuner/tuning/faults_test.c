@@ -67,7 +67,7 @@ static void an_in_place_kernel_always_starts_from_the_original_input(void **stat
     choose_gpu();
     const char *folder = write_family(
         "{`format`: 1, `name`: `in_place`, `source`: `plumbing.cu`, `parameters`: {`US`: [40, 20, 30]}, `shapes`: [{}],"
-        " `buffers`: {`x`: {`type`: `f32`, `count`: 64, `role`: `inout`, `fill`: {`constant`: 1}}},"
+        " `buffers`: {`x`: {`type`: `f32`, `count`: 64, `role`: `inout`, `fill`: {`formula`: `1`}}},"
         " `steps`: [{`kernel`: `double_in_place`, `grid`: 2, `block`: 32, `args`: [`x`, {`i64`: `US`}]}],"
         " `reference`: [{`kernel`: `add<1>`, `grid`: 2, `block`: 32, `args`: [`x`, `x`, {`f32`: 1}, {`i64`: 0}]}]}");
 
@@ -238,7 +238,7 @@ static void mistakes_of_the_family_stop_the_run(void **state) {
     const char *folder = write_family(negate_manifest("{`reference`: [{`kernel`: `negate_reference<type>`, `grid`: 8, "
                                                       "`block`: 128, `args`: [`x`, `y`, {`i64`: `n - 1`}]}]}"));
     assert_contains(assert_exit(run_tuner("tune", folder), 1).err,
-                    "must write every element of each output: y[999] is nan");
+                    "must write every element of each output, but leaves y[999] unwritten");
 
     folder = write_family(negate_manifest("{`steps`: [{`kernel`: `negate_reference<type>`, `grid`: 8, `block`: 128, "
                                           "`args`: [`x`, `y`, {`i32`: `n`}]}]}"));

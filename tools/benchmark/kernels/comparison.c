@@ -92,9 +92,10 @@ static bool move_race(void *context, error *err) {
 
 static bool time_runners(comparison *comparison, benchmark_case *benchmark_case, error *err) {
     timing timings[MAX_RUNNERS];
-    bool ok = problem_buffers_stage(comparison->buffers, 0, err) &&
-              timer_compare(comparison->buffers->session, L2_COLD, comparison->works, comparison->count,
-                            &(mover){move_race, comparison}, timings, err);
+    case_run timed = problem_buffers_case(comparison->buffers, 0);
+    bool ok =
+        case_run_stage(&timed, err) && timer_compare(comparison->buffers->session, L2_COLD, comparison->works,
+                                                     comparison->count, &(mover){move_race, comparison}, timings, err);
     for (size_t i = 0; ok && i < comparison->count; i++) {
         *comparison->times_us[i] = timings[i].time_us;
         benchmark_case->disturbed |= timings[i].disturbed;
@@ -114,8 +115,8 @@ static void comparison_free(comparison *comparison) {
 
 bool comparison_time_winner(const gpu_session *session, const benchmark_cases *cases, benchmark_case *benchmark_case,
                             error *err) {
-    comparison comparison = {.buffers =
-                                 problem_buffers_create(session, cases->family, &benchmark_case->problem.shape, err)};
+    comparison comparison = {.buffers = problem_buffers_create(session, cases->family, &benchmark_case->problem.shape,
+                                                               CASES_AS_STATED, err)};
     bool ok =
         comparison.buffers &&
         add_entry(&comparison, &cases->entries[benchmark_case->winner], benchmark_case->winner, benchmark_case, err) &&
@@ -127,8 +128,8 @@ bool comparison_time_winner(const gpu_session *session, const benchmark_cases *c
 
 bool comparison_run(const gpu_session *session, const benchmark_cases *cases, const peer_group *peers,
                     benchmark_case *benchmark_case, error *err) {
-    comparison comparison = {.buffers =
-                                 problem_buffers_create(session, cases->family, &benchmark_case->problem.shape, err)};
+    comparison comparison = {.buffers = problem_buffers_create(session, cases->family, &benchmark_case->problem.shape,
+                                                               CASES_AS_STATED, err)};
     bool ok = comparison.buffers && line_up(&comparison, cases, peers, benchmark_case, err) &&
               time_runners(&comparison, benchmark_case, err);
     comparison_free(&comparison);

@@ -53,10 +53,12 @@ static bool verify(loaded_peer *loaded, error *err) {
     const problem_buffers *buffers = buffers_of(&loaded->peer_context);
     const device *device = &buffers->session->device;
     check_result checked;
-    return problem_buffers_stage(buffers, 0, err) && prepare(loaded, err) &&
-           CUDA(&device->cuda, err, cuGraphLaunch, loaded->graph, device->stream) &&
-           problem_buffers_judge(buffers, 0, buffers->arrays, &checked, err) &&
-           (!checked.wrong || error_set(err, ERROR_INVALID, "%s", checked.reason));
+    case_run run = problem_buffers_case(buffers, 0);
+    TRY(case_run_stage(&run, err));
+    TRY(prepare(loaded, err));
+    TRY(CUDA(&device->cuda, err, cuGraphLaunch, loaded->graph, device->stream));
+    TRY(case_run_judge(&run, &checked, err));
+    return !checked.wrong || error_set(err, ERROR_INVALID, "%s", checked.reason);
 }
 
 bool loaded_peer_open(const problem_buffers *buffers, const peer *peer, loaded_peer *result, error *err) {

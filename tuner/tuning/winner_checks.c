@@ -1,0 +1,302 @@
+/* Puts a variant that is about to win through the costly checks of tuner/verify, and acts on what they find. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/chars.h"
+#include "base/clock.h"
+#include "db/store/trials.h"
+#include "kernels/model/config.h"
+#include "kernels/model/ranks.h"
+#include "kernels/plan/fingerprint.h"
+#include "tuner/tuning/shape_run.h"
+#include "tuner/verify/checks/delayed_code.h"
+#include "tuner/verify/reach/advice.h"
+#include "tuner/verify/reach/alignment.h"
+#include "tuner/verify/reach/other_shapes.h"
+#include "tuner/verify/reach/range.h"
+
+static const double default_check_time_s = 1.2;
+static const double least_share_for_shapes = 0.4; /* Of that time, however long the other checks took. */
+static const double runs_of_a_slow_kernel = 50;   /* It gets the time of as many. */
+static const double longest_wait_for_delays_s = 10;
+
+/* The context of a check_runner. */
+typedef struct {
+    shape_run *shape_run;
+    check_runner runner;
+    double allowed_s;
+} checker;
+
+typedef struct {
+    const checker *checker;
+    bool is_delayed;
+    compile_batch *kernels;
+} submission;
+
+static bool submit_rank(const problem *at_rank, void *context, error *err) {
+    const submission *asked = context;
+    const shape_run *shape_run = asked->checker->shape_run;
+    int capability = at_rank->gpu.compute_capability;
+
+    verification checks = {0};
+    plan *built = plan_build(at_rank, &asked->checker->runner.config, &at_rank->family->steps, err);
+    bool ok = built && verification_build(at_rank, &checks, err);
+    if (ok && asked->is_delayed) {
+        delayed_sources_apply(shape_run->delayed_sources, built);
+    }
+    ok = ok && compile_pool_submit(shape_run->pool, built, capability, asked->kernels, err);
+    for (size_t i = 0; ok && i < checks.plan_count; i++) {
+        ok = compile_pool_submit(shape_run->pool, checks.plans[i], capability, asked->kernels, err);
+    }
+    verification_free(&checks);
+    plan_free(built);
+    return ok;
+}
+
+/* A plan that cannot be built is left for the worker to find. */
+static bool submit(const checker *checker, const shape *shape, bool is_delayed, compile_batch *kernels, error *err) {
+    problem there = {checker->runner.problem.family, *shape, checker->runner.problem.gpu};
+    return ranks_visit(&there, submit_rank, &(submission){checker, is_delayed, kernels}, err) ||
+           err->code != ERROR_SYSTEM;
+}
+
+static bool prepare_build(const checker *checker, const shape *shape, bool is_delayed, error *err) {
+    compile_batch kernels = {0};
+    bool ok = submit(checker, shape, is_delayed, &kernels, err);
+    free(kernels.items);
+    return ok;
+}
+
+static bool prepare(void *context, const shape *shape, error *err) {
+    return prepare_build(context, shape, false, err);
+}
+
+/* Leaves the reply's detail empty if the kernels are there. */
+static bool await_kernels(const checker *checker, const check_request *request, check_reply *reply, error *err) {
+    compile_batch kernels = {0};
+    bool ok = submit(checker, &request->shape, request->checks & checks_for(FOR_DELAYED_CODE), &kernels, err);
+    while (ok && !compile_batch_is_settled(&kernels) &&
+           !(request->is_optional && clock_now_s() > checker->runner.deadline_s)) {
+        ok = compile_pool_advance(checker->shape_run->pool, -1, err);
+    }
+    if (compile_batch_failure(&kernels) || !compile_batch_is_settled(&kernels)) {
+        string_copy(reply->detail, sizeof reply->detail,
+                    compile_batch_failure(&kernels) ? "its kernels do not compile for that"
+                                                    : "its kernels took too long to compile; --check-time allows more");
+    }
+    free(kernels.items);
+    return ok;
+}
+
+static check_verdict verdict_of(const measure_result *result) {
+    if (result->outcome == OUTCOME_OK) {
+        return VERDICT_PASSED;
+    }
+    if (result->is_inconclusive || result->is_blameless) {
+        return VERDICT_INCONCLUSIVE;
+    }
+    return result->outcome == OUTCOME_OVER_LIMIT ? VERDICT_NOT_RUN : VERDICT_FAILED;
+}
+
+/* The compile pool works on meanwhile. */
+static bool run_request(void *context, const check_request *request, check_reply *reply, error *err) {
+    checker *checker = context;
+    shape_run *shape_run = checker->shape_run;
+    *reply = (check_reply){.verdict = VERDICT_NOT_RUN};
+    TRY(await_kernels(checker, request, reply, err));
+    if (reply->detail[0]) {
+        return true;
+    }
+
+    measure_request asked = {MEASURE_CHECK, request->shape, .configs = {checker->runner.config}, .count = 1,
+                             .check = *request};
+    shape_size size;
+    other_shape_measure(&checker->runner, &request->shape, &size);
+    asked.is_small = size.bytes < (double)checker->runner.free_bytes / 4;
+
+    measure_result result;
+    TRY(measurer_submit(shape_run->measurer, &asked, err));
+    for (bool done = false; !done;) {
+        TRY(compile_pool_advance(shape_run->pool, measurer_channel(shape_run->measurer), err));
+        TRY(measurer_poll(shape_run->measurer, &done, &result, err));
+    }
+
+    *reply = (check_reply){verdict_of(&result), result.outcome,      result.is_near_miss,
+                           result.cost_worker,  result.is_blameless, .seconds = result.seconds};
+    string_copy(reply->detail, sizeof reply->detail, result.detail);
+    checker->runner.free_bytes = result.free_bytes ? result.free_bytes : checker->runner.free_bytes;
+    return true;
+}
+
+static bool run_check(checker *checker, check_id id, check_reply *reply, error *err) {
+    check_request request = {
+        .shape = checker->runner.problem.shape, .checks = CHECK_BIT(id), .seconds = checker->allowed_s};
+    request.is_optional = request.checks & checks_for(FOR_DELAYED_CODE);
+    return run_request(checker, &request, reply, err);
+}
+
+/* A variant whose worker was killed from outside is not stored as failing, but has not earned a win either. */
+static bool disqualify(shape_run *shape_run, trial *failed, const check_reply *reply, error *err) {
+    failed->outcome = reply->outcome;
+    failed->timing = (timing){.disturbed = reply->was_killed};
+    string_copy(failed->detail, sizeof failed->detail, reply->detail);
+
+    remark *caught =
+        reply->was_killed ? NULL : shape_run_remark(shape_run, REMARK_CAUGHT, &failed->config, reply->detail);
+    if (caught) {
+        caught->outcome = reply->outcome;
+    }
+    return shape_run_disqualify(shape_run, failed, err);
+}
+
+/* Variants share their code, and so their faults. One check of each is cheaper than a final for each. */
+static bool screen_successors(checker successor, check_id id, error *err) {
+    shape_run *shape_run = successor.shape_run;
+    successor.runner.context = &successor;
+    for (const cached_trial *next = NULL; (next = shape_run_fastest(shape_run, NULL, NULL));) {
+        trial screened = shape_run_new_trial(shape_run, &next->config, &next->variant);
+        cached_trial_copy(next, &screened);
+        successor.runner.config = next->config;
+        successor.runner.deadline_s = clock_now_s() + longest_wait_for_delays_s;
+
+        check_reply reply;
+        TRY(run_check(&successor, id, &reply, err));
+        if (reply.verdict != VERDICT_FAILED) {
+            break;
+        }
+        TRY(disqualify(shape_run, &screened, &reply, err));
+    }
+    return true;
+}
+
+static bool run_checks(checker *checker, check_occasion occasion, trial *won, error *err) {
+    shape_run *shape_run = checker->shape_run;
+    for (check_id id = 0; id < CHECK_COUNT && won->outcome == OUTCOME_OK; id++) {
+        check_reply reply = {0};
+        TRY(!(checks_for(occasion) & CHECK_BIT(id)) || run_check(checker, id, &reply, err));
+        if (reply.verdict == VERDICT_FAILED || reply.was_killed) {
+            TRY(disqualify(shape_run, won, &reply, err));
+            TRY(reply.was_killed || screen_successors(*checker, id, err));
+        } else if (reply.detail[0]) {
+            error skipped;
+            error_set(&skipped, ERROR_INVALID, "the check of %s was skipped: %s", check_title(id), reply.detail);
+            shape_run_remark(shape_run, REMARK_SKIPPED_CHECK, NULL, skipped.message);
+        }
+    }
+    return true;
+}
+
+static void report_shape(const checker *checker, remark_kind kind, const shape_failure *failure) {
+    const config *config = kind == REMARK_OWN_SHAPE_ONLY ? &checker->runner.config : NULL;
+    const family *family = checker->runner.problem.family;
+    remark *added = shape_run_remark(checker->shape_run, kind, config, failure->reply.detail);
+    if (!added) {
+        return;
+    }
+    char *advice = strstr(added->detail, ". If that is padding"); /* It was none at the tuned shape. */
+    if (advice) {
+        *advice = '\0';
+    }
+    added->shape = failure->shape;
+    added->outcome = failure->reply.outcome;
+
+    text constraint = {0};
+    if (failure->condition[0]) {
+        advice_spell_constraint(family, config ? config : &family->default_config, failure->condition, &constraint);
+    }
+    string_copy(added->constraint, sizeof added->constraint, text_string(&constraint));
+    text_free(&constraint);
+}
+
+/* The lookup then serves this configuration only where it has passed. */
+static bool record_failure(const checker *checker, const shape_failure *failure, error *err) {
+    const shape_run *shape_run = checker->shape_run;
+    problem there = {shape_run->problem.family, failure->shape, shape_run->problem.gpu};
+    trial failed = {.shape = failure->shape, .config = checker->runner.config, .l2 = shape_run->options->l2};
+    failed.outcome = failure->reply.outcome == OUTCOME_TIMEOUT ? OUTCOME_CRASHED : failure->reply.outcome;
+    string_copy(failed.detail, sizeof failed.detail, failure->reply.detail);
+    return variant_fingerprint(&there, &failed.config, &failed.variant, err) &&
+           trials_add(shape_run->run, &failed, err);
+}
+
+static bool find_range(checker *checker, evidence *evidence, bool *is_confined, error *err) {
+    range_failures failures;
+    checker->runner.deadline_s =
+        fmax(checker->runner.deadline_s, clock_now_s() + least_share_for_shapes * checker->allowed_s);
+    TRY(range_find(&checker->runner, evidence, &failures, err));
+
+    if (failures.reference.reply.verdict == VERDICT_INCONCLUSIVE) {
+        report_shape(checker, REMARK_UNCHECKED_SHAPE, &failures.reference);
+    }
+    *is_confined = failures.variant.reply.verdict == VERDICT_FAILED;
+    if (*is_confined) {
+        report_shape(checker, REMARK_OWN_SHAPE_ONLY, &failures.variant);
+    }
+    return !*is_confined || record_failure(checker, &failures.variant, err);
+}
+
+/* Other shapes get the default in the winner's place. Only a failure of it is kept, since it has no evidence. */
+static bool find_default_range(checker fallback, error *err) {
+    const config *config = &fallback.runner.problem.family->default_config;
+    const cached_trial *entry = trial_cache_find(&fallback.shape_run->trials, config);
+    if (config_equal(config, &fallback.runner.config) || !entry || entry->outcome != OUTCOME_OK) {
+        return true;
+    }
+    fallback.runner.context = &fallback;
+    fallback.runner.config = *config;
+    fallback.runner.run_s = 1e-6 * entry->timing.time_us;
+
+    evidence unused = {0};
+    bool is_confined = false;
+    return find_range(&fallback, &unused, &is_confined, err);
+}
+
+static bool has_been_checked(const shape_run *shape_run, const trial *won) {
+    const winner *incumbent = &shape_run->incumbent;
+    digest here = environment_fingerprint(measurer_environment(shape_run->measurer));
+    return incumbent->exists && incumbent->evidence.checks_version >= CHECKS_VERSION && !shape_run->options->fresh &&
+           shape_run->options->check_time_s == 0 && config_equal(&incumbent->config, &won->config) &&
+           digest_equal(&incumbent->revision, &shape_run->problem.family->revision_id) &&
+           digest_equal(&incumbent->environment, &here);
+}
+
+/* The delayed build compiles meanwhile, and comes last. A failure before it spares the others. */
+static bool check(checker *checker, trial *won, evidence *evidence, error *err) {
+    TRY(prepare_build(checker, &won->shape, true, err));
+    TRY(run_checks(checker, FOR_WINNERS, won, err));
+    if (won->outcome != OUTCOME_OK) {
+        return true;
+    }
+
+    bool is_confined = false;
+    evidence->checks_version = CHECKS_VERSION;
+    TRY(alignments_find(&checker->runner, evidence->alignments, err));
+    TRY(find_range(checker, evidence, &is_confined, err));
+    TRY(!is_confined || find_default_range(*checker, err));
+
+    checker->runner.deadline_s = fmax(checker->runner.deadline_s, clock_now_s() + longest_wait_for_delays_s);
+    return run_checks(checker, FOR_DELAYED_CODE, won, err);
+}
+
+bool shape_run_check_winner(shape_run *shape_run, trial *won, error *err) {
+    tuning_report *report = shape_run->report;
+    if (has_been_checked(shape_run, won)) {
+        report->evidence = shape_run->incumbent.evidence;
+        return true;
+    }
+
+    double started_s = clock_now_s();
+    double run_s = 1e-6 * won->timing.time_us;
+    double allowed_s = shape_run->options->check_time_s > 0 ? shape_run->options->check_time_s
+                                                            : fmax(default_check_time_s, runs_of_a_slow_kernel * run_s);
+    checker checker = {
+        .shape_run = shape_run,
+        .runner = {shape_run->problem, won->config, run_s, started_s + allowed_s, 0, prepare, run_request, &checker},
+        .allowed_s = allowed_s,
+    };
+    bool ok = check(&checker, won, &report->evidence, err);
+    compile_pool_drop_queue(shape_run->pool);
+    report->checking_s += clock_now_s() - started_s;
+    return ok;
+}

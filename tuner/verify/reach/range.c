@@ -1,0 +1,297 @@
+#include "tuner/verify/reach/range.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/chars.h"
+#include "base/clock.h"
+#include "kernels/model/shape.h"
+#include "tuner/measure/guarded.h"
+#include "tuner/verify/reach/advice.h"
+#include "tuner/verify/reach/alignment.h"
+#include "tuner/verify/reach/ladder.h"
+
+static const double enough_elements = 0x1p31;
+static const double least_growth = 2.5; /* Room for one doubling. */
+
+typedef struct {
+    const check_runner *runner;
+    ladder ladder;
+    evidence *evidence;
+    range_failures *failures;
+    shape passed_before_failure;
+    check_reply latest;
+} range_search;
+
+static bool has_failed(const range_search *search) {
+    return search->failures->variant.reply.verdict == VERDICT_FAILED;
+}
+
+static void widen(const family *family, const shape *shape, evidence *evidence) {
+    for (size_t i = 0; i < family->dimension_count; i++) {
+        evidence->least.values[i] = MIN(evidence->least.values[i], shape->values[i]);
+        evidence->most.values[i] = MAX(evidence->most.values[i], shape->values[i]);
+    }
+    evidence->most_volume = fmax(evidence->most_volume, shape_volume(family, shape));
+}
+
+/* A kernel may use vectors only at some shapes, so a failure is tried again with the buffers better aligned. */
+static bool run_at_needed_alignment(range_search *search, check_request *request, error *err) {
+    static const uint16_t fallbacks[] = {0, VECTOR_BYTES, BEST_ALIGNMENT};
+    const check_runner *runner = search->runner;
+    uint16_t alignments[FAMILY_MAX_BUFFERS];
+    memcpy(alignments, search->evidence->alignments, sizeof alignments);
+
+    for (size_t i = 0; i < COUNT_OF(fallbacks); i++) {
+        if (!alignments_raise(alignments, fallbacks[i]) && i > 0) {
+            continue;
+        }
+        alignments_to_offsets(alignments, request);
+        TRY(runner->run(runner->context, request, &search->latest, err));
+        if (search->latest.verdict == VERDICT_PASSED) {
+            memcpy(search->evidence->alignments, alignments, sizeof alignments);
+        }
+        if (search->latest.verdict != VERDICT_FAILED || search->latest.outcome == OUTCOME_TIMEOUT) {
+            break;
+        }
+    }
+    return true;
+}
+
+static bool is_far_larger(const range_search *search, const shape *shape) {
+    const problem *tuned = &search->runner->problem;
+    bool larger = false;
+    for (size_t i = 0; i < tuned->family->dimension_count; i++) {
+        larger |= shape->values[i] / 2 >= MAX(tuned->shape.values[i], 1);
+    }
+    return larger;
+}
+
+/* `from` is a shape like this one at which it has passed. */
+static bool try_request(range_search *search, const shape *from, check_request request, bool *passed, error *err) {
+    check_reply *reply = &search->latest;
+    shape_size size;
+    *passed = false;
+    *reply = (check_reply){.verdict = VERDICT_NOT_RUN};
+    if (has_failed(search) || !other_shape_measure(search->runner, &request.shape, &size)) {
+        return true;
+    }
+    TRY(run_at_needed_alignment(search, &request, err));
+
+    /* Rounding errors and times grow with the shape, so there these only end the range. */
+    bool only_ends_range =
+        is_far_larger(search, &request.shape) && (reply->is_near_miss || reply->outcome == OUTCOME_TIMEOUT);
+    *passed = reply->verdict == VERDICT_PASSED;
+    if (*passed) {
+        widen(search->runner->problem.family, &request.shape, search->evidence);
+    } else if (reply->verdict == VERDICT_FAILED && !only_ends_range) {
+        search->failures->variant = (shape_failure){.shape = request.shape, .reply = *reply};
+        search->passed_before_failure = *from;
+    }
+    return true;
+}
+
+static bool try_shape(range_search *search, const shape *from, const shape *shape, bool is_optional, bool *passed,
+                      error *err) {
+    check_request request = other_shape_request(search->runner, shape);
+    request.is_optional = is_optional;
+    return try_request(search, from, request, passed, err);
+}
+
+/* The reference may need whole tiles, with no constraint to say so. This finds the finest step that it takes. */
+static bool find_step(range_search *search, size_t index, text *condition, error *err) {
+    const shape *tuned = &search->runner->problem.shape;
+    int64_t widest = tile_multiple_of(tuned->values[index]);
+    int64_t *step = &search->ladder.steps[index];
+
+    for (int side = 1; *step <= widest;) {
+        shape beside = ladder_beside(&search->ladder, tuned, DIMENSION_BIT(index), side);
+        bool passed = false;
+        TRY(try_shape(search, tuned, &beside, false, &passed, err));
+        if (search->latest.verdict != VERDICT_INCONCLUSIVE) {
+            if (*step > 1) {
+                text_printf(condition, "%s%s %% %" PRId64 " == 0", condition->length > 0 ? " and " : "",
+                            search->runner->problem.family->dimensions[index].name, *step);
+            }
+            return true;
+        }
+        bool tries_below = *step == 1 && side > 0;
+        side = tries_below ? -1 : 1;
+        *step = tries_below       ? 1
+                : *step == widest ? 2 * widest
+                                  : MIN(*step * (search->latest.cost_worker ? 16 : 2), widest);
+    }
+    search->ladder.free &= ~DIMENSION_BIT(index);
+    return true;
+}
+
+static bool try_ragged(range_search *search, error *err) {
+    const problem *tuned = &search->runner->problem;
+    shape beside = ladder_beside(&search->ladder, &tuned->shape, search->ladder.free, 1);
+    bool passed = false;
+    TRY(shape_equal(&beside, &tuned->shape) || try_shape(search, &tuned->shape, &beside, false, &passed, err));
+    if (search->latest.verdict != VERDICT_INCONCLUSIVE) {
+        return true;
+    }
+
+    shape_failure *unchecked = &search->failures->reference;
+    *unchecked = (shape_failure){.shape = beside, .reply = search->latest};
+    text condition = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < tuned->family->dimension_count; i++) {
+        ok = !(search->ladder.free & DIMENSION_BIT(i)) || find_step(search, i, &condition, err);
+    }
+    string_copy(unchecked->condition, sizeof unchecked->condition, text_string(&condition));
+    text_free(&condition);
+    return ok;
+}
+
+static bool prepare_smaller(const range_search *search, error *err) {
+    const check_runner *runner = search->runner;
+    shape next = ladder_beside(&search->ladder, &runner->problem.shape, search->ladder.free, 1);
+    TRY(runner->prepare(runner->context, &next, err));
+    next = runner->problem.shape;
+    for (unsigned rung = 0; ladder_descend(&search->ladder, rung, &next); rung++) {
+        TRY(runner->prepare(runner->context, &next, err));
+    }
+    return true;
+}
+
+/* Leaves in `from` the last shape that passed. */
+static bool descend(range_search *search, const ladder *ladder, shape *from, bool *passed, error *err) {
+    shape next = *from;
+    *passed = true;
+    for (unsigned rung = 0; *passed && ladder_descend(ladder, rung, &next); rung++) {
+        check_request request = other_shape_request(search->runner, &next);
+        bool is_first = rung == 0 && ladder == &search->ladder;
+        request.checks |= is_first ? CHECK_BIT(CHECK_FENCES) : 0;
+        request.is_optional = !is_first;
+        TRY(try_request(search, from, request, passed, err));
+        *from = *passed ? next : *from;
+    }
+    return true;
+}
+
+/* Where all dimensions together get stuck, some may still go on alone. */
+static bool try_smaller(range_search *search, error *err) {
+    shape from = search->runner->problem.shape;
+    bool reached_bottom = false;
+    TRY(descend(search, &search->ladder, &from, &reached_bottom, err));
+
+    for (size_t i = 0; !reached_bottom && ladder_width(&search->ladder) > 1 && i < FAMILY_MAX_DIMENSIONS; i++) {
+        ladder alone = search->ladder;
+        bool passed = false;
+        alone.free &= DIMENSION_BIT(i);
+        TRY(descend(search, &alone, &from, &passed, err));
+    }
+    return true;
+}
+
+/* Round sizes take other paths than ragged ones, and a kernel may choose its path by just one dimension. */
+static bool try_mixed(range_search *search, error *err) {
+    const problem *tuned = &search->runner->problem;
+    shape round = ladder_round(&search->ladder, &tuned->shape);
+    bool round_passed = true;
+    for (size_t i = 0; i < tuned->family->dimension_count; i++) {
+        round.values[i] =
+            round.values[i] < search->evidence->least.values[i] ? tuned->shape.values[i] : round.values[i];
+    }
+    TRY(shape_equal(&round, &tuned->shape) || try_shape(search, &tuned->shape, &round, true, &round_passed, err));
+
+    for (size_t i = 0; round_passed && ladder_width(&search->ladder) > 1 && i < tuned->family->dimension_count; i++) {
+        shape ragged = ladder_beside(&search->ladder, &round, search->ladder.free & DIMENSION_BIT(i), -1);
+        shape thin = round;
+        thin.values[i] = search->evidence->least.values[i];
+        bool passed = false;
+        TRY(shape_equal(&ragged, &round) || try_shape(search, &round, &ragged, true, &passed, err));
+        TRY(shape_equal(&thin, &round) || try_shape(search, &round, &thin, true, &passed, err));
+    }
+    return true;
+}
+
+/* Each rung is as large as the last one's time promises to fit before the deadline. `from` took `seconds`. */
+static bool climb(range_search *search, shape from, double seconds, ladder_limits limits, double deadline_s,
+                  error *err) {
+    double exponent = 1; /* Of the growth in time, by that of the size. */
+    shape_size size = {0};
+    bool passed = true;
+    for (unsigned rung = 0; passed && size.elements <= enough_elements; rung++) {
+        double affordable = pow(fmax(deadline_s - clock_now_s(), 0) / seconds, 1 / exponent);
+        limits.growth = rung == 0 ? fmax(affordable, least_growth) : affordable;
+        limits.bytes = (double)search->runner->free_bytes / 2;
+        shape next = from;
+        double growth = ladder_ascend(&search->ladder, &limits, &next, &size);
+        if (growth == 0 && rung == 0) { /* The tuned shape itself may take over half of the memory. */
+            limits = (ladder_limits){limits.dimensions, least_growth, INFINITY, limits.volume};
+            growth = ladder_ascend(&search->ladder, &limits, &next, &size);
+        }
+        if (growth == 0) {
+            break;
+        }
+
+        TRY(try_shape(search, &from, &next, true, &passed, err));
+        double slowdown = search->latest.seconds / seconds;
+        exponent = fmin(fmax(log(slowdown) / log(fmax(growth, 2)), 1), 3);
+        seconds = search->latest.seconds;
+        from = next;
+    }
+    return true;
+}
+
+/* All dimensions together set the greatest volume. Each then goes on alone, with the others small, within that.
+ * If they could not grow together, each tries from the tuned shape. */
+static bool try_larger(range_search *search, double tuned_seconds, error *err) {
+    const check_runner *runner = search->runner;
+    int width = ladder_width(&search->ladder);
+    double share = width > 1 ? 0.7 : 1;
+    TRY(climb(search, runner->problem.shape, tuned_seconds,
+              (ladder_limits){.dimensions = search->ladder.free, .volume = INFINITY},
+              clock_now_s() + share * (runner->deadline_s - clock_now_s()), err));
+
+    bool grew = search->evidence->most_volume >= 2 * shape_volume(runner->problem.family, &runner->problem.shape);
+    for (size_t i = 0, left = (size_t)width; width > 1 && left > 0; i++) {
+        if (!(search->ladder.free & DIMENSION_BIT(i))) {
+            continue;
+        }
+        shape thin = grew ? search->evidence->least : runner->problem.shape;
+        thin.values[i] = search->evidence->most.values[i];
+        bool passed = false;
+        TRY(try_shape(search, &search->evidence->least, &thin, true, &passed, err));
+        ladder_limits alone = {.dimensions = DIMENSION_BIT(i),
+                               .volume = grew ? search->evidence->most_volume : INFINITY};
+        double deadline_s = clock_now_s() + (runner->deadline_s - clock_now_s()) / (double)left--;
+        TRY(!passed || climb(search, thin, search->latest.seconds, alone, deadline_s, err));
+    }
+    return true;
+}
+
+static void narrow_to(const problem *tuned, evidence *evidence) {
+    evidence->least = evidence->most = tuned->shape;
+    evidence->most_volume = shape_volume(tuned->family, &tuned->shape);
+}
+
+bool range_find(const check_runner *runner, evidence *evidence, range_failures *failures, error *err) {
+    range_search search = {runner, ladder_for(runner), evidence, failures, .latest.verdict = VERDICT_NOT_RUN};
+    *failures = (range_failures){0};
+    narrow_to(&runner->problem, evidence);
+
+    TRY(prepare_smaller(&search, err));
+    TRY(try_ragged(&search, err));
+    double tuned_seconds = fmax(search.latest.seconds, runner->run_s);
+    TRY(try_smaller(&search, err));
+    TRY(try_mixed(&search, err));
+    TRY(try_larger(&search, tuned_seconds, err));
+    if (!has_failed(&search)) {
+        return true;
+    }
+
+    narrow_to(&runner->problem, evidence);
+    text condition = {0};
+    bool ok = failures->variant.reply.outcome == OUTCOME_TIMEOUT ||
+              advice_find_condition(runner, &search.passed_before_failure, &failures->variant.shape, &condition, err);
+    string_copy(failures->variant.condition, sizeof failures->variant.condition, text_string(&condition));
+    text_free(&condition);
+    return ok;
+}
