@@ -72,17 +72,17 @@ static bool read_string(token *token, arena *arena, error *err) {
 }
 
 static bool read_symbol(token *token, error *err) {
-    /* The habits of C, and of word processors. */
-    static const char *const habits[][2] = {
+    /* What C programmers and word processors write, and what Python has for it. */
+    static const char *const replacements[][2] = {
         {"&&", "and"},   {"||", "or"},    {"?", "a if c else b"}, {"\u2013", "-"}, {"\u2212", "-"},
         {"\u2018", "'"}, {"\u2019", "'"}, {"\u201C", "'"},        {"\u201D", "'"},
     };
     static const char *const pairs[] = {"**", "//", "<<", ">>", "<=", ">=", "==", "!="};
 
-    for (size_t i = 0; i < COUNT_OF(habits); i++) {
-        if (string_starts_with(token->start, habits[i][0])) {
-            return error_set(err, ERROR_INVALID, "expressions are Python: write \"%s\" for \"%s\"", habits[i][1],
-                             habits[i][0]);
+    for (size_t i = 0; i < COUNT_OF(replacements); i++) {
+        if (string_starts_with(token->start, replacements[i][0])) {
+            return error_set(err, ERROR_INVALID, "expressions are Python: write \"%s\" for \"%s\"", replacements[i][1],
+                             replacements[i][0]);
         }
     }
 

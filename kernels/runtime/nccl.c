@@ -18,7 +18,7 @@ enum {
     OLDEST_VERSION = 21700,
     UNSET = INT_MIN,
     MOST_CTAS = 64,
-    PATIENCE_S = 300 /* For the other ranks, which a first collective connects to. */
+    DEADLINE_S = 300 /* For the other ranks, which a first collective connects to. */
 };
 
 /* ncclResult_t */
@@ -59,7 +59,7 @@ bool nccl_check(const nccl_library *api, int status, const char *function, error
 /* A communicator that does not block queues a call later, and nothing else may go on the stream until it has. */
 static bool await_queued(communicator communicator, int status, const char *function, error *err) {
     bool ok = true;
-    for (double deadline_s = clock_now_s() + PATIENCE_S; ok && status == IN_PROGRESS && clock_now_s() < deadline_s;) {
+    for (double deadline_s = clock_now_s() + DEADLINE_S; ok && status == IN_PROGRESS && clock_now_s() < deadline_s;) {
         sched_yield();
         ok = NCCL(communicator.nccl, err, ncclCommGetAsyncError, communicator.handle, &status);
     }

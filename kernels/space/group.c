@@ -5,10 +5,10 @@
 
 enum {
     MAX_LISTED = 1 << 23,
-    MAX_VERDICTS = 1 << 16,
+    MAX_CACHED_RESULTS = 1 << 16,
 
     /* A unit of effort is a few nanoseconds, so listing gives up after a few seconds. */
-    VERDICT_EFFORT = 1,
+    CLAUSE_EFFORT = 1,
     OPERATION_EFFORT = 2,
     VALUE_EFFORT = 8,
     LEAST_EVALUATION_EFFORT = 64,
@@ -18,9 +18,9 @@ enum {
 };
 
 enum {
-    VERDICT_UNKNOWN,
-    VERDICT_HOLDS,
-    VERDICT_FAILS
+    RESULT_UNKNOWN,
+    RESULT_HOLDS,
+    RESULT_FAILS
 };
 
 typedef struct walk {
@@ -40,8 +40,8 @@ typedef struct walk {
 typedef enum {
     WALK_FINISHED,
     WALK_STOPPED,
-    WALK_TIRED,
-    WALK_REFUSED /* A clause costs more than an expression may. */
+    WALK_OUT_OF_EFFORT,
+    WALK_TOO_COSTLY /* A clause costs more than an expression may. */
 } walk_end;
 
 static size_t value_count(const group *group, size_t parameter) {
@@ -54,13 +54,13 @@ static size_t first_member(parameter_set set) {
 
 static bool clause_holds(walk *walk, const clause *clause) {
     size_t key = 0;
-    for (parameter_set rest = clause->verdicts ? clause->parameters : 0; rest; rest &= rest - 1) {
+    for (parameter_set rest = clause->results ? clause->parameters : 0; rest; rest &= rest - 1) {
         key = key * value_count(walk->group, first_member(rest)) + walk->config.index[first_member(rest)];
     }
-    if (clause->verdicts && clause->verdicts[key] == VERDICT_HOLDS) {
+    if (clause->results && clause->results[key] == RESULT_HOLDS) {
         return true;
     }
-    if (clause->verdicts && clause->verdicts[key] == VERDICT_FAILS && !walk->last_constraint) {
+    if (clause->results && clause->results[key] == RESULT_FAILS && !walk->last_constraint) {
         return false;
     }
 
@@ -70,8 +70,8 @@ static bool clause_holds(walk *walk, const clause *clause) {
         walk->failed_constraint = clause->constraint;
     }
     walk->effort -= MAX(LEAST_EVALUATION_EFFORT, OPERATION_EFFORT * walk->bindings.cost);
-    if (clause->verdicts) {
-        clause->verdicts[key] = holds ? VERDICT_HOLDS : VERDICT_FAILS;
+    if (clause->results) {
+        clause->results[key] = holds ? RESULT_HOLDS : RESULT_FAILS;
     }
     return holds;
 }
@@ -82,12 +82,12 @@ static walk_end descend(walk *walk, size_t depth, size_t next_clause) {
     for (; next_clause < group->clauses.count && group->clauses.items[next_clause].depth == depth; next_clause++) {
         const clause *clause = &group->clauses.items[next_clause];
         bool ignored = walk->last_constraint && clause->constraint > walk->last_constraint;
-        walk->effort -= VERDICT_EFFORT;
+        walk->effort -= CLAUSE_EFFORT;
         if (!ignored && !clause_holds(walk, clause)) {
-            return walk->bindings.cost > EXPR_MAX_COST ? WALK_REFUSED : WALK_FINISHED;
+            return walk->bindings.cost > EXPR_MAX_COST ? WALK_TOO_COSTLY : WALK_FINISHED;
         }
         if (walk->effort < 0) {
-            return WALK_TIRED;
+            return WALK_OUT_OF_EFFORT;
         }
     }
     if (depth == group->width) {
@@ -102,7 +102,7 @@ static walk_end descend(walk *walk, size_t depth, size_t next_clause) {
         walk->config.index[chosen] = (uint16_t)index;
         walk->bindings.slots[SLOT_FIRST_PARAMETER + chosen] = parameter->values[index];
         walk->effort -= VALUE_EFFORT;
-        end = walk->effort < 0 ? WALK_TIRED : descend(walk, depth + 1, next_clause);
+        end = walk->effort < 0 ? WALK_OUT_OF_EFFORT : descend(walk, depth + 1, next_clause);
         index = index + 1 < parameter->value_count ? index + 1 : 0;
     }
     return end;
@@ -133,15 +133,15 @@ static size_t choose_next(parameter_set remaining, const clause *clauses, size_t
 
 static bool add_clause(group *group, clause added, error *err) {
     size_t combinations = 1;
-    for (parameter_set rest = added.parameters; rest && combinations <= MAX_VERDICTS; rest &= rest - 1) {
+    for (parameter_set rest = added.parameters; rest && combinations <= MAX_CACHED_RESULTS; rest &= rest - 1) {
         combinations *= value_count(group, first_member(rest));
     }
     added.depth = group->width;
     if (!array_push(&group->clauses, added, err)) {
         return false;
     }
-    group->clauses.items[group->clauses.count - 1].verdicts =
-        combinations <= MAX_VERDICTS ? calloc(combinations, 1) : NULL;
+    group->clauses.items[group->clauses.count - 1].results =
+        combinations <= MAX_CACHED_RESULTS ? calloc(combinations, 1) : NULL;
     return true;
 }
 
@@ -182,21 +182,22 @@ static bool leaves_none(const group *group, const constraint *last, walk *attemp
 /* Blames the first constraint that leaves nothing of what those before it allow, which bisection finds. */
 static bool explain_emptiness(group *group, error *err) {
     const family *family = group->problem->family;
-    const constraint *culprit = family->constraints + family->constraint_count - 1;
+    const constraint *emptied_by = family->constraints + family->constraint_count - 1;
     walk attempt;
-    for (const constraint *first = family->constraints; first < culprit;) {
-        const constraint *middle = first + (culprit - first) / 2;
+    for (const constraint *first = family->constraints; first < emptied_by;) {
+        const constraint *middle = first + (emptied_by - first) / 2;
         if (leaves_none(group, middle, &attempt)) {
-            culprit = middle;
+            emptied_by = middle;
         } else {
             first = middle + 1;
         }
     }
 
-    group->culprit = culprit;
-    bool broken = leaves_none(group, culprit, &attempt) && attempt.failed_constraint == culprit;
-    return error_set(err, ERROR_INVALID, "no configuration is legal: the constraint \"%.400s\" %s%s", culprit->source,
-                     broken ? "cannot be evaluated: " : "leaves none", broken ? attempt.failure.message : "");
+    group->emptied_by = emptied_by;
+    bool broken = leaves_none(group, emptied_by, &attempt) && attempt.failed_constraint == emptied_by;
+    return error_set(err, ERROR_INVALID, "no configuration is legal: the constraint \"%.400s\" %s%s",
+                     emptied_by->source, broken ? "cannot be evaluated: " : "leaves none",
+                     broken ? attempt.failure.message : "");
 }
 
 bool group_build(group *group, const problem *problem, parameter_set members, const clause *clauses,
@@ -209,7 +210,7 @@ bool group_build(group *group, const problem *problem, parameter_set members, co
     walk listing = {
         .group = group, .found = keep_code, .context = group, .room = MIN(*room, MAX_LISTED), .effort = LISTING_EFFORT};
     walk_end end = walk_run(&listing);
-    if (end == WALK_REFUSED) {
+    if (end == WALK_TOO_COSTLY) {
         *err = listing.failure;
         return error_prefix(err, "the constraint \"%.400s\"", listing.failed_constraint->source);
     }
@@ -226,7 +227,7 @@ bool group_build(group *group, const problem *problem, parameter_set members, co
 
 void group_free(group *group) {
     for (size_t i = 0; i < group->clauses.count; i++) {
-        free(group->clauses.items[i].verdicts);
+        free(group->clauses.items[i].results);
     }
     free(group->clauses.items);
     free(group->codes.items);

@@ -14,7 +14,7 @@ typedef struct {
     const constraint *constraint;
     parameter_set parameters; /* Those with more than one value. */
     size_t depth;             /* How many of its group's parameters are chosen when it can be asked. */
-    uint8_t *verdicts;        /* What it said for each combination of its parameters, if those are few. */
+    uint8_t *results;         /* Cached, for each combination of its parameters, if those are few. */
 } clause;
 
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
 
     /* The legal combinations, as numbers whose digits are value positions. There are none if there are too many. */
     ARRAY(uint64_t) codes;
-    const constraint *culprit; /* If no combination is legal, the first constraint with which none is. */
+    const constraint *emptied_by; /* If no combination is legal, the first constraint with which none is. */
 } group;
 
 /*

@@ -51,8 +51,8 @@ static parameter_set next_group(parameter_set remaining, const clause_list *clau
 }
 
 /* An earlier constraint may empty a later group, and is then the one to blame. So only the earlier ones go on. */
-static void drop_clauses_from(const constraint *culprit, clause_list *clauses) {
-    while (clauses->count > 0 && clauses->items[clauses->count - 1].constraint >= culprit) {
+static void drop_clauses_from(const constraint *emptied_by, clause_list *clauses) {
+    while (clauses->count > 0 && clauses->items[clauses->count - 1].constraint >= emptied_by) {
         clauses->count--;
     }
 }
@@ -77,11 +77,11 @@ static bool build_groups(space *space, error *err) {
     parameter_set members = 0;
     do {
         group *group = &space->groups[space->group_count++];
-        ok = ok &&
-             (group_build(group, &space->problem, members, clauses.items, clauses.count, &room, err) || group->culprit);
-        if (group->culprit) {
+        ok = ok && (group_build(group, &space->problem, members, clauses.items, clauses.count, &room, err) ||
+                    group->emptied_by);
+        if (group->emptied_by) {
             is_empty = true;
-            drop_clauses_from(group->culprit, &clauses);
+            drop_clauses_from(group->emptied_by, &clauses);
         }
         if (__builtin_mul_overflow(space->size, group->codes.count, &space->size)) {
             space->size = 0;

@@ -14,9 +14,9 @@ typedef struct {
     rank_process own;
     rank_program *program;
     rank_exchange *board;
-} casting;
+} rank_task;
 
-static bool play(casting *part, error *err) {
+static bool run_rank(rank_task *part, error *err) {
     rank_process *own = &part->own;
     communicator shared = {0};
     rank_group *all = NULL;
@@ -36,7 +36,7 @@ static bool play(casting *part, error *err) {
 /* A rank stays until it is killed, since the others may still need its end of the communicator. */
 static void serve(int channel, void *context) {
     error reply = {0};
-    if (play(context, &reply)) {
+    if (run_rank(context, &reply)) {
         reply.code = ERROR_NONE;
     }
     channel_send(channel, &reply, sizeof reply);
@@ -72,7 +72,7 @@ void assert_ranks_succeed(int world, rank_program *program, const void *context)
     error err;
     bool ok = true;
     for (int rank = 0; ok && rank < world; rank++) {
-        casting part = {{.rank = rank, .world = world, .context = context}, program, board};
+        rank_task part = {{.rank = rank, .world = world, .context = context}, program, board};
         ok = worker_start(&workers[rank], serve, &part, &err);
     }
     ok = ok && await_all(workers, world, &err);

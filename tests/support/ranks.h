@@ -1,4 +1,4 @@
-/* Plays an application that has several ranks: a process each, all on the first GPU, with a communicator. */
+/* Stands in for an application that has several ranks: a process each, all on the first GPU, with a communicator. */
 #ifndef TESTS_SUPPORT_RANKS_H
 #define TESTS_SUPPORT_RANKS_H
 

@@ -48,7 +48,7 @@ static bool reports_settings(const rank_process *own, error *err) {
            error_set(err, ERROR_INVALID, "the plan is %s", json);
 }
 
-static bool play(const rank_process *own, error *err) {
+static bool run_one_rank(const rank_process *own, error *err) {
     rank_process unconnected = *own;
     unconnected.communicator = NULL;
     return gathers(own, "", (int[]){2, 2, 2}, err) && gathers(own, ",counts=(4,0,2)", (int[]){4, 0, 2}, err) &&
@@ -68,7 +68,7 @@ static void each_rank_runs_its_part_and_mistakes_are_refused(void **state) {
 #ifndef ON_REAL_GPU
     load_test_driver();
 #endif
-    assert_ranks_succeed(WORLD, play, write_family(gather_manifest));
+    assert_ranks_succeed(WORLD, run_one_rank, write_family(gather_manifest));
 }
 
 static void a_communicator_that_does_not_block_is_waited_for(void **state) {
@@ -80,7 +80,7 @@ static void a_communicator_that_does_not_block_is_waited_for(void **state) {
     load_test_driver();
     setenv("TEST_DRIVER_NCCL_SAYS", "7", true);
 #endif
-    assert_ranks_succeed(WORLD, play, write_family(gather_manifest));
+    assert_ranks_succeed(WORLD, run_one_rank, write_family(gather_manifest));
 }
 
 int main(void) {
