@@ -1,11 +1,22 @@
 #include "api/c/call.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
+#include "api/c/scratch.h"
 #include "base/chars.h"
 #include "kernels/runtime/operands.h"
+
+_Static_assert(TUNER_SCRATCH_ALIGNMENT == PLAN_SCRATCH_ALIGNMENT, "tuner.h promises the planner's alignment");
+
+/* A call that has been checked. */
+typedef struct {
+    tuner_plan *prepared;
+    const tuner_call *given;
+    CUdeviceptr buffers[PLAN_MAX_BUFFERS];
+    value scalars[FAMILY_MAX_SCALARS];
+    context_scope scope;
+} checked_call;
 
 static bool check_version(const tuner_call *call, error *err) {
     if (call->size < sizeof *call || call->size > 16 * sizeof *call) {
@@ -19,7 +30,7 @@ static bool check_version(const tuner_call *call, error *err) {
 }
 
 static bool check_scratch(const tuner_plan *prepared, const tuner_call *call, error *err) {
-    size_t needed = prepared->plan->scratch_bytes;
+    size_t needed = prepared->best->plan->scratch_bytes;
     if (call->scratch && call->scratch_bytes < needed) {
         return error_set(err, ERROR_INVALID, "it needs %zu bytes of scratch, not %zu", needed, call->scratch_bytes);
     }
@@ -31,7 +42,7 @@ static communicator communicator_of(const tuner_plan *prepared, const tuner_call
 }
 
 static bool check_communicator(const tuner_plan *prepared, const tuner_call *call, error *err) {
-    const plan *plan = prepared->plan;
+    const plan *plan = prepared->best->plan;
     if (plan->communicates && !call->communicator) {
         return error_set(err, ERROR_INVALID, "a plan for %d ranks needs the call's communicator", plan->world);
     }
@@ -60,29 +71,39 @@ static bool read_scalar(const family *family, const tuner_scalar *given, value *
 
 static bool read_scalars(const family *family, const tuner_call *call, value *scalars, error *err) {
     memcpy(scalars, family->scalars, family->scalar_count * sizeof *scalars);
-    bool ok = call->scalars || call->scalar_count == 0 || error_set(err, ERROR_INVALID, "the scalars are NULL");
-    for (size_t i = 0; ok && i < call->scalar_count; i++) {
-        ok = read_scalar(family, &call->scalars[i], scalars, err);
+    if (!call->scalars && call->scalar_count > 0) {
+        return error_set(err, ERROR_INVALID, "the scalars are NULL");
     }
-    return ok;
+    for (size_t i = 0; i < call->scalar_count; i++) {
+        TRY(read_scalar(family, &call->scalars[i], scalars, err));
+    }
+    return true;
+}
+
+static bool check_call(checked_call *call, error *err) {
+    const tuner_plan *prepared = call->prepared;
+    const tuner_call *given = call->given;
+    TRY(check_version(given, err));
+    TRY(operands_place(prepared->best->plan, given->buffers, given->buffer_count, call->buffers, err));
+    TRY(check_scratch(prepared, given, err));
+    TRY(check_communicator(prepared, given, err));
+    return read_scalars(prepared->problem.family, given, call->scalars, err);
 }
 
 /* Scalars reach nothing but arguments, so the new plan has the steps and the kernels of the old. */
-static bool apply_scalars(const tuner_plan *prepared, workspace *workspace, const value *scalars, error *err) {
-    const family *original = prepared->problem.family;
-    if (values_are_identical(scalars, workspace->plan ? workspace->scalars : original->scalars,
-                             original->scalar_count)) {
+static bool apply_scalars(const checked_call *call, const variant *variant, workspace *workspace, error *err) {
+    const family *original = call->prepared->problem.family;
+    size_t count = original->scalar_count;
+    if (values_are_identical(call->scalars, workspace->plan ? workspace->scalars : original->scalars, count)) {
         return true;
     }
 
     family varied = *original;
-    memcpy(varied.scalars, scalars, varied.scalar_count * sizeof *scalars);
-    problem problem = prepared->problem;
+    memcpy(varied.scalars, call->scalars, count * sizeof(value));
+    problem problem = call->prepared->problem;
     problem.family = &varied;
-    plan *rebuilt = plan_build(&problem, &prepared->config, &varied.steps, err);
-    if (!rebuilt) {
-        return false;
-    }
+    plan *rebuilt = plan_build(&problem, &variant->config, &varied.steps, err);
+    TRY(rebuilt);
 
     rebuilt->family = original;
     executable_replace_plan(workspace->executable, rebuilt);
@@ -91,80 +112,140 @@ static bool apply_scalars(const tuner_plan *prepared, workspace *workspace, cons
     }
     plan_free(workspace->plan);
     workspace->plan = rebuilt;
-    memcpy(workspace->scalars, scalars, varied.scalar_count * sizeof *scalars);
+    memcpy(workspace->scalars, call->scalars, count * sizeof(value));
     return true;
 }
 
 /* It is cleared on the library's own stream, so that a graph does not clear it again at each launch. */
-static bool allocate_scratch(const tuner_plan *prepared, workspace *workspace, visit *visit, error *err) {
-    const device *device = &prepared->context->device;
-    if (!visit_relax(visit, err) || !device_allocate(device, prepared->plan->scratch_bytes, &workspace->scratch, err)) {
-        return false;
-    }
-    bool ok = device_set(device, workspace->scratch, 0, prepared->plan->zeroed_bytes, err) && device_wait(device, err);
-    workspace->spoilt = !ok;
-    return ok;
+static bool keep_scratch(context *context, const plan *plan, workspace *workspace, error *err) {
+    TRY(scratch_keep(context, plan->scratch_bytes, &workspace->scratch, err));
+    workspace->needs_clearing = true;
+    TRY(device_set(&context->device, workspace->scratch, 0, plan->zeroed_bytes, err));
+    TRY(device_wait(&context->device, err));
+    workspace->needs_clearing = false;
+    return true;
 }
 
-static bool enqueue_steps(const tuner_plan *prepared, workspace *workspace, const CUdeviceptr *addresses,
-                          CUstream stream, visit *visit, error *err) {
-    if (!prepared->runs_as_graph || workspace->is_captured) {
-        return executable_enqueue(workspace->executable, addresses, stream, err);
+/* A graph needs a block that stays where it is, whatever the budget says. */
+static bool provide_scratch(checked_call *call, const plan *plan, workspace *workspace, CUdeviceptr *borrowed,
+                            error *err) {
+    context *context = call->prepared->context;
+    TRY(context_allow_allocation(&call->scope, err));
+    if (workspace->owner.graph) {
+        variants_make_room(context, plan->scratch_bytes);
+    } else if (!scratch_fits_budget(context, plan->scratch_bytes)) {
+        return scratch_borrow(context, plan->scratch_bytes, call->given->stream, borrowed, err);
     }
-    if (!visit_relax(visit, err)) {
-        return false;
+    return keep_scratch(context, plan, workspace, err);
+}
+
+static bool enqueue_steps(checked_call *call, const variant *variant, workspace *workspace, error *err) {
+    CUstream stream = call->given->stream;
+    if (!variant->runs_as_graph || workspace->owner.graph) {
+        executable_connect(workspace->executable, communicator_of(call->prepared, call->given));
+        return executable_enqueue(workspace->executable, call->buffers, stream, err);
     }
+
+    TRY(context_allow_allocation(&call->scope, err));
     if (!workspace->graph) {
-        workspace->graph = graph_build(executable_loaded(workspace->executable), addresses, err);
+        TRY(workspace->graph = graph_build(executable_loaded(workspace->executable), call->buffers, err));
     }
-    return workspace->graph && graph_launch(workspace->graph, addresses, stream, err);
+    return graph_launch(workspace->graph, call->buffers, stream, err);
 }
 
-static bool enqueue(const tuner_plan *prepared, const tuner_call *call, workspace *workspace, CUdeviceptr *addresses,
-                    visit *visit, error *err) {
-    const plan *layout = prepared->plan;
-    CUdeviceptr scratch = call->scratch ? (CUdeviceptr)call->scratch : workspace->scratch;
-    scratch_place(layout, scratch, addresses);
+static bool enqueue_on_scratch(checked_call *call, const variant *variant, workspace *workspace, CUdeviceptr scratch,
+                               bool needs_clearing, error *err) {
+    const plan *plan = variant->plan;
+    scratch_place(plan, scratch, call->buffers);
+    if (needs_clearing && plan->zeroed_bytes > 0) {
+        TRY(CUDA(call->scope.cuda, err, cuMemsetD8Async, scratch, 0, plan->zeroed_bytes, call->given->stream));
+    }
+    return enqueue_steps(call, variant, workspace, err);
+}
 
-    executable_connect(workspace->executable, communicator_of(prepared, call));
-    bool fit = layout->zeroed_bytes == 0 || (call->scratch ? call->flags & TUNER_SCRATCH_KEPT : !workspace->spoilt);
-    const cuda_driver *cuda = &prepared->context->device.cuda;
-    bool ok = (fit || CUDA(cuda, err, cuMemsetD8Async, scratch, 0, layout->zeroed_bytes, call->stream)) &&
-              enqueue_steps(prepared, workspace, addresses, call->stream, visit, err);
-    workspace->spoilt = call->scratch ? workspace->spoilt : !ok;
+static bool run_in_workspace(checked_call *call, const variant *variant, workspace *workspace, error *err) {
+    const tuner_call *given = call->given;
+    TRY(apply_scalars(call, variant, workspace, err));
+
+    /* The caller's scratch is sized for the best answer, and kept as that one leaves it. */
+    if (given->scratch && variant == call->prepared->best) {
+        return enqueue_on_scratch(call, variant, workspace, (CUdeviceptr)given->scratch,
+                                  !(given->flags & TUNER_SCRATCH_KEPT), err);
+    }
+
+    CUdeviceptr borrowed = 0;
+    TRY(workspace->scratch || variant->plan->scratch_bytes == 0 ||
+        provide_scratch(call, variant->plan, workspace, &borrowed, err));
+    bool ok = enqueue_on_scratch(call, variant, workspace, borrowed ? borrowed : workspace->scratch,
+                                 borrowed || workspace->needs_clearing, err);
+    workspace->needs_clearing = !ok;
+    scratch_give_back(variant->context, borrowed, given->stream);
     return ok;
 }
 
-static bool run_in_context(const tuner_plan *prepared, const tuner_call *call, CUdeviceptr *addresses,
-                           const value *scalars, visit *visit, error *err) {
-    const family *family = prepared->problem.family;
-    if (prepared->is_stateless && values_are_identical(scalars, family->scalars, family->scalar_count)) {
-        return executable_enqueue(prepared->executable, addresses, call->stream, err);
+static bool run_loaded(checked_call *call, const variant *variant, error *err) {
+    const family *family = call->prepared->problem.family;
+    CUstream stream = call->given->stream;
+    workspace_owner owner;
+    TRY(workspace_find_owner(call->scope.cuda, stream, &owner, err));
+    if (variant->is_stateless && !owner.graph &&
+        values_are_identical(call->scalars, family->scalars, family->scalar_count)) {
+        return executable_enqueue(variant->executable, call->buffers, stream, err);
     }
 
-    workspace *workspace = workspaces_take(prepared->workspaces, call->stream, visit, err);
-    if (!workspace) {
-        return false;
-    }
-    bool has_scratch = call->scratch || workspace->scratch || prepared->plan->scratch_bytes == 0;
-    bool ok = apply_scalars(prepared, workspace, scalars, err) &&
-              (has_scratch || allocate_scratch(prepared, workspace, visit, err)) &&
-              enqueue(prepared, call, workspace, addresses, visit, err);
+    workspace *workspace = workspaces_take(variant->workspaces, owner, stream, &call->scope, err);
+    TRY(workspace);
+    bool ok = run_in_workspace(call, variant, workspace, err);
     error later;
-    return workspace_give_back(prepared->workspaces, workspace, call->stream, ok ? err : &later) && ok;
+    return workspace_give_back(variant->workspaces, workspace, stream, ok ? err : &later) && ok;
 }
 
-bool call_run(const tuner_plan *prepared, const tuner_call *call, error *err) {
-    const family *family = prepared->problem.family;
-    CUdeviceptr addresses[FAMILY_MAX_BUFFERS] = {0};
-    value scalars[FAMILY_MAX_SCALARS];
-    visit visit = {0};
+typedef enum {
+    ATTEMPT_QUEUED,
+    ATTEMPT_DECLINED, /* It has touched no buffer, so the next answer may try. */
+    ATTEMPT_FAILED
+} attempt;
 
-    bool ok = check_version(call, err) &&
-              operands_place(prepared->plan, call->buffers, call->buffer_count, addresses, err) &&
-              check_scratch(prepared, call, err) && check_communicator(prepared, call, err) &&
-              read_scalars(family, call, scalars, err) && visit_begin(prepared->context, &visit, err) &&
-              run_in_context(prepared, call, addresses, scalars, &visit, err);
-    visit_end(&visit);
-    return ok || error_prefix(err, "%s", family->name);
+static attempt try_variant(checked_call *call, variant *variant, error *err) {
+    if (!operands_check_alignments(variant->plan, variant->alignments, call->buffers, err)) {
+        return ATTEMPT_DECLINED;
+    }
+    if (!variant_hold(variant, &call->scope, err)) {
+        variant->is_unusable = variant != call->prepared->best && failure_is_variants(err);
+        return failure_is_variants(err) ? ATTEMPT_DECLINED : ATTEMPT_FAILED;
+    }
+
+    bool ok = run_loaded(call, variant, err);
+    variant_release(variant);
+    if (ok) {
+        return ATTEMPT_QUEUED;
+    }
+    return err->code == ERROR_LIMIT && variant->plan->steps.count == 1 ? ATTEMPT_DECLINED : ATTEMPT_FAILED;
+}
+
+/* When every answer declines, the error is that of the best. */
+static bool run_first_that_can(checked_call *call, error *err) {
+    variant *candidate = call->prepared->best;
+    attempt outcome = try_variant(call, candidate, err);
+    while (outcome == ATTEMPT_DECLINED && (candidate = prepared_next_answer(call->prepared, candidate))) {
+        error why;
+        outcome = candidate->is_unusable ? ATTEMPT_DECLINED : try_variant(call, candidate, &why);
+        if (outcome == ATTEMPT_FAILED) {
+            *err = why;
+        }
+    }
+    return outcome == ATTEMPT_QUEUED;
+}
+
+bool call_run(tuner_plan *prepared, const tuner_call *given, error *err) {
+    checked_call call; /* Not cleared, for speed. */
+    call.prepared = prepared;
+    call.given = given;
+
+    bool ok = check_call(&call, err);
+    if (ok) {
+        ok = context_enter(prepared->context, &call.scope, err) && run_first_that_can(&call, err);
+        context_leave(&call.scope);
+    }
+    return ok || error_prefix(err, "%s", prepared->problem.family->name);
 }

@@ -1,47 +1,54 @@
 #include "api/c/context.h"
 
+#include <stdlib.h>
+
 bool context_identify(const cuda_driver *cuda, int ordinal, context *result, error *err) {
-    *result = (context){.device.cuda = *cuda};
+    *result = (context){.device.cuda = *cuda, .lock = PTHREAD_MUTEX_INITIALIZER};
     device *device = &result->device;
 
-    bool ok = false;
     if (ordinal >= 0) {
-        ok = device_find(cuda, ordinal, &device->handle, err) &&
-             CUDA(cuda, err, cuDevicePrimaryCtxRetain, &device->context, device->handle);
-        result->retained = ok;
+        TRY(device_find(cuda, ordinal, &device->handle, err));
+        TRY(CUDA(cuda, err, cuDevicePrimaryCtxRetain, &device->context, device->handle));
+        result->retained = true;
     } else {
-        ok = CUDA(cuda, err, cuCtxGetCurrent, &device->context) &&
-             (device->context ||
-              error_set(err, ERROR_INVALID,
-                        "this thread has no CUDA context; call cudaSetDevice first, or give the option device=0")) &&
-             CUDA(cuda, err, cuCtxGetDevice, &device->handle);
+        TRY(CUDA(cuda, err, cuCtxGetCurrent, &device->context));
+        if (!device->context) {
+            return error_set(err, ERROR_INVALID,
+                             "this thread has no CUDA context; call cudaSetDevice first, or give the option device=0");
+        }
+        TRY(CUDA(cuda, err, cuCtxGetDevice, &device->handle));
     }
-    return ok && CUDA(cuda, err, cuCtxGetId, device->context, &result->id);
+    return CUDA(cuda, err, cuCtxGetId, device->context, &result->id);
 }
 
 bool context_complete(context *context, error *err) {
     device *device = &context->device;
-    visit visit;
-    bool ok = visit_begin(context, &visit, err) && visit_relax(&visit, err) &&
-              device_describe(&device->cuda, device->handle, &device->environment, err) &&
+    gpu_model *gpu = &device->environment.gpu;
+    TRY(device_describe(&device->cuda, device->handle, &device->environment, err));
+    gpu->sm_count = cuda_context_sm_count(&device->cuda, device->context, gpu->sm_count);
+
+    context_scope scope;
+    bool ok = context_enter(context, &scope, err) && context_allow_allocation(&scope, err) &&
               CUDA(&device->cuda, err, cuStreamCreate, &device->stream, CU_STREAM_NON_BLOCKING);
-    visit_end(&visit);
+    context_leave(&scope);
     return ok;
 }
 
 void context_release(context *context) {
+    if (context->pool) {
+        context->device.cuda.cuMemPoolDestroy(context->pool);
+    }
+    free(context->loaded.items);
     context->device.context = context->retained ? context->device.context : NULL;
     device_close(&context->device);
 }
 
-bool visit_begin(const context *context, visit *result, error *err) {
+bool context_enter(const context *context, context_scope *result, error *err) {
     const cuda_driver *cuda = &context->device.cuda;
-    *result = (visit){.cuda = cuda, .mode = CU_STREAM_CAPTURE_MODE_RELAXED};
+    *result = (context_scope){.cuda = cuda, .mode = CU_STREAM_CAPTURE_MODE_RELAXED};
 
     CUcontext current = NULL;
-    if (!CUDA(cuda, err, cuCtxGetCurrent, &current)) {
-        return false;
-    }
+    TRY(CUDA(cuda, err, cuCtxGetCurrent, &current));
     if (current == context->device.context) {
         return true;
     }
@@ -49,16 +56,16 @@ bool visit_begin(const context *context, visit *result, error *err) {
     return result->pushed;
 }
 
-bool visit_relax(visit *visit, error *err) {
-    visit->relaxed = visit->relaxed || CUDA(visit->cuda, err, cuThreadExchangeStreamCaptureMode, &visit->mode);
-    return visit->relaxed;
+bool context_allow_allocation(context_scope *scope, error *err) {
+    scope->relaxed = scope->relaxed || CUDA(scope->cuda, err, cuThreadExchangeStreamCaptureMode, &scope->mode);
+    return scope->relaxed;
 }
 
-void visit_end(visit *visit) {
-    if (visit->relaxed) {
-        visit->cuda->cuThreadExchangeStreamCaptureMode(&visit->mode);
+void context_leave(context_scope *scope) {
+    if (scope->relaxed) {
+        scope->cuda->cuThreadExchangeStreamCaptureMode(&scope->mode);
     }
-    if (visit->pushed) {
-        visit->cuda->cuCtxPopCurrent(&(CUcontext){NULL});
+    if (scope->pushed) {
+        scope->cuda->cuCtxPopCurrent(&(CUcontext){NULL});
     }
 }

@@ -14,3 +14,8 @@ TUNER_0.1 {
     local:
         *;
 };
+
+TUNER_0.2 {
+    global:
+        tuner_element_types;
+} TUNER_0.1;

@@ -7,25 +7,23 @@
 #include <sys/stat.h>
 
 #include "base/chars.h"
+#include "base/map.h"
 #include "db/import/import.h"
 #include "db/store/families.h"
+#include "kernels/model/config.h"
 
 #define DATABASE_OPENING "SQLite format 3"
 
-typedef family_index *family_index_reader(store *store, const char *name_or_path, const gpu_list *gpus, error *err);
-
-typedef struct {
-    const char *name_or_path;
-    family_index_reader *read;
-    family_index *index;
-} entry;
+enum {
+    /* Reading one shape costs the same in any database, and reading all pays off only over many questions. */
+    MAX_SHAPES_READ_SINGLY = 64
+};
 
 struct family_cache {
     pthread_mutex_t lock;
     char *database; /* Its absolute path; or NULL, and the results are in memory. */
     store *in_memory;
-    arena names;
-    ARRAY(entry) entries;
+    map by_name[2]; /* Of cached_family: as it was found, and with its sources. */
 };
 
 static bool is_database(FILE *in) {
@@ -76,10 +74,7 @@ static bool take_store(family_cache *families, store *store, error *err) {
 
 family_cache *family_cache_open(const char *path, error *err) {
     family_cache *result = malloc(sizeof *result);
-    if (!result) {
-        error_out_of_memory(err);
-        return NULL;
-    }
+    TRY_OR(result || error_out_of_memory(err), return NULL);
     *result = (family_cache){.lock = PTHREAD_MUTEX_INITIALIZER};
     store *store = open_store(path, err);
     if (!store || !take_store(result, store, err)) {
@@ -89,76 +84,124 @@ family_cache *family_cache_open(const char *path, error *err) {
     return result;
 }
 
+static void cached_family_free(cached_family *cached) {
+    family_index_free(cached->index);
+    family_free(cached->family);
+    free(cached);
+}
+
 void family_cache_close(family_cache *families) {
     if (!families) {
         return;
     }
-    for (size_t i = 0; i < families->entries.count; i++) {
-        family_index_free(families->entries.items[i].index);
+    for (size_t i = 0; i < COUNT_OF(families->by_name); i++) {
+        for (map_entry *at = families->by_name[i].entries; at; at = map_next(at)) {
+            cached_family_free(map_value(at));
+        }
+        map_free(&families->by_name[i]);
     }
-    free(families->entries.items);
-    arena_free(&families->names);
     store_close(families->in_memory);
     free(families->database);
     free(families);
 }
 
-static family_index *read_stored(store *store, const char *name_or_path, const gpu_list *gpus, error *err) {
-    if (string_is_identifier(name_or_path)) {
-        return family_index_load(store, name_or_path, gpus, err);
-    }
-
-    family *given = catalog_open(name_or_path, err);
-    family_index *stored = given ? family_index_load(store, given->name, gpus, err) : NULL;
-    if (given && !stored && err->code == ERROR_NOT_FOUND) {
-        return family_index_build(store, given, gpus, err);
-    }
-    family_free(given);
-    return stored;
+static store *begin_reading(const family_cache *families, error *err) {
+    return families->database ? open_store(families->database, err) : families->in_memory;
 }
 
-static family_index *read_installed(store *store, const char *name_or_path, const gpu_list *gpus, error *err) {
-    family *installed = families_open_sources(store, name_or_path, err);
-    return installed ? family_index_build(store, installed, gpus, err) : NULL;
-}
-
-static const family_index *find_or_read(family_cache *families, const char *name_or_path, family_index_reader *read,
-                                        error *err) {
-    for (size_t i = 0; i < families->entries.count; i++) {
-        const entry *known = &families->entries.items[i];
-        if (known->read == read && string_equal(known->name_or_path, name_or_path)) {
-            return known->index;
-        }
-    }
-
-    gpu_list gpus = {0};
-    entry added = {.read = read};
-    store *store = families->database ? open_store(families->database, err) : families->in_memory;
-    bool ok = store && gpus_load(store, &gpus, err) && (added.index = read(store, name_or_path, &gpus, err)) &&
-              (added.name_or_path = arena_string(&families->names, name_or_path, err)) &&
-              array_push(&families->entries, added, err);
-    free(gpus.items);
+static void end_reading(const family_cache *families, store *store) {
     if (families->database) {
         store_close(store);
     }
-    if (!ok) {
-        family_index_free(added.index);
-    }
-    return ok ? added.index : NULL;
 }
 
-static const family_index *take(family_cache *families, const char *name_or_path, family_index_reader *read,
-                                error *err) {
+static cached_family *read_family(family_cache *families, const char *name_or_path, bool needs_sources, error *err) {
+    cached_family *added = calloc(1, sizeof *added);
+    TRY_OR(added || error_out_of_memory(err), return NULL);
+    added->cache = families;
+
+    store *store = begin_reading(families, err);
+    added->family = store ? (needs_sources ? families_open_sources : families_open)(store, name_or_path, err) : NULL;
+    end_reading(families, store);
+
+    if (!added->family || !map_put(&families->by_name[needs_sources], name_or_path, strlen(name_or_path), added, err)) {
+        cached_family_free(added);
+        return NULL;
+    }
+    return added;
+}
+
+cached_family *family_cache_get(family_cache *families, const char *name_or_path, bool needs_sources, error *err) {
     pthread_mutex_lock(&families->lock);
-    const family_index *found = find_or_read(families, name_or_path, read, err);
+    cached_family *found = map_get(&families->by_name[needs_sources], name_or_path, strlen(name_or_path));
+    found = found ? found : read_family(families, name_or_path, needs_sources, err);
     pthread_mutex_unlock(&families->lock);
     return found;
 }
 
-const family_index *family_cache_for_lookup(family_cache *families, const char *name_or_path, error *err) {
-    return take(families, name_or_path, read_stored, err);
+/* Of one shape, or with NULL of all. The cache is locked. */
+static family_index *read_index(const cached_family *cached, const shape *only, error *err) {
+    gpu_list gpus = {0};
+    store *store = begin_reading(cached->cache, err);
+    bool has_gpus = store && gpus_load(store, &gpus, err);
+    family_index *index = has_gpus ? family_index_borrowing(store, cached->family, &gpus, only, err) : NULL;
+    end_reading(cached->cache, store);
+    free(gpus.items);
+    return index;
 }
 
-const family_index *family_cache_for_run(family_cache *families, const char *name_or_path, error *err) {
-    return take(families, name_or_path, read_installed, err);
+static void copy_answer(const answer *found, found_answer *result) {
+    result->config = found->ranking->choices[found->choice];
+    for (size_t i = 0; i < found->ranking->family->buffer_count; i++) {
+        result->alignments[i] = (uint16_t)found->alignments[i];
+    }
+    result->has_tested_alignments = tuner_alignments_are_tested(found->alignments);
+    text_truncate(&result->json, 0);
+    answer_append_json(found, &result->json);
+}
+
+static bool find_exact(const cached_family *cached, const query *query, found_answer *result) {
+    error ignored; /* Reading all results will meet it again. */
+    answer found;
+    family_index *index = read_index(cached, &query->shape, &ignored);
+    bool is_exact = index && answer_find(index, query, &found, &ignored) && found.match == TUNER_MATCH_EXACT;
+    if (is_exact) {
+        copy_answer(&found, result);
+    }
+    family_index_free(index);
+    return is_exact;
+}
+
+static bool is_among(const config *wanted, const config *configs, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (config_equal(wanted, &configs[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool family_cache_answer(cached_family *cached, const query *asked, const config *tried, size_t tried_count,
+                         found_answer *result, error *err) {
+    pthread_mutex_lock(&cached->cache->lock);
+    bool reads_one_shape = !cached->index && tried_count == 0 && cached->shapes_read++ < MAX_SHAPES_READ_SINGLY;
+    bool is_exact = reads_one_shape && find_exact(cached, asked, result);
+    if (!is_exact && !cached->index) {
+        cached->index = read_index(cached, NULL, err);
+    }
+    const family_index *index = cached->index;
+    pthread_mutex_unlock(&cached->cache->lock);
+    if (is_exact || !index) {
+        return is_exact;
+    }
+
+    query narrowed = *asked;
+    answer found;
+    TRY(answer_find(index, &narrowed, &found, err));
+    while (is_among(&found.ranking->choices[found.choice], tried, tried_count)) {
+        tuner_refuse(&narrowed.needs, (int64_t)found.choice);
+        TRY(answer_find(index, &narrowed, &found, err));
+    }
+    copy_answer(&found, result);
+    return true;
 }

@@ -1,8 +1,8 @@
-/* The families of one database or export, each read when first asked for. Threads may share it. */
+/* The families of one database or export, each read when first asked for, and their answers. Threads may share it. */
 #ifndef API_C_FAMILY_CACHE_H
 #define API_C_FAMILY_CACHE_H
 
-#include "db/lookup/family_index.h"
+#include "db/lookup/answer.h"
 
 typedef struct family_cache family_cache;
 
@@ -10,10 +10,28 @@ typedef struct family_cache family_cache;
 family_cache *family_cache_open(const char *path, error *err);
 void family_cache_close(family_cache *families);
 
-/* By the stored manifest, as at every other door. The result lives as long as the family cache. */
-const family_index *family_cache_for_lookup(family_cache *families, const char *name_or_path, error *err);
+typedef struct {
+    family *family;
 
-/* By the installed manifest, which alone comes with sources. */
-const family_index *family_cache_for_run(family_cache *families, const char *name_or_path, error *err);
+    /* For family_cache.c. */
+    family_cache *cache;
+    family_index *index; /* Of all its results, once that is worth reading. */
+    size_t shapes_read;
+} cached_family;
+
+/* With its sources if they are at hand, and else as it is stored. The result lives as long as the cache. */
+cached_family *family_cache_get(family_cache *families, const char *name_or_path, bool needs_sources, error *err);
+
+/* Start from {0}, and free its text. */
+typedef struct {
+    config config;
+    uint16_t alignments[FAMILY_MAX_BUFFERS];
+    bool has_tested_alignments;
+    text json;
+} found_answer;
+
+/* The first answer that is none of the configurations already `tried`. With none, it is ERROR_NOT_FOUND. */
+bool family_cache_answer(cached_family *cached, const query *asked, const config *tried, size_t tried_count,
+                         found_answer *result, error *err);
 
 #endif

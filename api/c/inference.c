@@ -22,11 +22,11 @@ typedef struct {
     input inputs[FAMILY_MAX_BUFFERS];
     size_t input_count;
     shape_builder known;
-} puzzle;
+} inference;
 
 /* An attempt with one combination of choices. */
 typedef struct attempt {
-    const puzzle *puzzle;
+    const inference *inference;
     shape_builder shape;
     bindings bindings;
     slot_set unknown;
@@ -44,22 +44,22 @@ static bool count_elements(input *input, error *err) {
                            input->buffer->name);
 }
 
-static bool pair_inputs(puzzle *puzzle, const tuner_array *arrays, size_t count, error *err) {
+static bool pair_inputs(inference *inference, const tuner_array *arrays, size_t count, error *err) {
     text names = {0};
-    for (size_t i = 0; i < puzzle->family->buffer_count; i++) {
-        const buffer *given = &puzzle->family->buffers[i];
+    for (size_t i = 0; i < inference->family->buffer_count; i++) {
+        const buffer *given = &inference->family->buffers[i];
         if (buffer_is_read(given)) {
             text_printf(&names, "%s%s", names.length > 0 ? ", " : "", given->name);
-            puzzle->inputs[puzzle->input_count++].buffer = given;
+            inference->inputs[inference->input_count++].buffer = given;
         }
     }
 
-    bool ok = count == puzzle->input_count ||
+    bool ok = count == inference->input_count ||
               error_set(err, ERROR_INVALID, "its inputs are (%s), but %zu were given", text_string(&names), count);
     text_free(&names);
     for (size_t i = 0; ok && i < count; i++) {
-        puzzle->inputs[i].array = &arrays[i];
-        ok = count_elements(&puzzle->inputs[i], err);
+        inference->inputs[i].array = &arrays[i];
+        ok = count_elements(&inference->inputs[i], err);
     }
     return ok;
 }
@@ -73,7 +73,7 @@ static int64_t observed(const input *input, size_t extent) {
     return from_end <= input->array->rank ? input->array->extents[input->array->rank - from_end] : 1;
 }
 
-static void settle(attempt *attempt, size_t dimension, int64_t number) {
+static void set_dimension(attempt *attempt, size_t dimension, int64_t number) {
     attempt->shape.shape.values[dimension] = number;
     attempt->shape.given[dimension] = true;
     attempt->bindings.slots[SLOT_FIRST_DIMENSION + dimension] = value_int(number);
@@ -99,7 +99,7 @@ static int64_t extent_at(attempt *attempt, const expr *formula, size_t dimension
     return expr_integer(formula, &attempt->bindings, &extent, &ignored) ? extent : INT64_MAX;
 }
 
-/* By bisection. An extent that several values give, as cdiv(n, 4) does, settles nothing. */
+/* By bisection. An extent that several values give, as cdiv(n, 4) does, tells nothing. */
 static bool solve(attempt *attempt, const expr *formula, size_t dimension, int64_t wanted) {
     int64_t low = 0;
     for (int64_t high = INT64_MAX - 1; low < high;) {
@@ -111,16 +111,16 @@ static bool solve(attempt *attempt, const expr *formula, size_t dimension, int64
     if (extent_at(attempt, formula, dimension, low + 1) == wanted) {
         return false;
     }
-    settle(attempt, dimension, low);
+    set_dimension(attempt, dimension, low);
     return true;
 }
 
 static bool learn_one_dimension(attempt *attempt) {
-    const puzzle *puzzle = attempt->puzzle;
-    for (const input *input = puzzle->inputs; input < puzzle->inputs + puzzle->input_count; input++) {
+    const inference *inference = attempt->inference;
+    for (const input *input = inference->inputs; input < inference->inputs + inference->input_count; input++) {
         for (size_t extent = 0; extent < input->buffer->extent_count; extent++) {
             const expr *formula = taken_branch(attempt, input->buffer->extents[extent]);
-            for (size_t i = 0; i < puzzle->family->dimension_count; i++) {
+            for (size_t i = 0; i < inference->family->dimension_count; i++) {
                 if ((formula->uses & attempt->unknown) == slot_range(SLOT_FIRST_DIMENSION + i, 1) &&
                     solve(attempt, formula, i, observed(input, extent))) {
                     return true;
@@ -132,10 +132,10 @@ static bool learn_one_dimension(attempt *attempt) {
 }
 
 static bool assume_one_default(attempt *attempt) {
-    const family *family = attempt->puzzle->family;
+    const family *family = attempt->inference->family;
     for (size_t i = 0; i < family->dimension_count; i++) {
         if (!attempt->shape.given[i] && family->dimensions[i].has_default) {
-            settle(attempt, i, family->dimensions[i].default_value);
+            set_dimension(attempt, i, family->dimensions[i].default_value);
             return true;
         }
     }
@@ -143,7 +143,7 @@ static bool assume_one_default(attempt *attempt) {
 }
 
 static bool check_dimensions(const attempt *attempt, error *err) {
-    const family *family = attempt->puzzle->family;
+    const family *family = attempt->inference->family;
     for (size_t i = 0; i < family->dimension_count; i++) {
         const dimension *dimension = &family->dimensions[i];
         int64_t number = attempt->shape.shape.values[i];
@@ -159,7 +159,7 @@ static bool check_dimensions(const attempt *attempt, error *err) {
     return true;
 }
 
-static bool check_form(attempt *attempt, const input *input, error *err) {
+static bool check_extents(attempt *attempt, const input *input, error *err) {
     const buffer *given = input->buffer;
     text expected = {0};
     bool fits = given->extent_count == 1 || input->array->rank <= given->extent_count;
@@ -179,7 +179,7 @@ static bool check_form(attempt *attempt, const input *input, error *err) {
                                   text_string(&found), text_string(&expected)));
     text_free(&expected);
     text_free(&found);
-    return ok || shape_blame(attempt->puzzle->family, &attempt->shape.shape, err);
+    return ok || shape_blame(attempt->inference->family, &attempt->shape.shape, err);
 }
 
 /* A type that depends on what is still unknown passes. */
@@ -201,51 +201,50 @@ static bool check_type(attempt *attempt, const input *input, error *err) {
 
 static bool check_inputs(attempt *attempt, bool (*check)(struct attempt *, const input *, error *), error *err) {
     bool ok = true;
-    for (size_t i = 0; ok && i < attempt->puzzle->input_count; i++) {
-        ok = check(attempt, &attempt->puzzle->inputs[i], err);
+    for (size_t i = 0; ok && i < attempt->inference->input_count; i++) {
+        ok = check(attempt, &attempt->inference->inputs[i], err);
     }
     return ok;
 }
 
 /* `chosen` has every named choice. */
-static bool complete(const puzzle *puzzle, const shape_builder *chosen, shape *result, error *err) {
-    const family *family = puzzle->family;
-    attempt attempt = {.puzzle = puzzle, .shape = *chosen};
+static bool complete(const inference *inference, const shape_builder *chosen, shape *result, error *err) {
+    const family *family = inference->family;
+    attempt attempt = {.inference = inference, .shape = *chosen};
     problem_bind(&(problem){family, chosen->shape, gpu_typical(0)}, &family->default_config, &attempt.bindings);
     for (size_t i = 0; i < family->dimension_count; i++) {
         attempt.unknown |= chosen->given[i] ? 0 : slot_range(SLOT_FIRST_DIMENSION + i, 1);
     }
-    if (!check_inputs(&attempt, check_type, err)) {
-        return false;
-    }
+    TRY(check_inputs(&attempt, check_type, err));
 
     size_t world = family->ranks.world_dimension; /* One rank's arrays say nothing of how many others there are. */
     if (family->ranks.exist && !chosen->given[world]) {
-        settle(&attempt, world, 1);
+        set_dimension(&attempt, world, 1);
     }
     while (learn_one_dimension(&attempt) || assume_one_default(&attempt)) {
     }
     *result = attempt.shape.shape;
     return check_dimensions(&attempt, err) && check_inputs(&attempt, check_type, err) &&
-           check_inputs(&attempt, check_form, err);
+           check_inputs(&attempt, check_extents, err);
 }
 
-/* The combination of this number, where 0 is all defaults. Gives how many choices stray, or -1 past the last. */
-static int choose(const puzzle *puzzle, size_t number, shape_builder *result) {
-    *result = puzzle->known;
-    int strays = 0;
-    for (size_t i = 0; i < puzzle->family->dimension_count; i++) {
-        const dimension *dimension = &puzzle->family->dimensions[i];
+/* The combination of this number, where 0 is all defaults. Gives how many choices are not their default, or -1 past the
+ * last. */
+static int choose(const inference *inference, size_t number, shape_builder *result) {
+    *result = inference->known;
+    int departures = 0;
+    for (size_t i = 0; i < inference->family->dimension_count; i++) {
+        const dimension *dimension = &inference->family->dimensions[i];
         if (dimension->choices && !result->given[i]) {
             size_t step = number % dimension->choice_count;
             size_t first = dimension->has_default ? (size_t)dimension->default_value : 0;
             number /= dimension->choice_count;
             result->shape.values[i] = (int64_t)((first + step) % dimension->choice_count);
             result->given[i] = true;
-            strays += dimension->has_default && step > 0;
+            departures += dimension->has_default && step > 0;
         }
     }
-    return number == 0 ? strays : -1;
+    return number == 0 ? departures : -1;
 }
 
 static bool fail_ambiguous(const family *family, const shape *a, const shape *b, error *err) {
@@ -259,34 +258,35 @@ static bool fail_ambiguous(const family *family, const shape *a, const shape *b,
 }
 
 /* When nothing fits, the error is that of the first combination with the right types, else of the very first. */
-static bool search(const puzzle *puzzle, shape *best, error *err) {
+static bool search(const inference *inference, shape *best, error *err) {
     int fewest = INT16_MAX;
-    shape rival;
-    bool has_rival = false;
+    shape candidate;
+    bool is_ambiguous = false;
     shape_builder chosen;
-    int strays = 0;
-    for (size_t number = 0; number < MAX_COMBINATIONS && (strays = choose(puzzle, number, &chosen)) >= 0; number++) {
+    int departures = 0;
+    for (size_t number = 0; number < MAX_COMBINATIONS && (departures = choose(inference, number, &chosen)) >= 0;
+         number++) {
         error why = {0};
-        if (strays > fewest) {
+        if (departures > fewest) {
             continue;
         }
-        if (complete(puzzle, &chosen, &rival, &why)) {
-            has_rival = strays == fewest && !fail_ambiguous(puzzle->family, best, &rival, err);
-            *best = strays < fewest ? rival : *best;
-            fewest = strays;
+        if (complete(inference, &chosen, &candidate, &why)) {
+            is_ambiguous = departures == fewest && !fail_ambiguous(inference->family, best, &candidate, err);
+            *best = departures < fewest ? candidate : *best;
+            fewest = departures;
         } else if (fewest == INT16_MAX && (number == 0 || (err->field[0] && !why.field[0]))) {
             *err = why;
         }
     }
-    return fewest < INT16_MAX && !has_rival;
+    return fewest < INT16_MAX && !is_ambiguous;
 }
 
 bool infer_shape(const family *family, const char *known, const tuner_array *inputs, size_t input_count, text *out,
                  error *err) {
-    puzzle puzzle = {.family = family, .known.family = family};
+    inference inference = {.family = family, .known.family = family};
     shape found = {0};
-    if (!shape_builder_parse(&puzzle.known, known, err) || !pair_inputs(&puzzle, inputs, input_count, err) ||
-        !search(&puzzle, &found, err)) {
+    if (!shape_builder_parse(&inference.known, known, err) || !pair_inputs(&inference, inputs, input_count, err) ||
+        !search(&inference, &found, err)) {
         return error_prefix(err, "%s", family->name);
     }
     shape_format(family, &found, out);

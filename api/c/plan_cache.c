@@ -2,56 +2,62 @@
 
 #include <stdlib.h>
 
-#include "kernels/model/shape.h"
+#include "base/map.h"
 
-/* A context with its plans. */
-typedef struct site {
+typedef struct context_plans {
     context context;
-    ARRAY(tuner_plan *) plans;
-    struct site *next;
-} site;
+    map plans; /* By plan_key. */
+    struct context_plans *next;
+} context_plans;
+
+/* It has no padding, so equal keys have equal bytes. */
+typedef struct {
+    const cached_family *family;
+    shape shape;
+    int64_t l2;
+    int64_t interconnect;
+    int64_t alignment;
+    rank_binding binding;
+} plan_key;
 
 struct plan_cache {
     pthread_mutex_t lock;
     bool started;
     cuda_driver cuda;
     compiler compiler;
-    site *sites;
+    context_plans *contexts;
 };
 
 plan_cache *plan_cache_create(error *err) {
     plan_cache *result = malloc(sizeof *result);
-    if (!result) {
-        error_out_of_memory(err);
-        return NULL;
-    }
+    TRY_OR(result || error_out_of_memory(err), return NULL);
     *result = (plan_cache){.lock = PTHREAD_MUTEX_INITIALIZER};
     return result;
 }
 
-static void site_free(site *site) {
-    visit visit;
+static void context_plans_free(context_plans *freed) {
+    context_scope scope;
     error ignored;
-    if (visit_begin(&site->context, &visit, &ignored)) {
-        site->context.device.cuda.cuCtxSynchronize();
+    if (context_enter(&freed->context, &scope, &ignored)) {
+        scope.cuda->cuCtxSynchronize();
     }
-    for (size_t i = 0; i < site->plans.count; i++) {
-        prepared_free(site->plans.items[i]);
+    for (map_entry *at = freed->plans.entries; at; at = map_next(at)) {
+        prepared_free(map_value(at));
     }
-    visit_end(&visit);
+    context_leave(&scope);
 
-    context_release(&site->context);
-    free(site->plans.items);
-    free(site);
+    context_release(&freed->context);
+    map_free(&freed->plans);
+    free(freed);
 }
 
 void plan_cache_free(plan_cache *cache) {
     if (!cache) {
         return;
     }
-    for (site *next = NULL; cache->sites; cache->sites = next) {
-        next = cache->sites->next;
-        site_free(cache->sites);
+    for (context_plans *next = NULL; cache->contexts; cache->contexts = next) {
+        next = cache->contexts->next;
+        context_plans_free(cache->contexts);
     }
     compiler_close(&cache->compiler);
     free(cache);
@@ -66,55 +72,63 @@ static bool start(plan_cache *cache, error *err) {
     return cache->started;
 }
 
-static site *find_site(plan_cache *cache, int ordinal, error *err) {
+static context_plans *add_context(plan_cache *cache, context *wanted, error *err) {
+    TRY_OR(context_complete(wanted, err), return NULL);
+    context_plans *added = malloc(sizeof *added);
+    TRY_OR(added || error_out_of_memory(err), return NULL);
+
+    wanted->compiler = &cache->compiler;
+    *added = (context_plans){.context = *wanted, .next = cache->contexts};
+    cache->contexts = added;
+    return added;
+}
+
+static context_plans *find_context(plan_cache *cache, int ordinal, error *err) {
     context wanted;
-    bool ok = context_identify(&cache->cuda, ordinal, &wanted, err);
-    site *found = ok ? cache->sites : NULL;
+    bool is_identified = context_identify(&cache->cuda, ordinal, &wanted, err);
+    context_plans *found = is_identified ? cache->contexts : NULL;
     while (found && found->context.id != wanted.id) {
         found = found->next;
     }
 
-    if (ok && !found && context_complete(&wanted, err) &&
-        ((found = malloc(sizeof *found)) || error_out_of_memory(err))) {
-        *found = (site){.context = wanted, .next = cache->sites};
-        cache->sites = found;
-    } else {
+    context_plans *added = is_identified && !found ? add_context(cache, &wanted, err) : NULL;
+    if (!added) {
         context_release(&wanted);
     }
-    return found;
+    return found ? found : added;
 }
 
-static tuner_plan *find_or_load(site *site, const compiler *compiler, request *request, error *err) {
-    for (size_t i = 0; i < site->plans.count; i++) {
-        tuner_plan *known = site->plans.items[i];
-        if (known->family == request->index->family && rank_binding_equal(&known->binding, &request->binding) &&
-            known->l2 == request->query.l2 && shape_equal(&known->problem.shape, &request->query.shape)) {
-            return known;
-        }
+static tuner_plan *find_or_prepare(context_plans *known, const request *request, error *err) {
+    const query *asked = &request->query;
+    plan_key key = {request->family, asked->shape, asked->l2, asked->interconnect, asked->alignment, request->binding};
+    tuner_plan *plan = map_get(&known->plans, &key, sizeof key);
+    if (plan) {
+        return plan;
     }
 
-    request_set_gpu(request, &site->context.device.environment.gpu);
-    visit visit;
-    tuner_plan *loaded = NULL;
-    bool ok = visit_begin(&site->context, &visit, err) && visit_relax(&visit, err) &&
-              (loaded = prepared_load(&site->context, compiler, request, err)) && array_push(&site->plans, loaded, err);
-    if (!ok) {
-        prepared_free(loaded);
+    context_scope scope;
+    if (context_enter(&known->context, &scope, err) && context_allow_allocation(&scope, err)) {
+        plan = prepared_create(&known->context, request, &scope, err);
     }
-    visit_end(&visit);
-    return ok ? loaded : NULL;
+    if (plan && !map_put(&known->plans, &key, sizeof key, plan, err)) {
+        prepared_free(plan);
+        plan = NULL;
+    }
+    context_leave(&scope);
+    return plan;
 }
 
-tuner_plan *plan_cache_get(plan_cache *cache, request *request, error *err) {
+tuner_plan *plan_cache_get(plan_cache *cache, const request *request, error *err) {
     if (request_describes_gpu(request)) {
         error_set(err, ERROR_INVALID,
-                  "a plan is for a GPU at hand, so its only options are device and l2, rank and counts");
+                  "a plan is for a GPU at hand, so its only options are device, l2, alignment, interconnect, rank and "
+                  "counts");
         return NULL;
     }
 
     pthread_mutex_lock(&cache->lock);
-    site *site = start(cache, err) ? find_site(cache, request->device, err) : NULL;
-    tuner_plan *found = site ? find_or_load(site, &cache->compiler, request, err) : NULL;
+    context_plans *known = start(cache, err) ? find_context(cache, request->device, err) : NULL;
+    tuner_plan *found = known ? find_or_prepare(known, request, err) : NULL;
     pthread_mutex_unlock(&cache->lock);
     return found;
 }

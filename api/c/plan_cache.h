@@ -10,6 +10,6 @@ typedef struct plan_cache plan_cache;
 plan_cache *plan_cache_create(error *err);
 void plan_cache_free(plan_cache *cache);
 
-tuner_plan *plan_cache_get(plan_cache *cache, request *request, error *err);
+tuner_plan *plan_cache_get(plan_cache *cache, const request *request, error *err);
 
 #endif

@@ -1,7 +1,5 @@
 #include "api/c/rank_binding.h"
 
-#include <string.h>
-
 #include "base/chars.h"
 #include "base/json_text.h"
 #include "kernels/model/ranks.h"
@@ -41,12 +39,7 @@ bool rank_binding_set_option(rank_binding *binding, const char *name, const char
                            is_rank ? "a number from 0" : "one number for each rank, such as (3,0,2)", typed);
 }
 
-bool rank_binding_equal(const rank_binding *a, const rank_binding *b) {
-    return a->has_rank == b->has_rank && a->rank == b->rank && a->count_total == b->count_total &&
-           memcmp(a->counts, b->counts, sizeof a->counts) == 0;
-}
-
-bool rank_binding_view(const rank_binding *binding, const family *family, const shape *shape, member_view *result,
+bool rank_binding_view(const rank_binding *binding, const family *family, const shape *shape, rank_view *result,
                        error *err) {
     int world = ranks_world(family, shape);
     if ((world > 1 && !binding->has_rank) || binding->rank >= world) {
@@ -61,8 +54,7 @@ bool rank_binding_view(const rank_binding *binding, const family *family, const 
         result->counts[i] = value_int(binding->counts[i]);
     }
     if (binding->count_total > 0) {
-        result->family.ranks.given_counts =
-            (value){.kind = VALUE_LIST, .count = (uint32_t)binding->count_total, .items = result->counts};
+        result->family.ranks.given_counts = value_list(result->counts, (uint32_t)binding->count_total);
     }
     return true;
 }

@@ -4,9 +4,9 @@
 
 #include "kernels/runtime/nccl.h"
 
-/* The options `rank` and `counts`. Start from {0}. */
+/* The options `rank` and `counts`. Start from {0}. Equal bindings have equal bytes. */
 typedef struct {
-    bool has_rank;
+    int has_rank;
     int rank;
     size_t count_total; /* How many counts were given. */
     int64_t counts[FAMILY_MAX_RANKS];
@@ -14,15 +14,14 @@ typedef struct {
 
 bool rank_binding_has_option(const char *name);
 bool rank_binding_set_option(rank_binding *binding, const char *name, const char *typed, error *err);
-bool rank_binding_equal(const rank_binding *a, const rank_binding *b);
 
-/* The family as this member sees it, with the memory that its counts live in. It must not be moved. */
+/* The family as this rank sees it, with the memory that its counts live in. It must not be moved. */
 typedef struct {
     family family;
     value counts[FAMILY_MAX_RANKS];
-} member_view;
+} rank_view;
 
-bool rank_binding_view(const rank_binding *binding, const family *family, const shape *shape, member_view *result,
+bool rank_binding_view(const rank_binding *binding, const family *family, const shape *shape, rank_view *result,
                        error *err);
 
 /* Appends a member of a JSON object, with its comma: the rank, and the settings that the winner was tuned with. */

@@ -25,15 +25,14 @@ static bool read_option(void *context, const char *name, const char *typed, erro
     if (rank_binding_has_option(name)) {
         return rank_binding_set_option(&request->binding, name, typed, err);
     }
-    if (!query_has_field(name)) {
+    if (!query_has_field(name) || string_equal(name, "revision")) {
         return error_set(err, ERROR_INVALID,
-                         "there is no option \"%s\"; there are device, rank, counts, l2, gpu, whole_name, cc, sm_count "
+                         "there is no option \"%s\"; there are device, rank, counts, l2, alignment, interconnect, gpu, "
+                         "whole_name, cc, sm_count "
                          "and shared_memory_limit",
                          name);
     }
-    if (!query_set_field(&request->query, name, typed, err)) {
-        return false;
-    }
+    TRY(query_set_field(&request->query, name, typed, err));
     if (request->query.gpu.name == typed) {
         string_copy(request->gpu_name, sizeof request->gpu_name, typed);
         request->query.gpu.name = request->gpu_name;
@@ -41,12 +40,12 @@ static bool read_option(void *context, const char *name, const char *typed, erro
     return true;
 }
 
-bool request_read(const family_index *index, const char *shape, const char *options, request *result, error *err) {
-    *result = (request){.index = index, .device = CURRENT_DEVICE};
-    return index && shape_parse(index->family, shape, &result->query.shape, err) &&
-           assignments_parse(options, read_option, result, err) &&
-           (result->device == CURRENT_DEVICE || !request_describes_gpu(result) ||
-            error_set(err, ERROR_INVALID, "either give a device or describe a GPU, not both"));
+bool request_read(cached_family *family, const char *shape, const char *options, request *result, error *err) {
+    *result = (request){.family = family, .device = CURRENT_DEVICE};
+    TRY(shape_parse(family->family, shape, &result->query.shape, err));
+    TRY(assignments_parse(options, read_option, result, err));
+    return result->device == CURRENT_DEVICE || !request_describes_gpu(result) ||
+           error_set(err, ERROR_INVALID, "either give a device or describe a GPU, not both");
 }
 
 bool request_describes_gpu(const request *request) {
@@ -71,12 +70,16 @@ bool request_detect_gpu(request *request, error *err) {
     }
 
     CUdevice ordinal = request->device;
-    if (ordinal == CURRENT_DEVICE && cuda.cuCtxGetDevice(&ordinal) != CUDA_SUCCESS) {
+    CUcontext current = NULL;
+    if (ordinal == CURRENT_DEVICE &&
+        (cuda.cuCtxGetDevice(&ordinal) != CUDA_SUCCESS || cuda.cuCtxGetCurrent(&current) != CUDA_SUCCESS)) {
         ordinal = 0;
     }
+
     environment found;
-    if (!device_describe(&cuda, ordinal, &found, err)) {
-        return false;
+    TRY(device_describe(&cuda, ordinal, &found, err));
+    if (current) {
+        found.gpu.sm_count = cuda_context_sm_count(&cuda, current, found.gpu.sm_count);
     }
     request_set_gpu(request, &found.gpu);
     return true;

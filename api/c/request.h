@@ -2,24 +2,23 @@
 #ifndef API_C_REQUEST_H
 #define API_C_REQUEST_H
 
+#include "api/c/family_cache.h"
 #include "api/c/rank_binding.h"
-#include "db/lookup/answer.h"
 
 enum {
     CURRENT_DEVICE = -1
 };
 
-/* The query points into it, so it is not copied. */
+/* The query points into it, so a copy needs request_set_gpu again. */
 typedef struct {
-    const family_index *index;
+    cached_family *family;
     query query;
     int device;
     rank_binding binding;
     char gpu_name[sizeof((gpu_model){0}).name];
 } request;
 
-/* NULL family index, from a call that has set the error, fail. */
-bool request_read(const family_index *index, const char *shape, const char *options, request *result, error *err);
+bool request_read(cached_family *family, const char *shape, const char *options, request *result, error *err);
 
 bool request_describes_gpu(const request *request);
 void request_set_gpu(request *request, const gpu_model *gpu);

@@ -17,7 +17,7 @@ struct tuner_results {
     plan_cache *plans;
 };
 
-static tuner_status conclude(bool ok, const error *err, tuner_error *told) {
+static tuner_status to_status(bool ok, const error *err, tuner_error *told) {
     static const tuner_status statuses[] = {
         [ERROR_NONE] = TUNER_ERROR_SYSTEM,
         [ERROR_INVALID] = TUNER_ERROR_INVALID,
@@ -62,7 +62,7 @@ const char *tuner_version(void) {
 tuner_status tuner_open(const char *path, tuner_results **results, tuner_error *failure) {
     error err = {0};
     if (!GIVEN(results, &err)) {
-        return conclude(false, &err, failure);
+        return to_status(false, &err, failure);
     }
 
     tuner_results *opened = calloc(1, sizeof *opened);
@@ -72,7 +72,7 @@ tuner_status tuner_open(const char *path, tuner_results **results, tuner_error *
         tuner_close(opened);
     }
     *results = ok ? opened : NULL;
-    return conclude(ok, &err, failure);
+    return to_status(ok, &err, failure);
 }
 
 void tuner_close(tuner_results *results) {
@@ -83,32 +83,40 @@ void tuner_close(tuner_results *results) {
     }
 }
 
+static bool read_request(tuner_results *results, const char *family, bool needs_sources, const char *shape,
+                         const char *options, request *result, error *err) {
+    cached_family *found = family_cache_get(results->families, family, needs_sources, err);
+    return found && request_read(found, or_empty(shape), or_empty(options), result, err);
+}
+
 tuner_status tuner_lookup(tuner_results *results, const char *family, const char *shape, const char *options,
                           char **json, tuner_error *failure) {
     error err = {0};
     request asked;
-    answer found;
-    text written = {0};
-    bool ok = GIVEN(results, &err) && GIVEN(family, &err) && GIVEN(json, &err) &&
-              request_read(family_cache_for_lookup(results->families, family, &err), or_empty(shape), or_empty(options),
-                           &asked, &err) &&
-              request_detect_gpu(&asked, &err) && answer_find(asked.index, &asked.query, &found, &err);
-    if (ok) {
-        answer_append_json(&found, &written);
-    }
-    return conclude(hand_over(ok, &written, json, &err), &err, failure);
+    found_answer found = {0};
+    bool ok = GIVEN(results, &err) && GIVEN(family, &err) && GIVEN(json, &err);
+    ok = ok && read_request(results, family, false, shape, options, &asked, &err) && request_detect_gpu(&asked, &err);
+    ok = ok && family_cache_answer(asked.family, &asked.query, NULL, 0, &found, &err);
+    return to_status(hand_over(ok, &found.json, json, &err), &err, failure);
 }
 
 tuner_status tuner_infer_shape(tuner_results *results, const char *family, const char *known, const tuner_array *inputs,
                                size_t input_count, char **shape, tuner_error *failure) {
     error err = {0};
-    const family_index *index = NULL;
+    bool ok = GIVEN(results, &err) && GIVEN(family, &err) && GIVEN(shape, &err);
+    ok = ok && (input_count == 0 || GIVEN(inputs, &err));
+
+    const cached_family *found = ok ? family_cache_get(results->families, family, true, &err) : NULL;
     text written = {0};
-    bool ok = GIVEN(results, &err) && GIVEN(family, &err) && GIVEN(shape, &err) &&
-              (input_count == 0 || GIVEN(inputs, &err)) &&
-              (index = family_cache_for_run(results->families, family, &err)) &&
-              infer_shape(index->family, or_empty(known), inputs, input_count, &written, &err);
-    return conclude(hand_over(ok, &written, shape, &err), &err, failure);
+    ok = found && infer_shape(found->family, or_empty(known), inputs, input_count, &written, &err);
+    return to_status(hand_over(ok, &written, shape, &err), &err, failure);
+}
+
+#define TYPE_NAMES(id, tensor_map, name, bytes, kind, fraction_bits, tolerance, nccl, cuda, header, dtype, ...)        \
+    " " name "=" dtype
+
+const char *tuner_element_types(void) {
+    return &ELEMENT_TYPES(TYPE_NAMES)[1];
 }
 
 void tuner_free(char *string) {
@@ -119,15 +127,13 @@ tuner_status tuner_prepare(tuner_results *results, const char *family, const cha
                            tuner_plan **plan, tuner_error *failure) {
     error err = {0};
     request asked;
-    tuner_plan *prepared = NULL;
-    bool ok = GIVEN(results, &err) && GIVEN(family, &err) && GIVEN(plan, &err) &&
-              request_read(family_cache_for_run(results->families, family, &err), or_empty(shape), or_empty(options),
-                           &asked, &err) &&
-              (prepared = plan_cache_get(results->plans, &asked, &err));
+    bool ok = GIVEN(results, &err) && GIVEN(family, &err) && GIVEN(plan, &err);
+    ok = ok && read_request(results, family, true, shape, options, &asked, &err);
+    tuner_plan *prepared = ok ? plan_cache_get(results->plans, &asked, &err) : NULL;
     if (plan) {
         *plan = prepared;
     }
-    return conclude(ok, &err, failure);
+    return to_status(prepared != NULL, &err, failure);
 }
 
 const char *tuner_plan_json(const tuner_plan *plan) {
@@ -135,10 +141,10 @@ const char *tuner_plan_json(const tuner_plan *plan) {
 }
 
 size_t tuner_plan_scratch_bytes(const tuner_plan *plan) {
-    return plan ? plan->plan->scratch_bytes : 0;
+    return plan ? plan->best->plan->scratch_bytes : 0;
 }
 
 tuner_status tuner_run(tuner_plan *plan, const tuner_call *call, tuner_error *failure) {
     error err; /* Not cleared, for speed. */
-    return conclude(GIVEN(plan, &err) && GIVEN(call, &err) && call_run(plan, call, &err), &err, failure);
+    return to_status(GIVEN(plan, &err) && GIVEN(call, &err) && call_run(plan, call, &err), &err, failure);
 }

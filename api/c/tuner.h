@@ -47,10 +47,13 @@ void tuner_close(tuner_results *results);
 
 /*
  * What `tuner best --json` answers; release it with tuner_free. It needs no GPU if the options name one.
- * Options: gpu, whole_name, cc, sm_count, shared_memory_limit; or device; l2.
+ * Options: gpu, whole_name, cc, sm_count, shared_memory_limit; or device; l2, alignment, interconnect.
  */
 tuner_status tuner_lookup(tuner_results *results, const char *family, const char *shape, const char *options,
                           char **json, tuner_error *failure);
+
+/* Each element type, with its name in NumPy, PyTorch and CuPy: "i8=int8 u8=uint8 ...". */
+const char *tuner_element_types(void);
 
 /* The form of a dense, row-major array. */
 typedef struct {
@@ -73,8 +76,10 @@ typedef struct tuner_plan tuner_plan;
 
 /*
  * Looks up the winner for the GPU of the thread's current context, compiles what the cache on disk lacks, and loads
- * it. Asking again gives the same plan. Options: device, for that GPU's primary context instead; l2. A shape with
- * several ranks needs rank, and may take each rank's share of the work: "rank=1,counts=(3,0,2)".
+ * it. One that cannot launch there gives way to the next answer. Asking again gives the same plan.
+ *
+ * Options: device, for that GPU's primary context instead; l2, alignment, interconnect. A shape with several ranks
+ * needs rank, and may take each rank's share of the work: "rank=1,counts=(3,0,2)".
  */
 tuner_status tuner_prepare(tuner_results *results, const char *family, const char *shape, const char *options,
                            tuner_plan **plan, tuner_error *failure);
@@ -114,7 +119,7 @@ typedef struct {
     const tuner_scalar *scalars; /* One that is left out has the manifest's value. */
     size_t scalar_count;
 
-    void *scratch; /* With NULL, the plan keeps its own for each stream and for each graph. */
+    void *scratch; /* With NULL, the library provides it. */
     size_t scratch_bytes;
 
     uint64_t flags;
@@ -122,7 +127,10 @@ typedef struct {
     void *communicator; /* An ncclComm_t, for a shape with several ranks. Each of them makes the same call. */
 } tuner_call;
 
-/* Queues the plan on the stream, which may be capturing. A call that is TUNER_ERROR_INVALID has queued nothing. */
+/*
+ * Queues the plan on the stream, which may be capturing. Buffers that lack the winner's alignment go to the next answer
+ * that is known to take them, or else are TUNER_ERROR_INVALID. A call with that status has queued nothing.
+ */
 tuner_status tuner_run(tuner_plan *plan, const tuner_call *call, tuner_error *failure);
 
 #ifdef __cplusplus

@@ -1,48 +1,30 @@
 #include "api/c/workspace.h"
 
 #include <limits.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
-/* Whose workspace it is. Ids, unlike handles, are never used again, and tell threads' default streams apart. */
-typedef struct {
-    unsigned long long id; /* Of the stream, or of its capture. */
-    CUgraph graph;         /* The one being captured, or NULL. */
-    CUstream branch;       /* Within that capture. */
-} owner;
-
-/* A graph may outlive the library's handle, so whichever lets go last frees the seat. */
-typedef struct {
-    workspace workspace;
-    pthread_mutex_t lock;
-    atomic_int holders; /* The list, a graph, and the calls under way. */
-    owner owner;
-    uint64_t last_turn;
-    CUevent last_run; /* Only if another stream may take the seat over. */
-} seat;
+#include "api/c/scratch.h"
 
 struct workspaces {
-    const device *device;
+    context *context;
+    const cuda_driver *cuda;
     const executable *original;
     pthread_mutex_t lock;
-    ARRAY(seat *) seats;
-    uint64_t turns;
+    ARRAY(workspace *) all;
+    uint64_t use_count;
 };
 
 /* The driver calls this from a thread of its own, where CUDA must not be used. */
-static void let_go(void *held) {
-    if (atomic_fetch_sub(&((seat *)held)->holders, 1) == 1) {
+static void drop_holder(void *held) {
+    if (atomic_fetch_sub(&((workspace *)held)->holders, 1) == 1) {
         free(held);
     }
 }
 
-workspaces *workspaces_create(const device *device, const executable *original, error *err) {
+workspaces *workspaces_create(context *context, const executable *original, error *err) {
     workspaces *result = malloc(sizeof *result);
-    if (!result) {
-        error_out_of_memory(err);
-        return NULL;
-    }
-    *result = (workspaces){.device = device, .original = original, .lock = PTHREAD_MUTEX_INITIALIZER};
+    TRY_OR(result || error_out_of_memory(err), return NULL);
+    *result = (workspaces){context, &context->device.cuda, original, .lock = PTHREAD_MUTEX_INITIALIZER};
     return result;
 }
 
@@ -50,59 +32,65 @@ void workspaces_free(workspaces *workspaces) {
     if (!workspaces) {
         return;
     }
-    for (size_t i = 0; i < workspaces->seats.count; i++) {
-        workspace *workspace = &workspaces->seats.items[i]->workspace;
+    for (size_t i = 0; i < workspaces->all.count; i++) {
+        workspace *workspace = workspaces->all.items[i];
+        scratch_free(workspaces->context, executable_loaded(workspaces->original)->plan->scratch_bytes,
+                     workspace->scratch);
         graph_free(workspace->graph);
         executable_free(workspace->executable);
         plan_free(workspace->plan);
-        device_free(workspaces->device, workspace->scratch);
-        if (workspaces->seats.items[i]->last_run) {
-            workspaces->device->cuda.cuEventDestroy(workspaces->seats.items[i]->last_run);
+        if (workspace->last_run) {
+            workspaces->cuda->cuEventDestroy(workspace->last_run);
         }
-        let_go(workspaces->seats.items[i]);
+        drop_holder(workspace);
     }
-    free(workspaces->seats.items);
+    free(workspaces->all.items);
     free(workspaces);
 }
 
-static bool identify_owner(const cuda_driver *cuda, CUstream stream, owner *result, error *err) {
-    *result = (owner){0};
+static bool is_idle(const workspace *workspace) {
+    return workspace->holders == 1;
+}
+
+bool workspaces_are_idle(const workspaces *workspaces) {
+    for (size_t i = 0; i < workspaces->all.count; i++) {
+        if (!is_idle(workspaces->all.items[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool workspace_find_owner(const cuda_driver *cuda, CUstream stream, workspace_owner *result, error *err) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     cuuint64_t capture = 0;
     CUgraph graph = NULL;
-    if (!cuda_capture_info(cuda, stream, &status, &capture, &graph, err)) {
-        return false;
-    }
-    if (status == CU_STREAM_CAPTURE_STATUS_NONE) {
-        return CUDA(cuda, err, cuStreamGetId, stream, &result->id);
-    }
+    TRY(cuda_capture_info(cuda, stream, &status, &capture, &graph, err));
 
-    *result = (owner){capture, graph, stream};
-    return status == CU_STREAM_CAPTURE_STATUS_ACTIVE ||
+    *result =
+        status == CU_STREAM_CAPTURE_STATUS_ACTIVE ? (workspace_owner){capture, graph, stream} : (workspace_owner){0};
+    return status != CU_STREAM_CAPTURE_STATUS_INVALIDATED ||
            error_set(err, ERROR_INVALID, "the stream's capture has already failed");
 }
 
-static seat *find_seat(const workspaces *workspaces, owner wanted) {
-    for (size_t i = 0; i < workspaces->seats.count; i++) {
-        const owner *known = &workspaces->seats.items[i]->owner;
+static workspace *find_owned(const workspaces *workspaces, workspace_owner wanted) {
+    for (size_t i = 0; i < workspaces->all.count; i++) {
+        const workspace_owner *known = &workspaces->all.items[i]->owner;
         if (known->id == wanted.id && known->graph == wanted.graph && known->branch == wanted.branch) {
-            return workspaces->seats.items[i];
+            return workspaces->all.items[i];
         }
     }
     return NULL;
 }
 
-static seat *add_seat(workspaces *workspaces, error *err) {
-    seat *added = malloc(sizeof *added);
-    if (!added) {
-        error_out_of_memory(err);
-        return NULL;
-    }
-    *added = (seat){.lock = PTHREAD_MUTEX_INITIALIZER, .holders = 1, .owner.id = ULLONG_MAX};
+static workspace *add_workspace(workspaces *workspaces, error *err) {
+    workspace *added = malloc(sizeof *added);
+    TRY_OR(added || error_out_of_memory(err), return NULL);
+    *added = (workspace){.lock = PTHREAD_MUTEX_INITIALIZER, .holders = 1, .owner.id = ULLONG_MAX};
 
-    if (!(added->workspace.executable = executable_branch(workspaces->original, err)) ||
-        !array_push(&workspaces->seats, added, err)) {
-        executable_free(added->workspace.executable);
+    added->executable = executable_branch(workspaces->original, err);
+    if (!added->executable || !array_push(&workspaces->all, added, err)) {
+        executable_free(added->executable);
         free(added);
         return NULL;
     }
@@ -111,86 +99,80 @@ static seat *add_seat(workspaces *workspaces, error *err) {
 
 static size_t count_streams(const workspaces *workspaces) {
     size_t count = 0;
-    for (size_t i = 0; i < workspaces->seats.count; i++) {
-        count += !workspaces->seats.items[i]->owner.graph;
+    for (size_t i = 0; i < workspaces->all.count; i++) {
+        count += !workspaces->all.items[i]->owner.graph;
     }
     return count;
 }
 
 /* One that a graph has left; else, when a stream is one too many, the least recent; else a new one. */
-static seat *vacate_seat(workspaces *workspaces, bool for_graph, error *err) {
-    seat *oldest = NULL;
-    for (size_t i = 0; i < workspaces->seats.count; i++) {
-        seat *candidate = workspaces->seats.items[i];
-        bool idle = atomic_load(&candidate->holders) == 1;
-        if (idle && candidate->owner.graph) {
+static workspace *find_free(workspaces *workspaces, bool for_graph, error *err) {
+    workspace *oldest = NULL;
+    for (size_t i = 0; i < workspaces->all.count; i++) {
+        workspace *candidate = workspaces->all.items[i];
+        if (is_idle(candidate) && candidate->owner.graph) {
             return candidate;
         }
-        oldest =
-            idle && candidate->last_run && (!oldest || candidate->last_turn < oldest->last_turn) ? candidate : oldest;
+        if (is_idle(candidate) && candidate->last_run && (!oldest || candidate->last_use < oldest->last_use)) {
+            oldest = candidate;
+        }
     }
-    return for_graph || count_streams(workspaces) < WORKSPACE_MAX_STREAMS || !oldest ? add_seat(workspaces, err)
-                                                                                     : oldest;
+    bool takes_over = oldest && !for_graph && count_streams(workspaces) >= WORKSPACE_MAX_STREAMS;
+    return takes_over ? oldest : add_workspace(workspaces, err);
 }
 
 /* Waiting for the whole context instead would break any capture that another thread has under way. */
-static bool lend_to_stream(const workspaces *workspaces, seat *seat, CUstream stream, error *err) {
-    const cuda_driver *cuda = &workspaces->device->cuda;
-    if (seat->last_run) {
-        return CUDA(cuda, err, cuStreamWaitEvent, stream, seat->last_run, 0);
+static bool give_to_stream(const workspaces *workspaces, workspace *workspace, CUstream stream, error *err) {
+    if (workspace->last_run) {
+        return CUDA(workspaces->cuda, err, cuStreamWaitEvent, stream, workspace->last_run, 0);
     }
     return count_streams(workspaces) <= WORKSPACE_LASTING_STREAMS ||
-           CUDA(cuda, err, cuEventCreate, &seat->last_run, CU_EVENT_DISABLE_TIMING);
+           CUDA(workspaces->cuda, err, cuEventCreate, &workspace->last_run, CU_EVENT_DISABLE_TIMING);
 }
 
-static bool lend_to_graph(const cuda_driver *cuda, seat *seat, CUgraph graph, error *err) {
+static bool give_to_graph(const cuda_driver *cuda, workspace *workspace, CUgraph graph, error *err) {
     CUuserObject token = NULL;
-    if (!CUDA(cuda, err, cuUserObjectCreate, &token, seat, let_go, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC)) {
-        return false;
-    }
-    atomic_fetch_add(&seat->holders, 1);
+    TRY(CUDA(cuda, err, cuUserObjectCreate, &token, workspace, drop_holder, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC));
+    workspace->holders++;
     bool ok = CUDA(cuda, err, cuGraphRetainUserObject, graph, token, 1, 0);
     cuda->cuUserObjectRelease(token, 1);
     return ok;
 }
 
-static seat *assign_seat(workspaces *workspaces, owner owner, CUstream stream, visit *visit, error *err) {
-    seat *seat = visit_relax(visit, err) ? vacate_seat(workspaces, owner.graph != NULL, err) : NULL;
-    if (!seat || !(owner.graph ? lend_to_graph(&workspaces->device->cuda, seat, owner.graph, err)
-                               : lend_to_stream(workspaces, seat, stream, err))) {
-        return NULL;
-    }
-    seat->owner = owner;
-    seat->workspace.is_captured = owner.graph != NULL;
-    return seat;
+static workspace *assign(workspaces *workspaces, workspace_owner owner, CUstream stream, context_scope *scope,
+                         error *err) {
+    TRY_OR(context_allow_allocation(scope, err), return NULL);
+    workspace *found = find_free(workspaces, owner.graph != NULL, err);
+    TRY_OR(found, return NULL);
+    TRY_OR(owner.graph ? give_to_graph(workspaces->cuda, found, owner.graph, err)
+                       : give_to_stream(workspaces, found, stream, err),
+           return NULL);
+    found->owner = owner;
+    return found;
 }
 
-workspace *workspaces_take(workspaces *workspaces, CUstream stream, visit *visit, error *err) {
-    owner owner;
-    if (!identify_owner(&workspaces->device->cuda, stream, &owner, err)) {
-        return NULL;
-    }
+workspace *workspaces_take(workspaces *workspaces, workspace_owner owner, CUstream stream, context_scope *scope,
+                           error *err) {
+    TRY_OR(owner.graph || CUDA(workspaces->cuda, err, cuStreamGetId, stream, &owner.id), return NULL);
 
     pthread_mutex_lock(&workspaces->lock);
-    seat *seat = find_seat(workspaces, owner);
-    seat = seat ? seat : assign_seat(workspaces, owner, stream, visit, err);
-    if (seat) {
-        seat->last_turn = ++workspaces->turns;
-        atomic_fetch_add(&seat->holders, 1);
+    workspace *taken = find_owned(workspaces, owner);
+    taken = taken ? taken : assign(workspaces, owner, stream, scope, err);
+    if (taken) {
+        taken->last_use = ++workspaces->use_count;
+        taken->holders++;
     }
     pthread_mutex_unlock(&workspaces->lock);
 
-    if (!seat) {
-        return NULL;
+    if (taken) {
+        pthread_mutex_lock(&taken->lock);
     }
-    pthread_mutex_lock(&seat->lock);
-    return &seat->workspace;
+    return taken;
 }
 
 bool workspace_give_back(const workspaces *workspaces, workspace *workspace, CUstream stream, error *err) {
-    seat *taken = (seat *)workspace;
-    bool ok = !taken->last_run || CUDA(&workspaces->device->cuda, err, cuEventRecord, taken->last_run, stream);
-    pthread_mutex_unlock(&taken->lock);
-    let_go(taken);
+    bool ok = !workspace->last_run || CUDA(workspaces->cuda, err, cuEventRecord, workspace->last_run, stream);
+    pthread_mutex_unlock(&workspace->lock);
+    drop_holder(workspace);
     return ok;
 }

@@ -21,6 +21,7 @@
     X(cuCtxSetCurrent) X(cuDevicePrimaryCtxRelease) X(cuDevicePrimaryCtxRetain) \
     X(cuCtxGetDevice) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuCtxSynchronize) \
     X(cuMemAlloc) X(cuMemFree) X(cuMemGetInfo) X(cuMemcpyDtoH) X(cuMemcpyHtoDAsync) \
+    X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemPoolSetAttribute) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) \
     X(cuFuncGetParamInfo) X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload) \
     X(cuStreamGetId) X(cuStreamSynchronize) X(cuEventElapsedTime) \
     X(cuStreamBeginCapture) X(cuStreamEndCapture) X(cuStreamGetCaptureInfo) X(cuThreadExchangeStreamCaptureMode) \

@@ -14,6 +14,7 @@
  *   TEST_DRIVER_LOSS       CUPTI's records are "dropped", or "unreadable"
  *   TEST_DRIVER_CUDA       the newest CUDA that the driver takes, such as 12080
  *   TEST_DRIVER_MIG        the device is a MIG instance
+ *   TEST_DRIVER_CONTEXT_SMS the context has only this many SMs, as a green one may
  *   TEST_DRIVER_THROTTLED  NVML reports throttling this many times
  *   TEST_DRIVER_SHARED     NVML reports a second process on the card, which is busy unless this is "idle"
  *   TEST_DRIVER_FREE_MB    how much memory can be allocated

@@ -18,6 +18,8 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
     "exports_test": "//tests/examples:exports_test.c",
     "faults_test": "//tests/tuner:tuning/faults_test.c",
     "jobs_test": "//tests/api/server:jobs_test.c",
+    "library_answers_test": "//tests/api/c:answers_test.c",
+    "library_memory_test": "//tests/api/c:memory_test.c",
     "library_test": "//tests/api/c:run_test.c",
     "own_kernels_test": "//tests/tuner:tuning/own_kernels_test.c",
     "ranks_test": "//tests/tuner:tuning/ranks_test.c",

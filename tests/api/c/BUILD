@@ -3,7 +3,9 @@ load("//tools/rules:c.bzl", "c_library", "c_test")
 package(default_testonly = True)
 
 exports_files([
+    "answers_test.c",
     "communicator_test.c",
+    "memory_test.c",
     "run_test.c",
     "scratch_test.c",
 ])

@@ -33,6 +33,27 @@ void store_winner(const char *family_folder, const gpu_model *gpu, const char *s
     family_free(opened);
 }
 
+void store_checked_winner(const char *family_folder, const gpu_model *gpu, const char *shape, const char *config,
+                          int64_t least, int64_t most, uint16_t alignment) {
+    error err;
+    family *opened = catalog_open(family_folder, &err);
+    assert_ok(opened, err);
+    evidence held = {
+        .checks_version = CHECKS_VERSION, .least = {{least}}, .most = {{most}}, .most_volume = (double)most};
+    for (size_t i = 0; i < opened->buffer_count; i++) {
+        held.alignments[i] = buffer_is_operand(&opened->buffers[i]) ? alignment : 0;
+    }
+
+    environment where = H100;
+    where.gpu = *gpu;
+    run run = fixture_begin(NULL, opened, where);
+    trial best = fixture_trial(&run, shape, config, OUTCOME_OK, 10);
+    assert_ok(trials_add(&run, &best, &err), err);
+    assert_ok(winners_decide(&run, &(decision){.kind = DECISION_WON, .trial = &best, .evidence = &held}, &err), err);
+    fixture_end(&run);
+    family_free(opened);
+}
+
 tuner_results *open_results(const char *path) {
     tuner_results *results = NULL;
     assert_succeeds(tuner_open, path, &results);

@@ -25,6 +25,10 @@ const char *write_add_family(void);
 /* Makes this configuration the winner in $TUNER_DB. */
 void store_winner(const char *family_folder, const gpu_model *gpu, const char *shape, const char *config);
 
+/* The same, with evidence for the first dimension from `least` to `most`, and this alignment of every operand. */
+void store_checked_winner(const char *family_folder, const gpu_model *gpu, const char *shape, const char *config,
+                          int64_t least, int64_t most, uint16_t alignment);
+
 tuner_results *open_results(const char *path);
 
 #endif

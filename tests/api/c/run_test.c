@@ -26,15 +26,6 @@ static void the_winner_runs_where_it_is_legal_and_the_default_elsewhere(void **s
                     test_json("`buffers`:[{`name`:`x`,`role`:`input`,`type`:`f32`,`extents`:[64],`alignment`:16},"));
 }
 
-static void a_winner_of_other_sources_is_not_called_verified(void **state) {
-    gpu_fixture *fixture = open_gpu(state);
-    const char *add = write_add_family();
-    store_winner(add, &fixture->gpu.environment.gpu, "n=64", "TIMES=2");
-    test_write(add, "common.cuh", test_format("%s// Edited.\n", test_read(test_format("%s/common.cuh", add))));
-
-    assert_contains(tuner_plan_json(prepare(fixture, add, "n=64")), "\"verified\":false,\"stale\":true");
-}
-
 static void scalars_hold_for_one_call(void **state) {
     gpu_fixture *fixture = open_gpu(state);
     tuner_plan *plan = prepare(fixture, write_add_family(), "n=4");
@@ -188,7 +179,6 @@ static void what_cannot_be_prepared_says_why(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_winner_runs_where_it_is_legal_and_the_default_elsewhere),
-        TEST(a_winner_of_other_sources_is_not_called_verified),
         TEST(scalars_hold_for_one_call),
         TEST(a_plan_of_many_launches_follows_its_buffers_and_scalars),
         TEST(constants_are_set_at_each_call_on_each_stream),
