@@ -1,16 +1,16 @@
 """What a call needs from PyTorch and CuPy. Neither is imported here: whoever has their arrays has done that."""
 
+import functools
 import sys
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
-FRAMEWORK_TYPES = {
-    **{f"i{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
-    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
-    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
-    "bf16": "bfloat16",
-}
-MANIFEST_TYPES = {theirs: ours for ours, theirs in FRAMEWORK_TYPES.items()}
+from tuner import _library
+
+
+@functools.cache
+def _manifest_type(dtype: str) -> str:
+    return next((name for name, known in _library.dtypes().items() if known == dtype), dtype)
 
 
 class Form(NamedTuple):
@@ -31,6 +31,9 @@ class Framework(Protocol):
 
     def current_stream(self, device: int) -> int: ...
 
+    def mark_overwritten(self, array: Any) -> None:
+        """Tells the framework that an array of the caller's has new content."""
+
 
 class Torch:
     def __init__(self, torch: Any) -> None:
@@ -48,16 +51,21 @@ class Torch:
         if array.requires_grad and self._torch.is_grad_enabled():
             raise ValueError(f"{name} requires a gradient, which tuner does not compute; use .detach()")
         element = str(array.dtype).removeprefix("torch.")
-        return Form(MANIFEST_TYPES.get(element, element), tuple(array.shape), array.get_device())
+        return Form(_manifest_type(element), tuple(array.shape), array.get_device())
 
     def address(self, array: Any) -> int:
         return int(array.data_ptr())
 
     def allocate(self, element: str, extents: Sequence[int], device: int) -> Any:
-        return self._torch.empty(extents, dtype=getattr(self._torch, FRAMEWORK_TYPES[element]), device=f"cuda:{device}")
+        return self._torch.empty(extents, dtype=getattr(self._torch, _library.dtypes()[element]), device=f"cuda:{device}")
 
     def current_stream(self, device: int) -> int:
         return int(self._torch.cuda.current_stream(device).cuda_stream)
+
+    def mark_overwritten(self, array: Any) -> None:
+        # Autograd then refuses a backward pass that saved the old content. Inference tensors have no version.
+        if not array.is_inference():
+            self._torch.autograd.graph.increment_version(array)
 
 
 class CuPy:
@@ -70,17 +78,20 @@ class CuPy:
         if not array.flags.c_contiguous:
             raise ValueError(f"{name} is not contiguous: its strides are {array.strides}; use cupy.ascontiguousarray")
         element = str(array.dtype)
-        return Form(MANIFEST_TYPES.get(element, element), tuple(array.shape), array.device.id)
+        return Form(_manifest_type(element), tuple(array.shape), array.device.id)
 
     def address(self, array: Any) -> int:
         return int(array.data.ptr)
 
     def allocate(self, element: str, extents: Sequence[int], device: int) -> Any:
         with self._cupy.cuda.Device(device):
-            return self._cupy.empty(extents, FRAMEWORK_TYPES[element])
+            return self._cupy.empty(extents, _library.dtypes()[element])
 
     def current_stream(self, device: int) -> int:
         return int(self._cupy.cuda.get_current_stream(device).ptr)
+
+    def mark_overwritten(self, array: Any) -> None:
+        pass
 
 
 def _kind(thing: object) -> str:

@@ -75,9 +75,15 @@ def load() -> ctypes.CDLL:
     library.tuner_prepare.argtypes = (*question, c_char_p, *result)
     library.tuner_run.argtypes = (c_void_p, POINTER(Call), POINTER(Failure))
     library.tuner_plan_json.argtypes = library.tuner_close.argtypes = library.tuner_free.argtypes = (c_void_p,)
-    library.tuner_plan_json.restype = c_char_p
+    library.tuner_plan_json.restype = library.tuner_element_types.restype = c_char_p
     library.tuner_close.restype = library.tuner_free.restype = None
     return library
+
+
+@functools.cache
+def dtypes() -> dict[str, str]:
+    """The frameworks' name of each element type: {"f32": "float32", ...}."""
+    return dict(pair.split("=") for pair in load().tuner_element_types().decode().split())
 
 
 def check(function: Callable[..., int], *arguments: object) -> None:

@@ -49,10 +49,7 @@ class Plan:
             if buffer["role"] == "output"
         }
 
-    def allocate_outputs(self, framework: Framework) -> list[Any]:
-        return [framework.allocate(*form) for form in self._outputs.values()]
-
-    def check_outputs(self, framework: Framework, arrays: Sequence[Any]) -> None:
+    def _check_outputs(self, framework: Framework, arrays: Sequence[Any]) -> None:
         if len(arrays) != len(self._outputs):
             raise ValueError(f"the outputs are ({', '.join(self._outputs)}), but out has {len(arrays)}")
         for (name, wanted), array in zip(self._outputs.items(), arrays, strict=True):
@@ -64,9 +61,15 @@ class Plan:
                     raise ValueError(f"the output {name} has the {field} {found}, but should have {expected}")
 
     def run(
-        self, framework: Framework, inputs: Sequence[Any], outputs: Sequence[Any], scalars: Mapping[str, object]
+        self, framework: Framework, inputs: Sequence[Any], outputs: Sequence[Any] | None, scalars: Mapping[str, object]
     ) -> list[Any]:
-        """Gives the arrays that the plan writes."""
+        """Gives the arrays that the plan writes. Without `outputs`, it allocates them."""
+        overwritten_roles = ("inout",) if outputs is None else ("inout", "output")
+        if outputs is None:
+            outputs = [framework.allocate(*form) for form in self._outputs.values()]
+        else:
+            self._check_outputs(framework, outputs)
+
         next_input, next_output = iter(inputs).__next__, iter(outputs).__next__
         arrays = [next_output() if role == "output" else next_input() for role in self._roles]
         addresses = (ctypes.c_void_p * len(arrays))(*map(framework.address, arrays))
@@ -83,4 +86,7 @@ class Plan:
             call.scratch_bytes = self._scratch_bytes
 
         _library.check(_library.load().tuner_run, self._handle, call)
+        for array, role in zip(arrays, self._roles, strict=True):
+            if role in overwritten_roles:
+                framework.mark_overwritten(array)
         return [array for array, role in zip(arrays, self._roles, strict=True) if role != "input"]

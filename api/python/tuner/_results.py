@@ -87,11 +87,7 @@ class Results:
         key = (family, _assignments(shape), forms, device)
         plan = self._plans.get(key) or self._plans.setdefault(key, self._prepare(*key))
 
-        if out is None:
-            outputs = plan.allocate_outputs(framework)
-        else:
-            plan.check_outputs(framework, outputs)
-        written = plan.run(framework, inputs, outputs, scalars)
+        written = plan.run(framework, inputs, None if out is None else outputs, scalars)
         return written[0] if len(written) == 1 else tuple(written)
 
     def _open_handle(self) -> ctypes.c_void_p:

@@ -2,6 +2,9 @@
 
 import concurrent.futures
 import importlib.util
+import json
+import pathlib
+import tempfile
 import unittest
 
 import torch
@@ -109,6 +112,24 @@ class Calls(unittest.TestCase):
             except ValueError as refusal:
                 self.assertRegex(str(refusal), "must be aligned")
                 self.assertNotEqual(offset % 4, 0)
+
+    def test_autograd_notices_that_a_saved_tensor_is_overwritten(self) -> None:
+        values = {"type": "f32", "count": 1024, "role": "inout"}
+        steps = [{"memset": "y"}]
+        with tempfile.TemporaryDirectory() as clear:
+            manifest = {"format": 1, "name": "clear", "buffers": {"y": values}, "steps": steps, "reference": steps}
+            (pathlib.Path(clear) / "family.json").write_text(json.dumps(manifest))
+
+            for overwrite in (lambda y: tuner.run("scan", torch.ones_like(y), out=y), lambda y: tuner.run(clear, y)):
+                weight, saved = torch.ones(1024, device="cuda", requires_grad=True), torch.ones(1024, device="cuda")
+                loss = (weight * saved).sum()
+                overwrite(saved)
+                with self.assertRaisesRegex(RuntimeError, "modified by an inplace operation"):
+                    loss.backward()
+
+        with torch.inference_mode():
+            y = torch.empty(4, device="cuda")
+            self.assertEqual(tuner.run("scan", torch.ones_like(y), out=y).tolist(), [1, 2, 3, 4])
 
     def test_a_wrong_tensor_is_named(self) -> None:
         a = torch.zeros(32, 32, device="cuda")

@@ -6,7 +6,7 @@
 #include "tests/api/python/python.h"
 
 static int install(void **state) {
-    char *folder = test_format("%s/site", test_folder());
+    char *folder = test_format("%s/packages", test_folder());
     char *project = test_format("%s/project", test_folder());
     assert_exit(run_program("cp", "-RL", "api/python", project), 0);
     assert_exit(run_program("/usr/bin/python3", "-m", "pip", "install", "--quiet", "--no-index", "--no-build-isolation",
@@ -44,6 +44,17 @@ static void it_follows_the_frameworks_stream_and_allocator(void **state) {
               "Counter");
 }
 
+static void it_raises_the_versions_of_the_tensors_that_it_overwrites(void **state) {
+    run_cases(state,
+              write_family("{`format`: 1, `name`: `twice`, `source`: `plumbing.cu`, `buffers`: {"
+                           "  `x`: {`type`: `f32`, `count`: 1, `role`: `input`},"
+                           "  `y`: {`type`: `f32`, `count`: 1, `role`: `inout`},"
+                           "  `z`: {`type`: `f32`, `count`: 1, `role`: `output`}},"
+                           " `steps`: [{`copy`: `y`, `to`: `z`}, {`copy`: `x`, `to`: `y`}],"
+                           " `reference`: [{`memset`: `y`}, {`memset`: `z`}]}"),
+              "Versions");
+}
+
 static void a_missing_library_says_how_to_get_it(void **state) {
     process_result result = run_program("env", "TUNER_LIBRARY=/absent.so", test_format("PYTHONPATH=%s", (char *)*state),
                                         "python3", "-c", "import tuner; tuner.best('sum')");
@@ -55,6 +66,7 @@ int main(void) {
         cmocka_unit_test(it_is_typed_and_has_the_librarys_version),
         cmocka_unit_test(it_runs_winners_and_names_mistakes),
         cmocka_unit_test(it_follows_the_frameworks_stream_and_allocator),
+        cmocka_unit_test(it_raises_the_versions_of_the_tensors_that_it_overwrites),
         cmocka_unit_test(a_missing_library_says_how_to_get_it),
     };
     return cmocka_run_group_tests(tests, install, NULL);

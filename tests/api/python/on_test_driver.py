@@ -6,11 +6,13 @@ import sys
 import unittest
 
 import stand_in
+import torch_stand_in
 from stand_in import ndarray
 
 import tuner
 
 sys.modules["cupy"] = stand_in
+sys.modules["torch"] = torch_stand_in
 FAMILY = os.environ["FAMILY"]
 
 
@@ -76,6 +78,15 @@ class Counter(unittest.TestCase):
     def test_large_scratch_comes_from_the_framework(self) -> None:
         self.assertEqual([self.count(1 << 20), self.count(1 << 20)], [1, 1])
         self.assertEqual(stand_in.allocations, [(4 << 20,)] * 2)
+
+
+class Versions(unittest.TestCase):
+    def test_out_and_inout_are_raised_and_inputs_are_not(self) -> None:
+        x, y, z = (torch_stand_in.Tensor([1]) for _ in range(3))
+        tuner.run(FAMILY, x, y, out=z)
+        self.assertEqual([x.version, y.version, z.version], [0, 1, 1])
+        _, allocated = tuner.run(FAMILY, x, y)
+        self.assertEqual([x.version, y.version, allocated.version], [0, 2, 0])
 
 
 if __name__ == "__main__":
