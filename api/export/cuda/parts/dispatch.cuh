@@ -119,11 +119,12 @@ bool find_context(CUcontext handle, unsigned long long id, gpu_context *result, 
     return true;
 }
 
-/* One answer of the lookup, loaded. */
+/* One answer of the lookup. It is loaded when a call needs it. */
 struct variant {
     const exported_family &family;
     const gpu_context context;
-    const tuner_search answer;
+    const int64_t choice;
+    std::array<uint16_t, PLAN_MAX_BUFFERS> alignments = {}; /* Bytes that it needs, by buffer. */
     std::vector<value> scalars;
     plan *evaluated = nullptr;
     loaded_plan loaded = {};
@@ -150,7 +151,7 @@ struct variant {
             names.slots[SLOT_FIRST_DIMENSION + i] =
                 choices.count > 0 ? choices.items[asked.shape[i]] : value_int(asked.shape[i]);
         }
-        const value &config = family.configs.items[answer.choice];
+        const value &config = family.configs.items[choice];
         std::copy_n(config.items, config.count, &names.slots[SLOT_FIRST_PARAMETER]);
         std::copy(asked.scalars.begin(), asked.scalars.end(), &names.slots[SLOT_FIRST_SCALAR]);
 
@@ -192,10 +193,19 @@ struct variant {
     }
 
     bool load(const request &asked, error *err) {
+        TRY(evaluate(asked, err));
+        if (loaded.steps) {
+            return true;
+        }
+
         static std::mutex opting_in; /* A kernel's limit on shared memory is read, and then raised. */
         const std::lock_guard<std::mutex> held(opting_in);
-        return evaluate(asked, err) &&
-               loaded_plan_create(driver(), &context.gpu, evaluated, {this, find_kernel, find_variable}, &loaded, err);
+        if (loaded_plan_create(driver(), &context.gpu, evaluated, {this, find_kernel, find_variable}, &loaded, err)) {
+            return true;
+        }
+        loaded_plan_free(&loaded);
+        loaded = {};
+        return false;
     }
 
     /* Without the caller's scratch, it borrows some in the stream's order. */
@@ -217,25 +227,77 @@ struct variant {
     }
 };
 
-/* The answers at one shape that can launch, as far as calls have needed them. */
+/* The answers at one shape, in the lookup's order, as far as calls have needed them. */
 struct shape_variants {
-    gpu_context context;
-    std::vector<std::unique_ptr<variant>> loaded;
+    const exported_family &family;
+    const gpu_context context;
+    const shape_values shape;
+    std::vector<std::unique_ptr<variant>> answers;
+    size_t best = 0; /* The first that can launch. */
 
-    variant *first(const exported_family &family, const request &asked, error *err) {
-        if (!loaded.empty()) {
-            return loaded[0].get();
+    /* An answer whose alignments were never tested may well load vectors as the ones before it do. */
+    bool add_answer() {
+        tuner_needs needs = {};
+        for (const auto &earlier : answers) {
+            tuner_refuse(&needs, earlier->choice);
         }
         const gpu_model &card = context.gpu;
         const tuner_gpu gpu = {card.name, card.compute_capability, card.sm_count, card.shared_memory_limit};
-        tuner_search answer;
-        if (tuner_find(family.table, &gpu, asked.shape.data(), nullptr, &answer) == TUNER_MATCH_NONE) {
-            error_set(err, ERROR_INVALID, "no configuration is legal for this shape on this GPU");
-            return nullptr;
+        tuner_search found;
+        TRY(tuner_find(family.table, &gpu, shape.data(), &needs, &found) != TUNER_MATCH_NONE);
+
+        std::unique_ptr<variant> added(new variant{family, context, found.choice});
+        for (size_t i = 0; i < family.table->buffer_count; i++) {
+            added->alignments[i] = static_cast<uint16_t>(found.alignments[i]);
+            for (size_t j = 0; j < answers.size() && !tuner_alignments_are_tested(found.alignments); j++) {
+                added->alignments[i] = std::max(added->alignments[i], answers[j]->alignments[i]);
+            }
         }
-        std::unique_ptr<variant> added(new variant{family, context, answer});
-        TRY_OR(added->load(asked, err), return nullptr);
-        return loaded.emplace_back(std::move(added)).get();
+        answers.push_back(std::move(added));
+        return true;
+    }
+
+    variant *at(size_t position) {
+        return position < answers.size() || add_answer() ? answers[position].get() : nullptr;
+    }
+
+    /* When no answer can launch, the error is that of the first. */
+    bool load_best(const request &asked, error *err) {
+        if (!at(best)) {
+            return error_set(err, ERROR_INVALID, "no configuration is legal for this shape on this GPU");
+        }
+        error later;
+        error *why = err;
+        for (size_t i = best; at(i); i++, why = &later) {
+            if (at(i)->load(asked, why)) {
+                best = i;
+                return true;
+            }
+            TRY(why != err || why->code == ERROR_LIMIT);
+        }
+        return false;
+    }
+
+    /* A launch that the driver declines has touched no buffer. When every answer declines, the error is the best's. */
+    bool enqueue(const request &asked, CUdeviceptr *buffers, error *err) {
+        const plan *layout = at(best)->evaluated;
+        error later;
+        error *why = err;
+        for (size_t i = best; at(i); i++, why = &later) {
+            variant &answer = *at(i);
+            if (!operands_check_alignments(layout, answer.alignments.data(), buffers, why) ||
+                !answer.load(asked, why)) {
+                continue;
+            }
+            if (answer.enqueue(buffers, asked.stream, i == best ? asked.scratch : nullptr, why)) {
+                return true;
+            }
+            if (why->code != ERROR_LIMIT || answer.evaluated->steps.count > 1) {
+                *err = *why;
+                return false;
+            }
+        }
+        return false;
     }
 };
 
@@ -266,7 +328,7 @@ shape_variants *variants_for(const exported_family &family, const request &asked
     }
     gpu_context context;
     TRY_OR(find_context(handle, id, &context, err), return nullptr);
-    return &shapes.try_emplace(std::move(wanted), shape_variants{context}).first->second;
+    return &shapes.try_emplace(std::move(wanted), shape_variants{family, context, asked.shape}).first->second;
 }
 
 /* With `scratch_bytes`, it only tells those. */
@@ -282,19 +344,17 @@ bool dispatch(const exported_family &family, const request &asked, size_t *scrat
     }
 
     shape_variants *variants = variants_for(family, asked, err);
-    variant *chosen = variants ? variants->first(family, asked, err) : nullptr;
-    TRY(chosen);
+    TRY(variants && variants->load_best(asked, err));
+    const plan *best = variants->at(variants->best)->evaluated;
     if (scratch_bytes) {
-        *scratch_bytes = chosen->evaluated->scratch_bytes;
+        *scratch_bytes = best->scratch_bytes;
         return true;
     }
 
     CUdeviceptr buffers[PLAN_MAX_BUFFERS];
-    TRY(operands_place(chosen->evaluated, const_cast<void *const *>(asked.operands.begin()), asked.operands.size(),
-                       buffers, err));
+    TRY(operands_place(best, const_cast<void *const *>(asked.operands.begin()), asked.operands.size(), buffers, err));
     TRY(scratch_check(asked.scratch, err));
-    TRY(chosen->evaluate(asked, err));
-    return chosen->enqueue(buffers, asked.stream, asked.scratch, err);
+    return variants->enqueue(asked, buffers, err);
 }
 
 /* A first call loads and allocates, which must not break a capture. No exception leaves it. */

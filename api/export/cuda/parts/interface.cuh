@@ -5,6 +5,9 @@
  * thread may call it, and the stream may be capturing. Without `scratch` it borrows some in the stream's order. Your
  * own is aligned to 256 bytes, zeroed before its first use at a shape, and used by one stream at a time.
  *
+ * A winner that cannot launch on this device, or needs more alignment than the buffers have, gives way to the next
+ * answer that is compiled in and known to take them. With none, the call fails.
+ *
  * tuner_F_scratch_bytes(shape..., &bytes) tells how much that is.
  *
  * When either fails, tuner_launch_failure() says why.

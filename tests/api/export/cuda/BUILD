@@ -9,6 +9,7 @@ filegroup(
         "*.cc",
         "*.h",
         "awkward/**",
+        "picky/**",
     ]),
     visibility = ["//tests:__subpackages__"],
 )
