@@ -70,13 +70,16 @@ bool client_best(const remote *remote, const char *family_name, const query *que
                  text *answer_json, error *err) {
     http_call call = http_call_begin(remote, "/v1/best/");
     http_call_add_escaped(&call, family_name);
-    http_call_add_parameter(&call, "shape", shape);
+    http_call_add_parameter(&call, "shape", shape ? shape : ""); /* With it, no name below can mean a dimension. */
     http_call_add_parameter(&call, "gpu", query->gpu.name);
     http_call_add_parameter(&call, "whole_name", query->whole_name ? "true" : NULL);
     add_number(&call, "cc", query->gpu.compute_capability);
     add_number(&call, "sm_count", query->gpu.sm_count);
     add_number(&call, "shared_memory_limit", query->gpu.shared_memory_limit);
     http_call_add_parameter(&call, "l2", l2_state_names[query->l2]);
+    http_call_add_parameter(&call, "interconnect", link_name(query->interconnect));
+    add_number(&call, "alignment", query->alignment);
+    http_call_add_parameter(&call, "revision", query->revision);
 
     json_t *reply = perform_for(&call, "config", err);
     if (reply) {
@@ -96,6 +99,8 @@ bool client_export(const remote *remote, const export_request *request, FILE *ou
     http_call_add_parameter(&call, "l2", l2_state_names[request->l2]);
     http_call_add_parameter(&call, "trials", request->trials ? "true" : NULL);
     http_call_add_parameter(&call, "since", request->since ? timestamp_format(request->since).text : NULL);
+    http_call_add_parameter(&call, "interconnect", link_name(request->interconnect));
+    http_call_add_parameter(&call, "revision", request->revision);
     for (size_t i = 0; i < request->family_count; i++) {
         http_call_add_parameter(&call, "family", request->families[i]);
     }
@@ -166,6 +171,18 @@ json_t *client_change_pin(const remote *remote, const char *family_name, const w
                                          l2_state_names[selector->l2], "interconnect", link_name(selector->link),
                                          "config", typed_string(change.config)));
     return finish_for(&call, "pinned", err);
+}
+
+json_t *client_revisions(const remote *remote, const char *family_name, const char *chosen, error *err) {
+    http_call call = http_call_begin(remote, "/v1/revisions/");
+    http_call_add_escaped(&call, family_name);
+    if (chosen) {
+        text_take_json(&call.json, json_pack("{so}", "revision", typed_string(chosen)));
+    }
+    json_t *reply = finish_for(&call, "revisions", err);
+    json_t *list = json_incref(json_object_get(reply, "revisions"));
+    json_decref(reply);
+    return list;
 }
 
 bool client_upload(const remote *remote, FILE *in, import_summary *summary, error *err) {

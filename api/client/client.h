@@ -36,6 +36,9 @@ json_t *client_explain(const remote *remote, const char *family_name, const winn
 json_t *client_change_pin(const remote *remote, const char *family_name, const winner_selector *selector,
                           pin_change change, error *err);
 
+/* What revisions_list gives, after making `chosen` current unless that is NULL. */
+json_t *client_revisions(const remote *remote, const char *family_name, const char *chosen, error *err);
+
 /* Sends an export, from the start of a regular file. It adds to the summary. */
 bool client_upload(const remote *remote, FILE *in, import_summary *summary, error *err);
 

@@ -161,7 +161,7 @@ static void make_reply(exchange *exchange) {
     if (call->reply.status == MHD_HTTP_INTERNAL_SERVER_ERROR) {
         fprintf(stderr, "warning: %s\n", exchange->err.message);
     }
-    exchange->has_reply = true;
+    exchange->has_reply = !(call->on_event_loop && call->needs_thread);
 }
 
 static enum MHD_Result send_reply(exchange *exchange) {
@@ -200,11 +200,13 @@ static pool_kind pool_for(const route *route) {
 
 static enum MHD_Result respond(exchange *exchange) {
     connection_pause_clock(exchange->client);
-    if (exchange->has_reply) {
-        return send_reply(exchange);
-    }
-    if (!exchange->ok || exchange->route->needs == NEEDS_NOTHING) {
+    call *call = &exchange->call;
+    if (!exchange->has_reply && (!exchange->ok || exchange->route->needs == NEEDS_NOTHING)) {
+        call->on_event_loop = true;
         make_reply(exchange);
+        call->on_event_loop = false;
+    }
+    if (exchange->has_reply) {
         return send_reply(exchange);
     }
 

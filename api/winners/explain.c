@@ -131,7 +131,7 @@ static bool choose_shape(store *store, const winner_selector *selector, problem 
     winner won = {0};
     if (family->shape_count > 0) {
         problem->shape = family->shapes[0];
-        TRY(winners_get(store, problem, selector->l2, &won, err));
+        TRY(winners_get_over(store, problem, selector->l2, selector->link, &won, err));
     }
     if (won.exists) {
         return true;
@@ -149,7 +149,7 @@ static bool find_winner(store *store, const winner_selector *selector, problem *
     TRY(!selector->shape || selector_parse_shape(problem->family, selector, &problem->shape, err));
     TRY(selector_find_gpu(store, selector, &problem->gpu, err));
     TRY(selector->shape || choose_shape(store, selector, problem, err));
-    TRY(winners_get(store, problem, selector->l2, won, err));
+    TRY(winners_get_over(store, problem, selector->l2, selector->link, won, err));
     return won->exists || fail_untuned(problem, err) || shape_blame(problem->family, &problem->shape, err);
 }
 

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "base/chars.h"
 #include "db/lookup/gpus.h"
+#include "db/lookup/query.h"
 #include "kernels/model/shape.h"
 
 static bool choose_gpu(const gpu_list *gpus, const winner_selector *selector, const gpu_model **found, error *err) {
@@ -50,11 +50,10 @@ bool selector_parse_shape(const family *family, const winner_selector *selector,
 }
 
 bool selector_parse_link(const char *typed, interconnect *result, error *err) {
-    int found = typed ? string_index(typed, interconnect_names, INTERCONNECT_COUNT) : INTERCONNECT_NONE;
-    if (typed && (found < INTERCONNECT_NVLINK || found > INTERCONNECT_UNKNOWN)) {
-        error_set(err, ERROR_USAGE, "an interconnect is nvlink, pcie, host or unknown, not \"%s\"", typed);
+    *result = INTERCONNECT_NONE;
+    if (typed && !query_parse_interconnect(typed, result, err)) {
+        err->code = ERROR_USAGE;
         return error_blame(err, "interconnect");
     }
-    *result = (interconnect)found;
     return true;
 }

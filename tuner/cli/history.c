@@ -14,9 +14,14 @@ static void add_row(const json_t *decision, table *table) {
     const json_t *time_us = json_object_get(decision, "time_us");
     text_printf(table_cell(table), "%.19s", string_at(decision, "at"));
     text_append(table_cell(table), string_at(decision, "gpu"));
-    assignments_format(json_object_get(decision, "shape"), table_cell(table));
-    text_append(table_cell(table),
-                json_is_true(json_object_get(decision, "adopted")) ? string_at(decision, "kind") : "lost");
+
+    text *shape = table_cell(table);
+    const char *link = string_at(decision, "interconnect");
+    assignments_format(json_object_get(decision, "shape"), shape);
+    text_printf(shape, "%s%s", link[0] ? " over " : "", link);
+
+    text_printf(table_cell(table), "%s%s", json_is_true(json_object_get(decision, "adopted")) ? string_at(decision, "kind") : "lost",
+                json_is_true(json_object_get(decision, "other_code")) ? " (other code)" : "");
     text_printf(table_cell(table), json_is_number(time_us) ? "%.2f" : "-", json_number_value(time_us));
     assignments_format(json_object_get(decision, "config"), table_cell(table));
 }

@@ -20,21 +20,12 @@ static bool print_winner(const json_t *winner, error *err) {
     return ok;
 }
 
-/* A database that does not exist is not made. */
-static store *open_existing(const arguments *arguments, error *err) {
-    store *store = store_open(argument_value(arguments, "db"), STORE_READ, err);
-    bool exists = store && (store_exists(store) ||
-                            error_set(err, ERROR_NOT_FOUND, "there is no database at %s", store_path(store)));
-    store_close(store);
-    return exists ? store_open(argument_value(arguments, "db"), STORE_WRITE, err) : NULL;
-}
-
 static json_t *apply(const winner_options *options, const void *context, error *err) {
     const pin_change *change = context;
     if (options->server.url) {
         return client_change_pin(&options->server, options->family_name, &options->selector, *change, err);
     }
-    store *store = open_existing(options->arguments, err);
+    store *store = stored_open_to_write(options->arguments, err);
     family *family = store ? stored_family(store, argument_value(options->arguments, NULL), err) : NULL;
     json_t *winner = family ? pins_apply(store, family, &options->selector, *change, err) : NULL;
     family_free(family);

@@ -55,8 +55,8 @@ static bool list_revisions(const arguments *arguments, const char *name, const d
     TRY(remote_replaces_database(arguments, err) && remote_from_arguments(arguments, &token, &remote, err));
 
     const char *chosen = argument_value(arguments, "use");
-    TRY(!remote.url || error_set(err, ERROR_USAGE, "this takes --db, not --server"));
-    json_t *list = ask_database(arguments, name, chosen, err);
+    json_t *list =
+        remote.url ? client_revisions(&remote, name, chosen, err) : ask_database(arguments, name, chosen, err);
     TRY(list);
     if (argument_given(arguments, "json")) {
         return command_print_json(json_pack("{so}", "revisions", list), err);

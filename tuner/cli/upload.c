@@ -37,6 +37,10 @@ bool upload_send(const upload *upload, const char *family_name, error *err) {
     if (ok) {
         fprintf(stderr, "sent to %s; new winners there: %" PRId64 "; challengers that lost: %" PRId64 "\n",
                 upload->remote.url, summary.winners_adopted, summary.winners_rejected);
+        text other_code = {0};
+        import_summary_describe(&summary, &other_code);
+        fputs(text_string(&other_code), stderr);
+        text_free(&other_code);
     } else {
         error_set(err, err->code,
                   "%s\nThe results are kept. To send them later:\n"

@@ -1,8 +1,8 @@
 // One family on one GPU: its winners, and their throughput against the roofline.
-import {download, get} from "./api.js";
+import {download, get, post, token} from "./api.js";
 import {axis, chart, colour, palette, series} from "./charts.js";
-import {address, button, card, code, element, heading, note, span, table, tabs} from "./dom.js";
-import {duration, flags, gain, number, pairs, rounded, shapeLink, typed} from "./format.js";
+import {address, badge, button, card, code, element, heading, note, redraw, span, table, tabs} from "./dom.js";
+import {duration, flags, gain, moment, number, pairs, rounded, shapeLink, typed} from "./format.js";
 
 const BANDWIDTH = {key: "gb_per_s", unit: "GB/s"};
 const ARITHMETIC = {key: "tflop_per_s", unit: "TFLOP/s"};
@@ -35,7 +35,7 @@ function throughputChart(family, winners, gpu, measure) {
   const ordered = winners.toSorted(sizes.length > 1 ? (a, b) => workOf(a) - workOf(b) : compareBy(sizes));
   const labels = [...new Set(ordered.map(labelOf))];
 
-  const lineOf = winner => typed(part(winner.shape, choices)) || "winner";
+  const lineOf = winner => [typed(part(winner.shape, choices)), winner.interconnect].join(" ").trim() || "winner";
   const pointOf = winner => ({x: labelOf(winner), y: winner[measure.key], caption: typed(winner.config)});
   const datasets = [...new Set(winners.map(lineOf))].map((name, index) =>
     series(name, ordered.filter(winner => lineOf(winner) === name).map(pointOf), palette(index)));
@@ -77,10 +77,29 @@ function results(family, winners, gpu, l2) {
   ];
 }
 
+function revisionsCard(path, revisions) {
+  const use = ({id}) => button("Serve this one", () => post(`revisions/${path}`, {revision: id}).then(redraw));
+  return revisions.length > 1 && card("Revisions of the code", null, table([
+    ["Revision", revision => code(revision.id.slice(0, 8))],
+    ["First tuned", revision => revision.first_tuned_at && moment(revision.first_tuned_at)],
+    ["Last run", revision => revision.last_run_at && moment(revision.last_run_at)],
+    ["Runs", revision => number(revision.runs), "number"],
+    ["", revision => revision.current ? badge("current", "good") : token.get() !== "" && use(revision)],
+  ], revisions));
+}
+
+// A family that is only installed has none.
+const revisionsOf = path => get(`revisions/${path}`).then(({revisions}) => revisions, error => {
+  if (error.status !== 404) {
+    throw error;
+  }
+  return [];
+});
+
 export async function familyPage({family: name = "", gpu: gpuName, sm_count, l2}) {
   const path = encodeURIComponent(name);
-  const [family, {winners}, {gpus}] =
-    await Promise.all([get(`families/${path}`), get(`winners/${path}`, {l2}), get("gpus")]);
+  const [family, {winners}, {gpus}, revisions] =
+    await Promise.all([get(`families/${path}`), get(`winners/${path}`, {l2}), get("gpus"), revisionsOf(path)]);
 
   const winnersOn = gpu => winners.filter(winner => winner.gpu === gpu.name && winner.sm_count === gpu.sm_count);
   const isAsked = gpu => gpu.name === gpuName && (!sm_count || gpu.sm_count === Number(sm_count));
@@ -93,10 +112,10 @@ export async function familyPage({family: name = "", gpu: gpuName, sm_count, l2}
     tabs([["cold L2", view(chosen), l2 !== "warm"], ["warm L2", view(chosen, "warm"), l2 === "warm"]]),
     button("Download the header", () => download({family: name, l2}, `${name}_tuned.h`)));
   if (chosen && winnersOn(chosen).length > 0) {
-    return [title, ...results(family, winnersOn(chosen), chosen, l2)];
+    return [title, ...results(family, winnersOn(chosen), chosen, l2), revisionsCard(path, revisions)];
   }
   return [title, card("No winners yet", null,
     note("Run ", code(`tuner tune ${name}${l2 === "warm" ? " --warm" : ""}`),
       ` on ${gpuName ?? "a GPU"}. Until then, the default is:`),
-    pairs(family.default))];
+    pairs(family.default)), revisionsCard(path, revisions)];
 }

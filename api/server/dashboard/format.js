@@ -16,8 +16,9 @@ const pairsOf = object => Object.entries(object).map(([name, value]) => `${name}
 export const typed = object => pairsOf(object).join(",");
 export const pairs = object => element("code", {class: "pairs"}, pairsOf(object).map(pair => span(undefined, pair)));
 
-export function shapeLink(family, {gpu, sm_count, shape}, l2) {
-  const href = address("shape", {family, gpu, sm_count: sm_count || undefined, shape: typed(shape), l2});
+export function shapeLink(family, {gpu, sm_count, shape, interconnect}, l2) {
+  const href = address("shape",
+    {family, gpu, sm_count: sm_count || undefined, shape: typed(shape), l2, interconnect: interconnect ?? undefined});
   return link(href, pairsOf(shape).join(", ") || "(the only shape)");
 }
 
@@ -26,7 +27,8 @@ export function flags(winner) {
     winner.verified ? badge("verified", "good") : badge("not verified", "warn"),
     winner.stale && badge("stale", "warn"),
     winner.disturbed && badge("disturbed", "warn"),
-    winner.pinned && badge("pinned"));
+    winner.pinned && badge("pinned"),
+    winner.interconnect && badge(winner.interconnect));
 }
 
 // Below this, a difference in time counts as noise.

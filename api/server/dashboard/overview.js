@@ -10,8 +10,9 @@ const SHOWN = 10;
 // One for each problem: its latest decision, set against what was in force before the first.
 function netChanges(decisions) {
   const byProblem = new Map();
-  for (const decision of decisions.filter(({adopted}) => adopted)) {
-    const key = JSON.stringify([decision.family, decision.gpu, decision.sm_count, decision.shape]);
+  for (const decision of decisions.filter(({adopted, other_code}) => adopted && !other_code)) {
+    const key =
+      JSON.stringify([decision.family, decision.gpu, decision.sm_count, decision.shape, decision.interconnect]);
     byProblem.set(key, {...(byProblem.get(key) ?? decision), previous_time_us: decision.previous_time_us});
   }
   return [...byProblem.values()];

@@ -13,6 +13,7 @@ function answerCard(answer) {
   return card("Answer", [badge(answer.match, answer.match === "exact" ? "good" : "warn"), flags(answer)],
     pairs(answer.config),
     measured && note(`${duration(measured.time_us)} at ${typed(measured.shape)} on ${measured.gpu}`),
+    Object.keys(answer.alignment).length > 0 && note("Alignment in bytes: ", pairs(answer.alignment)),
     element("pre", {}, JSON.stringify(answer, null, 2)));
 }
 
@@ -31,6 +32,8 @@ export async function queryPage(parameters, families) {
   const name = parameters.family ?? (families.find(({winners}) => winners > 0) ?? families[0]).name;
   const [family, {gpus}] = await Promise.all([get(`families/${encodeURIComponent(name)}`), get("gpus")]);
   const {gpu = parameters.ask ? "" : gpus[0]?.name, cc, l2, shape = typed(family.shapes[0] ?? {})} = parameters;
+  const {interconnect, alignment, revision} = parameters;
+  const question = {gpu, cc, shape, l2: l2 === "cold" ? undefined : l2, interconnect, alignment, revision};
 
   const switchFamily = event => location.assign(address("query", {family: event.target.value}));
   const ask = values => location.assign(address("query", {...values, ask: 1}));
@@ -42,7 +45,10 @@ export async function queryPage(parameters, families) {
       field("GPU", element("input", {name: "gpu", size: 28, list: "gpus", value: gpu})),
       element("datalist", {id: "gpus"}, gpus.map(({name}) => element("option", {value: name}))),
       field("Compute capability", element("input", {name: "cc", size: 12, placeholder: "if not stored", value: cc})),
-      field("L2", select({name: "l2"}, ["cold", "warm"], l2)))),
-    ...(parameters.ask ? await outcomeCards(name, {gpu, cc, shape, l2: l2 === "cold" ? undefined : l2}) : []),
+      field("L2", select({name: "l2"}, ["cold", "warm"], l2)),
+      field("Interconnect", select({name: "interconnect"}, ["", "nvlink", "pcie", "host"], interconnect)),
+      field("Alignment", element("input", {name: "alignment", size: 8, placeholder: "bytes", value: alignment})),
+      field("Revision", element("input", {name: "revision", size: 10, placeholder: "current", value: revision})))),
+    ...(parameters.ask ? await outcomeCards(name, question) : []),
   ];
 }

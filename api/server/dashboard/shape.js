@@ -89,9 +89,11 @@ function countersCard(profile) {
       {x: axis("step", {type: "category", offset: true}), y: axis("µs", {beginAtZero: true})}));
 }
 
+const eventOf = ({adopted, kind, other_code}) => other_code ? "other code" : adopted ? kind : "challenged, and lost";
+
 function historyCard(history) {
-  const points = history.filter(decision => decision.adopted && decision.time_us !== null).reverse()
-    .map(decision => ({x: Date.parse(decision.at), y: decision.time_us, caption: typed(decision.config)}));
+  const points = history.filter(decision => decision.adopted && !decision.other_code && decision.time_us !== null)
+    .reverse().map(decision => ({x: Date.parse(decision.at), y: decision.time_us, caption: typed(decision.config)}));
   const scales = {
     x: {type: "linear", bounds: "data", ticks: {callback: moment, maxTicksLimit: 6}},
     y: axis("µs", {beginAtZero: true}),
@@ -100,22 +102,23 @@ function historyCard(history) {
     points.length > 2 && chart("The winner's time, by date", [series("winner", points, colour("accent"))], scales),
     table([
       ["When", decision => moment(decision.at), "tight"],
-      ["", ({adopted, kind}) => badge(adopted ? kind : "challenged, and lost", kind === "failed" ? "bad" : "muted")],
+      ["", decision => badge(eventOf(decision), decision.kind === "failed" ? "bad" : "muted")],
       ["Configuration", decision => pairs(decision.config)],
       ["Time", decision => duration(decision.time_us), "number"],
       ["Change", change, "number"],
       ["Driver", decision => decision.driver],
       ["NVRTC", decision => decision.nvrtc],
+      ["Revision", decision => code(decision.revision.slice(0, 8))],
     ], history));
 }
 
 export async function shapePage(parameters) {
-  const {family: name = "", gpu, sm_count, shape, l2} = parameters;
+  const {family: name = "", gpu, sm_count, shape, l2, interconnect} = parameters;
   const place = {gpu, sm_count, shape, l2};
   const path = encodeURIComponent(name);
   const [family, {winners: [winner]}, trials, {history}] = await Promise.all([
-    get(`families/${path}`), get(`winners/${path}`, place), list(`trials/${path}`, "trials", place, MOST_TRIALS),
-    get("history", {family: name, ...place})]);
+    get(`families/${path}`), get(`winners/${path}`, {...place, interconnect}),
+    list(`trials/${path}`, "trials", place, MOST_TRIALS), get("history", {family: name, ...place, interconnect})]);
 
   const back = link(address("family", {family: name, gpu, sm_count, l2}), name);
   return [

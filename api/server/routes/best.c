@@ -1,7 +1,11 @@
-/* Lookups. They are answered from memory, and are the one hot path of the server. */
+/* Lookups. Those for the current revision are answered from memory, and are the one hot path of the server. */
+#include <stdlib.h>
+
 #include "api/server/routes/handlers.h"
+#include "api/server/service/database_file.h"
 #include "base/chars.h"
 #include "db/import/fields.h"
+#include "db/store/families.h"
 #include "kernels/model/shape.h"
 
 enum {
@@ -13,7 +17,9 @@ static bool append_answer(call *call, const family_index *index, const query *qu
     bool found = answer_find(index, query, &answer, err);
     if (found || err->code == ERROR_NOT_FOUND) {
         call->service->metrics.lookups[answer.match]++;
-        miss_counter_count(call->service->misses, &answer);
+        if (!call->store) { /* Nightly runs tune the current revision, so only its misses count. */
+            miss_counter_count(call->service->misses, &answer);
+        }
     }
     if (found) {
         answer_append_json(&answer, &call->reply.body);
@@ -27,6 +33,17 @@ static bool is_repeated(const request *request, size_t index) {
         repeated |= string_equal(request->parameters[i].name, request->parameters[index].name);
     }
     return repeated;
+}
+
+/* Without `shape`, a dimension that is called interconnect, alignment or revision keeps its name. */
+static bool is_field(const request *request, const family *family, const char *name) {
+    static const char *const yielding[] = {"interconnect", "alignment", "revision"};
+    if (string_index(name, yielding, COUNT_OF(yielding)) >= 0 && !request_value(request, "shape")) {
+        for (size_t i = 0; i < family->dimension_count; i++) {
+            TRY(!string_equal(family->dimensions[i].name, name));
+        }
+    }
+    return query_has_field(name);
 }
 
 /* Each dimension is a parameter. `shape` gives them all at once, which serves one that is called gpu or cc. */
@@ -43,7 +60,7 @@ static bool read_query(const request *request, const family *family, query *quer
             ok = error_blame(err, name);
         } else if (string_equal(name, "shape")) {
             whole_shape = typed;
-        } else if (query_has_field(name)) {
+        } else if (is_field(request, family, name)) {
             ok = query_set_field(query, name, typed, err);
         } else {
             ok = by_dimension = shape_builder_set(&builder, name, typed, err);
@@ -63,31 +80,60 @@ static bool read_query(const request *request, const family *family, query *quer
     return shape_builder_finish(&builder, &query->shape, err);
 }
 
-bool get_best(call *call, error *err) {
+/* It opens call->store, which the caller closes. */
+static family *load_revision(call *call, const char *revision, error *err) {
+    call->store = database_file_open(call->service->database_path.data, STORE_READ, err);
+    return call->store ? families_load_revision(call->store, call->operand, revision, err) : NULL;
+}
+
+static bool answer_for_revision(call *call, const char *revision, error *err) {
     query query = {0};
+    family *family = load_revision(call, revision, err);
+    bool ok = family && read_query(&call->request, family, &query, err);
+    family_free(ok ? NULL : family);
+    ok = ok && answer_ask(call->store, family, &query, &call->reply.body, err);
+    store_close(call->store);
+    return ok;
+}
+
+bool get_best(call *call, error *err) {
+    const request *request = &call->request;
+    const char *revision = request_value(request, "revision");
+    query query = {.revision = revision};
     const family_index *index = snapshot_find(live_acquire(call->service->live), call->operand, err);
-    bool ok =
-        index && read_query(&call->request, index->family, &query, err) && append_answer(call, index, &query, err);
+    bool is_current =
+        !index || query_fits_revision(&query, index->family) || !is_field(request, index->family, "revision");
+    bool ok = index && is_current && read_query(request, index->family, &query, err) &&
+              append_answer(call, index, &query, err);
     live_release(call->service->live);
 
+    if (!is_current && call->on_event_loop) {
+        call->needs_thread = true;
+        return true;
+    }
+    TRY(is_current ? ok : answer_for_revision(call, revision, err));
     text_append(&call->reply.body, "\n");
-    return ok;
+    return true;
 }
 
 static bool read_batch(const json_t *body, query *query, error *err) {
     fields fields = fields_of(body, FIELD_NAMES("shapes"), err);
-    fields_allow_only(&fields,
-                      FIELD_NAMES("shapes", "gpu", "whole_name", "cc", "sm_count", "shared_memory_limit", "l2"));
-    const char *gpu = field_string(&fields, "gpu");
-    const char *capability = field_string(&fields, "cc");
+    fields_allow_only(&fields, FIELD_NAMES("shapes", "gpu", "whole_name", "cc", "sm_count", "shared_memory_limit", "l2",
+                                           "interconnect", "alignment", "revision"));
     query->whole_name = field_truth(&fields, "whole_name");
     query->gpu.sm_count = (int)field_integer(&fields, "sm_count", 1, QUERY_MAX_COUNT);
     query->gpu.shared_memory_limit = (int)field_integer(&fields, "shared_memory_limit", 1, QUERY_MAX_COUNT);
     query->l2 = (l2_state)field_choice(&fields, "l2", l2_state_names, L2_STATE_COUNT);
     field_objects(&fields, "shapes", MAX_BATCH);
 
-    return fields.ok && (!field_given(&fields, "gpu") || query_set_field(query, "gpu", gpu, err)) &&
-           (!field_given(&fields, "cc") || query_set_field(query, "cc", capability, err));
+    static const char *const strings[] = {"gpu", "cc", "interconnect", "revision"};
+    for (size_t i = 0; i < COUNT_OF(strings); i++) {
+        const char *typed = field_string(&fields, strings[i]);
+        TRY(fields.ok && (!field_given(&fields, strings[i]) || query_set_field(query, strings[i], typed, err)));
+    }
+    char alignment[24];
+    snprintf(alignment, sizeof alignment, "%d", (int)field_integer(&fields, "alignment", 1, QUERY_MAX_COUNT));
+    return fields.ok && (!field_given(&fields, "alignment") || query_set_field(query, "alignment", alignment, err));
 }
 
 /* A shape with no answer gets a problem in its place, and spoils no other. A wrong GPU spoils them all. */
@@ -109,15 +155,32 @@ static bool append_answers(call *call, const family_index *index, query *query, 
     return text_check(out, err);
 }
 
+static bool answer_batch_for_revision(call *call, query *query, const json_t *shapes, error *err) {
+    gpu_list gpus = {0};
+    family *family = load_revision(call, query->revision, err);
+    bool ok = family && gpus_load(call->store, &gpus, err);
+    family_free(ok ? NULL : family);
+    family_index *index = ok ? family_index_build(call->store, family, &gpus, err) : NULL;
+
+    ok = index && append_answers(call, index, query, shapes, err);
+    family_index_free(index);
+    free(gpus.items);
+    store_close(call->store);
+    return ok;
+}
+
+static bool answer_batch(call *call, query *query, const json_t *shapes, error *err) {
+    const family_index *index = snapshot_find(live_acquire(call->service->live), call->operand, err);
+    bool is_current = !index || query_fits_revision(query, index->family);
+    bool ok = index && is_current && append_answers(call, index, query, shapes, err);
+    live_release(call->service->live);
+    return is_current ? ok : answer_batch_for_revision(call, query, shapes, err);
+}
+
 bool post_best(call *call, error *err) {
     query query = {0};
     json_t *body = request_json(&call->request, err);
-    bool ok = body && read_batch(body, &query, err);
-    if (ok) {
-        const family_index *index = snapshot_find(live_acquire(call->service->live), call->operand, err);
-        ok = index && append_answers(call, index, &query, json_object_get(body, "shapes"), err);
-        live_release(call->service->live);
-    }
+    bool ok = body && read_batch(body, &query, err) && answer_batch(call, &query, json_object_get(body, "shapes"), err);
     json_decref(body);
     return ok;
 }

@@ -1,7 +1,9 @@
-/* What can be asked about. */
+/* What can be asked about: the families, and the revisions of their code. */
 #include "db/store/families.h"
 #include "api/server/routes/handlers.h"
 #include "api/server/routes/paging.h"
+#include "db/import/fields.h"
+#include "db/store/revisions.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
 
@@ -103,4 +105,31 @@ bool get_family(call *call, error *err) {
     json_t *described = family_json(family);
     family_free(family);
     return described ? reply_json(&call->reply, described, err) : error_out_of_memory(err);
+}
+
+static json_t *fetch_revisions(call *call, const void *filter, int64_t after, int64_t count, error *err) {
+    (void)filter;
+    json_t *list = revisions_list(call->store, call->operand, err);
+    for (size_t i = json_array_size(list); i-- > 0;) {
+        if ((int64_t)i < after || (int64_t)i - after >= count) {
+            json_array_remove(list, i);
+        }
+    }
+    return list;
+}
+
+bool get_revisions(call *call, error *err) {
+    static const paged_list revisions = {"revisions", fetch_revisions, 1000, .by_position = true, .is_whole = true};
+    return page_reply(call, &revisions, NULL, err);
+}
+
+bool post_revision(call *call, error *err) {
+    json_t *body = request_json(&call->request, err);
+    TRY(body);
+    fields fields = fields_of(body, FIELD_NAMES("revision"), err);
+    fields_allow_only(&fields, FIELD_NAMES("revision"));
+    const char *chosen = field_string(&fields, "revision");
+    bool ok = fields.ok && revisions_choose(call->store, call->operand, chosen, err);
+    json_decref(body);
+    return ok && live_refresh(call->service->live, err) && get_revisions(call, err);
 }

@@ -8,7 +8,7 @@
 handler get_best, post_best;
 
 /* families.c */
-handler get_families, get_family;
+handler get_families, get_family, get_revisions, post_revision;
 
 /* results.c */
 handler get_gpus, get_winners, get_history, get_trials, get_misses, get_reports, get_report;

@@ -26,6 +26,8 @@ const route routes[] = {
     {"POST", "/v1/winners/{family}/rollback", post_rollback, ACCESS_WRITE, NEEDS_STORE, NOTHING,     BODY_JSON},
     {"GET",  "/v1/explain/{family}",   get_explanation,    ACCESS_READ,  NEEDS_STORE,
      TAKES(PROBLEM, "interconnect", "whole_name"), BODY_NONE},
+    {"GET",  "/v1/revisions/{family}", get_revisions,      ACCESS_READ,  NEEDS_STORE,   TAKES(PAGE), BODY_NONE},
+    {"POST", "/v1/revisions/{family}", post_revision,      ACCESS_WRITE, NEEDS_STORE,   NOTHING,     BODY_JSON},
     {"GET",  "/v1/trials/{family}",    get_trials,         ACCESS_READ,  NEEDS_STORE,
      TAKES(PROBLEM, "outcome", "since", PAGE), BODY_NONE},
     {"GET",  "/v1/history",            get_history,        ACCESS_READ,  NEEDS_STORE,
@@ -35,7 +37,7 @@ const route routes[] = {
     {"GET",  "/v1/reports",            get_reports,        ACCESS_READ,  NEEDS_STORE,   TAKES(PAGE), BODY_NONE},
     {"GET",  "/v1/reports/{id}",       get_report,         ACCESS_READ,  NEEDS_STORE,   NOTHING,     BODY_NONE},
     {"GET",  "/v1/export",             get_export,         ACCESS_READ,  NEEDS_STORE,
-     TAKES("format", "family*", "gpu*", "l2", "trials", "since"), BODY_NONE},
+     TAKES("format", "family*", "gpu*", "l2", "trials", "since", "interconnect", "revision"), BODY_NONE},
     {"POST", "/v1/results",            post_results,       ACCESS_WRITE, NEEDS_STORE,   NOTHING,     BODY_UPLOAD},
     {"GET",  "/v1/jobs",               get_jobs,           ACCESS_READ,  NEEDS_STORE,   TAKES(PAGE), BODY_NONE},
     {"POST", "/v1/jobs",               post_job,           ACCESS_WRITE, NEEDS_STORE,   NOTHING,     BODY_JSON},
@@ -94,7 +96,7 @@ const route *routes_find(call *call, error *err) {
 }
 
 bool route_run(const route *route, call *call, error *err) {
-    TRY(request_read_parameters(&call->request, err));
+    TRY(call->needs_thread || request_read_parameters(&call->request, err));
     TRY(!route->parameters || request_check_parameters(&call->request, route->parameters, err));
     if (route->needs != NEEDS_STORE) {
         return route->handle(call, err);

@@ -13,6 +13,10 @@ typedef struct {
     char operand[128]; /* What stood in the path for the route's {placeholder}. */
     store *store;      /* Open while the handler runs, unless the route needs none. */
     bool has_token;    /* Set only for a route that needs the store. */
+
+    /* On an event loop, a handler that finds that it must wait sets `needs_thread` and returns. It is called again. */
+    bool on_event_loop;
+    bool needs_thread;
 } call;
 
 /* The error of a handler that fails becomes the reply. */

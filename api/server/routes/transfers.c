@@ -4,6 +4,7 @@
 #include "api/export/export.h"
 #include "api/server/routes/handlers.h"
 #include "api/server/routes/logs.h"
+#include "api/winners/selector.h"
 #include "base/chars.h"
 #include "base/files.h"
 #include "db/import/import.h"
@@ -18,11 +19,13 @@ bool get_export(call *call, error *err) {
         .family_count = request_values(request, "family", families),
         .gpus = gpus,
         .gpu_count = request_values(request, "gpu", gpus),
+        .revision = request_value(request, "revision"),
     };
     int l2 = L2_COLD;
     TRY(request_choice(request, "l2", l2_state_names, L2_STATE_COUNT, &l2, err));
     TRY(request_truth(request, "trials", &wanted.trials, err));
     TRY(request_moment(request, "since", &wanted.since, err));
+    TRY(selector_parse_link(request_value(request, "interconnect"), &wanted.interconnect, err));
     wanted.l2 = (l2_state)l2;
 
     reply *reply = &call->reply;
@@ -47,7 +50,7 @@ bool post_results(call *call, error *err) {
     }
 
     import_summary summary = {0};
-    if (!import_read(call->store, upload, "upload", &summary, err) || !live_refresh(call->service->live, err)) {
+    if (!import_upload(call->store, upload, "upload", &summary, err) || !live_refresh(call->service->live, err)) {
         return false;
     }
     json_t *added = import_summary_json(&summary);

@@ -7,7 +7,7 @@
 #include "db/lookup/answer.h"
 
 enum {
-    METRICS_MAX_ROUTES = 32,
+    METRICS_MAX_ROUTES = 40,
     METRICS_STATUS_CLASSES = 6,
     METRICS_BUCKETS = 8
 };

@@ -22,10 +22,12 @@ static int set_up(void **state) {
     fixture_win(&run, "n=1000", "BLOCK=64", 8);
     fixture_win(&run, "n=1000", "BLOCK=256,VECTOR=4", 4);
     fixture_win(&run, "n=2147483904", "BLOCK=64", 5000);
-    fixture_fail(&run, "n=3", "");
-    fixture_fail(&run, "n=3", "BLOCK=64");
 
     error err;
+    trial refused[] = {fixture_trial(&run, "n=3", "", OUTCOME_OVER_LIMIT, 0),
+                       fixture_trial(&run, "n=3", "BLOCK=64", OUTCOME_OVER_LIMIT, 0)};
+    assert_ok(trials_add(&run, &refused[0], &err) && trials_add(&run, &refused[1], &err), err);
+
     bool added = false;
     json_t *report = json_pack("{s:i}", "improved", 2);
     assert_ok(reports_add(run.store, report, 1000000, &added, &err) &&
@@ -84,6 +86,9 @@ static void a_refusal_names_the_field_at_fault(void **state) {
         {"/v1/best/tile?gpu=h100&n=1&shape=n=1", 400, "shape"},
         {"/v1/best/tile?gpu=h100&n=1&layout=diagonal", 400, "layout"},
         {"/v1/best/tile?cc=nine&n=1", 400, "cc"},
+        {"/v1/best/tile?gpu=h100&n=1&alignment=3", 400, "alignment"},
+        {"/v1/best/tile?gpu=h100&n=1&interconnect=string", 400, "interconnect"},
+        {"/v1/best/tile?gpu=h100&n=1&revision=xyz", 404, "revision"},
         {"/v1/winners/tile?gpu=H200", 404, "gpu"},
         {"/v1/trials/tile?limit=1001", 400, "limit"},
         {"/v1/trials/tile?limit=1&limit=2", 400, "limit"},
@@ -144,11 +149,11 @@ static void families_gpus_and_winners_are_listed(void **state) {
 static void long_lists_come_in_pages(void **state) {
     const char *first = get(state, "/v1/trials/tile?gpu=h100&limit=3", 200);
     assert_contains(first, "`next`:3}");
-    assert_lacks(first, "crashed");
+    assert_lacks(first, "over_limit");
     const char *last = get(state, "/v1/trials/tile?gpu=h100&limit=2&after=3", 200);
-    assert_contains(last, "`outcome`:`crashed`,`time_us`:null");
+    assert_contains(last, "`outcome`:`over_limit`,`time_us`:null");
     assert_contains(last, "`next`:null}");
-    assert_lacks(get(state, "/v1/trials/tile?outcome=crashed", 200), "`outcome`:`ok`");
+    assert_lacks(get(state, "/v1/trials/tile?outcome=over_limit", 200), "`outcome`:`ok`");
 
     const char *newest = get(state, "/v1/history?family=tile&gpu=h100&shape=n=1000&limit=1", 200);
     assert_contains(newest, "`previous_config`:{`BLOCK`:64,`SCALE`:1.0,`VECTOR`:1},`previous_time_us`:8.0");

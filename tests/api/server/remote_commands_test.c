@@ -1,5 +1,6 @@
 /* pin, unpin, rollback, history, report and explain through a server: the same words as on its database. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "db/store/reports.h"
 #include "tests/api/server/served.h"
@@ -141,6 +142,67 @@ static void explain_takes_the_stored_shape_of_an_imported_cache(void **state) {
     assert_contains(explained, "winner    B=64");
 }
 
+static void another_revision_answers_when_it_is_asked_for_or_chosen(void **state) {
+    (void)state;
+    setup setup = start();
+    const char *elsewhere = test_format("%s/elsewhere.db", setup.folder);
+    family *other = fixture_tile_with(test_format("%s/other", setup.folder), "// other code", "");
+    const char *id = test_format("%.8s", other->revision_id.hex);
+    fixture_tune(elsewhere, other, H100, "n=8", "BLOCK=64", 1);
+    family_free(other);
+
+    const char *before = served_answer(setup);
+    response upload =
+        http(setup.server, "/v1/results", .body = fixture_export(elsewhere, "jsonl", true), .headers = {AUTHORIZED});
+    assert_contains(assert_status(upload, 200), "`other_code`:1");
+    assert_string_equal(served_answer(setup), before);
+    assert_same_as_locally(setup, "revisions", "tile");
+    assert_same_as_locally(setup, "export", "--family=tile", "--revision", id);
+    assert_contains(assert_exit(remotely(setup, "history", "tile"), 0).out, "other code");
+
+    assert_contains(assert_exit(remotely(setup, "best", "tile", "--shape=n=8", "--gpu=h100", "--revision", id), 0).out,
+                    "BLOCK=64");
+    const char *batch = test_json(test_format("{`revision`: `%s`, `alignment`: 256, `shapes`: [{`n`: 8}]}", id));
+    assert_contains(assert_status(http(setup.server, "/v1/best/tile", .body = batch), 200), "`BLOCK`:64");
+
+    assert_contains(assert_exit(remotely(setup, "revisions", "tile", "--use", id), 1).err, "needs a token");
+    assert_exit(remotely(setup, "revisions", "tile", "--use", id, setup.token), 0);
+    assert_contains(served_answer(setup), "`BLOCK`:64");
+    served_stop(setup.server);
+}
+
+static void each_interconnect_is_listed_asked_and_pinned_by_itself(void **state) {
+    (void)state;
+    setup setup = start();
+    family *pair = fixture_family(
+        "pair",
+        "`shape`: {`alignment`: {}, `world`: {`max`: 2, `default`: 2}}, `ranks`: {}, `parameters`: {`A`: [1, 2]}");
+    environment card = H100;
+    for (card.interconnect = INTERCONNECT_NVLINK; card.interconnect <= INTERCONNECT_PCIE; card.interconnect++) {
+        fixture_tune(setup.database, pair, card, "alignment=3", card.interconnect == INTERCONNECT_PCIE ? "A=2" : "A=1",
+                     1);
+    }
+    family_free(pair);
+
+    assert_contains(http_await(setup.server, "/v1/best/pair?alignment=3&interconnect=pcie", "`pcie`"), "`A`:2");
+    assert_contains(assert_exit(remotely(setup, "best", "pair", "--shape=alignment=3", "--gpu=h100", "--alignment=256",
+                                         "--interconnect=pcie"),
+                                0)
+                        .out,
+                    "A=2");
+    assert_exit(remotely(setup, "pin", "pair", "--shape=alignment=3", "--interconnect=pcie", setup.token), 0);
+    assert_lacks(assert_exit(remotely(setup, "history", "pair", "--interconnect=nvlink"), 0).out, "pinned");
+
+    const char *first = assert_status(http_get(setup.server, "/v1/winners/pair?limit=1"), 200);
+    assert_contains(first, "`interconnect`:`nvlink`");
+    assert_contains(first, "`pinned`:false");
+    long next = strtol(strstr(first, "`next`:") + strlen("`next`:"), NULL, 10);
+    const char *second = assert_status(http_get(setup.server, test_format("/v1/winners/pair?after=%ld", next)), 200);
+    assert_contains(second, "`pinned`:true");
+    assert_lacks(second, "nvlink");
+    served_stop(setup.server);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_change_needs_the_token_and_is_served_at_once),
@@ -148,6 +210,8 @@ int main(void) {
         cmocka_unit_test(reading_gives_what_the_database_gives),
         cmocka_unit_test(of_several_models_this_machines_is_meant),
         cmocka_unit_test(explain_takes_the_stored_shape_of_an_imported_cache),
+        cmocka_unit_test(another_revision_answers_when_it_is_asked_for_or_chosen),
+        cmocka_unit_test(each_interconnect_is_listed_asked_and_pinned_by_itself),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -195,6 +195,55 @@ static void other_models_misses_do_not_crowd_out_this_ones(void **state) {
     served_stop(fleet.server);
 }
 
+static const char *served_answers(fleet fleet) {
+    return test_format("%s%s", http_get(fleet.server, "/v1/best/negate?n=1000&gpu=driver").body,
+                       http_get(fleet.server, "/v1/best/negate?n=2000&gpu=driver").body);
+}
+
+static void edit_source(const char *folder, const char *line) {
+    test_write(folder, "faults.cu",
+               test_format("%s\n__device__ int %s;\n", test_read("tests/families/faults.cu"), line));
+}
+
+/* Its sources are the fleet's of last month, or some that the fleet has never seen. */
+static void a_host_with_old_sources_changes_no_answer_with_a_replica_or_without(void **state) {
+    (void)state;
+    fleet fleet = fleet_create();
+    const char *old = test_format("%s/old", fleet.local.folder);
+    const char *old_plan = test_write(old, "plan.json", test_read(fleet.local.plan));
+    assert_exit(run_program("sh", "-c", "cp \"$0\"/*.cu* \"$0\"/family.json \"$1\"", fleet.local.folder, old), 0);
+    run_nightly(0, FOR_SERVER(fleet));
+    const char *last_month = served_answers(fleet);
+
+    edit_source(fleet.local.folder, "this_month");
+    assert_string_equal(run_nightly(0, FOR_SERVER(fleet)),
+                        "1000 unchanged stale US=120; 2000 unchanged stale US=220; ");
+    assert_exit(run_tuner("pin", "negate", "--shape=n=1000", "--config=US=150", "--server", fleet.server.url,
+                          token_option(old)),
+                0);
+    const char *current = served_answers(fleet);
+    assert_string_not_equal(current, last_month);
+    assert_contains(current, "`US`:150},`match`:`exact`,`verified`:true,`stale`:false,`pinned`:true");
+
+    for (int is_unknown = 0; is_unknown < 2; is_unknown++) {
+        setenv("TEST_DRIVER_HOST", is_unknown ? "far_behind" : "behind", true);
+        process_result result = run_tuner("nightly", old_plan, "--server", fleet.server.url, token_option(old));
+        assert_contains(assert_exit(result, 0).err, "stands for other code");
+        assert_string_equal(served_answers(fleet), current);
+
+        assert_contains(assert_exit(run_tuner("nightly", old_plan, "--db", fleet.database), 0).err,
+                        "stands for other code");
+        served_stop(fleet.server);
+        fleet.server = serve_database(fleet.local, fleet.database, fleet.server.url);
+        assert_string_equal(served_answers(fleet), current);
+        edit_source(old, "last_year");
+    }
+
+    assert_contains(assert_exit(run_tuner("best", old, "--shape=n=2000", "--server", fleet.server.url), 0).out,
+                    "US=220\nexact");
+    served_stop(fleet.server);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_server_is_the_memory_of_a_host_that_keeps_no_database),
@@ -206,6 +255,7 @@ int main(void) {
         cmocka_unit_test(a_server_that_hangs_does_not_keep_the_night_from_its_work),
         cmocka_unit_test(a_missing_token_is_found_before_the_nights_work),
         cmocka_unit_test(other_models_misses_do_not_crowd_out_this_ones),
+        cmocka_unit_test(a_host_with_old_sources_changes_no_answer_with_a_replica_or_without),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

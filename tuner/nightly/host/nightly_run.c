@@ -3,11 +3,13 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/chars.h"
 #include "base/clock.h"
 #include "db/store/reports.h"
+#include "db/store/revisions.h"
 #include "db/store/timestamp.h"
 #include "kernels/compile/compiler.h"
 #include "tuner/nightly/delivery/fetch.h"
@@ -58,6 +60,28 @@ static bool store_report(const char *database, const nightly_report *report, err
     return ok;
 }
 
+/* Says of each family whose sources are not the current revision's that its results are not what is served. */
+static bool note_other_code(const scheduler_options *options, error *err) {
+    text notes = {0};
+    store *store = store_open(options->tuning.database, STORE_READ, err);
+    bool ok = store != NULL;
+    for (size_t i = 0; ok && i < options->plan->families.count; i++) {
+        ok = revisions_note(store, options->plan->families.items[i].family, &notes, err);
+    }
+    store_close(store);
+
+    if (ok && notes.length > 0) {
+        text_truncate(&notes, notes.length - strlen("\n"));
+        options->tuning.on_notice(options->tuning.context, notes.data);
+    }
+    text_free(&notes);
+    return ok;
+}
+
+static bool run_plan(const scheduler_options *options, nightly_report *report, error *err) {
+    return scheduler_run(options, report, err) && note_other_code(options, err);
+}
+
 /* Until the report is safe, the checkpoint stays, and the same command would make the report again. */
 static bool run_on_database(const scheduler_options *options, miss_list *misses, nightly_report *report, error *err) {
     store *store = store_open(options->tuning.database, STORE_READ, err);
@@ -68,7 +92,7 @@ static bool run_on_database(const scheduler_options *options, miss_list *misses,
     store_close(store);
 
     TRY(loaded);
-    TRY(scheduler_run(options, report, err));
+    TRY(run_plan(options, report, err));
     TRY(store_report(options->tuning.database, report, err));
     unlink(options->checkpoint);
     return true;
@@ -131,7 +155,7 @@ static bool run_on_replica(const nightly_run *nightly, scheduler_options options
 
     uploader uploader = uploader_of(nightly);
     const char *task = nightly->task_name;
-    bool ok = uploader_start(&uploader, err) && scheduler_run(&options, report, err) &&
+    bool ok = uploader_start(&uploader, err) && run_plan(&options, report, err) &&
               (task ? report_write(report, state_task_file(nightly->state, task, "json").text, err)
                     : put_report_in_outbox(replica, report, err));
     if (ok) {

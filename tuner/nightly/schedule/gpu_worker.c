@@ -66,17 +66,17 @@ static bool open_tuning(child_state *child, const request *request, error *err) 
 }
 
 /* The database has the last word: a pin may have kept the search's choice out. */
-static bool read_winner(const child_state *child, const problem *problem, l2_state l2, attempt *found, error *err) {
-    winner current;
-    if (!winners_get(child->store, problem, l2, &current, err)) {
-        return false;
-    }
+static bool read_winner(const child_state *child, const problem *problem, l2_state l2, winner *current, attempt *found,
+                        error *err) {
+    interconnect link = tuning_environment(child->tuning)->interconnect;
+    TRY(winners_get_over(child->store, problem, l2, link, current, err));
+
     error illegal;
-    found->has_winner = current.exists && current.verified && !current.failing &&
-                        winner_variant_holds(&current, problem->family) &&
-                        problem_allows(problem, &current.config, &illegal);
-    found->pinned = current.exists && current.pinned;
-    found->config = current.config;
+    found->has_winner = current->exists && current->verified && !current->failing &&
+                        winner_variant_holds(current, problem->family) &&
+                        problem_allows(problem, &current->config, &illegal);
+    found->pinned = current->exists && current->pinned;
+    found->config = current->config;
     return true;
 }
 
@@ -103,14 +103,17 @@ static void explain_lack_of_winner(const tuning_report *report, attempt *found) 
 
 static bool tune_item(child_state *child, const request *request, attempt *found, error *err) {
     problem problem = problem_of(child, request);
-    TRY(read_winner(child, &problem, request->l2, found, err));
+    winner current;
+    TRY(read_winner(child, &problem, request->l2, &current, found, err));
+    found->had_winner = current.exists;
+    found->old_config = current.config;
     TRY(history_time_on_card(child->store, &problem, request->l2, tuning_environment(child->tuning),
                              child->worker->run_began_at, &found->before, err));
 
     double search_s = found->pinned ? 0 : fmax(0, fmin(request->search_s, request->until_s - clock_now_s()));
     tuning_report report;
     TRY(tuning_run(child->tuning, &request->shape, (tuning_budget){.seconds = search_s}, &report, err));
-    TRY(read_winner(child, &problem, request->l2, found, err));
+    TRY(read_winner(child, &problem, request->l2, &current, found, err));
     if (report.undecided) {
         return error_set(err, ERROR_UNAVAILABLE,
                          "what is served could not be measured; is another program on the GPU?");

@@ -42,6 +42,12 @@ void work_item_record(work_item *item, const attempt *found, double threshold) {
         return;
     }
 
+    if (item->ranks > 1 && item->attempts == 0) {
+        item->had_winner = found->had_winner;
+        item->old_config = found->old_config;
+        item->reason = found->had_winner || item->reason == WORK_TUNE_MISSED ? item->reason : WORK_TUNE_PLANNED;
+    }
+
     bool slower = shows_regression(found, threshold);
     bool confirmed = shows_regression(&item->result, threshold);
     if (slower || !item->baseline_uuid[0]) {

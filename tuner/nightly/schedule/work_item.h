@@ -24,6 +24,9 @@ typedef struct {
     error_code error; /* Why tuning could not start, or finish. */
     char note[512];   /* That error's message, or why there is no winner. */
 
+    bool had_winner; /* Over the link between these cards, which is known only once they are open. */
+    config old_config;
+
     bool has_winner; /* A valid one, afterwards. */
     bool pinned;
     config config;
