@@ -302,6 +302,21 @@ static void a_plan_with_ranks_shares_the_cards_with_single_shapes(void **state) 
     assert_contains(assert_exit(run_tuner("nightly", local.plan), 0).out, "0 improved, 5 unchanged, 2 skipped");
 }
 
+/* The plan does not list the shape, and the second winner is pinned, so nothing else would bring them up. */
+static void a_winner_from_before_the_present_checks_is_put_through_them(void **state) {
+    (void)state;
+    workspace local = workspace_create(TWO_SHAPES, "");
+    run_nightly(0, local.plan);
+    assert_exit(run_tuner("pin", "negate", "--shape=n=2000"), 0);
+    fixture_sql(NULL, "UPDATE decisions SET evidence = NULL");
+
+    test_write(local.folder, "plan.json", test_json("{`families`: [{`family`: `.`, `shapes`: []}]}"));
+    assert_string_equal(run_nightly(0, local.plan), "1000 unchanged stale US=120; 2000 unchanged stale US=220; ");
+    assert_string_equal(fixture_sql(NULL, "SELECT count(evidence) FROM winners JOIN decisions ON id = decision_id"),
+                        "2");
+    assert_string_equal(run_nightly(0, local.plan), "");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_night_tunes_and_the_second_is_quiet),
@@ -323,6 +338,7 @@ int main(void) {
         cmocka_unit_test(pruning_leaves_the_next_night_its_winners_and_their_past),
         cmocka_unit_test(mistakes_are_named_before_any_work),
         cmocka_unit_test(a_plan_with_ranks_shares_the_cards_with_single_shapes),
+        cmocka_unit_test(a_winner_from_before_the_present_checks_is_put_through_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

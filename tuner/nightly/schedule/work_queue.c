@@ -28,7 +28,8 @@ static const family *family_at(const builder *builder, size_t index) {
 
 static bool is_stale(const builder *builder, const winner *winner) {
     digest here = environment_fingerprint(builder->card);
-    return !winner->verified || winner->failing || !digest_equal(&winner->environment, &here) ||
+    bool had_all_checks = winner->verified && winner->evidence.checks_version >= CHECKS_VERSION;
+    return !had_all_checks || winner->failing || !digest_equal(&winner->environment, &here) ||
            !winner_variant_holds(winner, family_at(builder, builder->family_index));
 }
 
