@@ -250,7 +250,7 @@ static void a_rollback_holds_through_a_night_and_raises_no_alarm(void **state) {
     assert_contains(best_at(local, "n=1000"), "pinned");
 
     assert_exit(run_tuner("pin", "negate", "--shape", "n=1000", "--config", "US=150", "--gpu", "test"), 0);
-    assert_string_equal(run_nightly(0, local.plan), "1000 unchanged current US=150; ");
+    assert_string_equal(run_nightly(0, local.plan), "1000 unchanged stale US=150; "); /* It had never won. */
     assert_exit(run_tuner("unpin", "negate", "--shape", "n=1000"), 0);
     assert_string_equal(run_nightly(0, local.plan), "1000 improved current US=100; ");
 
