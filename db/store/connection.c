@@ -15,11 +15,14 @@ static bool fail_full(store *store, error *err) {
 bool connection_fail(store *store, error *err) {
     const char *path = store_path(store);
     int cause = sqlite3_system_errno(store->database);
+    TRY(connection_check_unchanged(store, err));
     switch (sqlite3_errcode(store->database)) {
     case SQLITE_NOTADB:
-        return error_set(err, ERROR_INVALID, "%s is not a database; name another file with --db", path);
+        error_set(err, ERROR_INVALID, "%s is not a database; name another file with --db", path);
+        return error_blame(err, CONNECTION_DAMAGED);
     case SQLITE_CORRUPT:
-        return error_set(err, ERROR_SYSTEM, "%s is damaged; restore it from a backup", path);
+        error_set(err, ERROR_SYSTEM, "%s is damaged; restore it from a backup, with `tuner restore`", path);
+        return error_blame(err, CONNECTION_DAMAGED);
     case SQLITE_FULL:
         return fail_full(store, err);
     case SQLITE_BUSY:
@@ -31,9 +34,7 @@ bool connection_fail(store *store, error *err) {
                    : error_set(err, ERROR_SYSTEM,
                                "%s: a read or a write failed; check the disk, its free space and quotas", path);
     case SQLITE_READONLY:
-        return error_set(err, ERROR_SYSTEM,
-                         "%s or its folder is read-only, and SQLite writes there even to read; use a copy, or --server",
-                         path);
+        return error_set(err, ERROR_SYSTEM, "%s or its folder is read-only; use a copy, or --server", path);
     case SQLITE_CANTOPEN:
         errno = cause;
         return error_set_errno(err, "cannot open %s", path);
@@ -54,7 +55,7 @@ bool connection_open(store *store, const char *name, int flags, error *err) {
     if (!check_library(err)) {
         return false;
     }
-    if (sqlite3_open_v2(name, &store->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | flags, NULL)) {
+    if (sqlite3_open_v2(name, &store->database, SQLITE_OPEN_NOMUTEX | flags, NULL)) {
         return connection_fail(store, err);
     }
     sqlite3_busy_timeout(store->database, STORE_WAIT_MS);
@@ -66,7 +67,34 @@ void connection_close(store *store) {
         sqlite3_finalize(store->idle_statements.items[--store->idle_statements.count].statement);
     }
     sqlite3_close(store->database);
+    sqlite3_close(store->lock_holder);
     store->database = NULL;
+    store->lock_holder = NULL;
+}
+
+sqlite3_file *connection_file(sqlite3 *database) {
+    sqlite3_file *file = NULL;
+    sqlite3_file_control(database, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file);
+    return file;
+}
+
+/* One step is one transaction, which never has to start again. */
+bool connection_copy(store *source, store *target, error *err) {
+    sqlite3_backup *backup = sqlite3_backup_init(target->database, "main", source->database, "main");
+    int stepped = backup ? sqlite3_backup_step(backup, -1) : SQLITE_ERROR;
+    TRY((sqlite3_backup_finish(backup) == SQLITE_OK && stepped == SQLITE_DONE) || connection_fail(target, err));
+    return connection_check_unchanged(source, err);
+}
+
+bool connection_check_unchanged(const store *store, error *err) {
+    const struct stat *before = &store->unshared_status;
+    struct stat now;
+    if (!store->lock_holder || stat(store_path(store), &now) != 0 || now.st_ino != before->st_ino) {
+        return true; /* Nobody writes to a file that has lost its name. */
+    }
+    return (now.st_size == before->st_size && now.st_mtim.tv_sec == before->st_mtim.tv_sec &&
+            now.st_mtim.tv_nsec == before->st_mtim.tv_nsec) ||
+           error_set(err, ERROR_UNAVAILABLE, "%s was written to while it was being read; try again", store_path(store));
 }
 
 bool connection_execute(store *store, const char *statements, error *err) {

@@ -3,6 +3,7 @@
 #define DB_STORE_CONNECTION_H
 
 #include <sqlite3.h>
+#include <sys/stat.h>
 
 #include "base/array.h"
 #include "db/store/store.h"
@@ -12,6 +13,26 @@ typedef struct {
     sqlite3_stmt *statement;
 } prepared;
 
+/* What replacement.h remembers. */
+typedef struct {
+    uint64_t inode;
+    uint64_t born_ns; /* Inodes are used again. */
+} file_identity;
+
+typedef struct {
+    bool is_settled; /* No checkpoint was under way. */
+    uint32_t checkpoints[4];
+    sqlite3_int64 size;
+    unsigned char header[100];
+} file_state;
+
+typedef struct {
+    bool is_on;
+    bool was_replaced;
+    file_identity log;
+    file_state state;
+} file_watch;
+
 struct store {
     sqlite3 *database;
     text path;
@@ -19,11 +40,24 @@ struct store {
     int transaction_depth;
     bool ran_out_of_room;
     ARRAY(prepared) idle_statements;
+    file_watch watch;
+
+    /* For a reader that writers cannot see; see read_only.h. */
+    sqlite3 *lock_holder;
+    struct stat unshared_status;
 };
 
-/* Replaces the store's connection. It reads nothing yet. `flags` is 0 or SQLITE_OPEN_CREATE. */
+/* Replaces the store's connection. It reads nothing yet. `flags` are those of sqlite3_open_v2. */
 bool connection_open(store *store, const char *name, int flags, error *err);
 void connection_close(store *store);
+
+sqlite3_file *connection_file(sqlite3 *database);
+
+/* Replaces all of the target's content, in one transaction on each side. */
+bool connection_copy(store *source, store *target, error *err);
+
+/* The field of an error that says a file is damaged, or no database at all. */
+#define CONNECTION_DAMAGED "damaged"
 
 /* Sets the error from the connection's last failure, and is false. */
 bool connection_fail(store *store, error *err);
@@ -33,5 +67,8 @@ bool connection_execute(store *store, const char *statements, error *err);
 
 /* Some failures roll the whole transaction back. What followed would then be committed piece by piece. */
 bool connection_check_transaction(const store *store, error *err);
+
+/* Fails if the file has been written to under a reader that writers cannot see. */
+bool connection_check_unchanged(const store *store, error *err);
 
 #endif

@@ -1,9 +1,12 @@
 #include "db/store/history.h"
 
+#include <string.h>
+
 #include "db/store/entities.h"
 #include "db/store/evidence_json.h"
 #include "db/store/keys.h"
 #include "db/store/records.h"
+#include "db/store/revisions.h"
 #include "db/store/selection.h"
 #include "kernels/model/config.h"
 #include "kernels/plan/fingerprint.h"
@@ -12,20 +15,32 @@ bool history_time_on_card(store *store, const problem *problem, l2_state l2, con
                           timing *result, error *err) {
     int64_t problem_id = 0;
     TRY(entities_find_problem(store, problem, &problem_id, err));
-    rows rows =
-        sql_rows(store,
-                 SQL("SELECT time_us, spread_us, samples, disturbed FROM decisions JOIN runs ON runs.id = run_id "
-                     "WHERE problem_id = ?1 AND l2 = ?2 AND card_uuid = ?3 AND method = ?4 AND at < ?5 "
-                     "AND decisions.interconnect = ?6 AND kind != 'failed' AND NOT disturbed "
-                     "AND at >= (SELECT coalesce(max(at), 0) FROM decisions WHERE problem_id = ?1 AND l2 = ?2 AND kind "
-                     "= 'pinned') "
-                     "ORDER BY at DESC LIMIT 1",
-                     value_int(problem_id), value_string(l2_state_names[l2]), value_string(card->uuid),
-                     value_string(timing_method_names[card->method]), value_int(before),
-                     value_string(interconnect_names[card->interconnect])),
-                 err);
-    *result = rows_next(&rows) ? row_timing(&rows, 0) : (timing){0};
-    return rows_close(&rows);
+    map lineage = {0};
+    int64_t adopted_at = 0;
+    bool ok = revisions_load_predecessors(store, problem->family, &lineage, &adopted_at, err);
+
+    rows rows = sql_rows(
+        store,
+        SQL("SELECT time_us, spread_us, samples, disturbed, digest, at FROM decisions JOIN runs ON runs.id = run_id "
+            "JOIN revisions ON revisions.id = revision_id "
+            "WHERE problem_id = ?1 AND l2 = ?2 AND card_uuid = ?3 AND method = ?4 AND at < ?5 "
+            "AND decisions.interconnect = ?6 AND kind != 'failed' AND NOT disturbed "
+            "AND at >= (SELECT coalesce(max(at), 0) FROM decisions "
+            "  WHERE problem_id = ?1 AND l2 = ?2 AND kind = 'pinned') ORDER BY at DESC",
+            value_int(problem_id), value_string(l2_state_names[l2]), value_string(card->uuid),
+            value_string(timing_method_names[card->method]), value_int(before),
+            value_string(interconnect_names[card->interconnect])),
+        err);
+    *result = (timing){0};
+    while (ok && result->samples == 0 && rows_next(&rows)) {
+        digest revision = row_digest(&rows, 4);
+        bool came_before = row_integer(&rows, 5) < adopted_at && map_has(&lineage, revision.hex, strlen(revision.hex));
+        if (came_before || digest_equal(&revision, &problem->family->revision_id)) {
+            *result = row_timing(&rows, 0);
+        }
+    }
+    map_free(&lineage);
+    return rows_close(&rows) && ok;
 }
 
 /* An earlier measurement that a decision by hand repeats. One of its ids is set. */

@@ -6,7 +6,8 @@
 
 /*
  * The last undisturbed time of a winner on this very card, by the same method, before a moment. Times from before a
- * pin do not count: a slower configuration may be pinned on purpose. With none, the result has no samples.
+ * pin do not count: a slower configuration may be pinned on purpose. Nor do those of other code, unless this
+ * succeeded it since. With none, the result has no samples.
  */
 bool history_time_on_card(store *store, const problem *problem, l2_state l2, const environment *card, int64_t before,
                           timing *result, error *err);

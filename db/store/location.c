@@ -4,7 +4,9 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
+#include <unistd.h>
 
 #include "base/chars.h"
 #include "base/files.h"
@@ -60,6 +62,40 @@ bool location_check_local(const char *path, error *err) {
                                  "%s is on %s, where SQLite cannot lock it safely; keep the database on a local disk "
                                  "(--db), and share it with `tuner serve` and --server URL",
                                  path, network);
+}
+
+bool location_is_named(const char *chosen) {
+    const char *variable = getenv("TUNER_DB");
+    return chosen || (variable && variable[0]);
+}
+
+bool location_for_uploads(const char *chosen, text *path, error *err) {
+    size_t start = path->length;
+    bool ok = location_resolve(chosen, path, err);
+    if (location_is_named(chosen) || (ok && location_check_local(path->data + start, err))) {
+        return ok;
+    }
+
+    const char *temporary = getenv("TMPDIR");
+    text_truncate(path, start);
+    text_printf(path, "%s/tuner-%u", temporary && temporary[0] ? temporary : "/var/tmp", (unsigned)geteuid());
+    TRY(text_check(path, err));
+    const char *folder = path->data + start;
+    struct stat status;
+    mkdir(folder, 0700);
+    TRY(lstat(folder, &status) == 0 || error_set_errno(err, "cannot create the folder %s", folder));
+    TRY((S_ISDIR(status.st_mode) && status.st_uid == geteuid()) ||
+        error_set(err, ERROR_UNAVAILABLE, "%s is not a folder of yours; name a database with --db", folder));
+    text_append(path, "/tuner.db");
+    return text_check(path, err);
+}
+
+file_name location_beside(const char *path, const char *suffix) {
+    file_name result;
+    string_copy(result.text, sizeof result.text, path);
+    size_t length = strlen(result.text);
+    string_copy(result.text + length, sizeof result.text - length, suffix);
+    return result;
 }
 
 bool location_create_folder(const char *path, error *err) {

@@ -73,7 +73,7 @@ bool rows_close(rows *rows) {
         sqlite3_finalize(rows->statement);
     }
     rows->statement = NULL;
-    return !rows->failed;
+    return !rows->failed && connection_check_unchanged(rows->store, rows->err);
 }
 
 bool sql_integer(store *store, sql query, int64_t *result, error *err) {

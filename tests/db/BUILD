@@ -44,8 +44,19 @@ c_library(
     for name in [
         "import/foreign_test",
         "import/namesakes_test",
+        "lookup/evidence_test",
+        "store/revisions_test",
     ]
 ]
+
+c_test(
+    name = "store/file_test",
+    data = ["//tests/releases:files"],
+    deps = [
+        ":fixture",
+        "//tests/support:process",
+    ],
+)
 
 c_test(
     name = "store/connection_test",

@@ -147,7 +147,7 @@ char *fixture_backticks(const char *json) {
 const char *fixture_best(const char *path, const char *family_name, const char *gpu, const char *shape) {
     error err;
     gpu_list gpus = {0};
-    store *store = store_open(path, STORE_READ, &err);
+    store *store = store_open(path, STORE_READ_IF_ANY, &err);
     assert_ok(store && gpus_load(store, &gpus, &err), err);
     family_index *index = family_index_load(store, family_name, &gpus, &err);
     free(gpus.items);
@@ -170,7 +170,7 @@ const char *fixture_export(const char *path, const char *format, bool trials) {
     size_t size = 0;
     FILE *out = open_memstream(&content, &size);
     error err;
-    store *store = store_open(path, STORE_READ, &err);
+    store *store = store_open(path, STORE_READ_IF_ANY, &err);
     assert_ok(store && export_write(store, &(export_request){.format = format, .trials = trials}, out, &err), err);
     store_close(store);
     fclose(out);

@@ -41,6 +41,13 @@ static void assert_all_are_listed(const char *const (*commands)[4], size_t count
     assert_int_equal(with_database, count);
 }
 
+static const char *make_backup(const char *folder) {
+    const char *path = test_format("%s/backup", folder);
+    error err;
+    store_close(store_open(path, STORE_WRITE, &err));
+    return path;
+}
+
 static void assert_refused_by_all(const char *folder) {
     const char *const commands[][4] = {
         {"doctor"},
@@ -53,11 +60,13 @@ static void assert_refused_by_all(const char *folder) {
         {"pin", "negate", "--shape=n=8"},
         {"unpin", "negate", "--shape=n=8"},
         {"rollback", "negate", "--shape=n=8"},
+        {"revisions", "negate"},
         {"prune", test_format("--state=%s/state", folder)},
         {"serve", "--listen=127.0.0.1:0"},
         {"export"},
         {"import", test_write(folder, "upload.jsonl", workload_upload(1, 1))},
         {"backup", test_format("%s/tuner.db.copy", folder)},
+        {"restore", make_backup(folder)},
     };
     assert_all_are_listed(commands, COUNT_OF(commands));
 
@@ -139,6 +148,7 @@ static void a_newer_manifest_is_refused_before_its_unknown_members(void **state)
     const char *cause = "manifests of format 1, not 99";
     use_test_driver();
     const char *folder = write_family("{`novelty`: true, `format`: 99, `name`: `later`}");
+    test_database_create();
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         assert_contains(assert_exit(run_tuner(commands[i], folder), 1).err, cause);
     }
@@ -146,7 +156,7 @@ static void a_newer_manifest_is_refused_before_its_unknown_members(void **state)
     tuner_results *results = open_results(NULL);
     assert_fails(TUNER_ERROR_INVALID, cause, tuner_lookup, results, folder, NULL, "cc=9.0", &(char *){NULL});
     tuner_close(results);
-    assert_string_equal(describe_files(folder), "");
+    assert_string_equal(describe_files(folder), test_format("tuner.db %s\n", digest_of("", 0).hex));
 }
 
 int main(void) {

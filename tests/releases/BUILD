@@ -11,3 +11,9 @@ c_test(
         "//tests/support:compiler",
     ],
 )
+
+filegroup(
+    name = "files",
+    srcs = glob(["*/**"]),
+    visibility = ["//tests:__subpackages__"],
+)

@@ -80,8 +80,8 @@ static void its_database_loses_nothing_and_gets_todays_schema(void **state) {
 }
 
 static void its_database_is_served_as_it_was(void **state) {
-    copy_database(*state);
-    served server = serve(NULL);
+    const char *folder = copy_database(*state);
+    served server = serve(token_option(folder));
     json_t *responses = parse_lines(read_fixture(*state, "responses.jsonl"));
     assert_true(json_array_size(responses) > 0);
     for (size_t i = 0; i < json_array_size(responses); i++) {

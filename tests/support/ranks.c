@@ -65,6 +65,7 @@ static bool await_all(worker *workers, int world, error *err) {
 }
 
 void assert_ranks_succeed(int world, rank_program *program, const void *context) {
+    test_database_create();
     rank_exchange *board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     assert_true(board != MAP_FAILED);
 

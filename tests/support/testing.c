@@ -59,6 +59,12 @@ const char *test_folder(void) {
     return folder;
 }
 
+void test_database_create(void) {
+    const char *path = getenv("TUNER_DB");
+    error err;
+    assert_ok(!path || test_database_exists() || file_replace(path, "", 0, &err), err);
+}
+
 bool test_database_exists(void) {
     const char *path = getenv("TUNER_DB");
     assert_non_null(path);

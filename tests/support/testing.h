@@ -29,6 +29,9 @@ char *test_keep(text *made);
 /* A new, empty folder. TUNER_DB then names a database in it, and TUNER_CACHE one cache for the whole program. */
 const char *test_folder(void);
 
+/* Creates that database, empty, unless it exists: for readers, a missing one is an error. */
+void test_database_create(void);
+
 /* Whether the database that TUNER_DB names has been created. */
 bool test_database_exists(void);
 

@@ -73,7 +73,7 @@ static bool check_compiler(report *report, bool *suits_driver) {
 
 static void check_storage(const char *database, report *report) {
     error problem;
-    store *opened = store_open(database, STORE_READ, &problem);
+    store *opened = store_open(database, STORE_READ_IF_ANY, &problem);
     text_printf(add_line(report, "database", opened != NULL), "%s%s", opened ? store_path(opened) : problem.message,
                 opened && !store_exists(opened) ? " (not created yet)" : "");
     store_close(opened);

@@ -11,11 +11,14 @@
 #include "tuner/cli/remote.h"
 #include "tuner/cli/stored.h"
 
+/* Operands count as --family. */
 static const char **read_all(const arguments *arguments, const char *option, arena *arena, size_t *count, error *err) {
-    *count = argument_count(arguments, option);
+    size_t operand_count = string_equal(option, "family") ? argument_count(arguments, NULL) : 0;
+    *count = operand_count + argument_count(arguments, option);
     const char **values = arena_new(arena, const char *, *count, err);
     for (size_t i = 0; values && i < *count; i++) {
-        values[i] = argument_at(arguments, option, i);
+        values[i] =
+            i < operand_count ? argument_at(arguments, NULL, i) : argument_at(arguments, option, i - operand_count);
     }
     return values;
 }
@@ -113,11 +116,8 @@ static bool check_family(store *store, const export_request *request, const char
     return ok;
 }
 
-/* An export of nothing must not replace a good file, and one of other code must not pass in silence. */
-static bool check_sources(const arguments *arguments, store *store, const export_request *request, error *err) {
-    if (argument_given(arguments, "db") && !store_exists(store)) {
-        return error_set(err, ERROR_NOT_FOUND, "%s: no such file", store_path(store));
-    }
+/* Winners of other code must not pass in silence. */
+static bool check_sources(store *store, const export_request *request, error *err) {
     catalog all = {0};
     bool ok = request->family_count > 0 || families_list(store, &all, err);
     const char *const *names = request->family_count > 0 ? request->families : all.names;
@@ -140,7 +140,7 @@ static bool produce(const arguments *arguments, const export_request *request, F
 
     const char *path = argument_value(arguments, "output");
     store *store = stored_open(arguments, err);
-    bool ok = store && check_sources(arguments, store, request, err) &&
+    bool ok = store && check_sources(store, request, err) &&
               (!path || !is_same_file(path, store_path(store)) ||
                error_set(err, ERROR_USAGE, "%s is the database itself; name another file with -o", path)) &&
               export_write(store, request, out, err);
@@ -175,11 +175,13 @@ static bool run_export(const arguments *arguments, error *err) {
 
 const command export_command = {
     .name = "export",
+    .operands = "[FAMILY]...",
+    .max_operands = SIZE_MAX,
     .summary = "Write the winners as a C header, one CUDA file, JSON Lines, CSV or T4",
     .options =
         (const option[]){
             {.name = "format", .value = "header|cuda|jsonl|csv|t4", .help = "default: header"},
-            {.name = "family", .value = "FAMILY", .help = "only this family", .repeats = true},
+            {.name = "family", .value = "FAMILY", .help = "the same as an operand: only this family", .repeats = true},
             {.name = "gpu", .value = "NAME", .help = "only this GPU model", .repeats = true},
             {.name = "shape", .value = "S", .help = "with cuda, only the kernels of this shape", .repeats = true},
             {.name = "l2", .value = "cold|warm", .help = "which winners go into all formats but jsonl (default: cold)"},

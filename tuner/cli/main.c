@@ -37,6 +37,7 @@ enum {
     X(export) \
     X(import) \
     X(backup) \
+    X(restore) \
     X(replay)
 /* clang-format on */
 

@@ -14,12 +14,15 @@ static const double mebibyte = 1 << 20;
 static bool prune_database(const arguments *arguments, int64_t before, pruning *result, error *err) {
     *result = (pruning){0};
     store *store = stored_open(arguments, err);
+    bool exists = store && store_exists(store);
     bool ok = store != NULL;
-    if (ok && store_exists(store)) {
-        store_close(store);
-        store = store_open(argument_value(arguments, "db"), STORE_WRITE, err);
-        ok = store && store_prune(store, before, result, err);
+    store_close(store);
+    if (!exists) {
+        return ok;
     }
+
+    store = stored_open_to_write(arguments, err);
+    ok = store && store_prune(store, before, result, err);
     store_close(store);
     return ok;
 }

@@ -17,7 +17,7 @@
     OPTION_SM_COUNT
 /* clang-format on */
 
-/* Opens --db for reading, and warns when there is no such file. */
+/* Opens --db for reading, and warns when the default one does not exist. */
 store *stored_open(const arguments *arguments, error *err);
 
 /* Opens --db for writing, if it exists. */
@@ -31,9 +31,5 @@ const char *stored_family_name(const char *name_or_path, arena *arena, error *er
 
 /* --shape, which may be left out where every dimension has a default. */
 bool stored_shape(const arguments *arguments, const family *family, shape *result, error *err);
-
-/* The stored model that --gpu and --sm-count mean. Without --gpu, the only one, else that of this machine's first GPU.
- */
-bool stored_gpu(const arguments *arguments, store *store, gpu_model *result, error *err);
 
 #endif

@@ -116,6 +116,7 @@ static bool tune(const arguments *arguments, const family *family, const shape_l
     if (!upload_prepare(arguments, &upload, err)) {
         return false;
     }
+    options.database = upload.database_path;
     progress_display display = progress_begin();
     options.context = &display;
     catch_interrupts();

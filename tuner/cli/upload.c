@@ -4,12 +4,24 @@
 
 #include "db/store/timestamp.h"
 
+/* On a cluster the home is often on NFS, where the default database cannot be. */
+static bool choose_database(upload *upload, error *err) {
+    text path = {0};
+    bool ok = location_for_uploads(upload->database_path, &path, err);
+    upload->local_database = location_beside(text_string(&path), "");
+    upload->database_path = upload->local_database.text;
+    text_free(&path);
+    return ok;
+}
+
 bool upload_prepare(const arguments *arguments, upload *result, error *err) {
     result->database_path = argument_value(arguments, "db");
     result->started_at = timestamp_now();
     if (!remote_from_arguments(arguments, &result->token, &result->remote, err)) {
         return false;
     }
+
+    TRY(!result->remote.url || choose_database(result, err));
 
     remote once = result->remote;
     once.never_retries = true;

@@ -2,13 +2,15 @@
 #ifndef TUNER_CLI_UPLOAD_H
 #define TUNER_CLI_UPLOAD_H
 
+#include "db/store/location.h"
 #include "tuner/cli/remote.h"
 
 /* It must not move. */
 typedef struct {
     token token;
     remote remote;
-    const char *database_path;
+    const char *database_path; /* For the tuning too. NULL for the default. */
+    file_name local_database;
     int64_t started_at;
 } upload;
 

@@ -55,6 +55,9 @@ void store_checked_winner(const char *family_folder, const gpu_model *gpu, const
 }
 
 tuner_results *open_results(const char *path) {
+    if (!path) {
+        test_database_create();
+    }
     tuner_results *results = NULL;
     assert_succeeds(tuner_open, path, &results);
     return results;

@@ -18,6 +18,7 @@ static int install(void **state) {
 }
 
 static void run_cases(void **state, const char *family, const char *cases) {
+    test_database_create();
     setenv("FAMILY", family, true);
     assert_exit(run_python(*state, "tests/api/python/on_test_driver.py", cases), 0);
 }

@@ -34,6 +34,8 @@ static void best_prints_the_configuration_and_where_it_comes_from(void **state) 
 static void reading_a_missing_database_creates_none(void **state) {
     (void)state;
     const char *folder = test_folder();
+    setenv("XDG_DATA_HOME", folder, true);
+    unsetenv("TUNER_DB");
     process_result untuned = assert_exit(run_tuner("best", "sum", "--shape=n=1000", "--cc=9.0"), 0);
     assert_contains(untuned.out, "\ndefault: ");
     assert_contains(untuned.err, "there is no database at");
@@ -42,12 +44,13 @@ static void reading_a_missing_database_creates_none(void **state) {
     assert_contains(assert_exit(run_tuner("import", test_write(folder, "notes.txt", "hello\n")), 1).err,
                     "notes.txt:1: ");
     assert_contains(assert_exit(run_tuner("import", folder), 1).err, "Is a directory");
-    assert_int_not_equal(access(fixture_database(), F_OK), 0);
+    assert_int_not_equal(access(test_format("%s/tuner", folder), F_OK), 0);
 }
 
 static void wrong_usage_is_status_2_and_wrong_input_1(void **state) {
     (void)state;
     const char *folder = test_folder();
+    test_database_create();
     assert_contains(assert_exit(run_tuner("best", "sum"), 2).err, "--shape is missing");
     assert_contains(assert_exit(run_tuner("best", "sum", "--shape=n=1", "--cc=hopper"), 2).err, "--cc: ");
     assert_contains(assert_exit(run_tuner("best", "sum", "--db=x", "--server=y"), 2).err, "either --db or --server");

@@ -171,6 +171,21 @@ static void sizes_neither_overflow_nor_mix_and_later_files_add_to_earlier(void *
     assert_contains(fixture_best(NULL, "gemm", "Card", "x=4000,y=60"), "{`tile`:3},`match`:`nearest_shape`");
 }
 
+static void whole_numbers_with_a_point_are_integers_and_the_default_ignores_the_order(void **state) {
+    (void)state;
+    const char *lines[] = {test_format(WISDOM_HEAD "%s%s", wisdom_line("768.0", "[1]", "Card", "1"),
+                                       wisdom_line("32", "[1]", "Card", "2")),
+                           test_format(WISDOM_HEAD "%s", wisdom_line("1024.0", "[2]", "Card", "1"))};
+    for (int first = 0; first < 2; first++) {
+        test_folder();
+        import(write_file(lines[first]));
+        import(write_file(lines[!first]));
+        assert_contains(fixture_best(NULL, "gemm", "Card", "x=1"), "{`tile`:768},`match`:`exact`");
+        assert_contains(fixture_best(NULL, "gemm", "Other", "x=1"), "{`tile`:1024},`match`:`default`");
+        assert_contains(fixture_export(NULL, "header", false), "    int tile;");
+    }
+}
+
 static void one_bad_file_keeps_all_out(void **state) {
     (void)state;
     const char *folder = test_folder();
@@ -286,6 +301,7 @@ int main(void) {
         cmocka_unit_test(quoted_sizes_padded_names_and_nan_read_like_the_clean_forms),
         cmocka_unit_test(a_result_is_dated_in_its_zone),
         cmocka_unit_test(sizes_neither_overflow_nor_mix_and_later_files_add_to_earlier),
+        cmocka_unit_test(whole_numbers_with_a_point_are_integers_and_the_default_ignores_the_order),
         cmocka_unit_test(one_bad_file_keeps_all_out),
         cmocka_unit_test(what_was_verified_here_keeps_its_place),
         cmocka_unit_test(csv_keeps_text_as_text),

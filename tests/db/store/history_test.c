@@ -139,6 +139,11 @@ static void a_cards_past_is_its_own_last_undisturbed_time(void **state) {
     assert_true(time_before(scene, H100, INT64_MAX) == 10);
     assert_true(time_before(scene, H100, 1) == 0);
 
+    family *edited = fixture_tile_with(scene->folder, "// second", "");
+    fixture_tune(NULL, edited, H100, "n=1024", "BLOCK=64", 3);
+    family_free(edited);
+    assert_true(time_before(scene, H100, INT64_MAX) == 10);
+
     environment sibling = H100;
     environment with_events = H100;
     string_copy(sibling.uuid, sizeof sibling.uuid, "GPU-sibling");

@@ -89,9 +89,27 @@ static void a_profile_is_kept_where_it_won_and_where_it_was_last_seen(void **sta
     family_free(tile);
 }
 
+static void what_was_just_imported_stays_however_old_it_is(void **state) {
+    (void)state;
+    const char *folder = test_folder();
+    family *tile = fixture_tile(folder);
+    const char *elsewhere = test_format("%s/elsewhere.db", folder);
+    fixture_tune(elsewhere, tile, H100, "n=8", "", 1);
+    fixture_sql(elsewhere,
+                "UPDATE trials SET at = 1; INSERT INTO reports (uid, body, at) VALUES (1, '{}', 1), (2, '{}', 2)");
+    fixture_import(NULL, fixture_export(elsewhere, "jsonl", true));
+
+    pruning dropped = prune_before(timestamp_now() - INT64_C(60000000));
+    assert_true(dropped.trials == 0 && dropped.reports == 0);
+    dropped = prune_before(timestamp_now() + 1);
+    assert_true(dropped.trials == 1 && dropped.reports == 1);
+    family_free(tile);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(old_trials_go_and_the_file_shrinks_but_every_decision_stays),
+        cmocka_unit_test(what_was_just_imported_stays_however_old_it_is),
         cmocka_unit_test(what_is_going_on_and_the_last_report_stay),
         cmocka_unit_test(a_profile_is_kept_where_it_won_and_where_it_was_last_seen),
     };

@@ -36,7 +36,7 @@ static void reading_creates_nothing_and_writing_creates_the_folders(void **state
     const char *folder = test_folder();
     const char *path = test_format("%s/deep/er/tuner.db", folder);
     error err;
-    store *reader = store_open(path, STORE_READ, &err);
+    store *reader = store_open(path, STORE_READ_IF_ANY, &err);
     assert_ok(reader, err);
     assert_false(store_exists(reader));
     store_close(reader);
@@ -51,7 +51,7 @@ static void reading_creates_nothing_and_writing_creates_the_folders(void **state
 
 static void assert_default_path(const char *expected) {
     error err;
-    store *store = store_open(NULL, STORE_READ, &err);
+    store *store = store_open(NULL, STORE_READ_IF_ANY, &err);
     assert_ok(store, err);
     assert_string_equal(store_path(store), expected);
     store_close(store);

@@ -84,7 +84,7 @@ static bool run_plan(const scheduler_options *options, nightly_report *report, e
 
 /* Until the report is safe, the checkpoint stays, and the same command would make the report again. */
 static bool run_on_database(const scheduler_options *options, miss_list *misses, nightly_report *report, error *err) {
-    store *store = store_open(options->tuning.database, STORE_READ, err);
+    store *store = store_open(options->tuning.database, STORE_READ_IF_ANY, err);
     if (store && !store_exists(store)) {
         unlink(options->checkpoint); /* It speaks of results that are gone. */
     }
