@@ -1,18 +1,14 @@
 #include "api/c/family_cache.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+#include "api/c/results_file.h"
 #include "base/chars.h"
 #include "base/map.h"
-#include "db/import/import.h"
 #include "db/store/families.h"
 #include "kernels/model/config.h"
-
-#define DATABASE_OPENING "SQLite format 3"
 
 enum {
     /* Reading one shape costs the same in any database, and reading all pays off only over many questions. */
@@ -21,63 +17,15 @@ enum {
 
 struct family_cache {
     pthread_mutex_t lock;
-    char *database; /* Its absolute path; or NULL, and the results are in memory. */
-    store *in_memory;
+    results_file file;
     map by_name[2]; /* Of cached_family: as it was found, and with its sources. */
 };
-
-static bool is_database(FILE *in) {
-    char opening[sizeof DATABASE_OPENING] = "";
-    return fread(opening, sizeof opening, 1, in) == 1 && memcmp(opening, DATABASE_OPENING, sizeof opening) == 0;
-}
-
-static store *import_into_memory(FILE *in, const char *path, error *err) {
-    rewind(in);
-    store *result = store_open(NULL, STORE_MEMORY, err);
-    if (result && !import_read(result, in, path, &(import_summary){0}, err)) {
-        store_close(result);
-        return NULL;
-    }
-    return result;
-}
-
-/* Closing a file drops the locks that SQLite holds on it for this process, so SQLite gets the first look. */
-static store *open_store(const char *path, error *err) {
-    struct stat status;
-    if (path && stat(path, &status) != 0) {
-        bool missing = errno == ENOENT;
-        error_set_errno(err, "cannot read %s", path);
-        err->code = missing ? ERROR_NOT_FOUND : err->code;
-        return NULL;
-    }
-
-    store *result = store_open(path, STORE_READ, err);
-    FILE *in = !result && path && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
-    if (in) {
-        result = is_database(in) ? NULL : import_into_memory(in, path, err);
-        fclose(in);
-    }
-    return result;
-}
-
-/* A database is open only while it is read: the application may fork, and a connection must not cross that. */
-static bool take_store(family_cache *families, store *store, error *err) {
-    if (!store_exists(store)) {
-        families->in_memory = store;
-        return true;
-    }
-    families->database = realpath(store_path(store), NULL);
-    bool ok = families->database || error_set_errno(err, "cannot read %s", store_path(store));
-    store_close(store);
-    return ok;
-}
 
 family_cache *family_cache_open(const char *path, error *err) {
     family_cache *result = malloc(sizeof *result);
     TRY_OR(result || error_out_of_memory(err), return NULL);
     *result = (family_cache){.lock = PTHREAD_MUTEX_INITIALIZER};
-    store *store = open_store(path, err);
-    if (!store || !take_store(result, store, err)) {
+    if (!results_file_open(path, &result->file, err)) {
         family_cache_close(result);
         return NULL;
     }
@@ -100,19 +48,8 @@ void family_cache_close(family_cache *families) {
         }
         map_free(&families->by_name[i]);
     }
-    store_close(families->in_memory);
-    free(families->database);
+    results_file_close(&families->file);
     free(families);
-}
-
-static store *begin_reading(const family_cache *families, error *err) {
-    return families->database ? open_store(families->database, err) : families->in_memory;
-}
-
-static void end_reading(const family_cache *families, store *store) {
-    if (families->database) {
-        store_close(store);
-    }
 }
 
 static cached_family *read_family(family_cache *families, const char *name_or_path, bool needs_sources, error *err) {
@@ -120,9 +57,9 @@ static cached_family *read_family(family_cache *families, const char *name_or_pa
     TRY_OR(added || error_out_of_memory(err), return NULL);
     added->cache = families;
 
-    store *store = begin_reading(families, err);
+    store *store = results_file_read_outline(&families->file, err);
     added->family = store ? (needs_sources ? families_open_sources : families_open)(store, name_or_path, err) : NULL;
-    end_reading(families, store);
+    results_file_done(&families->file, store);
 
     if (!added->family || !map_put(&families->by_name[needs_sources], name_or_path, strlen(name_or_path), added, err)) {
         cached_family_free(added);
@@ -142,10 +79,11 @@ cached_family *family_cache_get(family_cache *families, const char *name_or_path
 /* Of one shape, or with NULL of all. The cache is locked. */
 static family_index *read_index(const cached_family *cached, const shape *only, error *err) {
     gpu_list gpus = {0};
-    store *store = begin_reading(cached->cache, err);
+    results_file *file = &cached->cache->file;
+    store *store = only ? results_file_read_shape(file, cached->family, only, err) : results_file_read_all(file, err);
     bool has_gpus = store && gpus_load(store, &gpus, err);
     family_index *index = has_gpus ? family_index_borrowing(store, cached->family, &gpus, only, err) : NULL;
-    end_reading(cached->cache, store);
+    results_file_done(file, store);
     free(gpus.items);
     return index;
 }

@@ -64,6 +64,13 @@ static void a_plan_is_prepared_without_a_home_to_write_to(void **state) {
         tuner_close(fixture->results);
         fixture->results = NULL;
     }
+
+    const char *add = write_add_family();
+    unsetenv("TUNER_CACHE");
+    unsetenv("TUNER_DB");
+    unsetenv("XDG_DATA_HOME");
+    assert_succeeds(tuner_run, prepare(fixture, add, "n=64"), &CALL(NULL, fixture->x, fixture->y));
+    assert_float_equal(float_at(fixture, fixture->y), 1, 0);
 }
 
 int main(void) {

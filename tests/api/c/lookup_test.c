@@ -37,6 +37,45 @@ static void a_database_and_its_export_answer_as_the_command_line_does(void **sta
     }
 }
 
+/* A damaged record shows which questions read it. */
+static void an_exact_answer_reads_only_its_own_shape_of_a_large_export(void **state) {
+    (void)state;
+    const char *folder = test_folder();
+    family *tile = fixture_tile(folder);
+    run run = fixture_begin(NULL, tile, H100);
+    error err;
+    assert_ok(store_begin(run.store, STORE_WRITE, &err), err);
+    for (int n = 1; n <= 700; n++) {
+        fixture_win(&run, test_format("m=%d,n=%d", 1 + n % 2, n), n % 3 ? "BLOCK=64" : "BLOCK=256", 10);
+    }
+    fixture_fail(&run, "m=1,n=12", "BLOCK=256");
+    assert_ok(store_end(run.store, true, &err), err);
+    fixture_end(&run);
+    family_free(tile);
+
+    char *lines = test_format("%s", fixture_export(NULL, "jsonl", false));
+    tuner_results *database = open_results(NULL);
+    const char *shapes[] = {"m=2,n=1", "m=1,n=6", "m=1,n=60", "m=1,n=12", "m=2,n=6", "m=1,n=9000"};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        tuner_results *exported = open_results(test_write(folder, "whole", lines));
+        assert_string_equal(look_up(exported, "tile", shapes[i], "gpu=h100"),
+                            look_up(database, "tile", shapes[i], "gpu=h100"));
+        tuner_close(exported);
+    }
+    tuner_close(database);
+
+    *strchr(strstr(lines, "\"n\":700"), '\n') = '?';
+    assert_fails(TUNER_ERROR_INVALID, "joined:", tuner_open, test_write(folder, "joined", lines), &database);
+    *strchr(strstr(lines, "\"n\":700"), '?') = '\n';
+
+    strstr(strstr(lines, "\"n\":700"), "config")[-1] = '?';
+    tuner_results *damaged = open_results(test_write(folder, "damaged", lines));
+    assert_contains(look_up(damaged, "tile", "m=1,n=6", "gpu=h100"), "exact");
+    assert_fails(TUNER_ERROR_INVALID, "damaged:", tuner_lookup, damaged, "tile", "m=1,n=700", "gpu=h100",
+                 &(char *){NULL});
+    tuner_close(damaged);
+}
+
 /* SQLite removes the log when the last connection closes. */
 static void no_connection_outlasts_a_call_so_an_application_may_fork(void **state) {
     (void)state;
@@ -139,6 +178,7 @@ static void the_header_is_c99_and_cpp11_beside_an_exported_one(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_database_and_its_export_answer_as_the_command_line_does),
+        cmocka_unit_test(an_exact_answer_reads_only_its_own_shape_of_a_large_export),
         cmocka_unit_test(no_connection_outlasts_a_call_so_an_application_may_fork),
         cmocka_unit_test(the_gpu_at_hand_is_the_default),
         cmocka_unit_test(a_file_that_holds_no_results_is_named),

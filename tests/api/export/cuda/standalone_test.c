@@ -74,10 +74,12 @@ static void a_winner_that_cannot_take_a_call_gives_way(void **state) {
     store_checked_winner(folder, &gpu, "n=64", "WAY=4", 64, 512, 4);
     store_checked_winner(folder, &gpu, "n=4096", "WAY=4", 4096, 4096, 4);
     assert_exit(export_cuda("--family", "sum", "--shape", "n=1024", "-o", test_format("%s/other.cu", folder)), 0);
-    build_program(folder, "main.cu");
+    build_program(folder, "--default-stream=per-thread main.cu");
 
 #ifdef ON_REAL_GPU
     const char *printed = assert_exit(run_program(test_format("%s/program", folder)), 0).out;
+    assert_contains(printed, "first call: 0 0\n");
+    assert_contains(printed, "another thread: way 1\nafter a reset: way 1\n");
     assert_contains(printed, "aligned: way 1\noffset: way 2\naligned again: way 1\n"
                              "offset alone: the buffer x must be aligned to 16 bytes");
     assert_contains(printed,
