@@ -23,12 +23,12 @@ static bool gathers(const rank_process *own, const char *options, const int coun
 
     int32_t got[TOTAL] = {0};
     void *buffers[2];
-    return rank_upload(own, numbers + first, (size_t)counts[own->rank] * sizeof *numbers, &buffers[0], err) &&
-           rank_upload(own, got, sizeof got, &buffers[1], err) &&
-           rank_run(own, own->context, "n=6,world=3", test_format("rank=%d%s", own->rank, options),
-                    (tuner_call){.buffers = buffers, .buffer_count = 2}, err) &&
-           device_read(&own->gpu, got, (CUdeviceptr)buffers[1], sizeof got, err) &&
-           (memcmp(got, numbers, sizeof got) == 0 || error_set(err, ERROR_INVALID, "y is wrong with \"%s\"", options));
+    TRY(rank_upload(own, numbers + first, (size_t)counts[own->rank] * sizeof *numbers, &buffers[0], err));
+    TRY(rank_upload(own, got, sizeof got, &buffers[1], err));
+    TRY(rank_run(own, own->context, "n=6,world=3", test_format("rank=%d%s", own->rank, options),
+                 (tuner_call){.buffers = buffers, .buffer_count = 2}, err));
+    TRY(device_read(&own->gpu, got, (CUdeviceptr)buffers[1], sizeof got, err));
+    return memcmp(got, numbers, sizeof got) == 0 || error_set(err, ERROR_INVALID, "y is wrong with \"%s\"", options);
 }
 
 static bool refuses(const rank_process *own, const char *options, const char *part, error *err) {
@@ -51,15 +51,19 @@ static bool reports_settings(const rank_process *own, error *err) {
 static bool run_one_rank(const rank_process *own, error *err) {
     rank_process unconnected = *own;
     unconnected.communicator = NULL;
-    return gathers(own, "", (int[]){2, 2, 2}, err) && gathers(own, ",counts=(4,0,2)", (int[]){4, 0, 2}, err) &&
-           gathers(own, ",counts=(0,1,5)", (int[]){0, 1, 5}, err) && reports_settings(own, err) &&
-           refuses(own, "", "the option rank must be given, from 0 to 2", err) &&
-           refuses(own, "rank=3", "from 0 to 2", err) && refuses(own, "rank=one", "a number from 0", err) &&
-           refuses(own, "rank=0,counts=(3,3)", "a list of 3 integers from 0", err) &&
-           refuses(own, "rank=0,counts=(7,0,-1)", "a list of 3 integers from 0", err) &&
-           refuses(own, "rank=0,counts=(1,2,2)", "counts add up to 5, but must to 6", err) &&
-           refuses(own, test_format("rank=%d", (own->rank + 1) % WORLD), "but the communicator is rank", err) &&
-           refuses(&unconnected, "rank=0", "needs the call's communicator", err);
+    TRY(gathers(own, "", (int[]){2, 2, 2}, err));
+    TRY(gathers(own, ",counts=(4,0,2)", (int[]){4, 0, 2}, err));
+    TRY(gathers(own, ",counts=(0,1,5)", (int[]){0, 1, 5}, err));
+    TRY(reports_settings(own, err));
+
+    TRY(refuses(own, "", "the option rank must be given, from 0 to 2", err));
+    TRY(refuses(own, "rank=3", "from 0 to 2", err));
+    TRY(refuses(own, "rank=one", "a number from 0", err));
+    TRY(refuses(own, "rank=0,counts=(3,3)", "a list of 3 integers from 0", err));
+    TRY(refuses(own, "rank=0,counts=(7,0,-1)", "a list of 3 integers from 0", err));
+    TRY(refuses(own, "rank=0,counts=(1,2,2)", "counts add up to 5, but must to 6", err));
+    TRY(refuses(own, test_format("rank=%d", (own->rank + 1) % WORLD), "but the communicator is rank", err));
+    return refuses(&unconnected, "rank=0", "needs the call's communicator", err);
 }
 
 static void each_rank_runs_its_part_and_mistakes_are_refused(void **state) {

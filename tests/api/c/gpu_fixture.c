@@ -21,9 +21,9 @@ gpu_fixture *gpu_fixture_open(void **state) {
     error err;
     CUdeviceptr memory = 0;
     size_t bytes = sizeof(float) * 2 * COUNT;
-    assert_ok(device_open(0, &fixture->gpu, &err) && device_allocate(&fixture->gpu, bytes, &memory, &err) &&
-                  device_set(&fixture->gpu, memory, 0, bytes, &err) && device_wait(&fixture->gpu, &err),
-              err);
+    assert_ok(device_open(0, &fixture->gpu, &err), err);
+    assert_ok(device_allocate(&fixture->gpu, bytes, &memory, &err), err);
+    assert_ok(device_set(&fixture->gpu, memory, 0, bytes, &err) && device_wait(&fixture->gpu, &err), err);
     fixture->x = (float *)memory;
     fixture->y = fixture->x + COUNT;
     return fixture;

@@ -69,6 +69,13 @@ static bool time_in_graph(subject *subject, const gpu_session *session, double *
     return ok;
 }
 
+static bool time_all_ways(subject *subject, const gpu_session *session, void *last, void *spare, device_times *result,
+                          error *err) {
+    TRY(time_on_stream(subject, session, last, &result->stream_us, err));
+    TRY(time_on_stream(subject, session, spare, &result->moving_us, err));
+    return time_in_graph(subject, session, &result->graph_us, err);
+}
+
 bool device_time(subject *subject, const gpu_session *session, device_times *result, error *err) {
     if (!session->trace) {
         *err = session->no_trace;
@@ -82,11 +89,10 @@ bool device_time(subject *subject, const gpu_session *session, device_times *res
 
     CUdeviceptr spare = 0;
     size_t bytes = subject->plan->buffers[index].bytes;
-    bool ok = fill_inputs(subject, session, err) && device_allocate(&session->device, bytes, &spare, err) &&
-              device_copy(&session->device, spare, (CUdeviceptr)last, bytes, err) &&
-              time_on_stream(subject, session, last, &result->stream_us, err) &&
-              time_on_stream(subject, session, (void *)spare, &result->moving_us, err) &&
-              time_in_graph(subject, session, &result->graph_us, err);
+    TRY(fill_inputs(subject, session, err));
+    TRY(device_allocate(&session->device, bytes, &spare, err));
+    bool ok = device_copy(&session->device, spare, (CUdeviceptr)last, bytes, err) &&
+              time_all_ways(subject, session, last, (void *)spare, result, err);
     device_free(&session->device, spare);
     return ok;
 }
