@@ -1,6 +1,7 @@
 #include "db/import/import.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/chars.h"
 #include "base/json_lines.h"
@@ -9,6 +10,11 @@
 typedef struct {
     json_lines lines;
     bool is_converted; /* From another format, so that its lines mean nothing to the user. */
+
+    char *content; /* In place of a stream; see import_lines. */
+    size_t size;
+    import_filter *filter;
+    void *context;
 
     store *store;
     bool is_upload;
@@ -64,17 +70,41 @@ static bool take_record(reader *reader, const json_t *record, error *err) {
 }
 
 /* Exports may follow one another, as `cat` joins them. */
-static bool read_exports(reader *reader, error *err) {
+static bool read_records(reader *reader, error *err) {
     for (;;) {
         json_t *record = NULL;
         TRY(json_lines_next(&reader->lines, &record, err));
         if (!record) {
-            break;
+            return true;
         }
         bool ok = take_record(reader, record, err);
         json_decref(record);
         TRY(ok);
     }
+}
+
+static bool read_filtered(reader *reader, error *err) {
+    char *end = reader->content + reader->size;
+    TRY(strlen(reader->content) == reader->size ||
+        error_set(err, ERROR_INVALID, "it has a NUL byte, so it is not text"));
+    int64_t number = 0;
+    for (char *line = reader->content, *stop = NULL; line < end; line = stop + 1, number++) {
+        stop = strchrnul(line, '\n');
+        *stop = '\0';
+        const char *cr = strchr(line, '\r');
+        bool is_read = !reader->filter || (cr && cr + 1 < stop) || reader->filter(line, reader->context);
+        reader->lines.rest = line;
+        reader->lines.number = number;
+        reader->record_count += !is_read;
+        bool ok = !is_read || read_records(reader, err);
+        *stop = stop < end ? '\n' : '\0';
+        TRY(ok);
+    }
+    return true;
+}
+
+static bool read_exports(reader *reader, error *err) {
+    TRY(reader->content ? read_filtered(reader, err) : read_records(reader, err));
     if (reader->importer) {
         return error_set(err, ERROR_INVALID, "the export is cut short: its \"end\" record is missing");
     }
@@ -108,6 +138,18 @@ bool import_read(store *store, FILE *in, const char *name, import_summary *summa
 
 bool import_upload(store *store, FILE *in, const char *name, import_summary *summary, error *err) {
     return import_all((reader){.lines.in = in, .store = store, .is_upload = true, .summary = summary}, name, err);
+}
+
+bool import_lines(store *store, char *content, size_t size, const char *name, import_filter *filter, void *context,
+                  error *err) {
+    import_summary ignored = {0};
+    return import_all((reader){.content = content,
+                               .size = size,
+                               .filter = filter,
+                               .context = context,
+                               .store = store,
+                               .summary = &ignored},
+                      name, err);
 }
 
 void import_summary_describe(const import_summary *summary, text *out) {

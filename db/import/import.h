@@ -30,6 +30,14 @@ bool import_read(store *store, FILE *in, const char *name, import_summary *summa
 /* The same for a server, whose current revision only its own command moves back. */
 bool import_upload(store *store, FILE *in, const char *name, import_summary *summary, error *err);
 
+/*
+ * import_read from memory, of the lines that the filter wants, or with NULL of all. A line that is passed over must
+ * hold one record. The content has a NUL after it, and is changed only for the time of the call.
+ */
+typedef bool import_filter(const char *line, void *context);
+bool import_lines(store *store, char *content, size_t size, const char *name, import_filter *filter, void *context,
+                  error *err);
+
 /* Appends a line about the winners of other code, if there are any. */
 void import_summary_describe(const import_summary *summary, text *out);
 

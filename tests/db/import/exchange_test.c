@@ -2,6 +2,9 @@
 #include <string.h>
 
 #include "base/json_lines.h"
+#include "db/import/export_file.h"
+#include "db/lookup/answer.h"
+#include "db/store/families.h"
 #include "db/store/reports.h"
 #include "tests/db/fixture.h"
 
@@ -271,6 +274,43 @@ static void a_file_that_passed_through_an_editor_reads_the_same(void **state) {
     text_free(&saved);
 }
 
+static const char *ask_store(store *store, int64_t n) {
+    error err;
+    text json = {0};
+    assert_ok(answer_ask(store, families_load(store, "tile", &err), &(query){.shape = {{1, n}}}, &json, &err), err);
+    return fixture_backticks(test_keep(&json));
+}
+
+static void a_large_export_is_loaded_shape_by_shape(void **state) {
+    const scene *scene = *state;
+    run run = fixture_begin(NULL, scene->tile, H100);
+    error err;
+    assert_ok(store_begin(run.store, STORE_WRITE, &err), err);
+    for (int n = 1; n <= 500; n++) {
+        fixture_win(&run, test_format("n=%d", 2 * n), n % 2 ? "BLOCK=64" : "BLOCK=256", n);
+    }
+    assert_ok(store_end(run.store, true, &err), err);
+    fixture_end(&run);
+
+    const char *whole = fixture_export(NULL, "jsonl", true);
+    FILE *in = fopen(test_write(scene->folder, "large.jsonl", whole), "re");
+    export_file *file = export_file_open(in, "large.jsonl", &err);
+    assert_ok(file && export_file_load(file, scene->tile, &(shape){{1, 10}}, &err), err);
+    assert_string_equal(ask_store(export_file_store(file), 10), fixture_best(NULL, "tile", NULL, "n=10"));
+    assert_contains(ask_store(export_file_store(file), 100), "nearest_shape");
+    assert_ok(export_file_load(file, scene->tile, NULL, &err), err);
+    assert_string_equal(ask_store(export_file_store(file), 101), fixture_best(NULL, "tile", NULL, "n=101"));
+    export_file_close(file);
+    fclose(in);
+
+    in = fopen(test_write(scene->folder, "cut.jsonl",
+                          test_format("%.*s", (int)(strstr(whole, "{\"type\":\"end") - whole), whole)),
+               "re");
+    assert_null(export_file_open(in, "cut.jsonl", &err));
+    assert_contains(err.message, "cut short");
+    fclose(in);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -284,6 +324,7 @@ int main(void) {
         TEST(neither_a_pin_nor_a_verified_result_yields),
         TEST(news_of_the_incumbent_itself_is_taken),
         TEST(a_fault_anywhere_is_named_and_nothing_is_imported),
+        TEST(a_large_export_is_loaded_shape_by_shape),
         TEST(a_file_that_passed_through_an_editor_reads_the_same),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,3 +5,9 @@ c_binary(
     srcs = ["fill.c"],
     deps = ["//db:store"],
 )
+
+c_binary(
+    name = "ask",
+    srcs = ["ask.c"],
+    deps = ["//api/c:implementation"],
+)

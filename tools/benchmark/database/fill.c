@@ -1,6 +1,6 @@
 /*
  * fill DATABASE FAMILY FIRST COUNT TRIALS: stores winners for the shapes numbered FIRST onwards, with TRIALS trials
- * each, as load for tools/bench-server. The GPU is a made-up one, and the times are placeholders.
+ * each, as load for the benchmarks. The GPU is a made-up one, and the times are placeholders.
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,7 +30,7 @@ static family *make_family(const char *name, error *err) {
     return result;
 }
 
-/* One trial in ten fails. The last one wins. */
+/* One trial in ten crashes, and only those have the most STAGES. The last one wins, and has had a winner's checks. */
 static bool fill_shape(const run *run, long number, long trial_count, error *err) {
     rng rng = {(uint64_t)number};
     trial trial = {.shape = {{GRID_STEP * (1 + number % GRID_WIDTH), GRID_STEP * (1 + number / GRID_WIDTH)}}};
@@ -39,12 +39,17 @@ static bool fill_shape(const run *run, long number, long trial_count, error *err
         for (int i = 0; i < 4; i++) {
             trial.config.index[i] = (uint16_t)rng_below(&rng, i < 3 ? VALUE_COUNT : 2);
         }
-        trial.variant = digest_of(&trial.config, sizeof trial.config);
         trial.outcome = left % 10 == 9 ? OUTCOME_CRASHED : OUTCOME_OK;
+        trial.config.index[2] =
+            trial.outcome == OUTCOME_OK ? trial.config.index[2] % (VALUE_COUNT - 1) : VALUE_COUNT - 1;
+        trial.variant = digest_of(&trial.config, sizeof trial.config);
         trial.timing = trial.outcome == OUTCOME_OK ? (timing){1.0 + (double)left, 0, 1, false, 0} : (timing){0};
         ok = trials_add(run, &trial, err);
     }
-    return ok && winners_decide(run, &(decision){.kind = DECISION_WON, .trial = &trial}, err);
+    const int64_t *tuned = trial.shape.values;
+    evidence held = {
+        CHECKS_VERSION, {{1, 1}}, {{64 * tuned[0], 64 * tuned[1]}}, 64.0 * (double)(tuned[0] * tuned[1]), {0}};
+    return ok && winners_decide(run, &(decision){.kind = DECISION_WON, .trial = &trial, .evidence = &held}, err);
 }
 
 static bool fill_shapes(store *store, const family *family, char **numbers, error *err) {
