@@ -1,4 +1,4 @@
-load("//tools/rules:c.bzl", "c_library")
+load("//tools/rules:c.bzl", "c_library", "embedded_files")
 
 package(default_visibility = [":runners"])
 
@@ -24,7 +24,10 @@ package_group(
 )
 
 exports_files(
-    ["expr/arithmetic.h"],
+    [
+        "expr/arithmetic.h",
+        "source/code/pointers.cu",
+    ],
     visibility = [":readers"],
 )
 
@@ -51,8 +54,15 @@ filegroup(
     ]]) + [
         "expr/tree.h",
         "model/gpu.h",
+        "model/launcher.h",
     ],
     visibility = [":readers"],
+)
+
+# See source/code.h.
+embedded_files(
+    name = "added_code",
+    srcs = glob(["source/code/*"]) + ["model/launcher.h"],
 )
 
 [
@@ -72,7 +82,10 @@ filegroup(
         ],
         "model": [":expr"],
         "plan": [":model"],
-        "source": [":model"],
+        "source": [
+            ":added_code",
+            ":model",
+        ],
         "space": [":model"],
     }.items()
 ]
@@ -91,6 +104,7 @@ filegroup(
     for name, deps in {
         "compile": [
             ":plan",
+            ":source",
             "@cuda//:headers",
         ],
         "runtime": [":compile"],

@@ -35,5 +35,6 @@ c_library(
         ":runtime_sources",
         "//db:import",
         "//db:lookup",
+        "//kernels:source",
     ],
 )

@@ -65,7 +65,8 @@ void cache_close(cache *cache) {
 }
 
 static bool copy_binary(const binary *original, binary *result, error *err) {
-    return binary_pack(original->cubin, original->cubin_size, original->symbol, original->log, result, err);
+    return binary_pack(original->built_by, original->cubin, original->cubin_size, original->symbol, original->log,
+                       result, err);
 }
 
 static bool find_spare(struct spare_cache *spare, const digest *key, binary *result) {

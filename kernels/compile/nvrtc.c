@@ -15,7 +15,7 @@
 #define NVRTC_FUNCTIONS(X) \
     X(nvrtcAddNameExpression) X(nvrtcCompileProgram) X(nvrtcCreateProgram) X(nvrtcDestroyProgram) X(nvrtcGetCUBIN) \
     X(nvrtcGetCUBINSize) X(nvrtcGetErrorString) X(nvrtcGetLoweredName) X(nvrtcGetProgramLog) \
-    X(nvrtcGetProgramLogSize) X(nvrtcVersion)
+    X(nvrtcGetProgramLogSize) X(nvrtcGetPTX) X(nvrtcGetPTXSize) X(nvrtcVersion)
 /* clang-format on */
 
 struct nvrtc {
@@ -95,13 +95,9 @@ const char *nvrtc_include_folder(const nvrtc *nvrtc) {
     return text_string(&nvrtc->include_folder);
 }
 
-void nvrtc_describe(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, text *out) {
-    text_printf(out, "nvrtc %s %lld\nheaders %d\nsm_%d\n%s %s\n%s\n", nvrtc->version, nvrtc->library_bytes,
-                nvrtc->include_folder.length > 0, compute_capability, kernel->source->path, kernel->source->digest.hex,
-                kernel->name);
-    for (size_t i = 0; i < kernel->option_count; i++) {
-        text_append_bytes(out, kernel->options[i], strlen(kernel->options[i]) + 1);
-    }
+void nvrtc_describe(const nvrtc *nvrtc, text *out) {
+    text_printf(out, "nvrtc %s %lld\nheaders %d\n", nvrtc->version, nvrtc->library_bytes,
+                nvrtc->include_folder.length > 0);
     for (size_t i = 0; i < standard_header_count; i++) {
         text_append(out, standard_headers[i].name);
         text_append(out, standard_headers[i].content);
@@ -117,22 +113,32 @@ static bool add_option(string_list *options, arena *strings, const char *flag, c
     return kept && array_push(options, kept, err);
 }
 
+/*
+ * NVRTC must not look beside a source, where the disk may no longer hold what was hashed. That also keeps it from
+ * looking beside the toolkit's headers, so the folders of those that include their neighbours are listed.
+ */
+static bool add_include_folders(const nvrtc *api, arena *strings, string_list *options, error *err) {
+    static const char *const folders[] = {"", "/cccl", "/cooperative_groups", "/cooperative_groups/details", "/crt"};
+    TRY(array_push(options, "--no-source-include", err));
+    for (size_t i = 0; api->include_folder.length > 0 && i < COUNT_OF(folders); i++) {
+        TRY(add_option(options, strings, "-I", nvrtc_include_folder(api), folders[i], err));
+    }
+    return true;
+}
+
 static bool list_options(const nvrtc *api, const plan_kernel *kernel, int compute_capability, arena *strings,
                          string_list *options, error *err) {
     char capability[16];
     snprintf(capability, sizeof capability, "%d", compute_capability);
-    const char *include = nvrtc_include_folder(api);
+    TRY(add_option(options, strings, "-arch=sm_", capability, compute_capability >= 90 ? "a" : "", err));
+    TRY(add_include_folders(api, strings, options, err));
 
     /* NVRTC's own cache would double ours, and start the driver in every worker. */
-    bool ok = add_option(options, strings, "-arch=sm_", capability, compute_capability >= 90 ? "a" : "", err) &&
-              array_push(options, "--no-source-include", err) &&
-              (!api->has_own_cache || array_push(options, "--no-cache", err)) &&
-              (!include[0] || (add_option(options, strings, "-I", include, "", err) &&
-                               add_option(options, strings, "-I", include, "/cccl", err)));
-    for (size_t i = 0; ok && i < kernel->option_count; i++) {
-        ok = array_push(options, kernel->options[i], err);
+    TRY(!api->has_own_cache || array_push(options, "--no-cache", err));
+    for (size_t i = 0; i < kernel->option_count; i++) {
+        TRY(array_push(options, kernel->options[i], err));
     }
-    return ok;
+    return true;
 }
 
 static bool check(const nvrtc *api, nvrtcResult status, error *err) {
@@ -143,10 +149,6 @@ static bool check(const nvrtc *api, nvrtcResult status, error *err) {
 static bool create_program(const nvrtc *api, const plan_kernel *kernel, arena *scratch, nvrtcProgram *program,
                            error *err) {
     const source *source = kernel->source;
-    if (!source->content) {
-        return error_set(err, ERROR_NOT_FOUND, "the text of %s is not at hand", source->path);
-    }
-
     const char **contents = arena_new(scratch, const char *, source->header_count + standard_header_count, err);
     const char **names = arena_new(scratch, const char *, source->header_count + standard_header_count, err);
     size_t count = 0;
@@ -172,12 +174,6 @@ static const char *read_log(const nvrtc *api, nvrtcProgram program, arena *scrat
     return ok ? log : NULL;
 }
 
-/* The front end and the assembler report it as a mistake in the source, so only their words tell it from one. */
-static bool lacked_memory(nvrtcResult status, const char *log) {
-    return status == NVRTC_ERROR_OUT_OF_MEMORY || strstr(log, "atastrophic error: out of memory") ||
-           strstr(log, ": Memory allocation failure");
-}
-
 static bool take_failure(const nvrtc *api, nvrtcResult status, const char *log, int compute_capability, binary *result,
                          error *err) {
     const char *cause = log[0] ? log : api->nvrtcGetErrorString(status);
@@ -191,42 +187,68 @@ static bool take_failure(const nvrtc *api, nvrtcResult status, const char *log, 
         return error_set(err, ERROR_SYSTEM, "NVRTC failed: %.*s", first_line, cause);
     }
 
-    bool ok = binary_pack(NULL, 0, "", cause, result, err);
-    result->lacked_memory = lacked_memory(status, log);
+    bool ok = binary_pack(COMPILER_NVRTC, NULL, 0, "", cause, result, err);
+    result->lacked_memory = status == NVRTC_ERROR_OUT_OF_MEMORY || log_lacks_memory(log);
     return ok;
 }
 
 static bool take_cubin(const nvrtc *api, nvrtcProgram program, const plan_kernel *kernel, const char *log,
                        arena *scratch, binary *result, error *err) {
     size_t size = 0;
-    char *cubin = NULL;
     const char *symbol = NULL;
-    return check(api, api->nvrtcGetLoweredName(program, kernel->name, &symbol), err) &&
-           check(api, api->nvrtcGetCUBINSize(program, &size), err) &&
-           (size > 0 || error_set(err, ERROR_INVALID,
-                                  "NVRTC makes no machine code with these options; leave out -dlto and --optix-ir")) &&
-           (cubin = arena_new(scratch, char, size, err)) && check(api, api->nvrtcGetCUBIN(program, cubin), err) &&
-           binary_pack(cubin, size, symbol, log, result, err);
+    TRY(check(api, api->nvrtcGetLoweredName(program, kernel->name, &symbol), err));
+    TRY(check(api, api->nvrtcGetCUBINSize(program, &size), err));
+    if (size == 0) {
+        return error_set(err, ERROR_INVALID,
+                         "NVRTC makes no machine code with these options; leave out -dlto and --optix-ir");
+    }
+
+    char *cubin = arena_new(scratch, char, size, err);
+    TRY(cubin && check(api, api->nvrtcGetCUBIN(program, cubin), err));
+    return binary_pack(COMPILER_NVRTC, cubin, size, symbol, log, result, err);
 }
 
-bool nvrtc_compile(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, binary *result, error *err) {
+static bool take_ptx(const nvrtc *api, nvrtcProgram program, arena *scratch, text *out, error *err) {
+    size_t size = 0;
+    TRY(check(api, api->nvrtcGetPTXSize(program, &size), err));
+    char *ptx = arena_new(scratch, char, size + 1, err);
+    TRY(ptx && check(api, api->nvrtcGetPTX(program, ptx), err));
+    text_append(out, ptx);
+    return true;
+}
+
+/* `ptx` may be NULL. */
+static bool compile(const nvrtc *api, const plan_kernel *kernel, int compute_capability, binary *result, text *ptx,
+                    error *err) {
     arena scratch = {0};
     string_list options = {0};
     nvrtcProgram program = NULL;
 
-    bool ok = list_options(nvrtc, kernel, compute_capability, &scratch, &options, err) &&
-              create_program(nvrtc, kernel, &scratch, &program, err);
+    bool ok = list_options(api, kernel, compute_capability, &scratch, &options, err) &&
+              create_program(api, kernel, &scratch, &program, err);
     if (ok) {
-        nvrtcResult status = nvrtc->nvrtcCompileProgram(program, (int)options.count, options.items);
-        const char *log = read_log(nvrtc, program, &scratch, err);
-        ok = log && (status == NVRTC_SUCCESS ? take_cubin(nvrtc, program, kernel, log, &scratch, result, err)
-                                             : take_failure(nvrtc, status, log, compute_capability, result, err));
+        nvrtcResult status = api->nvrtcCompileProgram(program, (int)options.count, options.items);
+        const char *log = read_log(api, program, &scratch, err);
+        ok = log && (status == NVRTC_SUCCESS ? take_cubin(api, program, kernel, log, &scratch, result, err)
+                                             : take_failure(api, status, log, compute_capability, result, err));
     }
+    ok = ok && (!ptx || take_ptx(api, program, &scratch, ptx, err));
 
     if (program) {
-        nvrtc->nvrtcDestroyProgram(&program);
+        api->nvrtcDestroyProgram(&program);
     }
     free(options.items);
     arena_free(&scratch);
+    return ok;
+}
+
+bool nvrtc_compile(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, binary *result, error *err) {
+    return compile(nvrtc, kernel, compute_capability, result, NULL, err);
+}
+
+bool nvrtc_append_ptx(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, text *out, error *err) {
+    binary compiled = {0};
+    bool ok = compile(nvrtc, kernel, compute_capability, &compiled, out, err);
+    binary_free(&compiled);
     return ok;
 }

@@ -19,13 +19,16 @@ bool nvrtc_suits_driver(const nvrtc *nvrtc, error *err);
 /* Of the toolkit's headers; empty when there are none. */
 const char *nvrtc_include_folder(const nvrtc *nvrtc);
 
-/* Appends all that the result of compiling depends on. */
-void nvrtc_describe(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, text *out);
+/* Appends what tells it from another NVRTC. */
+void nvrtc_describe(const nvrtc *nvrtc, text *out);
 
 /*
  * Source that does not compile is a result, not a failure. While it runs, NVRTC catches SIGTERM to end the process, and
  * lifts the limit on the stack, which helps the main thread alone.
  */
 bool nvrtc_compile(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, binary *result, error *err);
+
+/* Of a kernel that compiles. */
+bool nvrtc_append_ptx(const nvrtc *nvrtc, const plan_kernel *kernel, int compute_capability, text *out, error *err);
 
 #endif

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/chars.h"
+#include "kernels/source/constants.h"
 
 /*
  * What is compiled in a source's place: its opening includes, its macros, and then an #include of the source itself,
@@ -41,14 +42,8 @@ static size_t opening_includes(const char *content) {
 }
 
 static bool is_own_macro(const char *option) {
-    static const char *const toolkit_prefixes[] = {"_", "CCCL", "CU", "LIBCU", "NDEBUG", "NV", "THRUST"};
-    if (!string_starts_with(option, "-D") || strpbrk(option, "\n\\\"'")) {
+    if (!string_starts_with(option, "-D") || strpbrk(option, "\n\\\"'") || macro_is_for_toolkit(option + 2)) {
         return false;
-    }
-    for (size_t i = 0; i < COUNT_OF(toolkit_prefixes); i++) {
-        if (string_starts_with(option + 2, toolkit_prefixes[i])) {
-            return false;
-        }
     }
     size_t length = string_word_length(option + 2);
     return length > 0 && option[2 + length] == '=';
@@ -76,7 +71,7 @@ static bool rewrite_kernel(const plan_kernel *kernel, size_t opening, int comput
 
     text_printf(&result->content, "#include \"%s\"\n", file->path);
 
-    ok = ok && array_push(&result->headers, ((header){file->path, file->content}), err);
+    ok = ok && array_push(&result->headers, source_file(file, 0), err);
     for (size_t i = 0; ok && i < file->header_count; i++) {
         ok = array_push(&result->headers, file->headers[i], err);
     }
@@ -112,11 +107,10 @@ static bool compile_rewritten(precompiled *cache, const nvrtc *nvrtc, const plan
                    .content = rewritten->content.data,
                    .headers = rewritten->headers.items,
                    .header_count = rewritten->headers.count};
-    bool ok =
-        text_check(&option, err) && array_push(&rewritten->options, option.data, err) &&
-        array_push(&rewritten->options, "--pch-messages=false", err) &&
-        nvrtc_compile(nvrtc, &(plan_kernel){&file, kernel->name, rewritten->options.items, rewritten->options.count},
-                      compute_capability, result, err);
+    bool ok = text_check(&option, err) && array_push(&rewritten->options, option.data, err) &&
+              array_push(&rewritten->options, "--pch-messages=false", err);
+    plan_kernel quick = {&file, kernel->name, rewritten->options.items, .option_count = rewritten->options.count};
+    ok = ok && nvrtc_compile(nvrtc, &quick, compute_capability, result, err);
 
     if (creates && option.data) {
         const char *path = strchr(option.data, '=') + 1;

@@ -8,18 +8,23 @@
 /*
  * A kernel with C linkage has no types in its symbol. So the probe names an empty kernel after them, with a number
  * per parameter. Its decimal digits are the size, then two for 1 + the element type or 0, then 1 for a pointer.
+ * It is 0 for what a launcher is given unasked.
  */
 static const char probe[] =
-    "template <typename> struct tuner_element { static const int code = 0; };\n"
+    "template <typename> struct tuner_element { static const int tuner_code = 0; };\n"
     "template <typename Tuner> struct tuner_element<const Tuner> : tuner_element<Tuner> {};\n"
-    "template <typename> struct tuner_pointer { static const int code = 0; };\n"
-    "template <typename Tuner> struct tuner_pointer<Tuner *> { static const int code = 1; };\n"
-    "template <typename Tuner> struct tuner_target : tuner_element<Tuner> {};\n"
-    "template <typename Tuner> struct tuner_target<Tuner *> : tuner_element<Tuner> {};\n"
+    "template <typename Tuner> struct tuner_number {\n"
+    "    static const int tuner_code = 10 * tuner_element<Tuner>::tuner_code + 1000 * (int)sizeof(Tuner); };\n"
+    "template <typename Tuner> struct tuner_number<Tuner *> {\n"
+    "    static const int tuner_code = 1 + 10 * tuner_element<Tuner>::tuner_code + 8000; };\n"
+    "template <typename Tuner> struct tuner_number<Tuner &> : tuner_number<Tuner> {};\n"
+    "template <typename Tuner> struct tuner_number<Tuner *const> : tuner_number<Tuner *> {};\n"
     "template <int...> struct tuner_codes;\n"
-    "template <typename... Tuner> __device__ tuner_codes<(tuner_pointer<Tuner>::code +\n"
-    "    10 * tuner_target<Tuner>::code + 1000 * (int)sizeof(Tuner))...> *tuner_describe(void (*)(Tuner...));\n"
+    "template <typename TunerResult, typename... Tuner>\n"
+    "__device__ tuner_codes<tuner_number<Tuner>::tuner_code...> *tuner_describe(TunerResult (*)(Tuner...));\n"
     "template <typename> __global__ void tuner_signature() {}\n";
+
+static const char *const supplied_types[] = {"CUstream_st", "cublasContext", "cusolverDnContext"};
 
 /* NVRTC has no <stdint.h>, and two of C's types can have one size and sign. */
 static const struct {
@@ -42,12 +47,16 @@ static const struct {
 };
 
 static void append_code(const char *spelling, element_type type, text *out) {
-    text_printf(out, "template <> struct tuner_element<%s> { static const int code = %d; };\n", spelling,
+    text_printf(out, "template <> struct tuner_element<%s> { static const int tuner_code = %d; };\n", spelling,
                 1 + (int)type);
 }
 
-static void append_probe(text *out) {
+static void append_probe(bool of_launcher, text *out) {
     text_append(out, probe);
+    for (size_t i = 0; of_launcher && i < COUNT_OF(supplied_types); i++) {
+        text_printf(out, "template <> struct tuner_number<struct %s *> { static const int tuner_code = 0; };\n",
+                    supplied_types[i]);
+    }
     for (element_type type = 0; type < ELEMENT_TYPE_COUNT; type++) {
         const element_traits *traits = element_traits_of(type);
         if (traits->cuda_header) {
@@ -66,13 +75,14 @@ static void append_probe(text *out) {
 
 /* The integer 12 is mangled as "Li12E". */
 static void read_symbol(const char *symbol, signature *result) {
-    for (const char *at = strstr(symbol, "Li"); at; at = strstr(at + 1, "Li"), result->count++) {
+    for (const char *at = strstr(symbol, "Li"); at; at = strstr(at + 1, "Li")) {
         long number = strtol(at + strlen("Li"), NULL, 10);
         long code = number / 10 % 100;
-        if (result->count < STEP_MAX_ARGUMENTS) {
+        if (number > 0 && result->count < STEP_MAX_ARGUMENTS) {
             result->parameters[result->count] = (kernel_parameter){
                 number % 10 > 0, code > 0, (element_type)(code > 0 ? code - 1 : 0), (size_t)number / 1000};
         }
+        result->count += number > 0;
     }
 }
 
@@ -80,18 +90,21 @@ bool signature_read(const compiler *compiler, const plan_kernel *kernel, int com
                     error *err) {
     text content = {0};
     text_append(&content, kernel->source->digest.hex);
-    append_probe(&content);
+    append_probe(kernel->is_launcher, &content);
     source probed = *kernel->source;
     probed.digest = digest_of(text_string(&content), content.length);
+
+    probed.compiler = kernel->is_launcher ? COMPILER_NVCC : probed.compiler;
 
     text name = {0};
     text_truncate(&content, 0);
     text_printf(&content, "%s\n", kernel->source->content);
-    append_probe(&content);
+    append_probe(kernel->is_launcher, &content);
     probed.content = text_string(&content);
-    text_printf(&name, "tuner_signature<decltype(tuner_describe(&%s))>", kernel->name);
+    text_printf(&name, "tuner_signature<decltype(tuner_describe(%s))>", kernel->name);
 
-    plan_kernel asked = {&probed, text_string(&name), kernel->options, kernel->option_count};
+    plan_kernel asked = {
+        &probed, text_string(&name), kernel->options, kernel->option_count, kernel->macro_count, .is_launcher = false};
     binary compiled = {0};
     bool ok = text_check(&content, err) && text_check(&name, err) &&
               compiler_get(compiler, &asked, compute_capability, &compiled, err);
@@ -131,12 +144,11 @@ static argument_fit compare_pointer(const kernel_parameter *parameter, const pla
 static argument_fit compare_scalar(const kernel_parameter *parameter, element_type type, error *why) {
     bool same_size = parameter->bytes == element_size(type);
     if (parameter->is_pointer && same_size && !element_is_float(type)) {
-        return ARGUMENT_FITS; /* A null pointer is written {"u64": 0}. */
+        return ARGUMENT_FITS; /* As `null` is passed. */
     }
 
     if (parameter->is_pointer) {
         error_set(why, ERROR_INVALID, "a scalar is passed, but the kernel takes a pointer; name a buffer");
-
     } else if (!parameter->is_known && !same_size) {
         error_set(why, ERROR_INVALID, "%s is passed, but the kernel takes a type of %zu bytes", element_name(type),
                   parameter->bytes);
@@ -150,17 +162,27 @@ static argument_fit compare_scalar(const kernel_parameter *parameter, element_ty
     return ARGUMENT_IS_WRONG;
 }
 
+static argument_fit compare_struct(const kernel_parameter *parameter, const plan_argument *argument, error *why) {
+    if (parameter->is_pointer || parameter->is_known) {
+        error_set(why, ERROR_INVALID, "a struct is passed, but the kernel takes %s",
+                  parameter->is_pointer ? "a pointer" : element_name(parameter->type));
+        return ARGUMENT_IS_WRONG;
+    }
+    error_set(why, ERROR_INVALID, "a struct of %zu bytes is passed, but the kernel takes one of %zu", argument->bytes,
+              parameter->bytes);
+    return argument->bytes == parameter->bytes ? ARGUMENT_FITS : ARGUMENT_IS_WRONG;
+}
+
 argument_fit signature_compare(const kernel_parameter *parameter, const plan *plan, const plan_argument *argument,
                                error *why) {
-    enum {
-        TENSOR_MAP_BYTES = 128
-    };
     switch (argument->kind) {
     case ARGUMENT_POINTER:
         return compare_pointer(parameter, plan, argument->pointer.buffer, why);
+    case ARGUMENT_STRUCT:
+        return compare_struct(parameter, argument, why);
     case ARGUMENT_TENSOR_MAP:
         error_set(why, ERROR_INVALID, "a tensor map is passed, but the kernel takes no CUtensorMap by value");
-        return parameter->bytes == TENSOR_MAP_BYTES ? ARGUMENT_FITS : ARGUMENT_IS_WRONG;
+        return parameter->bytes == argument->bytes ? ARGUMENT_FITS : ARGUMENT_IS_WRONG;
     default:
         return compare_scalar(parameter, argument->kind == ARGUMENT_BOOL ? ELEMENT_U8 : argument->type, why);
     }

@@ -1,4 +1,5 @@
-/* A kernel's parameters as the compiler sees them, and whether a launch's arguments fit them. It needs no GPU. */
+/* The parameters of a kernel or a launcher as the compiler sees them, and whether a launch's arguments fit them. It
+ * needs no GPU. */
 #ifndef KERNELS_COMPILE_SIGNATURE_H
 #define KERNELS_COMPILE_SIGNATURE_H
 
@@ -13,7 +14,7 @@ typedef struct {
 
 typedef struct {
     kernel_parameter parameters[STEP_MAX_ARGUMENTS];
-    size_t count; /* May exceed the room. */
+    size_t count; /* Without a launcher's streams and handles. May exceed the room. */
     bool is_known;
 } signature;
 

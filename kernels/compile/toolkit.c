@@ -100,3 +100,24 @@ void toolkit_include_folder(void *library, text *path) {
         found = keep_if_headers(path);
     }
 }
+
+static bool try_program(const char *folder, size_t length, const char *inside, const char *name, text *path) {
+    text_printf(path, "%.*s/%s%s", (int)length, folder, inside, name);
+    bool found = length > 0 && folder[0] == '/' && access(text_string(path), X_OK) == 0;
+    text_truncate(path, found ? path->length : 0);
+    return found;
+}
+
+/* Headers lie in HOME/include, or in HOME/targets/PLATFORM/include. */
+bool toolkit_find_program(const char *name, const char *include_folder, text *path) {
+    bool found = try_program(include_folder, strlen(include_folder),
+                             strstr(include_folder, "/targets/") ? "../../../bin/" : "../bin/", name, path);
+    for (size_t i = 0; !found && i < HOME_COUNT; i++) {
+        found = home_at(i) && try_program(home_at(i), strlen(home_at(i)), "bin/", name, path);
+    }
+    for (const char *rest = getenv("PATH"); !found && rest && *rest; rest += strspn(rest, ":")) {
+        found = try_program(rest, strcspn(rest, ":"), "", name, path);
+        rest += strcspn(rest, ":");
+    }
+    return found;
+}

@@ -26,6 +26,9 @@ void toolkit_library_path(void *library, text *path);
 /* Appends the folder of headers that go with a loaded library, if there is one. */
 void toolkit_include_folder(void *library, text *path);
 
+/* Sets `path` to a program of the toolkit with these headers, else of one of those above, else on the PATH. */
+bool toolkit_find_program(const char *name, const char *include_folder, text *path);
+
 /* For lists of functions, X(name) each. The headers' macros turn a name into its current version, cuMemAlloc_v2. */
 #define TOOLKIT_POINTER(name) __typeof__(name) *name; /* NOLINT(bugprone-macro-parentheses) */
 #define TOOLKIT_BIND(name) &&toolkit_bind(library, TOOLKIT_STRING(name), &api->name, err)

@@ -13,12 +13,14 @@
 enum {
     MANIFEST_FORMAT = 1,
     MANIFEST_MAX_BYTES = 1 << 20,
-    MAX_INCLUDE_FOLDERS = 64
+    MAX_INCLUDE_FOLDERS = 64,
+    MAX_BASELINES = 16
 };
 
 #define MANIFEST_KEYS                                                                                                  \
-    "$schema format name description source include options macros shape parameters scalars define constraints "       \
-    "default buffers steps reference checker tolerance cases work shapes ranks nccl"
+    "$schema format name description source compiler include options macros shape parameters scalars define "          \
+    "constraints "                                                                                                     \
+    "default buffers steps reference checker tolerance cases baselines work shapes ranks nccl"
 
 static bool read_identity(reader *reader) {
     const json_t *root = reader->root;
@@ -37,21 +39,37 @@ static bool read_identity(reader *reader) {
     family *family = reader->family;
     const char *schema = NULL;
     family->description = "";
-    return reader_recover(reader, reader_object(reader, root, "a manifest", MANIFEST_KEYS)) &&
-           reader_require(reader, root, "a manifest", "name") && reader_string(reader, root, "name", &family->name) &&
-           reader_new_name(reader, reader_place(reader, root, "name"), family->name, NULL) &&
-           reader_string(reader, root, "description", &family->description) &&
+    TRY(reader_recover(reader, reader_object(reader, root, "a manifest", MANIFEST_KEYS)));
+    TRY(reader_require(reader, root, "a manifest", "name") && reader_string(reader, root, "name", &family->name));
+    TRY(reader_new_name(reader, reader_place(reader, root, "name"), family->name, NULL));
+    return reader_string(reader, root, "description", &family->description) &&
            reader_string(reader, root, "$schema", &schema);
 }
 
+static bool read_compiler(reader *reader) {
+    const char *name = compiler_names[COMPILER_AUTO];
+    TRY(reader_string(reader, reader->root, "compiler", &name));
+    int found = string_index(name, compiler_names, COMPILER_COUNT);
+    reader->finder.compiler = found < 0 ? COMPILER_AUTO : (compiler_kind)found;
+    return found >= 0 || reader_fail(reader, reader_place(reader, reader->root, "compiler"),
+                                     "\"compiler\" is auto, nvrtc or nvcc, not \"%s\"", name);
+}
+
+#define USE_INCLUDE_KEY "list the folder under \"include\", so that a change to its files is noticed"
+#define USE_INCLUDE_LINE "use #include, so that a change to the file is noticed"
+#define GPU_DECIDES "a kernel is compiled for the GPU that it is tuned on"
+
 static bool read_options(reader *reader) {
     static const char *const refused[][2] = {
-        {"-I", "list the folder under \"include\", so that a change to its files is noticed"},
-        {"--include-path", "list the folder under \"include\", so that a change to its files is noticed"},
-        {"-include", "use #include, so that a change to the file is noticed"},
-        {"--pre-include", "use #include, so that a change to the file is noticed"},
-        {"-arch", "a kernel is compiled for the GPU that it is tuned on"},
-        {"--gpu-architecture", "a kernel is compiled for the GPU that it is tuned on"},
+        {"-I", USE_INCLUDE_KEY},
+        {"--include-path", USE_INCLUDE_KEY},
+        {"-isystem", USE_INCLUDE_KEY},
+        {"-include", USE_INCLUDE_LINE},
+        {"--pre-include", USE_INCLUDE_LINE},
+        {"-arch", GPU_DECIDES},
+        {"--gpu-architecture", GPU_DECIDES},
+        {"-gencode", GPU_DECIDES},
+        {"--generate-code", GPU_DECIDES},
     };
 
     family *family = reader->family;
@@ -94,17 +112,45 @@ static bool read_work(const reader *reader) {
                      reader_forbid_parameters(reader, node, "work", family->work_flops));
 }
 
+static bool read_baselines(reader *reader) {
+    family *family = reader->family;
+    json_t *all = NULL;
+    TRY(reader_member(reader, reader->root, "baselines", JSON_OBJECT, &all));
+    TRY(json_object_size(all) <= MAX_BASELINES ||
+        reader_fail(reader, all, "a family has at most %d baselines", MAX_BASELINES));
+    TRY(family->baselines = arena_new(reader->arena, baseline, json_object_size(all), reader->err));
+
+    const char *name = NULL;
+    json_t *node = NULL;
+    json_object_foreach(all, name, node) {
+        baseline *added = &family->baselines[family->baseline_count++];
+        TRY(added->name = reader_new_name(reader, node, name, NULL));
+        TRY(read_steps(reader, all, name, false, &added->steps));
+    }
+    return true;
+}
+
 static bool read_sections(reader *reader) {
-    bool ok = read_identity(reader) && reader_recover(reader, read_options(reader)) && name_the_gpu(reader) &&
-              read_dimensions(reader) && read_ranks(reader) && read_parameters(reader) &&
-              reader_recover(reader, read_nccl(reader)) && read_buffers(reader) &&
-              read_steps(reader, reader->root, "steps", false, &reader->family->steps) && read_verification(reader) &&
-              read_work(reader);
-    if (ok && reader_mistake_count(reader) > 0) {
+    TRY(read_identity(reader));
+    TRY(reader_recover(reader, read_compiler(reader)));
+    TRY(reader_recover(reader, read_options(reader)));
+    TRY(name_the_gpu(reader));
+    TRY(read_dimensions(reader));
+    TRY(read_ranks(reader));
+    TRY(read_parameters(reader));
+    TRY(reader_recover(reader, read_nccl(reader)));
+    TRY(read_buffers(reader));
+    TRY(read_steps(reader, reader->root, "steps", false, &reader->family->steps));
+    TRY(read_verification(reader));
+    TRY(read_baselines(reader));
+    TRY(read_work(reader));
+    TRY(reader_recover(reader, check_family_macros(reader)));
+
+    if (reader_mistake_count(reader) > 0) {
         *reader->err = reader->mistakes->items[--reader->mistakes->count];
         return false;
     }
-    return ok && write_revision(reader);
+    return find_unused_parameters(reader) && write_revision(reader);
 }
 
 /* `setting` says where the manifest comes from, and where its mistakes go. */
@@ -122,7 +168,9 @@ static family *read_family(reader setting, json_t *root) {
     result->arena = (arena){.limit_mib = FAMILY_MAX_MIB, .owner = "the family"};
     setting.arena = &result->arena;
     setting.finder.folder = arena_copy(&result->arena, path, slash ? (size_t)(slash + 1 - path) : 0, setting.err);
-    if (!setting.finder.folder || !read_sections(&setting)) {
+    bool ok = setting.finder.folder && read_sections(&setting);
+    map_free(&setting.bound_macros);
+    if (!ok) {
         family_free(result);
         return NULL;
     }

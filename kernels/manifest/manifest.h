@@ -6,6 +6,9 @@
 #include "base/embedded.h"
 #include "kernels/model/family.h"
 
+/* What a draft has in place of an expression that only its user can know. */
+#define MANIFEST_BLANK "TODO"
+
 typedef ARRAY(error) mistake_list;
 
 /*

@@ -2,96 +2,16 @@
 
 #include <string.h>
 
-bool read_pointer(const reader *reader, const json_t *node, const step_context *context, step_pointer *pointer) {
-    const char *name = json_string_value(node);
-    if (!name) {
-        TRY(reader_object(reader, node, "a buffer that is not given by name", "buffer offset"));
-        TRY(reader_require(reader, node, "a pointer", "buffer"));
-        TRY(reader_string(reader, node, "buffer", &name));
-        TRY(reader_expr(reader, node, "offset", context->names, &pointer->offset));
-    }
+#include "kernels/model/launcher.h"
+#include "kernels/source/code.h"
 
-    int found = reader_find_buffer(reader, node, name);
-    if (found < 0) {
-        return false;
-    }
-    pointer->buffer = (size_t)found;
-
-    buffer_role role = reader->family->buffers[found].role;
-    bool of_verification = role == ROLE_CHECK || role == ROLE_RESIDUAL;
-    if (context->for_verification ? role == ROLE_SCRATCH : of_verification) {
-        return reader_fail(reader, node, "%s has the role %s, which only %s may use", name, buffer_role_names[role],
-                           of_verification ? "cases, the reference and the checker" : "the variant's steps");
-    }
-    return true;
-}
-
-static bool read_tensor_map(const reader *reader, const json_t *node, const step_context *context,
-                            step_argument *argument) {
-    step_argument *members = arena_new(reader->arena, step_argument, TENSOR_MEMBER_COUNT, reader->err);
-    TRY(members);
-    *argument = (step_argument){ARGUMENT_TENSOR_MAP, .members = members, .member_count = TENSOR_MEMBER_COUNT};
-
-    TRY(reader_object(reader, node, "a tensor map", "tensor_map extents strides box swizzle"));
-    TRY(read_pointer(reader, json_object_get(node, "tensor_map"), context, &argument->pointer));
-    TRY(reader_exprs(reader, node, "extents", context->names, &members[TENSOR_EXTENTS].values));
-    TRY(reader_exprs(reader, node, "strides", context->names, &members[TENSOR_STRIDES].values));
-    TRY(reader_exprs(reader, node, "box", context->names, &members[TENSOR_BOX].values));
-    TRY(reader_expr(reader, node, "swizzle", context->names, &argument->scalar));
-
-    size_t rank = members[TENSOR_EXTENTS].values.count;
-    return (rank >= 1 && rank <= TENSOR_MAX_RANK && members[TENSOR_BOX].values.count == rank &&
-            members[TENSOR_STRIDES].values.count == rank - 1) ||
-           reader_fail(reader, node, "a tensor map has 1 to %d extents, as many in its box, and one stride fewer",
-                       TENSOR_MAX_RANK);
-}
-
-static bool read_argument(const reader *reader, json_t *node, const step_context *context, step_argument *argument) {
-    if (json_is_string(node) || json_object_get(node, "buffer")) {
-        return read_pointer(reader, node, context, &argument->pointer);
-    }
-    if (json_object_get(node, "tensor_map")) {
-        return read_tensor_map(reader, node, context, argument);
-    }
-    if (json_object_size(node) != 1) {
-        return reader_fail(reader, node, "an argument is a buffer's name, or a scalar with its type: {\"i32\": \"n\"}");
-    }
-
-    const char *type = json_object_iter_key(json_object_iter(node));
-    argument->kind = string_equal(type, "bool") ? ARGUMENT_BOOL : ARGUMENT_SCALAR;
-    if (argument->kind == ARGUMENT_SCALAR && !element_parse(type, &argument->type, reader->err)) {
-        return reader_locate(reader, node);
-    }
-
-    return (argument->scalar = reader_parse(reader, json_object_get(node, type), type, context->names)) != NULL;
-}
-
-static bool read_arguments(const reader *reader, const json_t *node, const step_context *context, step_launch *launch) {
-    json_t *list = NULL;
-    if (!reader_member(reader, node, "args", JSON_ARRAY, &list)) {
-        return false;
-    }
-    launch->argument_count = json_array_size(list);
-    if (launch->argument_count > STEP_MAX_ARGUMENTS) {
-        return reader_fail(reader, list, "a kernel takes at most %d arguments", STEP_MAX_ARGUMENTS);
-    }
-
-    launch->arguments = arena_new(reader->arena, step_argument, launch->argument_count, reader->err);
-    bool ok = launch->arguments != NULL;
-    for (size_t i = 0; ok && i < launch->argument_count; i++) {
-        ok = reader_recover(reader, read_argument(reader, json_array_get(list, i), context, &launch->arguments[i]));
-    }
-    return ok;
-}
+enum {
+    POINTER_TABLE_THREADS = 256
+};
 
 static bool read_constant(const reader *reader, const json_t *constants, const char *variable,
                           const step_context *context, step_constant *constant) {
-    const char *end = variable;
-    while (string_word_length(end) > 0) {
-        end += string_word_length(end);
-        end += string_starts_with(end, "::") && string_word_length(end + 2) > 0 ? 2 : 0;
-    }
-    if (end == variable || *end) {
+    if (!is_scoped_name(variable)) {
         return reader_fail(reader, constants, "\"%s\" is not the name of a variable, such as filters::taps", variable);
     }
     return (constant->variable = arena_string(reader->arena, variable, reader->err)) &&
@@ -128,13 +48,15 @@ static const char *find_template_argument(const char *at, const scope *names, co
     return at;
 }
 
-static bool read_kernel_name(const reader *reader, const json_t *node, const scope *names, step_launch *launch) {
+static bool read_name(const reader *reader, const json_t *node, const char *key, const scope *names,
+                      step_launch *launch) {
     const char *rest = "";
-    if (!reader_string(reader, node, "kernel", &rest)) {
+    if (!reader_string(reader, node, key, &rest)) {
         return false;
     }
     if (!rest[0] || strpbrk(rest, "\r\n\";{}#\\")) {
-        return reader_fail(reader, node, "\"%s\" is not the name of a kernel", rest);
+        return reader_fail(reader, node, "\"%s\" is not the name of a %s", rest,
+                           string_equal(key, "call") ? "function" : key);
     }
 
     const char *search_from = rest + strcspn(rest, "<");
@@ -163,7 +85,7 @@ static bool read_extents(const reader *reader, const json_t *node, const char *k
            reader_fail(reader, reader_place(reader, node, key), "\"%s\" has one to three extents", key);
 }
 
-bool read_launch(reader *reader, const json_t *node, const step_context *context, step_launch *launch) {
+static bool read_source(reader *reader, const json_t *node, const step_context *context, step_launch *launch) {
     if (!context->source_path) {
         return reader_fail(reader, node, "neither this step nor the manifest names a \"source\"");
     }
@@ -173,16 +95,66 @@ bool read_launch(reader *reader, const json_t *node, const step_context *context
         return reader_locate(reader, node);
     }
 
+    launch->macros = context->macros.items;
+    launch->macro_count = context->macros.count;
+    return reader_recover(reader, check_step_macros(reader, node, launch));
+}
+
+bool read_launch(reader *reader, const json_t *node, const step_context *context, step_launch *launch) {
     const scope *names = context->names;
-    TRY(read_kernel_name(reader, node, names, launch));
-    TRY(reader_require(reader, node, "a launch", "grid"));
-    TRY(reader_require(reader, node, "a launch", "block"));
+    TRY(read_source(reader, node, context, launch));
+    TRY(read_name(reader, node, "kernel", names, launch));
+    TRY(reader_require(reader, node, "a launch", "grid") && reader_require(reader, node, "a launch", "block"));
     TRY(reader_recover(reader, read_extents(reader, node, "grid", names, &launch->grid)));
     TRY(reader_recover(reader, read_extents(reader, node, "block", names, &launch->block)));
     TRY(read_extents(reader, node, "cluster", names, &launch->cluster));
     for (size_t i = 0; i < LAUNCH_OPTION_COUNT; i++) {
         TRY(reader_expr(reader, node, launch_options[i].key, names, &launch->options[i]));
     }
-    TRY(read_arguments(reader, node, context, launch));
-    return read_constants(reader, node, context, launch);
+    return read_arguments(reader, node, context, launch) && read_constants(reader, node, context, launch);
+}
+
+bool read_call(reader *reader, const json_t *node, const step_context *context, step_launch *launch) {
+    if (reader->finder.compiler == COMPILER_NVRTC) {
+        return reader_fail(reader, node, "a call needs nvcc, but \"compiler\" is \"nvrtc\"");
+    }
+
+    step_context own = *context;
+    const char *setup = NULL;
+    TRY(reader_string(reader, node, "setup", &setup));
+    if (setup && !is_scoped_name(setup)) {
+        return reader_fail(reader, node, "\"setup\" is the name of a function with no parameters, not \"%s\"", setup);
+    }
+    TRY(!setup || add_named_macro(reader, TUNER_LAUNCHER_SETUP, setup, &own.macros));
+
+    TRY(read_source(reader, node, &own, launch));
+    return read_name(reader, node, "call", own.names, launch) && read_arguments(reader, node, &own, launch);
+}
+
+/* The kernel gets the stride as the distance between two pointers, since the buffer's type may depend on the shape. */
+static bool read_table_arguments(const reader *reader, const json_t *node, const step_context *context,
+                                 step_argument *arguments) {
+    TRY(reader_require(reader, node, "a pointers step", "to") &&
+        reader_require(reader, node, "a pointers step", "count"));
+    TRY(read_pointer(reader, json_object_get(node, "pointers"), context, &arguments[0].pointer));
+    TRY(read_pointer(reader, json_object_get(node, "to"), context, &arguments[1].pointer));
+    if (arguments[1].pointer.offset && json_object_get(node, "stride")) {
+        return reader_fail(reader, node, "with a \"stride\", the pointers start at the buffer's first element");
+    }
+
+    arguments[2] = arguments[1];
+    arguments[3] = (step_argument){ARGUMENT_SCALAR, .type = ELEMENT_I64};
+    return reader_expr(reader, node, "stride", context->names, &arguments[2].pointer.offset) &&
+           reader_expr(reader, node, "count", context->names, &arguments[3].scalar);
+}
+
+bool read_pointer_table(reader *reader, const json_t *node, const step_context *context, step_launch *launch) {
+    static const name_piece name = {.text = "tuner_pointers"};
+    const expr **threads = arena_new(reader->arena, const expr *, 1, reader->err);
+    TRY(threads && (*threads = expr_constant(value_int(POINTER_TABLE_THREADS), reader->arena, reader->err)));
+
+    *launch = (step_launch){.name = &name, .block = {threads, 1}, .argument_count = 4};
+    TRY(launch->arguments = arena_new(reader->arena, step_argument, launch->argument_count, reader->err));
+    TRY(launch->source = sources_find_added(&reader->finder, CODE_POINTERS, reader->err));
+    return read_table_arguments(reader, node, context, launch->arguments);
 }

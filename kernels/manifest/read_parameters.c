@@ -1,4 +1,4 @@
-/* The keys `parameters`, `default`, `scalars`, `define`, `constraints` and `macros`. */
+/* The keys `parameters`, `default`, `scalars`, `define` and `constraints`. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -180,37 +180,16 @@ static bool read_constraints(const reader *reader) {
     return ok;
 }
 
-static bool read_macros(const reader *reader) {
-    family *family = reader->family;
-    const json_t *node = json_object_get(reader->root, "macros");
-    const char **names = NULL;
-    if (json_is_boolean(node)) {
-        family->macro_count = json_is_true(node) ? family->parameter_count : 0;
-    } else if (!reader_strings(reader, reader->root, "macros", &names, &family->macro_count)) {
-        return false;
-    }
-
-    family->macros = arena_new(reader->arena, macro, family->macro_count, reader->err);
-    bool ok = family->macros != NULL;
-    for (size_t i = 0; ok && i < family->macro_count; i++) {
-        const char *name = names ? names[i] : family->parameters[i].name;
-        const expr *meaning = scope_find(reader->names, name, strlen(name));
-        family->macros[i] = (macro){name, meaning};
-        suggestion guess = {.wrong = name};
-        for (const scope *known = reader->names; !meaning && known; known = known->outer) {
-            suggestion_offer(&guess, known->name);
-        }
-        ok = meaning ? reader_forbid_scalars(reader, node, "a macro", meaning)
-                     : reader_fail(reader, node, "the macro \"%s\" is no parameter, dimension or definition%s", name,
-                                   guess.hint);
-    }
-    family->macro_count = ok ? family->macro_count : 0;
-    return ok;
-}
-
 bool read_parameters(reader *reader) {
-    return read_each(reader, "parameters", read_parameter) && reader_recover(reader, read_default(reader)) &&
-           read_each(reader, "scalars", read_scalar) &&
-           reader_definitions(reader, reader->root, "define", &reader->names) && read_constraints(reader) &&
-           reader_recover(reader, read_macros(reader));
+    TRY(read_each(reader, "parameters", read_parameter));
+    TRY(reader_recover(reader, read_default(reader)));
+    TRY(read_each(reader, "scalars", read_scalar));
+    TRY(reader_definitions(reader, reader->root, "define", &reader->names));
+    TRY(read_constraints(reader));
+
+    macro_list macros = {0};
+    TRY(reader_recover(reader, read_macros(reader, reader->root, reader->names, &macros)));
+    reader->family->macros = macros.items;
+    reader->family->macro_count = macros.count;
+    return true;
 }

@@ -5,7 +5,7 @@ enum {
     MAX_DEPTH = 32
 };
 
-#define ANY_STEP " let if source lane"
+#define ANY_STEP " let if source macros lane"
 #define ANY_OPERATION ANY_STEP " id after"
 
 /* A step's kind is that of the first of these marks that it has. */
@@ -17,6 +17,8 @@ static const struct {
 } kinds[] = {
     {"kernel", STEP_LAUNCH, "a launch",
      "kernel grid block args constants cluster" LAUNCH_OPTIONS(LAUNCH_OPTION_KEY) ANY_OPERATION},
+    {"call", STEP_CALL, "a call", "call args setup" ANY_OPERATION},
+    {"pointers", STEP_LAUNCH, "a pointers step", "pointers to count stride" ANY_OPERATION},
     {"memset", STEP_MEMSET, "a memset", "memset value count" ANY_OPERATION},
     {"copy", STEP_COPY, "a copy", "copy to count" ANY_OPERATION},
     {"all_gather", STEP_COLLECTIVE, "an all-gather", "all_gather to count counts" ANY_OPERATION},
@@ -75,18 +77,21 @@ static bool read_order(const reader *reader, const json_t *node, step_ids *ids, 
 
 static bool read_loop_head(const reader *reader, const json_t *node, step_context *context, step *step) {
     const char *variable = "";
-    return reader_require(reader, node, "a loop", "in") && reader_require(reader, node, "a loop", "steps") &&
-           reader_expr(reader, node, "in", context->names, &step->turns) &&
-           reader_string(reader, node, "for", &variable) && reader_new_name(reader, node, variable, context->names) &&
-           (scope_add_local(&context->names, variable, &step->variable_slot, reader->arena, reader->err) ||
-            reader_locate(reader, node));
+    TRY(reader_require(reader, node, "a loop", "in") && reader_require(reader, node, "a loop", "steps"));
+    TRY(reader_expr(reader, node, "in", context->names, &step->turns));
+    TRY(reader_string(reader, node, "for", &variable) && reader_new_name(reader, node, variable, context->names));
+    return scope_add_local(&context->names, variable, &step->variable_slot, reader->arena, reader->err) ||
+           reader_locate(reader, node);
 }
 
 static bool read_body(reader *reader, const json_t *node, const step_context *context, step_ids *ids, step *step) {
     json_t *inner = NULL;
     switch (step->kind) {
     case STEP_LAUNCH:
-        return read_launch(reader, node, context, &step->launch);
+        return (json_object_get(node, "kernel") ? read_launch : read_pointer_table)(reader, node, context,
+                                                                                    &step->launch);
+    case STEP_CALL:
+        return read_call(reader, node, context, &step->launch);
     case STEP_MEMSET:
         return read_pointer(reader, json_object_get(node, "memset"), context, &step->to) &&
                reader_expr(reader, node, "value", context->names, &step->byte);
@@ -110,7 +115,7 @@ static bool read_kind(const reader *reader, const json_t *node, step *step) {
         }
     }
     return reader_fail(reader, node,
-                       "a step is an object with \"kernel\", \"memset\", \"copy\", \"for\" or \"steps\", "
+                       "a step is an object with \"kernel\", \"call\", \"memset\", \"copy\", \"for\" or \"steps\", "
                        "or a collective such as \"all_reduce\"");
 }
 
@@ -126,14 +131,16 @@ static bool read_step(reader *reader, const json_t *node, step_context context, 
     if (++context.depth > MAX_DEPTH) {
         return reader_fail(reader, node, "steps are nested more than %d deep", MAX_DEPTH);
     }
-    return read_kind(reader, node, step) && note_place(reader, node, step) &&
-           (step->kind != STEP_LOOP || read_loop_head(reader, node, &context, step)) &&
-           reader_definitions(reader, node, "let", &context.names) &&
-           reader_string(reader, node, "source", &context.source_path) &&
-           reader_expr(reader, node, "if", context.names, &step->condition) &&
-           reader_expr(reader, node, "lane", context.names, &step->lane) &&
-           reader_expr(reader, node, "count", context.names, &step->count) && read_order(reader, node, ids, step) &&
-           read_body(reader, node, &context, ids, step);
+    TRY(read_kind(reader, node, step) && note_place(reader, node, step));
+    TRY(step->kind != STEP_LOOP || read_loop_head(reader, node, &context, step));
+    TRY(reader_definitions(reader, node, "let", &context.names));
+    TRY(reader_string(reader, node, "source", &context.source_path));
+    TRY(read_macros(reader, node, context.names, &context.macros));
+
+    TRY(reader_expr(reader, node, "if", context.names, &step->condition));
+    TRY(reader_expr(reader, node, "lane", context.names, &step->lane));
+    TRY(reader_expr(reader, node, "count", context.names, &step->count));
+    return read_order(reader, node, ids, step) && read_body(reader, node, &context, ids, step);
 }
 
 static bool read_list(reader *reader, const json_t *list, const step_context *context, step_ids *ids,
@@ -167,8 +174,8 @@ bool read_steps(reader *reader, const json_t *object, const char *key, bool for_
     step_context context = {.names = reader->names, .for_verification = for_verification};
     step_ids ids = {0};
     size_t earlier_mistakes = reader_mistake_count(reader); /* A step that is given up on may have had an id. */
-    return reader_member(reader, object, key, JSON_ARRAY, &list) &&
-           reader_string(reader, reader->root, "source", &context.source_path) &&
-           (!list || read_list(reader, list, &context, &ids, result)) &&
-           (reader_mistake_count(reader) > earlier_mistakes || reader_recover(reader, check_ids_exist(reader, &ids)));
+    TRY(reader_member(reader, object, key, JSON_ARRAY, &list));
+    TRY(reader_string(reader, reader->root, "source", &context.source_path));
+    TRY(!list || read_list(reader, list, &context, &ids, result));
+    return reader_mistake_count(reader) > earlier_mistakes || reader_recover(reader, check_ids_exist(reader, &ids));
 }

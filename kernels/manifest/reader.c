@@ -114,6 +114,11 @@ const expr *reader_parse(const reader *reader, const json_t *node, const char *w
         return expr_constant(constant, reader->arena, reader->err);
     }
 
+    if (string_equal(constant.string, MANIFEST_BLANK) && !scope_find(names, MANIFEST_BLANK, strlen(MANIFEST_BLANK))) {
+        reader_fail(reader, node, "\"%s\" is still " MANIFEST_BLANK "; only you can fill it in", what);
+        return NULL;
+    }
+
     const expr *parsed = expr_parse(constant.string, names, reader->arena, reader->err);
     if (!parsed) {
         error_prefix(reader->err, "%s \"%.120s\"", what, constant.string);
@@ -185,11 +190,20 @@ const char *reader_new_name(const reader *reader, const json_t *node, const char
                     FAMILY_MAX_NAME);
         return NULL;
     }
-    if (scope_find(names, name, strlen(name)) || string_index(name, keywords, COUNT_OF(keywords)) >= 0) {
+    if (names && (scope_find(names, name, strlen(name)) || string_index(name, keywords, COUNT_OF(keywords)) >= 0)) {
         reader_fail(reader, node, "the name \"%s\" is already taken", name);
         return NULL;
     }
     return arena_string(reader->arena, name, reader->err);
+}
+
+bool is_scoped_name(const char *name) {
+    const char *end = name;
+    while (string_word_length(end) > 0) {
+        end += string_word_length(end);
+        end += string_starts_with(end, "::") && string_word_length(end + 2) > 0 ? 2 : 0;
+    }
+    return end > name && *end == '\0';
 }
 
 bool reader_definitions(const reader *reader, const json_t *object, const char *key, const scope **names) {

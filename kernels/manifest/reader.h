@@ -4,6 +4,7 @@
 
 #include "base/chars.h"
 #include "base/document.h"
+#include "base/map.h"
 #include "kernels/manifest/manifest.h"
 #include "kernels/model/step.h"
 #include "kernels/source/sources.h"
@@ -19,6 +20,7 @@ typedef struct {
     error *err;
     const scope *shape_names; /* The GPU and the dimensions alone. */
     mistake_list *mistakes;   /* NULL to stop at the first. */
+    map bound_macros;         /* What bind_macro has found out. */
 } reader;
 
 /* Sets an error at the line of `node`, or adds the line to one that is set. Both are false. */
@@ -53,8 +55,19 @@ const expr *reader_parse(const reader *reader, const json_t *node, const char *w
 bool reader_forbid_scalars(const reader *reader, const json_t *node, const char *what, const expr *expr);
 bool reader_forbid_parameters(const reader *reader, const json_t *node, const char *what, const expr *expr);
 
-/* A copy of a name that is fit for C and not yet taken in `names`. NULL on failure. */
+/* A copy of a name that is fit for C and, unless `names` is NULL, free for use in expressions. NULL on failure. */
 const char *reader_new_name(const reader *reader, const json_t *node, const char *name, const scope *names);
+
+/* Whether it is a name with any scopes: "taps", "filters::taps". */
+bool is_scoped_name(const char *name);
+
+typedef struct {
+    macro *items;
+    size_t count;
+} macro_list;
+
+/* Adds the object's `macros` to a copy of the list. */
+bool read_macros(const reader *reader, const json_t *object, const scope *names, macro_list *list);
 
 /* Adds the members of `define` or `let` to a scope. */
 bool reader_definitions(const reader *reader, const json_t *object, const char *key, const scope **names);
@@ -66,6 +79,8 @@ bool read_buffers(reader *reader);
 bool read_verification(reader *reader);
 
 /* Once all of them are read. */
+bool check_family_macros(reader *reader);
+bool find_unused_parameters(reader *reader);
 bool write_revision(const reader *reader);
 
 /* Leaves the result alone when the member is absent. Only verification may use `check` and `residual` buffers. */

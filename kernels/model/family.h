@@ -4,6 +4,7 @@
 
 #include "base/digest.h"
 #include "kernels/expr/expr.h"
+#include "kernels/model/source.h"
 #include "kernels/model/step.h"
 
 enum {
@@ -156,20 +157,11 @@ typedef struct {
     tolerance tolerance;
 } input_case;
 
+/* Another way to the same outputs, such as a vendor's routine, which `tuner bench` times beside the variants. */
 typedef struct {
-    const char *name; /* Its path from the manifest's folder. Every #include of it is rewritten to say so. */
-    const char *content;
-} header;
-
-/* A CUDA file, with all the local files that it includes. */
-typedef struct source {
-    const char *path;    /* As the manifest spells it. */
-    const char *content; /* NULL in a family that came from a revision. */
-    const header *headers;
-    size_t header_count;
-    digest digest; /* Of the content and the headers. */
-    const struct source *next;
-} source;
+    const char *name;
+    step_list steps;
+} baseline;
 
 /* How a family spans GPUs; see ranks.h. */
 typedef struct {
@@ -205,6 +197,7 @@ typedef struct family {
     constraint *constraints;
     size_t constraint_count;
     config default_config;
+    uint64_t unused_parameters; /* A bit for each that reaches no kernel and no launch, and so is not searched. */
     value scalars[FAMILY_MAX_SCALARS];
     const char *scalar_names[FAMILY_MAX_SCALARS];
     size_t scalar_count;
@@ -225,6 +218,9 @@ typedef struct family {
     step_list checker;
     input_case *cases; /* At least one. */
     size_t case_count;
+
+    baseline *baselines;
+    size_t baseline_count;
 
     const expr *work_bytes; /* Either may be NULL. */
     const expr *work_flops;

@@ -12,6 +12,7 @@ enum {
     STEP_MAX_AFTER = 8,
     STEP_MAX_ARGUMENTS = 64,
     STEP_MAX_CONSTANTS = 16,
+    STEP_MAX_MACROS = 256,
     TENSOR_MAX_RANK = 5
 };
 
@@ -21,14 +22,16 @@ typedef enum {
     STEP_COPY,
     STEP_COLLECTIVE,
     STEP_GROUP,
-    STEP_LOOP
+    STEP_LOOP,
+    STEP_CALL /* Of a launcher: a host function that queues kernels. */
 } step_kind;
 
 typedef enum {
     ARGUMENT_POINTER,
     ARGUMENT_SCALAR,
     ARGUMENT_BOOL,
-    ARGUMENT_TENSOR_MAP
+    ARGUMENT_TENSOR_MAP,
+    ARGUMENT_STRUCT /* Also an array or a vector, by value. */
 } argument_kind;
 
 /*
@@ -60,7 +63,7 @@ typedef struct {
     size_t count;
 } expr_list;
 
-/* It is passed to the compiler as -DNAME=VALUE. */
+/* A constant of the sources, and its value. The compiler is told as -DNAME=VALUE; see source/constants.h. */
 typedef struct {
     const char *name;
     const expr *value;
@@ -84,7 +87,7 @@ typedef struct step_argument {
     argument_kind kind;
     element_type type;
     step_pointer pointer;
-    const expr *scalar; /* Of a tensor map, the swizzle. */
+    const expr *scalar; /* Of a tensor map, the swizzle; of a struct, the alignment that it asks for. */
     expr_list values;
     struct step_argument *members;
     size_t member_count;
@@ -103,6 +106,7 @@ typedef struct {
     step_pointer from;
 } step_constant;
 
+/* A call has a source, a name, arguments and macros, and none of the rest. */
 typedef struct {
     const struct source *source;
     const name_piece *name;
@@ -114,6 +118,8 @@ typedef struct {
     size_t argument_count;
     step_constant *constants;
     size_t constant_count;
+    const macro *macros; /* Besides the family's, or in their place. */
+    size_t macro_count;
 } step_launch;
 
 typedef struct {

@@ -19,6 +19,9 @@ bool builder_truth(builder *builder, const expr *formula, const char *what, bool
 /* Appends a value as source code. */
 bool builder_spell(builder *builder, const expr *formula, text *out);
 
+/* Gives "-DNAME=VALUE", in the plan's memory. NULL on failure. */
+const char *builder_macro(builder *builder, const macro *given);
+
 bool builder_pointer(builder *builder, const step_pointer *given, plan_pointer *result);
 
 /* Each evaluates one step, the first of any kind that does not nest, and says whether it has nothing to do. */

@@ -44,6 +44,14 @@ static void describe_argument(const plan *plan, const plan_argument *argument, t
     case ARGUMENT_BOOL:
         value_format(argument->scalar, out);
         break;
+    case ARGUMENT_STRUCT:
+        text_append(out, "{");
+        for (size_t i = 0; i < argument->member_count; i++) {
+            text_append(out, i > 0 ? ", " : "");
+            describe_argument(plan, &argument->members[i], out);
+        }
+        text_printf(out, "}:%zu", argument->bytes);
+        break;
     case ARGUMENT_TENSOR_MAP:
         text_append(out, "tensor_map[");
         describe_pointer(plan, argument->pointer, out);
@@ -55,14 +63,24 @@ static void describe_argument(const plan *plan, const plan_argument *argument, t
     }
 }
 
-static void describe_launch(const plan *plan, const plan_launch *launch, text *out) {
-    text_printf(out, "%s(", plan->kernels.items[launch->kernel].name);
+static void describe_call(const plan *plan, const plan_launch *launch, text *out) {
+    const plan_kernel *kernel = &plan->kernels.items[launch->kernel];
+    text_printf(out, "%s%s(", kernel->is_launcher ? "call " : "", kernel->name);
     for (size_t i = 0; i < launch->argument_count; i++) {
         text_append(out, i > 0 ? ", " : "");
         describe_argument(plan, &launch->arguments[i], out);
     }
     text_append(out, ")");
 
+    for (size_t i = kernel->option_count - kernel->macro_count; i < kernel->option_count; i++) {
+        if (i >= plan->option_count || kernel->options[i] != plan->options[i]) {
+            text_printf(out, " %s", kernel->options[i]);
+        }
+    }
+}
+
+static void describe_launch(const plan *plan, const plan_launch *launch, text *out) {
+    describe_call(plan, launch, out);
     describe_extents("grid", launch->grid, out);
     describe_extents("block", launch->block, out);
     if (launch->cluster[0] > 1 || launch->cluster[1] > 1 || launch->cluster[2] > 1) {
@@ -118,6 +136,8 @@ void plan_describe_step(const plan *plan, size_t index, text *out) {
     const plan_step *step = &plan->steps.items[index];
     if (step->kind == STEP_LAUNCH) {
         describe_launch(plan, &step->launch, out);
+    } else if (step->kind == STEP_CALL) {
+        describe_call(plan, &step->launch, out);
     } else if (step->kind == STEP_COLLECTIVE) {
         describe_collective(plan, step, out);
     } else {

@@ -25,6 +25,14 @@ static bool check_tensor(const plan_tensor *tensor, const gpu_model *gpu, error 
     return true;
 }
 
+static bool check_arguments(const plan_argument *arguments, size_t count, const gpu_model *gpu, error *err) {
+    for (size_t i = 0; i < count; i++) {
+        TRY(!arguments[i].tensor || check_tensor(arguments[i].tensor, gpu, err));
+        TRY(check_arguments(arguments[i].members, arguments[i].member_count, gpu, err));
+    }
+    return true;
+}
+
 static bool check_launch(const plan_launch *launch, const gpu_model *gpu, error *err) {
     const int64_t max_grid[] = {launch->options[LAUNCH_PERSISTENT] ? INT64_MAX : INT32_MAX, UINT16_MAX, UINT16_MAX};
     const int64_t max_block[] = {LIMIT_BLOCK_THREADS, LIMIT_BLOCK_THREADS, 64};
@@ -38,9 +46,6 @@ static bool check_launch(const plan_launch *launch, const gpu_model *gpu, error 
             return error_set(err, ERROR_LIMIT, "the grid is not a whole number of clusters");
         }
     }
-    for (size_t i = 0; i < launch->argument_count; i++) {
-        TRY(!launch->arguments[i].tensor || check_tensor(launch->arguments[i].tensor, gpu, err));
-    }
     TRY(at_most("the number of threads in a block", extents_volume(launch->block), LIMIT_BLOCK_THREADS, err));
     TRY(at_most("the number of blocks in a cluster", extents_volume(launch->cluster), max_cluster, err));
     return at_most("shared memory, in bytes,", launch->options[LAUNCH_SHARED], gpu->shared_memory_limit, err);
@@ -49,7 +54,8 @@ static bool check_launch(const plan_launch *launch, const gpu_model *gpu, error 
 bool plan_check_limits(const plan *plan, const gpu_model *gpu, error *err) {
     for (size_t i = 0; i < plan->steps.count; i++) {
         const plan_step *step = &plan->steps.items[i];
-        if (step->kind == STEP_LAUNCH && !check_launch(&step->launch, gpu, err)) {
+        if ((step->kind == STEP_LAUNCH && !check_launch(&step->launch, gpu, err)) ||
+            !check_arguments(step->launch.arguments, step->launch.argument_count, gpu, err)) {
             return error_prefix(err, "%s", plan->kernels.items[step->launch.kernel].name);
         }
     }

@@ -1,5 +1,6 @@
-/* Evaluates launches, memsets and copies. */
+/* Evaluates launches, calls, memsets and copies. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/chars.h"
 #include "kernels/plan/builder.h"
@@ -85,47 +86,116 @@ static bool evaluate_tensor(builder *builder, const step_argument *given, plan_a
            error_set(builder->err, ERROR_INVALID, "swizzle must be 0, 32, 64 or 128");
 }
 
+static bool evaluate_argument(builder *builder, const step_argument *given, plan_argument *result);
+
+static size_t aligned_up(size_t bytes, size_t alignment) {
+    return (bytes + alignment - 1) / alignment * alignment;
+}
+
+/* Lays them out as C lays out a struct's members, but none at less than `least_alignment`. They end at whole->bytes. */
+static bool evaluate_members(builder *builder, const step_argument *given, size_t count, const char *what,
+                             size_t least_alignment, plan_argument *whole) {
+    plan_argument *members = arena_new(&builder->plan->memory, plan_argument, count, builder->err);
+    TRY(whole->members = members);
+    whole->member_count = count;
+
+    for (plan_argument *member = members; member < members + count; member++) {
+        if (!evaluate_argument(builder, given++, member)) {
+            return error_prefix(builder->err, "%s %td", what, member - members + 1);
+        }
+        member->offset =
+            aligned_up(whole->bytes, member->alignment > least_alignment ? member->alignment : least_alignment);
+        whole->bytes = member->offset + member->bytes;
+        whole->alignment = member->alignment > whole->alignment ? member->alignment : whole->alignment;
+    }
+    return whole->bytes <= PLAN_MAX_ARGUMENT_BYTES ||
+           error_set(builder->err, ERROR_LIMIT, "the arguments have more than %d bytes", PLAN_MAX_ARGUMENT_BYTES);
+}
+
+/* In C++, one with no members has a byte. */
+static bool evaluate_struct(builder *builder, const step_argument *given, plan_argument *result) {
+    int64_t alignment = 1;
+    TRY(builder_integer(builder, given->scalar, "the alignment", 1, PLAN_TENSOR_MAP_BYTES, &alignment));
+    TRY(!(alignment & (alignment - 1)) ||
+        error_set(builder->err, ERROR_INVALID, "the alignment must be a power of two"));
+    result->alignment = (size_t)alignment;
+
+    TRY(evaluate_members(builder, given->members, given->member_count, "member", 1, result));
+    result->bytes = aligned_up(result->bytes > 0 ? result->bytes : 1, result->alignment);
+    return true;
+}
+
 static bool evaluate_argument(builder *builder, const step_argument *given, plan_argument *result) {
     result->kind = given->kind;
     result->type = given->type;
     switch (given->kind) {
+    case ARGUMENT_STRUCT:
+        return evaluate_struct(builder, given, result);
     case ARGUMENT_SCALAR:
+        result->bytes = result->alignment = element_size(given->type);
         return evaluate_scalar(builder, given, result);
     case ARGUMENT_BOOL:
+        result->bytes = result->alignment = sizeof(bool);
         return evaluate_bool(builder, given, result);
     case ARGUMENT_TENSOR_MAP:
+        result->bytes = result->alignment = PLAN_TENSOR_MAP_BYTES;
         return evaluate_tensor(builder, given, result);
     default:
+        result->bytes = result->alignment = sizeof(void *);
         return builder_pointer(builder, &given->pointer, &result->pointer);
     }
 }
 
+/* A launcher reads each in place, as a type that may want more alignment than the manifest knows of. */
 static bool evaluate_arguments(builder *builder, const step_launch *given, plan_launch *result) {
-    plan_argument *arguments = arena_new(&builder->plan->memory, plan_argument, given->argument_count, builder->err);
-    TRY(result->arguments = arguments);
-    result->argument_count = given->argument_count;
-
-    for (size_t i = 0; i < given->argument_count; i++) {
-        if (!evaluate_argument(builder, &given->arguments[i], &arguments[i])) {
-            return error_prefix(builder->err, "argument %zu", i + 1);
-        }
-    }
+    plan_argument all = {.kind = ARGUMENT_STRUCT};
+    TRY(evaluate_members(builder, given->arguments, given->argument_count, "argument", 16, &all));
+    result->arguments = all.members;
+    result->argument_count = all.member_count;
     return true;
 }
 
-static bool find_or_add_kernel(plan *plan, const struct source *source, const char *name, size_t *position,
-                               error *err) {
+static bool is_same_kernel(const plan_kernel *a, const plan_kernel *b) {
+    bool same = a->source == b->source && a->is_launcher == b->is_launcher && a->option_count == b->option_count &&
+                string_equal(a->name, b->name);
+    for (size_t i = 0; same && a->options != b->options && i < a->option_count; i++) {
+        same = string_equal(a->options[i], b->options[i]);
+    }
+    return same;
+}
+
+static bool find_or_add_kernel(plan *plan, plan_kernel wanted, size_t *position, error *err) {
     for (*position = 0; *position < plan->kernels.count; ++*position) {
-        const plan_kernel *known = &plan->kernels.items[*position];
-        if (known->source == source && string_equal(known->name, name)) {
+        if (is_same_kernel(&plan->kernels.items[*position], &wanted)) {
             return true;
         }
     }
     if (plan->kernels.count == PLAN_MAX_KERNELS) {
         return error_set(err, ERROR_LIMIT, "the plan has more than %d different kernels", PLAN_MAX_KERNELS);
     }
-    plan_kernel added = {source, arena_string(&plan->memory, name, err), plan->options, plan->option_count};
-    return added.name && array_push(&plan->kernels, added, err);
+    wanted.name = arena_string(&plan->memory, wanted.name, err);
+    return wanted.name && array_push(&plan->kernels, wanted, err);
+}
+
+static bool add_step_macros(builder *builder, const step_launch *given, plan_kernel *kernel) {
+    const char **options =
+        arena_new(&builder->plan->memory, const char *, kernel->option_count + given->macro_count, builder->err);
+    TRY(options);
+    memcpy(options, kernel->options, kernel->option_count * sizeof *options);
+    kernel->options = options;
+
+    for (size_t i = 0; i < given->macro_count; i++) {
+        const char *option = builder_macro(builder, &given->macros[i]);
+        TRY(option);
+        size_t position = kernel->option_count - kernel->macro_count;
+        while (position < kernel->option_count && strncmp(options[position], option, strcspn(option, "=") + 1) != 0) {
+            position++;
+        }
+        options[position] = option;
+        kernel->macro_count += position == kernel->option_count;
+        kernel->option_count += position == kernel->option_count;
+    }
+    return true;
 }
 
 static bool spell_kernel_name(builder *builder, const name_piece *pieces, text *name) {
@@ -142,10 +212,15 @@ static bool spell_kernel_name(builder *builder, const name_piece *pieces, text *
     return text_check(name, builder->err);
 }
 
-static bool evaluate_kernel(builder *builder, const step_launch *given, plan_launch *result) {
+static bool evaluate_kernel(builder *builder, const step_launch *given, bool is_launcher, plan_launch *result) {
+    plan *plan = builder->plan;
+    plan_kernel wanted = {given->source, NULL, plan->options, plan->option_count, plan->macro_count, is_launcher};
+    TRY(given->macro_count == 0 || add_step_macros(builder, given, &wanted));
+
     text name = {0};
-    bool ok = spell_kernel_name(builder, given->name, &name) &&
-              find_or_add_kernel(builder->plan, given->source, text_string(&name), &result->kernel, builder->err);
+    bool ok = spell_kernel_name(builder, given->name, &name);
+    wanted.name = text_string(&name);
+    ok = ok && find_or_add_kernel(plan, wanted, &result->kernel, builder->err);
     text_free(&name);
     return ok;
 }
@@ -188,7 +263,7 @@ static bool evaluate_launch(builder *builder, const step_launch *given, plan_lau
         return true;
     }
 
-    TRY(evaluate_kernel(builder, given, result));
+    TRY(evaluate_kernel(builder, given, false, result));
     TRY(evaluate_integers(builder, &given->block, "the block", 1, result->block));
     TRY(evaluate_integers(builder, &given->cluster, "the cluster", 1, result->cluster));
     TRY(evaluate_options(builder, given, result));
@@ -216,6 +291,10 @@ static bool evaluate_transfer(builder *builder, const step *given, plan_step *re
 bool builder_operation(builder *builder, const step *given, plan_step *result, bool *empty) {
     if (given->kind == STEP_LAUNCH) {
         return evaluate_launch(builder, &given->launch, &result->launch, empty);
+    }
+    if (given->kind == STEP_CALL) {
+        return evaluate_kernel(builder, &given->launch, true, &result->launch) &&
+               evaluate_arguments(builder, &given->launch, &result->launch);
     }
     if (given->kind == STEP_COLLECTIVE) {
         return builder_collective(builder, given, result, empty);

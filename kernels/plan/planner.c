@@ -57,14 +57,16 @@ static bool add_buffers(builder *builder, const plan_spec *spec) {
     return true;
 }
 
-static bool add_macro(builder *builder, const macro *given) {
-    plan *plan = builder->plan;
+const char *builder_macro(builder *builder, const macro *given) {
     text option = {0};
     text_printf(&option, "-D%s=", given->name);
-    bool ok = builder_spell(builder, given->value, &option) && text_check(&option, builder->err) &&
-              (plan->options[plan->option_count++] = arena_string(&plan->memory, option.data, builder->err));
+    bool ok = builder_spell(builder, given->value, &option) && text_check(&option, builder->err);
+    const char *kept = ok ? arena_string(&builder->plan->memory, option.data, builder->err) : NULL;
     text_free(&option);
-    return ok || error_prefix(builder->err, "the macro %s", given->name);
+    if (!kept) {
+        error_prefix(builder->err, "the macro %s", given->name);
+    }
+    return kept;
 }
 
 static bool add_options(builder *builder, const plan_spec *spec) {
@@ -74,8 +76,9 @@ static bool add_options(builder *builder, const plan_spec *spec) {
         plan->options[plan->option_count++] = spec->options[i];
     }
     for (size_t i = 0; i < spec->macro_count; i++) {
-        TRY(add_macro(builder, &spec->macros[i]));
+        TRY(plan->options[plan->option_count++] = builder_macro(builder, &spec->macros[i]));
     }
+    plan->macro_count = spec->macro_count;
     return true;
 }
 

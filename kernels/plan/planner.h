@@ -13,7 +13,9 @@ enum {
     PLAN_MAX_STEPS = 1 << 16,
     PLAN_MAX_KERNELS = 1024,
     PLAN_MAX_KERNEL_NAME = 1024,
-    PLAN_MAX_MIB = 128, /* Of arguments, names and options. */
+    PLAN_MAX_MIB = 128,             /* Of arguments, names and options. */
+    PLAN_MAX_ARGUMENT_BYTES = 8192, /* Of one launch, each argument starting at a multiple of 16. */
+    PLAN_TENSOR_MAP_BYTES = 128,
     PLAN_SCRATCH_ALIGNMENT = 256
 };
 #define PLAN_MAX_BUFFER_BYTES ((int64_t)1 << 44)
@@ -56,12 +58,14 @@ typedef struct {
     size_t scratch_offset; /* Of scratch, in the plan's one block of it. */
 } plan_buffer;
 
-/* One instantiation of one kernel: the unit of compiling and caching. */
+/* One instantiation of one kernel or launcher: the unit of compiling and caching. */
 typedef struct {
     const struct source *source;
     const char *name; /* "scan<256, 4>" */
     const char *const *options;
     size_t option_count;
+    size_t macro_count; /* The last of the options. */
+    bool is_launcher;
 } plan_kernel;
 
 typedef struct {
@@ -78,13 +82,19 @@ typedef struct {
     int64_t swizzle_bytes;
 } plan_tensor;
 
-typedef struct {
+typedef struct plan_argument {
     argument_kind kind;
     plan_pointer pointer;
     element_type type;
     value scalar;
     uint64_t bits; /* Of the scalar as a `type`. Hosts and GPUs are little-endian, so a narrow one is its start. */
     const plan_tensor *tensor;
+    const struct plan_argument *members;
+    size_t member_count;
+
+    size_t bytes;
+    size_t alignment;
+    size_t offset; /* In its struct, or among the launch's arguments. */
 } plan_argument;
 
 /* A copy to a `__constant__` variable of the launch's kernel, queued just before the launch. */
@@ -127,7 +137,7 @@ static inline bool collective_is_even(const plan_collective *collective, int wor
 }
 
 typedef struct {
-    step_kind kind;    /* A launch, a memset, a copy or a collective. */
+    step_kind kind;    /* Any but a group or a loop. */
     const char *place; /* In the manifest. */
     int lane;
     size_t waits[STEP_MAX_AFTER]; /* Earlier steps, of other lanes. */
@@ -150,8 +160,9 @@ typedef struct plan {
     size_t scratch_bytes;
     size_t zeroed_bytes; /* At the front of the scratch. */
 
-    const char **options; /* The compiler's, with the macros. Every kernel shares them. */
+    const char **options; /* The compiler's, with the macros. A kernel shares them unless its step has macros. */
     size_t option_count;
+    size_t macro_count;
     ARRAY(plan_kernel) kernels; /* Distinct. */
     ARRAY(plan_step) steps;
 

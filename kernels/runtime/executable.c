@@ -23,7 +23,7 @@ static bool check_arguments(const cuda_driver *cuda, const function *kernel, con
     for (size_t i = 0; i < launch->argument_count; i++) {
         size_t offset = 0;
         size_t taken = 0;
-        size_t given = argument_bytes(&launch->arguments[i]);
+        size_t given = launch->arguments[i].bytes;
         TRY(CUDA(cuda, err, cuFuncGetParamInfo, kernel->handle, i, &offset, &taken));
         if (given != taken) {
             return error_set(err, ERROR_INVALID, "argument %zu has %zu bytes, but the kernel's parameter has %zu",
@@ -57,6 +57,14 @@ static bool find_variable(void *context, const plan_launch *launch, const plan_c
     return ok;
 }
 
+static bool find_launcher(void *context, const plan_launch *call, const tuner_launcher **result, error *err) {
+    const executable *self = context;
+    function *loaded = &self->functions[call->kernel];
+    TRY(function_load(self->device, self->compiler, &self->loaded.plan->kernels.items[call->kernel], loaded, err));
+    *result = loaded->shared_object.launcher;
+    return true;
+}
+
 static bool enqueue_collective(void *context, const plan_collective *collective, CUdeviceptr from, CUdeviceptr to,
                                CUstream stream, error *err) {
     const executable *self = context;
@@ -75,7 +83,7 @@ static executable *create(const device *device, const compiler *compiler, const 
         .borrows_functions = borrowed != NULL,
     };
 
-    plan_code code = {result, find_kernel, find_variable, enqueue_collective};
+    plan_code code = {result, find_kernel, find_variable, find_launcher, enqueue_collective};
     if (!(result->functions || error_out_of_memory(err)) ||
         !loaded_plan_create(&device->cuda, &device->environment.gpu, plan, code, &result->loaded, err)) {
         executable_free(result);
@@ -88,22 +96,23 @@ executable *executable_load(const device *device, const compiler *compiler, cons
     return create(device, compiler, plan, NULL, err);
 }
 
-static bool sets_constants(const plan *plan) {
+/* A launcher may keep anything in variables of its own. */
+static bool has_variables(const plan *plan) {
     bool any = false;
     for (size_t i = 0; i < plan->steps.count; i++) {
-        any |= plan->steps.items[i].launch.constant_count > 0;
+        any |= plan->steps.items[i].launch.constant_count > 0 || plan->steps.items[i].kind == STEP_CALL;
     }
     return any;
 }
 
 executable *executable_branch(const executable *original, error *err) {
-    function *borrowed = sets_constants(original->loaded.plan) ? NULL : original->functions;
+    function *borrowed = has_variables(original->loaded.plan) ? NULL : original->functions;
     return create(original->device, original->compiler, original->loaded.plan, borrowed, err);
 }
 
 bool executable_is_stateless(const executable *executable) {
     return !executable->loaded.junction && !executable->loaded.plan->communicates &&
-           !sets_constants(executable->loaded.plan);
+           !has_variables(executable->loaded.plan);
 }
 
 void executable_replace_plan(executable *executable, const plan *plan) {
@@ -118,12 +127,12 @@ void executable_free(executable *executable) {
     if (!executable) {
         return;
     }
+    loaded_plan_free(&executable->loaded);
     function *own = executable->borrows_functions ? NULL : executable->functions;
     for (size_t i = 0; own && i < executable->loaded.plan->kernels.count; i++) {
         function_unload(executable->device, &own[i]);
     }
     free(own);
-    loaded_plan_free(&executable->loaded);
     free(executable);
 }
 

@@ -1,9 +1,10 @@
-/* One kernel, loaded on a device. */
+/* One kernel, loaded on a device; or a launcher, which has only its `shared_object`. */
 #ifndef KERNELS_RUNTIME_FUNCTION_H
 #define KERNELS_RUNTIME_FUNCTION_H
 
 #include "kernels/compile/compiler.h"
 #include "kernels/runtime/device.h"
+#include "kernels/runtime/shared_object.h"
 
 typedef struct {
     CUmodule module;
@@ -12,6 +13,7 @@ typedef struct {
     int local_bytes;
     int static_shared_bytes;
     size_t parameter_count;
+    shared_object shared_object;
 } function;
 
 /* Compiles it unless it is in the cache. Unload the result even on failure. */

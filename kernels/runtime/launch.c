@@ -137,37 +137,35 @@ static bool encode_tensor(const cuda_driver *cuda, const plan_tensor *tensor, el
                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
-bool launch_encode_arguments(const cuda_driver *cuda, const plan *plan, const plan_launch *launch,
-                             const CUdeviceptr *buffers, argument_list *result, error *err) {
-    for (size_t i = 0; i < launch->argument_count; i++) {
-        const plan_argument *argument = &launch->arguments[i];
-        result->addresses[i] = &result->values[i];
-        switch (argument->kind) {
-        case ARGUMENT_POINTER:
-            result->values[i].bits = pointer_address(argument->pointer, buffers);
-            break;
-        case ARGUMENT_TENSOR_MAP:
-            if (!encode_tensor(cuda, argument->tensor, plan->buffers[argument->pointer.buffer].type,
-                               pointer_address(argument->pointer, buffers), &result->values[i].tensor_map, err)) {
-                return error_prefix(err, "argument %zu", i + 1);
-            }
-            break;
-        default:
-            result->values[i].bits = argument->bits;
-        }
+static bool encode_argument(const cuda_driver *cuda, const plan *plan, const plan_argument *argument,
+                            const CUdeviceptr *buffers, unsigned char *place, error *err) {
+    if (argument->kind == ARGUMENT_TENSOR_MAP) {
+        return encode_tensor(cuda, argument->tensor, plan->buffers[argument->pointer.buffer].type,
+                             pointer_address(argument->pointer, buffers), (CUtensorMap *)(void *)place, err);
+    }
+    if (argument->kind != ARGUMENT_STRUCT) {
+        uint64_t bits =
+            argument->kind == ARGUMENT_POINTER ? pointer_address(argument->pointer, buffers) : argument->bits;
+        memcpy(place, &bits, argument->bytes);
+        return true;
+    }
+
+    memset(place, 0, argument->bytes);
+    for (size_t i = 0; i < argument->member_count; i++) {
+        const plan_argument *member = &argument->members[i];
+        TRY(encode_argument(cuda, plan, member, buffers, place + member->offset, err));
     }
     return true;
 }
 
-size_t argument_bytes(const plan_argument *argument) {
-    switch (argument->kind) {
-    case ARGUMENT_POINTER:
-        return sizeof(CUdeviceptr);
-    case ARGUMENT_SCALAR:
-        return element_size(argument->type);
-    case ARGUMENT_BOOL:
-        return sizeof(bool);
-    default:
-        return sizeof(CUtensorMap);
+bool launch_encode_arguments(const cuda_driver *cuda, const plan *plan, const plan_launch *launch,
+                             const CUdeviceptr *buffers, argument_list *result, error *err) {
+    for (size_t i = 0; i < launch->argument_count; i++) {
+        unsigned char *place = result->values.bytes + launch->arguments[i].offset;
+        result->addresses[i] = place;
+        if (!encode_argument(cuda, plan, &launch->arguments[i], buffers, place, err)) {
+            return error_prefix(err, "argument %zu", i + 1);
+        }
     }
+    return true;
 }

@@ -22,18 +22,15 @@ bool launch_load(const cuda_driver *cuda, const gpu_model *gpu, const plan_launc
 /* `addresses` is what the driver takes. It points into `values`. */
 typedef struct {
     union {
-        uint64_t bits;
-        CUtensorMap tensor_map;
-    } values[STEP_MAX_ARGUMENTS];
+        unsigned char bytes[PLAN_MAX_ARGUMENT_BYTES];
+        CUtensorMap most_aligned;
+    } values;
     void *addresses[STEP_MAX_ARGUMENTS];
 } argument_list;
 
 /* `buffers` has the address of each of the plan's buffers. */
 bool launch_encode_arguments(const cuda_driver *cuda, const plan *plan, const plan_launch *launch,
                              const CUdeviceptr *buffers, argument_list *result, error *err);
-
-/* Of the kernel's parameter that takes it. */
-size_t argument_bytes(const plan_argument *argument);
 
 static inline CUdeviceptr pointer_address(plan_pointer pointer, const CUdeviceptr *buffers) {
     return buffers[pointer.buffer] + pointer.offset_bytes;

@@ -26,20 +26,52 @@ static bool load_launch(const loaded_plan *loaded, const gpu_model *gpu, const p
     return launch_load(loaded->cuda, gpu, launch, function, follows_kernel, &result->launch, err);
 }
 
+/* What CUDA does not blame on the GPU's state costs the caller nothing but this plan. */
+static bool fail_launcher(const tuner_launcher_failure *failure, error *err) {
+    bool is_fatal = failure->tuner_status >= CUDA_ERROR_ILLEGAL_ADDRESS &&
+                    failure->tuner_status <= CUDA_ERROR_LAUNCH_FAILED &&
+                    failure->tuner_status != CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    return error_set(err, is_fatal ? ERROR_DEVICE : ERROR_LIMIT, "%s", failure->tuner_message);
+}
+
+static bool load_call(loaded_plan *loaded, const plan_launch *call, error *err) {
+    loaded_launcher *launcher = &loaded->launchers[call->kernel];
+    if (!launcher->code) {
+        tuner_launcher_failure failure;
+        TRY(loaded->code.find_launcher(loaded->code.context, call, &launcher->code, err));
+        TRY(launcher->code->tuner_open(launcher->handles, &failure) || fail_launcher(&failure, err));
+    }
+
+    if (call->argument_count != launcher->code->tuner_count) {
+        return error_set(err, ERROR_INVALID,
+                         "the manifest passes %zu arguments, but the launcher takes %zu besides streams and handles",
+                         call->argument_count, launcher->code->tuner_count);
+    }
+    for (size_t i = 0; i < call->argument_count; i++) {
+        if (call->arguments[i].bytes != launcher->code->tuner_bytes[i]) {
+            return error_set(err, ERROR_INVALID, "argument %zu has %zu bytes, but the launcher's parameter has %zu",
+                             i + 1, call->arguments[i].bytes, launcher->code->tuner_bytes[i]);
+        }
+    }
+    return create_event(loaded, &loaded->junction, err);
+}
+
 bool loaded_plan_create(const cuda_driver *cuda, const gpu_model *gpu, const plan *plan, plan_code code,
                         loaded_plan *result, error *err) {
     *result = (loaded_plan){.cuda = cuda, .plan = plan, .code = code};
     TRY(plan_check_limits(plan, gpu, err));
     result->steps = (loaded_step *)calloc(plan->steps.count + 1, sizeof(loaded_step));
-    TRY(result->steps || error_out_of_memory(err));
+    result->launchers = (loaded_launcher *)calloc(plan->kernels.count + 1, sizeof(loaded_launcher));
+    TRY((result->steps && result->launchers) || error_out_of_memory(err));
 
     bool after_kernel[STEP_MAX_LANES] = {false};
     for (size_t i = 0; i < plan->steps.count; i++) {
         const plan_step *step = &plan->steps.items[i];
         TRY(create_lane(result, step->lane, err));
         TRY(!step->awaited || create_event(result, &result->steps[i].done, err));
-        if (step->kind == STEP_LAUNCH &&
-            !load_launch(result, gpu, &step->launch, after_kernel[step->lane], &result->steps[i], err)) {
+        if ((step->kind == STEP_CALL && !load_call(result, &step->launch, err)) ||
+            (step->kind == STEP_LAUNCH &&
+             !load_launch(result, gpu, &step->launch, after_kernel[step->lane], &result->steps[i], err))) {
             return error_prefix(err, "%s", plan->kernels.items[step->launch.kernel].name);
         }
         after_kernel[step->lane] = step->kind == STEP_LAUNCH;
@@ -61,6 +93,12 @@ void loaded_plan_free(loaded_plan *loaded) {
     if (loaded->junction) {
         loaded->cuda->cuEventDestroy(loaded->junction);
     }
+    for (size_t i = 0; loaded->launchers && i < loaded->plan->kernels.count; i++) {
+        if (loaded->launchers[i].code) {
+            loaded->launchers[i].code->tuner_close(loaded->launchers[i].handles);
+        }
+    }
+    free(loaded->launchers);
     free(loaded->steps);
 }
 
@@ -83,12 +121,36 @@ static bool enqueue_launch(const loaded_plan *loaded, size_t index, const CUdevi
     return CUDA(loaded->cuda, err, cuLaunchKernelEx, &config, step->launch.function, arguments.addresses, NULL);
 }
 
+/* Makes what is queued on `follower` from now on wait for what is queued on `leader` so far. */
+static bool follow(const loaded_plan *loaded, CUstream follower, CUstream leader, error *err) {
+    return CUDA(loaded->cuda, err, cuEventRecord, loaded->junction, leader) &&
+           CUDA(loaded->cuda, err, cuStreamWaitEvent, follower, loaded->junction, 0);
+}
+
+/*
+ * A launcher queues on its thread's default stream, which is made a branch of `stream` meanwhile, and so joins a
+ * capture too. Code that was built for the legacy default stream stays in order, since the two wait for each other.
+ */
+static bool enqueue_call(const loaded_plan *loaded, const plan_launch *call, const CUdeviceptr *buffers,
+                         CUstream stream, error *err) {
+    loaded_launcher *launcher = &loaded->launchers[call->kernel];
+    argument_list arguments;
+    TRY(launch_encode_arguments(loaded->cuda, loaded->plan, call, buffers, &arguments, err));
+    TRY(follow(loaded, CU_STREAM_PER_THREAD, stream, err));
+
+    tuner_launcher_failure failure;
+    bool ok = launcher->code->tuner_call(launcher->handles, arguments.addresses, &failure);
+    bool has_joined = follow(loaded, stream, CU_STREAM_PER_THREAD, err);
+    return ok ? has_joined : fail_launcher(&failure, err);
+}
+
 static bool enqueue_operation(const loaded_plan *loaded, size_t index, const CUdeviceptr *buffers, CUstream stream,
                               bool may_overlap, error *err) {
     const plan_step *step = &loaded->plan->steps.items[index];
-    if (step->kind == STEP_LAUNCH) {
-        return enqueue_launch(loaded, index, buffers, stream, may_overlap, err) ||
-               error_prefix(err, "%s", loaded->plan->kernels.items[step->launch.kernel].name);
+    if (step->kind == STEP_LAUNCH || step->kind == STEP_CALL) {
+        bool ok = step->kind == STEP_CALL ? enqueue_call(loaded, &step->launch, buffers, stream, err)
+                                          : enqueue_launch(loaded, index, buffers, stream, may_overlap, err);
+        return ok || error_prefix(err, "%s", loaded->plan->kernels.items[step->launch.kernel].name);
     }
 
     CUdeviceptr from = pointer_address(step->from, buffers);
@@ -101,12 +163,6 @@ static bool enqueue_operation(const loaded_plan *loaded, size_t index, const CUd
     default:
         return loaded->code.enqueue_collective(loaded->code.context, &step->collective, from, to, stream, err);
     }
-}
-
-/* Makes what is queued on `follower` from now on wait for what is queued on `leader` so far. */
-static bool follow(const loaded_plan *loaded, CUstream follower, CUstream leader, error *err) {
-    return CUDA(loaded->cuda, err, cuEventRecord, loaded->junction, leader) &&
-           CUDA(loaded->cuda, err, cuStreamWaitEvent, follower, loaded->junction, 0);
 }
 
 static bool fork_and_enqueue(const loaded_plan *loaded, const CUdeviceptr *buffers, CUstream caller, error *err) {

@@ -2,14 +2,16 @@
 #ifndef KERNELS_RUNTIME_LOADED_PLAN_H
 #define KERNELS_RUNTIME_LOADED_PLAN_H
 
+#include "kernels/model/launcher.h"
 #include "kernels/runtime/launch.h"
 
-/* Where a plan's code comes from: modules that NVRTC made, or the program that an exported file is a part of. */
+/* Where a plan's code comes from: modules that tuner compiled, or the program that an exported file is a part of. */
 typedef struct {
     void *context;
     bool (*find_kernel)(void *context, const plan_launch *launch, CUfunction *result, error *err);
     bool (*find_variable)(void *context, const plan_launch *launch, const plan_constant *constant, CUdeviceptr *result,
                           error *err);
+    bool (*find_launcher)(void *context, const plan_launch *call, const tuner_launcher **result, error *err);
 
     /* A plan of one rank has no collectives. */
     bool (*enqueue_collective)(void *context, const plan_collective *collective, CUdeviceptr from, CUdeviceptr to,
@@ -22,14 +24,20 @@ typedef struct {
     CUevent done; /* Only if another lane waits for the step. */
 } loaded_step;
 
-/* Its lanes and `__constant__` variables are its own, so a plan that has either serves one stream at a time. */
+typedef struct {
+    const tuner_launcher *code; /* NULL for a kernel. */
+    void *handles[TUNER_LAUNCHER_HANDLES];
+} loaded_launcher;
+
+/* Its lanes, launchers and `__constant__` variables are its own, so a plan that has any serves one stream at a time. */
 typedef struct {
     const cuda_driver *cuda;
     const struct plan *plan; /* It may be replaced by one that differs only in the values of its arguments. */
     plan_code code;
     loaded_step *steps;
+    loaded_launcher *launchers;     /* By the plan's kernel. */
     CUstream lanes[STEP_MAX_LANES]; /* NULL for lane 0, which is the caller's, and for those unused. */
-    CUevent junction;               /* For forking and joining, if there are lanes. */
+    CUevent junction;               /* For forking and joining, if there are lanes or launchers. */
 } loaded_plan;
 
 /* A plan that this GPU cannot launch is ERROR_LIMIT. Free the result even on failure, and before the plan. */

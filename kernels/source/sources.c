@@ -6,15 +6,21 @@
 #include "base/array.h"
 #include "base/chars.h"
 #include "base/files.h"
-#include "kernels/source/adapt.h"
+#include "base/map.h"
+#include "kernels/source/code.h"
+#include "kernels/source/dialect.h"
 
 enum {
     MAX_FILE_BYTES = 16 << 20,
-    MAX_HEADERS = 4096
+    MAX_HEADERS = 4096,
+    MIN_LIBRARY_BYTES = 256 << 10
 };
 
 /* A source (first) and the headers found so far. */
-typedef ARRAY(header) file_list;
+typedef struct {
+    ARRAY(header) found;
+    map names; /* Each to the same name, in the family's arena. */
+} file_list;
 
 /* Appends a relative or absolute path to a folder, dropping each "." and each "name/..". */
 static void path_join(text *path, const char *relative, size_t length) {
@@ -66,24 +72,35 @@ static bool read_file(const source_finder *finder, const char *name, text *conte
     return ok && text_check(content, err);
 }
 
-/* Gives the position of the file with this name, adding it when it is new. */
-static bool add_file(const source_finder *finder, const char *name, file_list *files, size_t *position, error *err) {
-    for (*position = 0; *position < files->count; ++*position) {
-        if (string_equal(files->items[*position].name, name)) {
-            return true;
-        }
+/* Gives the lasting copy of the name, adding the file when it is new. */
+static const char *add_file(const source_finder *finder, const char *name, file_list *files, error *err) {
+    const char *known = map_get(&files->names, name, strlen(name));
+    if (known) {
+        return known;
     }
-    if (files->count > MAX_HEADERS) {
-        return error_set(err, ERROR_LIMIT, "%s includes more than %d files", files->items[0].name, MAX_HEADERS);
+    if (files->found.count > MAX_HEADERS) {
+        error_set(err, ERROR_LIMIT, "%s includes more than %d files", files->found.items[0].name, MAX_HEADERS);
+        return NULL;
     }
 
     arena *arena = &finder->family->arena;
     text content = {0};
     header file = {0};
     bool ok = read_file(finder, name, &content, err) && (file.name = arena_string(arena, name, err)) &&
-              (file.content = arena_string(arena, text_string(&content), err)) && array_push(files, file, err);
+              (file.content = arena_string(arena, text_string(&content), err));
     text_free(&content);
-    return ok;
+    ok = ok && array_push(&files->found, file, err) &&
+         map_put(&files->names, name, strlen(name), (void *)file.name, err);
+    return ok ? file.name : NULL;
+}
+
+/* Appends an `include` folder as the names of its files begin. */
+static void append_folder(const char *folder, text *name) {
+    text slashed = {0};
+    text_printf(&slashed, "%s/", folder[0] ? folder : ".");
+    path_join(name, text_string(&slashed), slashed.length);
+    name->failed |= slashed.failed;
+    text_free(&slashed);
 }
 
 /* Where the name of a line's #include starts, at its quote or bracket; NULL on any other line. */
@@ -111,17 +128,12 @@ static bool resolve_include(const source_finder *finder, const char *includer, c
             const char *slash = strrchr(includer, '/');
             path_join(&name, includer, slash ? (size_t)(slash + 1 - includer) : 0);
         } else {
-            path_join(&name, finder->include_folders[i - 1], strlen(finder->include_folders[i - 1]));
-            text_append(&name, name.length > 0 && name.data[name.length - 1] != '/' ? "/" : "");
+            append_folder(finder->include_folders[i - 1], &name);
         }
         path_join(&name, opening + 1, length);
 
-        size_t position = 0;
-        if (text_check(&name, err) && add_file(finder, text_string(&name), files, &position, err)) {
-            *found = files->items[position].name;
-        } else {
-            ok = err->code == ERROR_NOT_FOUND;
-        }
+        *found = text_check(&name, err) ? add_file(finder, text_string(&name), files, err) : NULL;
+        ok = *found || err->code == ERROR_NOT_FOUND;
         text_free(&name);
     }
     return ok;
@@ -129,7 +141,7 @@ static bool resolve_include(const source_finder *finder, const char *includer, c
 
 /* Gives each included file one spelling, so that `#pragma once` holds, and drops what Windows editors add. */
 static bool follow_includes(const source_finder *finder, size_t position, file_list *files, error *err) {
-    const header file = files->items[position];
+    const header file = files->found.items[position];
     text clean = {0};
     bool ok = true;
 
@@ -150,33 +162,92 @@ static bool follow_includes(const source_finder *finder, size_t position, file_l
     }
 
     ok = ok && text_check(&clean, err) &&
-         (files->items[position].content = arena_string(&finder->family->arena, text_string(&clean), err));
+         (files->found.items[position].content = arena_string(&finder->family->arena, text_string(&clean), err));
     text_free(&clean);
+    return ok;
+}
+
+static bool mark_library(const source_finder *finder, const char *prefix, file_list *files, error *err) {
+    size_t bytes = 0;
+    for (size_t i = 0; i < files->found.count; i++) {
+        bytes += string_starts_with(files->found.items[i].name, prefix) ? strlen(files->found.items[i].content) : 0;
+    }
+    if (bytes < MIN_LIBRARY_BYTES || finder->files || string_starts_with(files->found.items[0].name, prefix)) {
+        return true;
+    }
+
+    text path = {0};
+    text_printf(&path, "%s%s", prefix[0] == '/' ? "" : finder->folder, prefix);
+    char *resolved = realpath(text_string(&path), NULL);
+    const char *library = arena_string(&finder->family->arena, resolved ? resolved : text_string(&path), err);
+    free(resolved);
+    text_free(&path);
+
+    for (header *file = files->found.items; file < files->found.items + files->found.count; file++) {
+        if (!file->library && string_starts_with(file->name, prefix)) {
+            file->library = library;
+            file->name_in_library = file->name + strlen(prefix);
+        }
+    }
+    return library != NULL;
+}
+
+static bool read_files(const source_finder *finder, const char *path, file_list *files, error *err) {
+    TRY(add_file(finder, path, files, err));
+    for (size_t i = 0; i < files->found.count; i++) {
+        TRY(follow_includes(finder, i, files, err));
+    }
+
+    for (size_t i = 0; i < finder->include_folder_count; i++) {
+        text prefix = {0};
+        append_folder(finder->include_folders[i], &prefix);
+        bool ok = text_check(&prefix, err) && mark_library(finder, text_string(&prefix), files, err);
+        text_free(&prefix);
+        TRY(ok);
+    }
+    return true;
+}
+
+/* The built-in families must work where there is no nvcc, so they never lean on it. */
+static compiler_kind choose_compiler(const source_finder *finder, const source *source) {
+    if (finder->compiler != COMPILER_AUTO) {
+        return finder->compiler;
+    }
+    bool needs_nvrtc = finder->files != NULL;
+    for (size_t i = 0; i < finder->family->option_count; i++) {
+        needs_nvrtc |= dialect_is_default_device(finder->family->options[i]);
+    }
+    return needs_nvrtc ? COMPILER_NVRTC : dialect_has_host_code(source) ? COMPILER_NVCC : COMPILER_AUTO;
+}
+
+static bool take_digest(source *source, error *err) {
+    text parts = {0};
+    for (size_t i = 0; i <= source->header_count; i++) {
+        const char *content = source_file(source, i).content;
+        text_append(&parts, digest_of(content, strlen(content)).hex);
+    }
+    text_append(&parts, source->compiler == COMPILER_NVCC ? compiler_names[COMPILER_NVCC] : "");
+    source->digest = digest_of(text_string(&parts), parts.length);
+    bool ok = text_check(&parts, err);
+    text_free(&parts);
     return ok;
 }
 
 static bool load(const source_finder *finder, source *source, error *err) {
     file_list files = {0};
-    text digests = {0};
-    size_t position = 0;
-    bool ok = add_file(finder, source->path, &files, &position, err);
-    for (size_t i = 0; ok && i < files.count; i++) {
-        ok = follow_includes(finder, i, &files, err);
-        text_append(&digests, ok ? digest_of(files.items[i].content, strlen(files.items[i].content)).hex : "");
-    }
-
-    ok = ok && adapt_files(finder->family, files.items, files.count, err);
-    header *kept = ok && text_check(&digests, err) ? arena_new(&finder->family->arena, header, files.count, err) : NULL;
-    if (kept && files.items) {
-        memcpy(kept, files.items, files.count * sizeof *kept);
+    bool ok = read_files(finder, source->path, &files, err);
+    header *kept = ok ? arena_new(&finder->family->arena, header, files.found.count, err) : NULL;
+    if (kept) {
+        memcpy(kept, files.found.items, files.found.count * sizeof *kept);
+        source->folder = finder->files ? NULL : finder->folder;
         source->content = kept[0].content;
         source->headers = kept + 1;
-        source->header_count = files.count - 1;
-        source->digest = digest_of(digests.data, digests.length);
+        source->header_count = files.found.count - 1;
+        source->compiler = choose_compiler(finder, source);
     }
-    text_free(&digests);
-    free(files.items);
-    return kept != NULL;
+    free(files.found.items);
+    map_free(&files.names);
+    return kept && take_digest(source, err);
 }
 
 bool sources_recall(const source_finder *finder, const char *path, digest *result, error *err) {
@@ -201,4 +272,9 @@ const source *sources_find(const source_finder *finder, const char *path, error 
     added->next = family->sources;
     family->sources = added;
     return added;
+}
+
+const source *sources_find_added(const source_finder *finder, const char *path, error *err) {
+    source_finder own = {finder->family, "", added_code, .digests = finder->digests};
+    return sources_find(&own, path, err);
 }

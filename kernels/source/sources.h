@@ -15,10 +15,14 @@ typedef struct {
     const json_t *digests;        /* Of a revision, which has no files; else NULL. */
     const char **include_folders; /* Relative to `folder`. */
     size_t include_folder_count;
+    compiler_kind compiler; /* What the manifest asks for. */
 } source_finder;
 
 /* The family's source of this path, which is added to it on first use. */
 const source *sources_find(const source_finder *finder, const char *path, error *err);
+
+/* The same, of a file of source/code.h. */
+const source *sources_find_added(const source_finder *finder, const char *path, error *err);
 
 /* The digest that a revision gives for a path. */
 bool sources_recall(const source_finder *finder, const char *path, digest *result, error *err);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/map.h"
+
 enum {
     MAX_LISTED = 1 << 23,
     MAX_CACHED_RESULTS = 1 << 16,
@@ -162,16 +164,23 @@ static bool arrange(group *group, parameter_set members, const clause *clauses, 
     return ok;
 }
 
-static bool keep_code(walk *walk) {
-    group *group = walk->context;
-    uint64_t code = 0;
+/* False when it overflows. */
+static bool encode(const group *group, const config *config, uint64_t *code) {
+    *code = 0;
     for (size_t i = 0; i < group->width; i++) {
-        if (__builtin_mul_overflow(code, value_count(group, group->order[i]), &code) ||
-            __builtin_add_overflow(code, walk->config.index[group->order[i]], &code)) {
+        if (__builtin_mul_overflow(*code, value_count(group, group->order[i]), code) ||
+            __builtin_add_overflow(*code, config->index[group->order[i]], code)) {
             return false;
         }
     }
-    return group->codes.count < walk->room && array_push(&group->codes, code, &walk->failure);
+    return true;
+}
+
+static bool keep_code(walk *walk) {
+    group *group = walk->context;
+    uint64_t code = 0;
+    return encode(group, &walk->config, &code) && group->codes.count < walk->room &&
+           array_push(&group->codes, code, &walk->failure);
 }
 
 static bool leaves_none(const group *group, const constraint *last, walk *attempt) {
@@ -240,6 +249,49 @@ void group_at(const group *group, uint64_t position, config *result) {
         result->index[group->order[i]] = (uint16_t)(code % base);
         code /= base;
     }
+}
+
+static int compare_codes(const void *a, const void *b) {
+    return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static bool has_code(const group *group, uint64_t code) {
+    return bsearch(&code, group->codes.items, group->codes.count, sizeof code, compare_codes) != NULL;
+}
+
+bool group_lists(const group *group, const config *config) {
+    uint64_t code = 0;
+    return group->codes.count == 0 || (encode(group, config, &code) && has_code(group, code));
+}
+
+/* The code of a listed combination, with the preferred values in place of its ignored ones. */
+static uint64_t preferred_code(const group *group, size_t position, parameter_set ignored, const config *preferred) {
+    config combination = {0};
+    group_at(group, position, &combination);
+    for (; ignored; ignored &= ignored - 1) {
+        combination.index[first_member(ignored)] = preferred->index[first_member(ignored)];
+    }
+    uint64_t code = 0;
+    return encode(group, &combination, &code) ? code : group->codes.items[position];
+}
+
+bool group_thin(group *group, parameter_set ignored, const config *preferred, error *err) {
+    __typeof__(group->codes) kept = {0};
+    map stood_for = {0}; /* The preferred codes that are illegal, and for which another has been kept. */
+    bool ok = true;
+    for (size_t i = 0; ok && i < group->codes.count; i++) {
+        uint64_t code = group->codes.items[i];
+        uint64_t wanted = preferred_code(group, i, ignored, preferred);
+        if (code == wanted) {
+            ok = array_push(&kept, code, err);
+        } else if (!has_code(group, wanted) && !map_has(&stood_for, &wanted, sizeof wanted)) {
+            ok = array_push(&kept, code, err) && map_put(&stood_for, &wanted, sizeof wanted, NULL, err);
+        }
+    }
+    map_free(&stood_for);
+    free(group->codes.items);
+    group->codes = kept;
+    return ok;
 }
 
 bool group_sample(const group *group, rng *rng, config *result) {

@@ -36,6 +36,15 @@ bool group_build(group *group, const problem *problem, parameter_set members, co
                  size_t clause_count, size_t *room, error *err);
 void group_free(group *group);
 
+/*
+ * Of listed combinations that differ only in `ignored` parameters, keeps one: that with their values in `preferred`,
+ * or else the first.
+ */
+bool group_thin(group *group, parameter_set ignored, const config *preferred, error *err);
+
+/* True too when the combinations are not listed. */
+bool group_lists(const group *group, const config *config);
+
 /* Each sets only the group's own parameters. */
 void group_at(const group *group, uint64_t position, config *result);
 bool group_sample(const group *group, rng *rng, config *result);

@@ -21,6 +21,7 @@ struct space {
     /* A space is either a sorted list, or the product of a problem's groups. */
     config *listed;
     problem problem;
+    parameter_set ignored;
     group groups[FAMILY_MAX_PARAMETERS + 1];
     size_t group_count;
 };
@@ -79,6 +80,7 @@ static bool build_groups(space *space, error *err) {
         group *group = &space->groups[space->group_count++];
         ok = ok && (group_build(group, &space->problem, members, clauses.items, clauses.count, &room, err) ||
                     group->emptied_by);
+        ok = ok && (!(members & space->ignored) || group_thin(group, space->ignored, &family->default_config, err));
         if (group->emptied_by) {
             is_empty = true;
             drop_clauses_from(group->emptied_by, &clauses);
@@ -105,17 +107,26 @@ static space *space_new(const parameter *parameters, size_t parameter_count, err
     return result;
 }
 
-space *space_build(const problem *problem, error *err) {
+static space *build(const problem *problem, parameter_set ignored, error *err) {
     space *result = space_new(problem->family->parameters, problem->family->parameter_count, err);
     if (!result) {
         return NULL;
     }
     result->problem = *problem;
+    result->ignored = ignored;
     if (!build_groups(result, err)) {
         space_free(result);
         return NULL;
     }
     return result;
+}
+
+space *space_build(const problem *problem, error *err) {
+    return build(problem, 0, err);
+}
+
+space *space_build_for_search(const problem *problem, error *err) {
+    return build(problem, problem->family->unused_parameters, err);
 }
 
 static int compare_configs(const void *a, const void *b) {
@@ -194,6 +205,9 @@ bool space_contains(const space *space, const config *config) {
         if (config->index[i] >= space->parameters[i].value_count) {
             return false;
         }
+    }
+    for (size_t i = 0; space->ignored && i < space->group_count; i++) {
+        TRY(group_lists(&space->groups[i], config));
     }
     error why;
     return problem_allows(&space->problem, config, &why);

@@ -10,6 +10,9 @@ typedef struct space space;
 /* Fails, naming the constraint at fault, when no configuration is legal. The family must outlive the space. */
 space *space_build(const problem *problem, error *err);
 
+/* The same, but of configurations that differ only in the family's unused parameters it has just one. */
+space *space_build_for_search(const problem *problem, error *err);
+
 /* A space given as a list, such as a recorded one. The parameters are borrowed, the configurations copied. */
 space *space_from_list(const parameter *parameters, size_t parameter_count, const config *configs, size_t count,
                        error *err);

@@ -32,6 +32,7 @@ cc_library(
     ],
     textual_hdrs = [
         "//examples/rank_sum",
+        "//kernels:source/code/pointers.cu",
         "//tests/families:sources",
         "//tuner/cli:starter",
         "//tuner/measure:probe_sources",

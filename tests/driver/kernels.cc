@@ -5,8 +5,10 @@
 #include "tests/driver/machine.h"
 
 #include "examples/rank_sum/rank_sum.cu"
+#include "kernels/source/code/pointers.cu"
 #include "tests/families/borrowed.cu"
 #include "tests/families/faults.cu"
+#include "tests/families/launchers.cu"
 #include "tests/families/plumbing.cu"
 #include "tests/families/subtle.cu"
 #include "tests/families/tutorial_stand_in.cu"
@@ -96,6 +98,10 @@ static const host_kernel kernels[] = {
     host<count_runs>(),
     host<filters::weigh>(),
     host<shift>(),
+    host<tuner_pointers>(),
+    host<run_job>(),
+    host<gather_heads>(),
+    host<add_slice>(),
     host<smooth>(),
     host<saxpy<256, 1>>(),
     host<saxpy_reference>(),

@@ -23,7 +23,7 @@ typedef struct {
     struct CUfunc_st function; /* Without a kernel, it is a copy, or with no source a memset. */
     unsigned grid[3];
     unsigned block[3];
-    uint64_t arguments[MAX_PARAMETERS];
+    _Alignas(16) unsigned char arguments[MAX_PARAMETERS][64];
     void *to;
     const void *from;
     size_t bytes;

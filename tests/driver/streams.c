@@ -24,7 +24,8 @@ static _Thread_local CUstreamCaptureMode thread_mode = CU_STREAM_CAPTURE_MODE_GL
 
 static CUstream or_default(CUstream stream) {
     static struct CUstream_st legacy;
-    return stream ? stream : &legacy;
+    static _Thread_local struct CUstream_st per_thread;
+    return stream == CU_STREAM_PER_THREAD ? &per_thread : stream ? stream : &legacy;
 }
 
 bool machine_is_capturing_strictly(void) {
@@ -36,7 +37,8 @@ bool machine_is_capturing(void) {
 }
 
 static CUresult enqueue(CUstream stream, operation *operation) {
-    CUgraph graph = or_default(stream)->capture;
+    stream = or_default(stream);
+    CUgraph graph = stream->capture;
     CUresult before = machine_fault();
     if (!graph) {
         operation_run(operation, false);

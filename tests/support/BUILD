@@ -96,3 +96,11 @@ c_library(
         ":gpu",
     ],
 )
+
+c_library(
+    name = "launchers",
+    srcs = ["launchers.c"],
+    hdrs = ["launchers.h"],
+    data = ["//tests/families:sources"],
+    deps = [":testing"],
+)

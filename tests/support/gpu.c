@@ -36,8 +36,8 @@ void use_test_driver(void) {
     }
     installed = true;
 
-    static const char *const names[] = {"libcuda.so.1", "libcupti.so.12", "libcupti.so.13", "libnvidia-ml.so.1",
-                                        "libnccl.so.2"};
+    static const char *const names[] = {"libcuda.so.1", "libcupti.so.12",  "libcupti.so.13", "libnvidia-ml.so.1",
+                                        "libnccl.so.2", "libcudart.so.12", "libcudart.so.13"};
     const char *database = getenv("TUNER_DB") ? test_format("%s", getenv("TUNER_DB")) : NULL;
     const char *folder = test_folder();
     char *library = realpath("tests/driver/libtest_driver.so", NULL);

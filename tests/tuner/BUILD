@@ -3,6 +3,7 @@ load("//tools/rules:c.bzl", "c_test")
 exports_files([
     "cli/explain_test.c",
     "tuning/faults_test.c",
+    "tuning/launchers_test.c",
     "tuning/own_kernels_test.c",
     "tuning/ranks_test.c",
     "verify/checks_test.c",
@@ -20,8 +21,10 @@ exports_files([
         ],
         deps = [
             "//tests/support:blend",
+            "//tests/support:compiler",
             "//tests/support:families",
             "//tests/support:gpu",
+            "//tests/support:launchers",
             "//tests/support:own_kernels",
             "//tuner/measure",
             "//tuner/workers",

@@ -59,7 +59,7 @@ static bool add_variant(family_checker *checker, const problem *problem, const c
     *kept = *chosen;
 
     error why;
-    checked_variant added = {problem->shape, *chosen, !plan_check_limits(built, &problem->gpu, &why), {0}};
+    checked_variant added = {problem->shape, *chosen, !plan_check_limits(built, &problem->gpu, &why), .resources = {0}};
     bool ok = array_push(&checker->result->variants, added, err);
     if (!ok || added.over_limit) {
         plan_free(built);
@@ -115,11 +115,24 @@ static bool add_verification(family_checker *checker, const problem *problem, er
     return ok;
 }
 
-static bool check_shape(family_checker *checker, const problem *problem, error *err) {
-    if (!add_verification(checker, problem, err)) {
-        return false;
+static bool add_baselines(family_checker *checker, const problem *given, error *err) {
+    const family *family = given->family;
+    for (size_t i = 0; i < family->baseline_count; i++) {
+        struct family view = *family; /* Only a family's own steps get scratch. */
+        view.steps = family->baselines[i].steps;
+        problem viewed = {&view, given->shape, given->gpu};
+        plan *built = plan_build(&viewed, &family->default_config, &view.steps, err);
+        if (built) {
+            built->family = family;
+        }
+        TRY(built ? submit(checker, given, NULL, built, err) : note(checker, given, NULL, err));
     }
-    space *legal = space_build(problem, err);
+    return true;
+}
+
+static bool check_shape(family_checker *checker, const problem *problem, error *err) {
+    TRY(add_verification(checker, problem, err) && add_baselines(checker, problem, err));
+    space *legal = space_build_for_search(problem, err);
     if (!legal) {
         return note(checker, problem, NULL, err);
     }
@@ -150,15 +163,20 @@ static bool await_all(const family_checker *checker, error *err) {
     return ok;
 }
 
-static bool plan_check_entry(family_check *result, const entry *entry, error *err) {
+static bool check_entry(family_check *result, const entry *entry, error *err) {
     kernel_resources most;
     if (!plan_check_run(&result->plan_check, &entry->checked, &most, err)) {
         return false;
     }
-    if (entry->checked.config) {
-        result->variants.items[entry->variant].resources = most;
-        result->variants.items[entry->variant].over_limit =
-            most.shared_bytes > entry->checked.problem.gpu.shared_memory_limit;
+    if (!entry->checked.config) {
+        return true;
+    }
+
+    checked_variant *variant = &result->variants.items[entry->variant];
+    variant->resources = most;
+    variant->over_limit = most.shared_bytes > entry->checked.problem.gpu.shared_memory_limit;
+    for (size_t i = 0; i < entry->checked.kernels.count; i++) {
+        variant->was_built_by[entry->checked.kernels.items[i]->built_by] = true;
     }
     return true;
 }
@@ -176,7 +194,7 @@ bool family_check_run(compile_pool *pool, const family *family, const gpu_model 
 
     ok = ok && await_all(&checker, err);
     for (size_t i = 0; i < checker.entries.count; i++) {
-        ok = ok && plan_check_entry(result, &checker.entries.items[i], err);
+        ok = ok && check_entry(result, &checker.entries.items[i], err);
         free(checker.entries.items[i].checked.kernels.items);
         plan_free(checker.entries.items[i].checked.plan);
     }

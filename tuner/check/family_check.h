@@ -8,10 +8,11 @@ typedef struct {
     shape shape;
     config config;
     bool over_limit;
-    kernel_resources resources; /* Zero if it was not compiled. */
+    kernel_resources resources; /* Zero if it was not compiled, and of what launchers queue. */
+    bool was_built_by[COMPILER_COUNT];
 } checked_variant;
 
-/* Start from {.check.compiler = compiler}. */
+/* Start from {.plan_check.compiler = compiler}. */
 typedef struct {
     plan_check plan_check;
     ARRAY(checked_variant) variants;

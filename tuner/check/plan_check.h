@@ -2,6 +2,7 @@
 #ifndef TUNER_CHECK_PLAN_CHECK_H
 #define TUNER_CHECK_PLAN_CHECK_H
 
+#include "base/map.h"
 #include "kernels/compile/cubin.h"
 #include "kernels/manifest/manifest.h"
 #include "tuner/workers/compile_pool.h"
@@ -11,10 +12,10 @@ typedef struct {
     const compiler *compiler;
     mistake_list mistakes;
     mistake_list warnings;
-    ARRAY(digest) seen;
+    map seen; /* Findings, and the steps whose arguments have been compared. */
 } plan_check;
 
-void plan_check_free(plan_check *plan_check);
+void plan_check_free(plan_check *check);
 
 /* A plan of a problem, with its kernels' jobs. The configuration is NULL for the plans that verify. */
 typedef struct {
@@ -25,9 +26,9 @@ typedef struct {
 } checked_plan;
 
 /* Lists a mistake, with the shape and the configuration at which it first showed. It needs no plan. */
-bool plan_check_note(plan_check *plan_check, const checked_plan *checked, error mistake, error *err);
+bool plan_check_note(plan_check *check, const checked_plan *checked, error mistake, error *err);
 
 /* The jobs must be done. *most is the most of any launch, with its dynamic shared memory; zero if a kernel failed. */
-bool plan_check_run(plan_check *plan_check, const checked_plan *checked, kernel_resources *most, error *err);
+bool plan_check_run(plan_check *check, const checked_plan *checked, kernel_resources *most, error *err);
 
 #endif

@@ -1,15 +1,17 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "base/files.h"
 #include "base/table.h"
 #include "base/version.h"
 #include "db/store/store.h"
+#include "kernels/compile/nvcc.h"
 #include "kernels/compile/nvrtc.h"
 #include "tuner/cli/command.h"
 #include "tuner/workers/devices.h"
 
 enum {
-    MAX_LINES = MAX_DEVICES + 8
+    MAX_LINES = MAX_DEVICES + 9
 };
 
 typedef struct {
@@ -51,6 +53,20 @@ static bool check_gpus(report *report) {
     return true;
 }
 
+static void check_nvcc(const char *include_folder, report *report) {
+    nvcc found;
+    nvcc_find(include_folder, &found);
+    text version = {0};
+    error problem;
+    if (nvcc_try_out(&found, &version, &problem)) {
+        text_printf(add_line(report, "nvcc", true), "%s, %s", text_string(&version), found.path);
+    } else {
+        text_printf(add_line(report, "nvcc", false), "%.*s; only sources with host code need it",
+                    (int)strcspn(problem.message, "\n"), problem.message);
+    }
+    text_free(&version);
+}
+
 static bool check_compiler(report *report, bool *suits_driver) {
     error problem;
     nvrtc *found = nvrtc_open(&problem);
@@ -67,6 +83,7 @@ static bool check_compiler(report *report, bool *suits_driver) {
     const char *headers = nvrtc_include_folder(found);
     text_append(add_line(report, "headers", headers[0] != '\0'),
                 headers[0] ? headers : "the toolkit's were not found (set CUDA_HOME); built-in families need none");
+    check_nvcc(headers, report);
     nvrtc_close(found);
     return true;
 }

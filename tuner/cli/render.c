@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "kernels/compile/compiler.h"
 #include "kernels/model/config.h"
 #include "kernels/model/ranks.h"
 #include "kernels/model/shape.h"
@@ -20,6 +21,10 @@ static json_t *describe_each(const plan *plan, size_t count, void (*describe)(co
     return lines;
 }
 
+static compiler_kind compiler_of(const plan_kernel *kernel) {
+    return kernel->is_launcher ? COMPILER_NVCC : kernel->source->compiler;
+}
+
 static json_t *plan_to_json(const problem *problem, const config *config, const plan *plan, const digest *fingerprint) {
     const family *family = problem->family;
     json_t *options = json_array();
@@ -29,7 +34,8 @@ static json_t *plan_to_json(const problem *problem, const config *config, const 
     json_t *kernels = json_array();
     for (size_t i = 0; i < plan->kernels.count; i++) {
         const plan_kernel *kernel = &plan->kernels.items[i];
-        json_array_append_new(kernels, json_pack("{ss ss}", "name", kernel->name, "source", kernel->source->path));
+        json_array_append_new(kernels, json_pack("{ss ss ss}", "name", kernel->name, "source", kernel->source->path,
+                                                 "compiler", compiler_names[compiler_of(kernel)]));
     }
 
     return json_pack("{ss so ss so ss so so so so}", "family", family->name, "shape",
@@ -53,7 +59,9 @@ static bool print_plan(const problem *problem, const config *config, const plan 
         text_printf(&out, "option   %s\n", plan->options[i]);
     }
     for (size_t i = 0; i < plan->kernels.count; i++) {
-        text_printf(&out, "kernel   %s in %s\n", plan->kernels.items[i].name, plan->kernels.items[i].source->path);
+        const plan_kernel *kernel = &plan->kernels.items[i];
+        text_printf(&out, "%-8s %s in %s%s\n", kernel->is_launcher ? "launcher" : "kernel", kernel->name,
+                    kernel->source->path, compiler_of(kernel) == COMPILER_NVCC ? ", by nvcc" : "");
     }
     for (size_t i = 0; i < family->buffer_count; i++) {
         text_append(&out, "buffer   ");
@@ -72,17 +80,47 @@ static bool print_plan(const problem *problem, const config *config, const plan 
     return ok;
 }
 
+static bool print_assembly(const plan *plan, const gpu_model *gpu, assembly_kind kind, error *err) {
+    compiler opened;
+    text out = {0};
+    bool ok = compiler_open(&opened, err);
+    for (size_t i = 0; ok && i < plan->kernels.count; i++) {
+        const plan_kernel *kernel = &plan->kernels.items[i];
+        text_printf(&out, "// %s in %s\n", kernel->name, kernel->source->path);
+        ok = compiler_append_assembly(&opened, kernel, gpu->compute_capability, kind, &out, err);
+    }
+    ok = ok && text_write(&out, stdout, "the output", err);
+    text_free(&out);
+    compiler_close(&opened);
+    return ok;
+}
+
+static bool print(const arguments *arguments, const problem *target, const config *chosen, const plan *built,
+                  error *err) {
+    bool as_ptx = argument_given(arguments, "ptx");
+    bool as_sass = argument_given(arguments, "sass");
+    bool as_json = argument_given(arguments, "json");
+    if (as_ptx + as_sass + as_json > 1) {
+        return error_set(err, ERROR_USAGE, "give one of --ptx, --sass and --json");
+    }
+    if (as_ptx || as_sass) {
+        return print_assembly(built, &target->gpu, as_ptx ? ASSEMBLY_PTX : ASSEMBLY_SASS, err);
+    }
+
+    digest fingerprint;
+    TRY(variant_fingerprint(target, chosen, &fingerprint, err));
+    return as_json ? command_print_json(plan_to_json(target, chosen, built, &fingerprint), err)
+                   : print_plan(target, chosen, built, &fingerprint, err);
+}
+
 static bool render(const arguments *arguments, const problem *target, error *err) {
     const char *typed = argument_value(arguments, "config");
     config chosen;
-    digest fingerprint;
     int64_t rank = 0;
-    if (!argument_integer(arguments, "rank", 0, ranks_world(target->family, &target->shape) - 1, &rank, err) ||
-        !config_parse(target->family, typed ? typed : "", &chosen, err) || !problem_allows(target, &chosen, err) ||
-        !variant_fingerprint(target, &chosen, &fingerprint, err) ||
-        !plans_agree(target, &chosen, &target->family->steps, err)) {
-        return false;
-    }
+    TRY(argument_integer(arguments, "rank", 0, ranks_world(target->family, &target->shape) - 1, &rank, err));
+    TRY(config_parse(target->family, typed ? typed : "", &chosen, err));
+    TRY(problem_allows(target, &chosen, err));
+    TRY(plans_agree(target, &chosen, &target->family->steps, err));
 
     family view = family_at_rank(target->family, (int)rank);
     problem at_rank = {&view, target->shape, target->gpu};
@@ -93,9 +131,7 @@ static bool render(const arguments *arguments, const problem *target, error *err
     if (!plan_check_limits(built, &target->gpu, err)) {
         fprintf(stderr, "warning: this variant cannot run: %s\n", err->message);
     }
-    bool ok = argument_given(arguments, "json")
-                  ? command_print_json(plan_to_json(target, &chosen, built, &fingerprint), err)
-                  : print_plan(target, &chosen, built, &fingerprint, err);
+    bool ok = print(arguments, target, &chosen, built, err);
     plan_free(built);
     return ok;
 }
@@ -113,6 +149,8 @@ static const option options[] = {
     {.name = "config", .value = "C", .help = "such as BLOCK=256,ITEMS=4; what it leaves out takes the default"},
     {.name = "rank", .value = "R", .help = "whose plan, where the shape has several (default: 0)"},
     OPTION_ARCH,
+    {.name = "ptx", .help = "compile it, and print its PTX"},
+    {.name = "sass", .help = "the same, for its machine code; this takes nvdisasm"},
     OPTION_JSON,
     {0},
 };

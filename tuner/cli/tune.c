@@ -5,6 +5,7 @@
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/shape.h"
 #include "kernels/plan/verification.h"
+#include "tuner/check/notes.h"
 #include "tuner/cli/interrupts.h"
 #include "tuner/cli/progress.h"
 #include "tuner/cli/rank_options.h"
@@ -117,6 +118,7 @@ static bool tune(const arguments *arguments, const family *family, const shape_l
         return false;
     }
     options.database = upload.database_path;
+    family_print_notes(family, stderr);
     progress_display display = progress_begin();
     options.context = &display;
     catch_interrupts();

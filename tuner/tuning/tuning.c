@@ -177,7 +177,7 @@ static bool run_stages(shape_run *shape_run, error *err) {
     compile_totals before = compile_pool_totals(shape_run->pool);
 
     TRY(check_world(shape_run, err));
-    TRY(shape_run->space = space_build(&shape_run->problem, err));
+    TRY(shape_run->space = space_build_for_search(&shape_run->problem, err));
     TRY(shape_run->search = search_create(options->strategy, shape_run->space, options->seed, err));
     report->space_size = space_is_indexed(shape_run->space) ? space_size(shape_run->space) : 0;
     TRY(ranks_visit(&shape_run->problem, compile_verification, shape_run, err));

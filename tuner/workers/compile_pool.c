@@ -2,12 +2,12 @@
 
 #include <poll.h>
 #include <sched.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/map.h"
 #include "tuner/workers/compile_worker.h"
 #include "tuner/workers/time_limits.h"
 #include "tuner/workers/worker.h"
@@ -31,7 +31,7 @@ struct compile_pool {
     compile_setup setup;
     double limit_s;
     arena arena;
-    void *entries; /* A tsearch tree, by key. */
+    map entries; /* By key. */
     entry *queue;
     entry **queue_end;
     size_t in_progress_count;
@@ -59,17 +59,13 @@ compile_pool *compile_pool_create(const compiler *compiler, size_t workers, doub
     return pool;
 }
 
-static void leave_to_arena(void *node) {
-    (void)node;
-}
-
 void compile_pool_free(compile_pool *pool) {
     if (pool) {
         for (size_t i = 0; i < pool->slot_count; i++) {
             worker_stop(&pool->slots[i].process);
         }
         compile_setup_remove(&pool->setup);
-        tdestroy(pool->entries, leave_to_arena);
+        map_free(&pool->entries);
         arena_free(&pool->arena);
         free(pool);
     }
@@ -84,8 +80,10 @@ static bool settle(compile_pool *pool, entry *entry, outcome outcome, const char
 static bool settle_from_cache(compile_pool *pool, entry *entry, error *err) {
     binary found;
     bool is_cached = compiler_find(pool->setup.compiler, &entry->key, &found);
+    bool ok = !is_cached || settle(pool, entry, OUTCOME_OK, "", err);
+    entry->job.built_by = found.built_by;
     binary_free(&found);
-    return !is_cached || settle(pool, entry, OUTCOME_OK, "", err);
+    return ok;
 }
 
 static void enqueue(compile_pool *pool, entry *entry) {
@@ -94,10 +92,6 @@ static void enqueue(compile_pool *pool, entry *entry) {
     *pool->queue_end = entry;
     pool->queue_end = &entry->next_queued;
     pool->in_progress_count++;
-}
-
-static int compare_keys(const void *a, const void *b) {
-    return strcmp(((const entry *)a)->key.hex, ((const entry *)b)->key.hex);
 }
 
 static entry *add_entry(compile_pool *pool, const digest *key, const plan_kernel *kernel, int compute_capability,
@@ -111,8 +105,7 @@ static entry *add_entry(compile_pool *pool, const digest *key, const plan_kernel
     text request = {0};
     bool ok = compile_request_pack(kernel, compute_capability, &request, err) &&
               (added->request = arena_copy(&pool->arena, request.data, request.length, err)) &&
-              (tsearch(added, &pool->entries, compare_keys) || error_out_of_memory(err)) &&
-              settle_from_cache(pool, added, err);
+              map_put(&pool->entries, key, sizeof *key, added, err) && settle_from_cache(pool, added, err);
     added->request_size = request.length;
     pool->totals.cached += added->job.done;
     text_free(&request);
@@ -120,12 +113,10 @@ static entry *add_entry(compile_pool *pool, const digest *key, const plan_kernel
 }
 
 static const compile_job *submit(compile_pool *pool, const plan_kernel *kernel, int compute_capability, error *err) {
-    entry wanted = {0};
-    if (!compiler_key(pool->setup.compiler, kernel, compute_capability, &wanted.key, err)) {
-        return NULL;
-    }
-    entry **known = tfind(&wanted, &pool->entries, compare_keys);
-    entry *found = known ? *known : add_entry(pool, &wanted.key, kernel, compute_capability, err);
+    digest key;
+    TRY_OR(compiler_key(pool->setup.compiler, kernel, compute_capability, &key, err), return NULL);
+    entry *known = map_get(&pool->entries, &key, sizeof key);
+    entry *found = known ? known : add_entry(pool, &key, kernel, compute_capability, err);
 
     if (found && !found->job.done && !found->in_progress) {
         enqueue(pool, found);

@@ -14,9 +14,10 @@ typedef struct compile_pool compile_pool;
 /* A kernel that was asked for. It belongs to the pool, and is shared by all who ask for the same. */
 typedef struct {
     bool done;
-    outcome outcome;    /* OUTCOME_OK, OUTCOME_COMPILE_ERROR or OUTCOME_TIMEOUT. */
-    const char *detail; /* Of a failure. */
-    bool is_transient;  /* The compiler was killed or lacked memory, twice. Another day it may succeed. */
+    outcome outcome;        /* OUTCOME_OK, OUTCOME_COMPILE_ERROR or OUTCOME_TIMEOUT. */
+    const char *detail;     /* Of a failure. */
+    bool is_transient;      /* The compiler was killed or lacked memory, twice. Another day it may succeed. */
+    compiler_kind built_by; /* Of a success. */
 } compile_job;
 
 /* The jobs of one plan. Start from {0}, and free the items. */

@@ -21,10 +21,13 @@ typedef struct {
     const source *source;
     int compute_capability;
     size_t option_count;
+    size_t macro_count;
+    bool is_launcher;
 } request_head;
 
 bool compile_request_pack(const plan_kernel *kernel, int compute_capability, text *message, error *err) {
-    request_head head = {kernel->source, compute_capability, kernel->option_count};
+    request_head head = {kernel->source, compute_capability, kernel->option_count, kernel->macro_count,
+                         kernel->is_launcher};
     text_append_bytes(message, &head, sizeof head);
     text_append_bytes(message, kernel->name, strlen(kernel->name) + 1);
     for (size_t i = 0; i < kernel->option_count; i++) {
@@ -67,7 +70,7 @@ static bool handle(const compiler *compiler, const char *message, compile_reply 
     }
 
     const char *string = message + sizeof head;
-    plan_kernel kernel = {head.source, string, options, head.option_count};
+    plan_kernel kernel = {head.source, string, options, head.option_count, head.macro_count, head.is_launcher};
     for (size_t i = 0; i < head.option_count; i++) {
         string += strlen(string) + 1;
         options[i] = string;
@@ -78,7 +81,7 @@ static bool handle(const compiler *compiler, const char *message, compile_reply 
     if (ok) {
         reply->compiled = compiled.cubin_size > 0;
         reply->lacked_memory = compiled.lacked_memory;
-        string_copy(reply->log, sizeof reply->log, compiled.log);
+        string_copy(reply->log, sizeof reply->log, log_first_error(compiled.log));
     }
     binary_free(&compiled);
     free(options);

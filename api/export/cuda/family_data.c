@@ -146,6 +146,13 @@ static void append_constant(data_writer *writer, const void *item, text *out) {
     text_append(out, "}");
 }
 
+static void append_macro(data_writer *writer, const void *item, text *out) {
+    const macro *given = item;
+    open_with_string(given->name, out);
+    expr_field(writer, given->value, out);
+    text_append(out, "}");
+}
+
 static void launch_field(data_writer *writer, const step_launch *given, text *out) {
     text_append(out, "{");
     POINTER_FIELD("const source", append_source, given->source);
@@ -160,6 +167,7 @@ static void launch_field(data_writer *writer, const step_launch *given, text *ou
     text_append(out, "}, ");
     ARRAY_FIELDS("step_argument", append_argument, given->arguments, given->argument_count);
     ARRAY_FIELDS("step_constant", append_constant, given->constants, given->constant_count);
+    ARRAY_FIELDS("const macro", append_macro, given->macros, given->macro_count);
     text_append(out, "}, ");
 }
 
@@ -194,13 +202,6 @@ static void append_step(data_writer *writer, const void *item, text *out) {
     text_append(out, "}, ");
     expr_field(writer, given->turns, out);
     text_printf(out, "%zu}", given->variable_slot);
-}
-
-static void append_macro(data_writer *writer, const void *item, text *out) {
-    const macro *given = item;
-    open_with_string(given->name, out);
-    expr_field(writer, given->value, out);
-    text_append(out, "}");
 }
 
 void data_append_spec(data_writer *writer, const family *family, text *out) {

@@ -75,7 +75,7 @@ static int find_header(const source *source, const char *quoted) {
     return -1;
 }
 
-/* The toolkit's and the system's headers belong outside the namespace, but under the same conditions. */
+/* The headers of libraries, the toolkit and the system belong outside the namespace, but under the same conditions. */
 static void write_include(inliner *inliner, const char *target, bool opens_comment) {
     int index = find_header(inliner->source, target);
     if (index < 0) {
@@ -83,6 +83,9 @@ static void write_include(inliner *inliner, const char *target, bool opens_comme
             *target == '"' || *target == '<' ? 2 + strcspn(target + 1, "\">\n") : string_word_length(target);
         text_printf(&inliner->body, "%s#include %.*s\n%s", inliner->around->closing, (int)length, target,
                     inliner->around->opening);
+    } else if (inliner->source->headers[index].library) {
+        text_printf(&inliner->body, "%s#include <%s>\n%s", inliner->around->closing,
+                    inliner->source->headers[index].name_in_library, inliner->around->opening);
     } else if (!inliner->headers[index].is_open && !inliner->headers[index].is_written) {
         write_file(inliner, inliner->source->headers[index].content, &inliner->headers[index]);
     }

@@ -22,7 +22,7 @@ typedef struct {
 } collector;
 
 static bool is_unit_of(const unit *known, const plan_kernel *kernel) {
-    bool same = known->source == kernel->source;
+    bool same = known->source == kernel->source && known->option_count == kernel->option_count;
     for (size_t i = 0; same && i < kernel->option_count; i++) {
         same = string_equal(known->options[i], kernel->options[i]);
     }
@@ -37,7 +37,7 @@ static bool find_or_add_unit(instances *found, const plan_kernel *kernel, unit *
         }
     }
 
-    unit added = {.source = kernel->source, .option_count = kernel->option_count};
+    unit added = {.source = kernel->source, .option_count = kernel->option_count, .macro_count = kernel->macro_count};
     TRY(added.options = arena_new(&found->arena, const char *, kernel->option_count, err));
     for (size_t i = 0; i < kernel->option_count; i++) {
         TRY(added.options[i] = arena_string(&found->arena, kernel->options[i], err));
@@ -50,9 +50,10 @@ static bool find_or_add_unit(instances *found, const plan_kernel *kernel, unit *
 static bool add_launch(instances *found, const plan_kernel *kernel, const plan_launch *launch, error *err) {
     unit *unit = NULL;
     TRY(find_or_add_unit(found, kernel, &unit, err));
-    if (string_index(kernel->name, unit->kernels.items, unit->kernels.count) < 0) {
+    name_list *functions = kernel->is_launcher ? &unit->launchers : &unit->kernels;
+    if (string_index(kernel->name, functions->items, functions->count) < 0) {
         const char *name = arena_string(&found->arena, kernel->name, err);
-        TRY(name && array_push(&unit->kernels, name, err));
+        TRY(name && array_push(functions, name, err));
     }
     for (size_t i = 0; i < launch->constant_count; i++) {
         const char *name = launch->constants[i].variable;
@@ -65,7 +66,7 @@ static bool add_launch(instances *found, const plan_kernel *kernel, const plan_l
 static bool add_plan(const collector *collector, const plan *plan) {
     for (size_t i = 0; i < plan->steps.count; i++) {
         const plan_step *step = &plan->steps.items[i];
-        TRY(step->kind != STEP_LAUNCH ||
+        TRY((step->kind != STEP_LAUNCH && step->kind != STEP_CALL) ||
             add_launch(collector->found, &plan->kernels.items[step->launch.kernel], &step->launch, collector->err));
     }
     return true;
@@ -203,6 +204,7 @@ bool instances_collect(const ranking *ranking, const shape *asked, size_t asked_
 void instances_free(instances *instances) {
     for (size_t i = 0; i < instances->units.count; i++) {
         free(instances->units.items[i].kernels.items);
+        free(instances->units.items[i].launchers.items);
         free(instances->units.items[i].variables.items);
     }
     free(instances->units.items);

@@ -9,13 +9,17 @@
 
 #include "db/lookup/family_index.h"
 
+typedef ARRAY(const char *) name_list;
+
 /* One source, with one set of the compiler's options. */
 typedef struct {
     const source *source;
     const char **options;
     size_t option_count;
-    ARRAY(const char *) kernels;
-    ARRAY(const char *) variables; /* The `__constant__` ones that plans set. */
+    size_t macro_count; /* The last of the options. */
+    name_list kernels;
+    name_list launchers;
+    name_list variables; /* The `__constant__` ones that plans set. */
 } unit;
 
 typedef struct {

@@ -27,7 +27,7 @@ static bool append_sources(text *out, error *err) {
     ARRAY(header) files = {0};
     bool ok = true;
     for (const embedded_file *file = runtime_sources; ok && file->path; file++) {
-        ok = array_push(&files, ((header){file->path, file->data}), err);
+        ok = array_push(&files, ((header){.name = file->path, .content = file->data}), err);
     }
 
     text slots = {0};

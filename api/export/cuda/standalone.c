@@ -10,6 +10,7 @@
 #include "api/export/header/spelling.h"
 #include "base/embedded.h"
 #include "kernels/model/shape.h"
+#include "kernels/source/dialect.h"
 
 /* Compiled by itself, the file is no header, and nvcc would warn of each helper that it does not call. */
 #define ALLOW_UNUSED "#pragma nv_diagnostic push\n#pragma nv_diag_suppress declared_but_not_referenced\n"
@@ -41,6 +42,31 @@ static void add_flag(text *flag, draft *draft) {
     text_free(flag);
 }
 
+/* The linker must drop host code that nothing calls, such as a `main`, which may need what is not there. */
+static void add_unit_flags(const unit *unit, draft *draft) {
+    const source *source = unit->source;
+    text flag = {0};
+    for (size_t i = 0; i < source->header_count; i++) {
+        if (source->headers[i].library) {
+            text_append(&flag, "-I");
+            spell_comment(source->headers[i].library, &flag);
+            add_flag(&flag, draft);
+        }
+    }
+
+    text_append(&flag, unit->launchers.count > 0 ? "--default-stream=per-thread" : "");
+    add_flag(&flag, draft);
+    if (unit->launchers.count > 0 || source->compiler == COMPILER_NVCC) {
+        text_append(&flag, "--extended-lambda -Xcompiler=-ffunction-sections -Xlinker=--gc-sections");
+        add_flag(&flag, draft);
+    }
+    dialect_append_libraries(source, &flag);
+    if (!strstr(text_string(&draft->flags), text_string(&flag))) {
+        text_append(&draft->flags, text_string(&flag));
+    }
+    text_free(&flag);
+}
+
 static void add_flags(const family *family, const instances *instances, draft *draft) {
     for (size_t i = 0; i < instances->capabilities.count; i++) {
         int capability = instances->capabilities.items[i];
@@ -51,8 +77,12 @@ static void add_flags(const family *family, const instances *instances, draft *d
     }
     for (size_t i = 0; i < family->option_count; i++) {
         text flag = {0};
-        spell_comment(option_definition(family->options[i]) ? "" : family->options[i], &flag);
+        const char *option = family->options[i];
+        spell_comment(option_definition(option) || dialect_is_nvrtc_option(option) ? "" : option, &flag);
         add_flag(&flag, draft);
+    }
+    for (size_t i = 0; i < instances->units.count; i++) {
+        add_unit_flags(&instances->units.items[i], draft);
     }
 }
 

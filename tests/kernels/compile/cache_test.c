@@ -34,7 +34,9 @@ static void keep(const cache *cache, int number) {
     digest key = digest_of(&number, sizeof number);
     binary made;
     error err;
-    assert_ok(binary_pack(cubin, sizeof cubin, "k", "", &made, &err) && cache_keep(cache, &key, &made, &err), err);
+    assert_ok(binary_pack(COMPILER_NVRTC, cubin, sizeof cubin, "k", "", &made, &err) &&
+                  cache_keep(cache, &key, &made, &err),
+              err);
     binary_free(&made);
     set_last_use(path_of(cache, number), number);
 }

@@ -24,7 +24,8 @@ static int tear_down(void **state) {
 static const char code[] = "namespace n { template <int N> __global__ void k(int *out) { *out = N; } }";
 
 static plan_kernel kernel_named(const char *name, source *file) {
-    *file = (source){.path = "k.cu", .content = code, .digest = digest_of(code, sizeof code)};
+    *file =
+        (source){.path = "k.cu", .content = code, .compiler = COMPILER_NVRTC, .digest = digest_of(code, sizeof code)};
     return (plan_kernel){.source = file, .name = name};
 }
 
@@ -102,7 +103,7 @@ static void a_key_tells_apart_all_that_changes_a_binary(void **state) {
     /* There is only one NVRTC here, so what the key is made from must show its version. */
     const nvrtc *nvrtc = ((const compiler *)*state)->nvrtc;
     text description = {0};
-    nvrtc_describe(nvrtc, &kernel, 80, &description);
+    nvrtc_describe(nvrtc, &description);
     assert_contains(test_keep(&description), test_format("nvrtc %s ", nvrtc_version(nvrtc)));
 }
 
@@ -144,7 +145,8 @@ static void a_header_that_is_installed_later_is_found(void **state) {
     static const char content[] = "#include <late.h>\n";
     const char *folder = test_folder();
     const char *option = test_format("-I%s", folder);
-    source file = {.path = "k.cu", .content = content, .digest = digest_of(content, sizeof content)};
+    source file = {
+        .path = "k.cu", .content = content, .compiler = COMPILER_NVRTC, .digest = digest_of(content, sizeof content)};
     plan_kernel kernel = {.source = &file, .name = "k", .options = &option, .option_count = 1};
     binary result;
     error err;

@@ -15,12 +15,17 @@ struct compiled_unit {
     std::string path;
     std::vector<std::string> options;
     std::map<std::string, const void *> kernels;
+    std::map<std::string, tuner_launcher> launchers;
     std::map<std::string, cudaError_t (*)(void **)> variables;
 };
 
 template <typename... Parameters>
 void tuner_offer_kernel(compiled_unit &unit, const char *name, void (*kernel)(Parameters...)) {
     unit.kernels[name] = reinterpret_cast<const void *>(kernel);
+}
+
+void tuner_offer_launcher(compiled_unit &unit, const char *name, const tuner_launcher &launcher) {
+    unit.launchers[name] = launcher;
 }
 
 void tuner_offer_variable(compiled_unit &unit, const char *name, cudaError_t (*locate)(void **)) {
@@ -167,7 +172,8 @@ struct variant {
         const plan_kernel &kernel = evaluated->kernels.items[launch->kernel];
         const std::vector<std::string> options(kernel.options, kernel.options + kernel.option_count);
         for (const compiled_unit &unit : family.units) {
-            if (unit.path == kernel.source->path && unit.options == options && unit.kernels.count(kernel.name)) {
+            const bool has_name = unit.kernels.count(kernel.name) || unit.launchers.count(kernel.name);
+            if (unit.path == kernel.source->path && unit.options == options && has_name) {
                 return &unit;
             }
         }
@@ -192,6 +198,14 @@ struct variant {
         return true;
     }
 
+    static bool find_launcher(void *context, const plan_launch *call, const tuner_launcher **result, error *err) {
+        const variant &self = *static_cast<const variant *>(context);
+        const compiled_unit *unit = self.find_unit(call, err);
+        TRY(unit);
+        *result = &unit->launchers.at(self.evaluated->kernels.items[call->kernel].name);
+        return true;
+    }
+
     bool load(const request &asked, error *err) {
         TRY(evaluate(asked, err));
         if (loaded.steps) {
@@ -200,7 +214,8 @@ struct variant {
 
         static std::mutex opting_in; /* A kernel's limit on shared memory is read, and then raised. */
         const std::lock_guard<std::mutex> held(opting_in);
-        if (loaded_plan_create(driver(), &context.gpu, evaluated, {this, find_kernel, find_variable}, &loaded, err)) {
+        const plan_code code = {this, find_kernel, find_variable, find_launcher};
+        if (loaded_plan_create(driver(), &context.gpu, evaluated, code, &loaded, err)) {
             return true;
         }
         loaded_plan_free(&loaded);

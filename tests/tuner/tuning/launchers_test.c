@@ -1,0 +1,132 @@
+/* Steps that call host code, and arguments of every form. Built twice: for the test driver, and for a real GPU. */
+#include "tests/support/launchers.h"
+
+#include "tests/support/compiler.h"
+#include "tests/support/families.h"
+#include "tests/support/gpu.h"
+
+static void choose_gpu_and_nvcc(void) {
+    choose_gpu();
+    if (!compiler_exists(LANGUAGE_CUDA)) {
+        skip();
+    }
+}
+
+static void a_constant_steers_a_launchers_loop(void **state) {
+    (void)state;
+    choose_gpu_and_nvcc();
+    const char *folder = write_slices_family("{}");
+    process_result tuned = assert_exit(run_tuner("tune", folder), 0);
+    assert_contains(tuned.out, "2 ok");
+    assert_contains(assert_exit(run_tuner("best", folder, "--shape", "n=64"), 0).out, "SLICE=64\n");
+    assert_contains(assert_exit(run_tuner("render", folder), 0).out, "call add_by_slices(x, y, {i32 0, i32 64}:8)");
+    assert_contains(assert_exit(run_tuner("explain", folder), 0).out, "add_by_slices");
+}
+
+static void a_launcher_can_be_the_reference(void **state) {
+    (void)state;
+    choose_gpu_and_nvcc();
+    const char *folder = write_slices_family(
+        "{`parameters`: {`SLICE`: [16], `ADDEND`: [0.5, 1.5]},"
+        " `buffers`: {`x`: {`type`: `f32`, `count`: `n`, `role`: `input`}, `y`: {`type`: `f32`, `count`: `n`, `role`: "
+        "`output`}},"
+        " `steps`: [{`memset`: `y`}, {`kernel`: `add_slice`, `grid`: 1, `block`: 128, `args`: [`x`, `y`, {`i32`: `n`}, "
+        "{`f32`: `ADDEND`}]}],"
+        " `reference`: [{`call`: `add_by_slices`, `setup`: `prepare`, `args`: [`x`, `y`, {`i32`: [0, `n`]}]}]}");
+    assert_contains(assert_exit(run_tuner("tune", folder), 0).out, "1 ok, 1 wrong");
+}
+
+static void a_launcher_that_cannot_run_in_a_graph_is_told_which_call_is_at_fault(void **state) {
+    (void)state;
+    choose_gpu_and_nvcc();
+    const char *folder =
+        write_slices_family("{`parameters`: {`FAULT`: `range(7)`}, `macros`: false,"
+                            " `steps`: [{`call`: `misbehave`, `args`: [`x`, `y`, {`i32`: `n`}, {`i32`: `FAULT`}]}]}");
+    assert_contains(assert_exit(run_tuner("tune", folder, "--strategy", "exhaustive"), 0).out, "1 ok");
+
+    static const char *const reasons[] = {
+        "misbehave: it calls cudaMalloc, which a CUDA graph cannot capture; pass a scratch buffer",
+        "misbehave: it calls cudaDeviceSynchronize, which a CUDA graph cannot capture",
+        "the assertion `fault != ASSERTS` failed",
+        "it called exit(3)",
+        "misbehave: invalid ",
+        "it threw an exception",
+    };
+    for (size_t i = 0; i < COUNT_OF(reasons); i++) {
+        assert_trial(folder, test_format("FAULT=%zu", i + 1), OUTCOME_OVER_LIMIT, reasons[i]);
+    }
+}
+
+static void a_call_is_checked_against_the_launchers_parameters(void **state) {
+    (void)state;
+    choose_gpu_and_nvcc();
+    const char *folder = write_slices_family(
+        "{`parameters`: {}, `steps`: [{`call`: `add_by_slices`, `args`: [`x`, {`f32`: 0}, {`i32`: [0, 1, 2]}]},"
+        " {`call`: `add_by_slices`, `args`: [`x`]}, {`call`: `add_by_slice5`}, {`call`: `elsewhere`}]}");
+    const char *log = assert_exit(run_tuner("check", folder), 1).err;
+    assert_contains(log, "argument 2 of add_by_slices: a scalar is passed");
+    assert_contains(log, "argument 3 of add_by_slices: a struct of 12 bytes is passed, but the kernel takes one of 8");
+    assert_contains(log, "add_by_slices takes 3 besides streams and handles");
+    assert_contains(log, "did you mean \"add_by_slices\"?");
+    assert_contains(log, "undefined reference to `elsewhere()'");
+}
+
+/* -2 * (0.25 * x + -0.75 * x) + 0.5, where the 0.5 comes from a buffer or is left out. */
+static void structs_vectors_and_null_reach_the_kernel(void **state) {
+    (void)state;
+    choose_gpu_and_nvcc();
+    const char *job = "{`struct`: []}, {`struct`: [{`i8`: -2}, {`struct`: [`x`, `x`]}, {`f32x4`: [0.25, 9, 9, -0.75]}, "
+                      "`y`, {`i16`: `n`}]}";
+    const char *folder = write_slices_family(
+        test_format("{`parameters`: {`BIASED`: [true, false]}, `macros`: false,"
+                    " `buffers`: {`x`: {`type`: `f32`, `count`: `n`, `role`: `input`, `fill`: {`formula`: `i`}},"
+                    "   `in`: {`type`: `f32`, `count`: 1, `role`: `input`, `fill`: {`constant`: 0.5}},"
+                    "   `y`: {`type`: `f32`, `count`: `n`, `role`: `output`, `expected`: {`formula`: `i + 0.5`}}},"
+                    " `steps`: [{`if`: `BIASED`, `kernel`: `run_job`, `grid`: 1, `block`: 128, `args`: [%s, `in`]},"
+                    "   {`if`: `not BIASED`, `kernel`: `run_job`, `grid`: 1, `block`: 128, `args`: [%s, null]}]}",
+                    job, job));
+    assert_exit(run_tuner("check", folder), 0);
+    assert_contains(assert_exit(run_tuner("tune", folder), 0).out, "1 ok, 1 wrong");
+    assert_trial(folder, "BIASED=false", OUTCOME_WRONG, "y[0] is 0, expected 0.5");
+}
+
+static void a_table_of_pointers_is_made_on_the_gpu(void **state) {
+    (void)state;
+    choose_gpu_and_nvcc();
+    const char *folder = write_slices_family(
+        "{`parameters`: {}, `macros`: false,"
+        " `buffers`: {`x`: {`type`: `f32`, `count`: [`n`, 3], `role`: `input`, `fill`: {`formula`: `i`}},"
+        "   `rows`: {`type`: `u64`, `count`: `n`, `role`: `scratch`},"
+        "   `y`: {`type`: `f32`, `count`: `n`, `role`: `output`, `expected`: {`formula`: `3 * i if i else 2`}}},"
+        " `steps`: [{`pointers`: `rows`, `to`: `x`, `count`: `n`, `stride`: 3},"
+        "   {`pointers`: `rows`, `to`: {`buffer`: `x`, `offset`: 2}, `count`: 1},"
+        "   {`kernel`: `gather_heads`, `grid`: 1, `block`: 128, `args`: [`rows`, `y`, {`i32`: `n`}]}]}");
+    assert_exit(run_tuner("check", folder), 0);
+    assert_contains(assert_exit(run_tuner("tune", folder), 0).out, "1 ok");
+}
+
+static void a_parameter_that_reaches_nothing_is_named_and_not_searched(void **state) {
+    (void)state;
+    choose_gpu();
+    const char *folder = write_family(negate_manifest(
+        "{`parameters`: {`FAULT`: [`none`], `US`: [20, 30], `UNROLL`: [1, 4, 16]}, `default`: {`UNROLL`: 4}}"));
+    assert_contains(assert_exit(run_tuner("check", folder), 0).err, "UNROLL reaches no kernel and no launch");
+    process_result tuned = assert_exit(run_tuner("tune", folder), 0);
+    assert_contains(tuned.err, "UNROLL reaches no kernel and no launch");
+    assert_lacks(tuned.err, "US reaches");
+    assert_contains(tuned.out, "2 ok");
+    assert_contains(tuned.out, "US=20,UNROLL=4");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_constant_steers_a_launchers_loop),
+        cmocka_unit_test(a_launcher_can_be_the_reference),
+        cmocka_unit_test(a_launcher_that_cannot_run_in_a_graph_is_told_which_call_is_at_fault),
+        cmocka_unit_test(a_call_is_checked_against_the_launchers_parameters),
+        cmocka_unit_test(structs_vectors_and_null_reach_the_kernel),
+        cmocka_unit_test(a_table_of_pointers_is_made_on_the_gpu),
+        cmocka_unit_test(a_parameter_that_reaches_nothing_is_named_and_not_searched),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
