@@ -1,9 +1,10 @@
 // One family on one GPU: its winners, and their throughput against the roofline.
-import {download, get, post, token} from "./api.js";
+import {download, get, list, post, token} from "./api.js";
 import {axis, chart, colour, palette, series} from "./charts.js";
 import {address, badge, button, card, code, element, heading, note, redraw, span, table, tabs} from "./dom.js";
 import {duration, flags, gain, moment, number, pairs, rounded, shapeLink, typed} from "./format.js";
 
+const MOST_WINNERS = 5000;
 const BANDWIDTH = {key: "gb_per_s", unit: "GB/s"};
 const ARITHMETIC = {key: "tflop_per_s", unit: "TFLOP/s"};
 
@@ -98,13 +99,15 @@ const revisionsOf = path => get(`revisions/${path}`).then(({revisions}) => revis
 
 export async function familyPage({family: name = "", gpu: gpuName, sm_count, l2}) {
   const path = encodeURIComponent(name);
-  const [family, {winners}, {gpus}, revisions] =
-    await Promise.all([get(`families/${path}`), get(`winners/${path}`, {l2}), get("gpus"), revisionsOf(path)]);
+  const winnersOf = filter => list(`winners/${path}`, "winners", {l2, ...filter}, MOST_WINNERS);
+  const [family, first, {gpus}, revisions] =
+    await Promise.all([get(`families/${path}`), winnersOf({}), get("gpus"), revisionsOf(path)]);
+  const {items: winners, complete} = first.complete || !gpuName ? first : await winnersOf({gpu: gpuName, sm_count});
 
   const winnersOn = gpu => winners.filter(winner => winner.gpu === gpu.name && winner.sm_count === gpu.sm_count);
   const isAsked = gpu => gpu.name === gpuName && (!sm_count || gpu.sm_count === Number(sm_count));
-  const shown = gpus.filter(gpu => winnersOn(gpu).length > 0 || isAsked(gpu));
-  const chosen = gpuName ? shown.find(isAsked) : shown[0];
+  const shown = gpus.filter(gpu => winnersOn(gpu).length > 0 || isAsked(gpu) || !first.complete);
+  const chosen = gpuName ? shown.find(isAsked) : shown.find(gpu => winnersOn(gpu).length > 0);
   const view = (gpu, l2) => address("family", {family: name, gpu: gpu?.name, sm_count: gpu?.sm_count || undefined, l2});
 
   const title = heading(element("div", {}, element("h1", {}, name), span("muted", family.description)),
@@ -112,7 +115,8 @@ export async function familyPage({family: name = "", gpu: gpuName, sm_count, l2}
     tabs([["cold L2", view(chosen), l2 !== "warm"], ["warm L2", view(chosen, "warm"), l2 === "warm"]]),
     button("Download the header", () => download({family: name, l2}, `${name}_tuned.h`)));
   if (chosen && winnersOn(chosen).length > 0) {
-    return [title, ...results(family, winnersOn(chosen), chosen, l2), revisionsCard(path, revisions)];
+    const partial = !complete && note(`Only the first ${number(winnersOn(chosen).length)} winners are shown.`);
+    return [title, partial, ...results(family, winnersOn(chosen), chosen, l2), revisionsCard(path, revisions)];
   }
   return [title, card("No winners yet", null,
     note("Run ", code(`tuner tune ${name}${l2 === "warm" ? " --warm" : ""}`),

@@ -41,14 +41,14 @@ export async function queryPage(parameters, families) {
     card("Which configuration is best?", null, form("Ask", ask,
       field("Family", select({name: "family", change: switchFamily}, families.map(({name}) => name), name)),
       field(`Shape (${family.dimensions.map(({name}) => name).join(", ")})`,
-        element("input", {name: "shape", size: 34, value: shape})),
-      field("GPU", element("input", {name: "gpu", size: 28, list: "gpus", value: gpu})),
+        element("input", {name: "shape", size: 22, value: shape})),
+      field("GPU", element("input", {name: "gpu", size: 22, list: "gpus", value: gpu})),
       element("datalist", {id: "gpus"}, gpus.map(({name}) => element("option", {value: name}))),
       field("Compute capability", element("input", {name: "cc", size: 12, placeholder: "if not stored", value: cc})),
       field("L2", select({name: "l2"}, ["cold", "warm"], l2)),
       field("Interconnect", select({name: "interconnect"}, ["", "nvlink", "pcie", "host"], interconnect)),
-      field("Alignment", element("input", {name: "alignment", size: 8, placeholder: "bytes", value: alignment})),
-      field("Revision", element("input", {name: "revision", size: 10, placeholder: "current", value: revision})))),
+      field("Alignment", element("input", {name: "alignment", size: 6, placeholder: "bytes", value: alignment})),
+      field("Revision", element("input", {name: "revision", size: 8, placeholder: "current", value: revision})))),
     ...(parameters.ask ? await outcomeCards(name, question) : []),
   ];
 }
