@@ -20,7 +20,8 @@ static void add_row(const json_t *decision, table *table) {
     assignments_format(json_object_get(decision, "shape"), shape);
     text_printf(shape, "%s%s", link[0] ? " over " : "", link);
 
-    text_printf(table_cell(table), "%s%s", json_is_true(json_object_get(decision, "adopted")) ? string_at(decision, "kind") : "lost",
+    text_printf(table_cell(table), "%s%s",
+                json_is_true(json_object_get(decision, "adopted")) ? string_at(decision, "kind") : "lost",
                 json_is_true(json_object_get(decision, "other_code")) ? " (other code)" : "");
     text_printf(table_cell(table), json_is_number(time_us) ? "%.2f" : "-", json_number_value(time_us));
     assignments_format(json_object_get(decision, "config"), table_cell(table));

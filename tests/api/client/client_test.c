@@ -15,7 +15,7 @@
 
 #define RESET ""
 #define BUSY "HTTP/1.1 503 Service Unavailable\r\nContent-Length: 0\r\n\r\n"
-#define OK(body) "HTTP/1.1 200 OK\r\n\r\n" body
+#define OK(body) ("HTTP/1.1 200 OK\r\n\r\n" body)
 
 typedef struct {
     double at_s;
@@ -177,8 +177,10 @@ static void pauses_double_differ_between_clients_and_end(void **state) {
     backoff one = {.rng = {1}};
     backoff other = {.rng = {2}};
     double total_s = 0;
-    for (double pause_s = 0, other_s = 0, least_s = 0.05; backoff_next(&one, 0, &pause_s); least_s *= 2) {
-        assert_true(pause_s >= least_s && pause_s <= 2 * least_s);
+    double pause_s = 0;
+    double other_s = 0;
+    for (int factor = 1; backoff_next(&one, 0, &pause_s); factor *= 2) {
+        assert_true(pause_s >= 0.05 * factor && pause_s <= 0.1 * factor);
         assert_true(backoff_next(&other, 0, &other_s) && other_s != pause_s);
         total_s += pause_s;
     }

@@ -12,8 +12,8 @@ typedef struct {
     FILE *channel;
     const char *session;
     int last_id;
-    text requests;   /* The URL of each, on a line. */
-    text errors; /* Uncaught exceptions, and breaches of the content security policy. */
+    text requests; /* The URL of each, on a line. */
+    text errors;   /* Uncaught exceptions, and breaches of the content security policy. */
 } browser;
 
 bool browser_is_installed(void);

@@ -181,20 +181,25 @@ static bool release_cards(scheduler *scheduler, size_t first, int count) {
     return all_free;
 }
 
+/* Sets *chosen even where that item still has to wait for some of its cards. */
+static bool offer_work(scheduler *scheduler, size_t device, work_item **chosen, error *err) {
+    const work_queue *queue = &scheduler->checkpoint.queue;
+    idle_gpu idle = describe_card(scheduler, device);
+    work_item *item = *chosen = dispatch_choose(queue, &idle);
+    if (!item || !release_cards(scheduler, device, item->ranks)) {
+        return true;
+    }
+    double search_s = dispatch_search_s(queue, &idle, item);
+    return gpu_worker_send(&scheduler->workers[device], item, search_s, end_of_searches_s(scheduler), err);
+}
+
 /* Cards that an item is waiting for get no other work, or one that needs all of them would never have its turn. */
 static bool send_work(scheduler *scheduler, error *err) {
-    const work_queue *queue = &scheduler->checkpoint.queue;
     size_t taken_until = 0;
     for (size_t device = 0; device < scheduler->worker_count; device++) {
-        gpu_worker *worker = &scheduler->workers[device];
-        work_item *item = worker->item;
-        if (!item && !worker->dropped_out && device >= taken_until) {
-            idle_gpu idle = describe_card(scheduler, device);
-            item = dispatch_choose(queue, &idle);
-            if (item && release_cards(scheduler, device, item->ranks)) {
-                TRY(gpu_worker_send(worker, item, dispatch_search_s(queue, &idle, item), end_of_searches_s(scheduler),
-                                    err));
-            }
+        work_item *item = scheduler->workers[device].item;
+        if (!item && !scheduler->workers[device].dropped_out && device >= taken_until) {
+            TRY(offer_work(scheduler, device, &item, err));
         }
         taken_until = item ? MAX(taken_until, device + (size_t)item->ranks) : taken_until;
     }
@@ -261,7 +266,8 @@ static bool run_one_step(scheduler *scheduler, bool *busy, error *err) {
 
     poll(channels, scheduler->worker_count, *busy ? WORKER_POLL_MS : 0);
     for (size_t i = 0; i < scheduler->worker_count; i++) {
-        TRY(!channels[i].revents || receive_attempt(scheduler, &scheduler->workers[i], err));
+        gpu_worker *worker = &scheduler->workers[i];
+        TRY(!worker->item || !channels[i].revents || receive_attempt(scheduler, worker, err));
     }
     return clock_now_s() - scheduler->saved_s < checkpoint_period_s || save_checkpoint(scheduler, err);
 }
