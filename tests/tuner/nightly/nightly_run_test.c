@@ -276,7 +276,7 @@ static void mistakes_are_named_before_any_work(void **state) {
     assert_contains(assert_exit(run_tuner("nightly", local.plan, "--threshold=much"), 2).err, "takes a percentage");
     assert_contains(assert_exit(run_tuner("nightly", local.plan, "--slurm"), 2).err, "needs --server");
     assert_contains(assert_exit(run_tuner("nightly", local.plan, "-o", local.folder), 2).err, "needs a file's name");
-    assert_contains(assert_exit(run_tuner("pin", "sum", "--shape", "n=1"), 1).err, "there is no database");
+    assert_contains(assert_exit(run_tuner("pin", "sum", "--shape", "n=1"), 1).err, "no such file");
 
     setenv("TEST_DRIVER_GPU", "", true);
     assert_contains(assert_exit(run_tuner("nightly", local.plan), 1).err, "no GPU was found");
