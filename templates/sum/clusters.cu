@@ -24,6 +24,18 @@ __device__ void await_cleared_result(float *result, u32 *flags, int cluster, int
     __syncwarp();
 }
 
+/* atomicAdd flushes subnormal numbers to zero. Beside a term of 2^-100 or more, that loses less than rounding does. */
+__device__ void add_to_result(float *result, float term) {
+    if (fabsf(term) >= 0x1p-100f) {
+        atomicAdd(result, term);
+        return;
+    }
+    u32 *bits = reinterpret_cast<u32 *>(result);
+    for (u32 assumed = 0, found;
+         (found = atomicCAS(bits, assumed, __float_as_uint(__uint_as_float(assumed) + term))) != assumed;)
+        assumed = found;
+}
+
 /* Where a cluster's warps leave their sums. Only the leading block's is used. */
 template <int WARPS>
 struct Inbox {
@@ -70,6 +82,6 @@ __global__ void __launch_bounds__(BLOCK + WARP, 1)
         cluster_wait();
         const float total = inbox.total();
         if (lane_index() == 0)
-            atomicAdd(result, total);
+            add_to_result(result, total);
     }
 }

@@ -62,8 +62,26 @@ static void the_deterministic_mode_gives_the_same_bits_every_time(void **state) 
     sweep_variants("sum", "n=13107201,deterministic=on", STRIDE, repeats_bit_for_bit);
 }
 
+/* An atomic addition of floats flushes subnormal numbers to zero. */
+static void keeps_subnormal_numbers(const loaded_variant *variant) {
+    const gpu_session *session = variant->buffers->session;
+    error err;
+    assert_ok(probe_fill(session->probes, variant->arrays[0], (fill){.kind = FILL_CONSTANT, .a = 1e-45}, 0, &err), err);
+    assert_ok(loaded_variant_enqueue(variant, &err), err);
+
+    float *result = download_buffer(variant, "result");
+    assert_true(*result == 1.4693679e-39F);
+    free(result);
+}
+
+static void subnormal_numbers_add_up(void **state) {
+    (void)state;
+    sweep_variants("sum", "n=1048576", STRIDE, keeps_subnormal_numbers);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(subnormal_numbers_add_up),
         cmocka_unit_test(any_size_is_summed),
         cmocka_unit_test(a_size_beyond_32_bits_of_bytes_is_summed),
         cmocka_unit_test(the_deterministic_mode_gives_the_same_bits_every_time),
