@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "kernels/expr/value.h"
+#include "kernels/expr/value_json.h"
 
 #define SPACES " \t\r\n"
 

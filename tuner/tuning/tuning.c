@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "db/store/revisions.h"
 #include "kernels/model/ranks.h"
 #include "kernels/plan/agreement.h"
 #include "kernels/plan/verification.h"
@@ -93,6 +94,17 @@ static bool open_cards_and_store(tuning *tuning, error *err) {
                : open_store(tuning, err) && await_turn(tuning, err) && occupy_cards(tuning, err);
 }
 
+static bool notify_of_revision(const tuning *tuning, error *err) {
+    text note = {0};
+    bool ok = revisions_note(tuning->store, tuning->family, &note, err);
+    if (ok && note.length > 0) {
+        text_truncate(&note, note.length - 1); /* Its newline. */
+        notify(tuning, note.data, "");
+    }
+    text_free(&note);
+    return ok;
+}
+
 static bool start(tuning *tuning, error *err) {
     const tuning_options *options = &tuning->options;
     const char *strategy = search_strategy_name(options->strategy, err);
@@ -101,8 +113,9 @@ static bool start(tuning *tuning, error *err) {
     TRY(find_cards(tuning, err));
     TRY(open_cards_and_store(tuning, err));
     TRY(tuning->pool = compile_pool_create(&tuning->compiler, options->compile_workers, options->compile_limit_s, err));
-    return run_begin(tuning->store, tuning->family, tuning_environment(tuning), strategy, options->seed, &tuning->run,
-                     err);
+    TRY(run_begin(tuning->store, tuning->family, tuning_environment(tuning), strategy, options->seed, &tuning->run,
+                  err));
+    return notify_of_revision(tuning, err);
 }
 
 tuning *tuning_open(const family *family, const tuning_options *options, error *err) {

@@ -123,7 +123,9 @@ static bool recall_trials(shape_run *shape_run, error *err) {
 }
 
 bool shape_run_warm_start(shape_run *shape_run, error *err) {
-    return winners_get(shape_run->run->store, &shape_run->problem, shape_run->options->l2, &shape_run->incumbent,
-                       err) &&
-           recall_relatives(shape_run, err) && (shape_run->options->fresh || recall_trials(shape_run, err));
+    interconnect link = measurer_environment(shape_run->measurer)->interconnect;
+    TRY(winners_get_over(shape_run->run->store, &shape_run->problem, shape_run->options->l2, link,
+                         &shape_run->incumbent, err));
+    TRY(recall_relatives(shape_run, err));
+    return shape_run->options->fresh || recall_trials(shape_run, err);
 }

@@ -17,8 +17,8 @@
 #include "tuner/verify/reach/range.h"
 
 static const double default_check_time_s = 1.2;
-static const double least_share_for_shapes = 0.4; /* Of that time, however long the other checks took. */
-static const double runs_of_a_slow_kernel = 50;   /* It gets the time of as many. */
+static const double least_share_for_shapes = 0.25; /* Of that time, however long the other checks took. */
+static const double runs_of_a_slow_kernel = 50;    /* It gets the time of as many. */
 static const double longest_wait_for_delays_s = 10;
 
 /* The context of a check_runner. */
@@ -237,7 +237,7 @@ static bool find_range(checker *checker, evidence *evidence, bool *is_confined, 
 }
 
 /* Other shapes get the default in the winner's place. Only a failure of it is kept, since it has no evidence. */
-static bool find_default_range(checker fallback, error *err) {
+static bool check_default(checker fallback, error *err) {
     const config *config = &fallback.runner.problem.family->default_config;
     const cached_trial *entry = trial_cache_find(&fallback.shape_run->trials, config);
     if (config_equal(config, &fallback.runner.config) || !entry || entry->outcome != OUTCOME_OK) {
@@ -247,9 +247,13 @@ static bool find_default_range(checker fallback, error *err) {
     fallback.runner.config = *config;
     fallback.runner.run_s = 1e-6 * entry->timing.time_us;
 
+    trial served = shape_run_new_trial(fallback.shape_run, config, &entry->variant);
+    cached_trial_copy(entry, &served);
+    TRY(run_checks(&fallback, FOR_WINNERS, &served, err));
+
     evidence unused = {0};
     bool is_confined = false;
-    return find_range(&fallback, &unused, &is_confined, err);
+    return served.outcome != OUTCOME_OK || find_range(&fallback, &unused, &is_confined, err);
 }
 
 static bool has_been_checked(const shape_run *shape_run, const trial *won) {
@@ -273,7 +277,7 @@ static bool check(checker *checker, trial *won, evidence *evidence, error *err) 
     evidence->checks_version = CHECKS_VERSION;
     TRY(alignments_find(&checker->runner, evidence->alignments, err));
     TRY(find_range(checker, evidence, &is_confined, err));
-    TRY(!is_confined || find_default_range(*checker, err));
+    TRY(!is_confined || check_default(*checker, err));
 
     checker->runner.deadline_s = fmax(checker->runner.deadline_s, clock_now_s() + longest_wait_for_delays_s);
     return run_checks(checker, FOR_DELAYED_CODE, won, err);

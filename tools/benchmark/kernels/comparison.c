@@ -31,9 +31,9 @@ static loaded_variant *compile_and_load(const problem_buffers *buffers, const co
     if (!plan) {
         return NULL;
     }
-    compile_in_parallel(buffers->session->compiler, plan, problem->gpu.compute_capability);
+    bool compiled = compile_plan(buffers->session->compiler, plan, problem->gpu.compute_capability, err);
     plan_free(plan);
-    return loaded_variant_load(buffers, config, err);
+    return compiled ? loaded_variant_load(buffers, config, err) : NULL;
 }
 
 static bool add_entry(comparison *comparison, const config *config, size_t entry, benchmark_case *benchmark_case,

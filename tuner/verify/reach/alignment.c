@@ -3,10 +3,11 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "tuner/measure/guarded.h"
 
 enum {
-    MOST_LOST_WORKERS = 4
+    LOST_WORKERS_AT_ANY_TIME = 2 /* Each takes up to a second to replace. More are risked only before the deadline. */
 };
 
 typedef struct {
@@ -84,6 +85,26 @@ static bool lower_alone(alignment_search *search, size_t buffer, uint16_t *neede
     return true;
 }
 
+/* The smallest first: vectors pay least there, so those are settled before any worker is lost. */
+static bool lower_each(alignment_search *search, uint16_t *needed, error *err) {
+    const problem *problem = &search->runner->problem;
+    size_t count = problem->family->buffer_count;
+    plan *sizes = plan_build(problem, &problem->family->default_config, &problem->family->checker, err);
+    bool ok = sizes != NULL;
+
+    for (size_t turn = 0; ok && turn < count; turn++) {
+        size_t smallest = 0;
+        for (size_t i = 1; i < count; i++) {
+            smallest = sizes->buffers[i].bytes < sizes->buffers[smallest].bytes ? i : smallest;
+        }
+        sizes->buffers[smallest].bytes = SIZE_MAX;
+        bool may_risk = search->lost_workers < LOST_WORKERS_AT_ANY_TIME || clock_now_s() < search->runner->deadline_s;
+        ok = !may_risk || lower_alone(search, smallest, needed, err);
+    }
+    plan_free(sizes);
+    return ok;
+}
+
 bool alignments_find(const check_runner *runner, uint16_t *result, error *err) {
     alignment_search search = {.runner = runner};
     uint16_t together[FAMILY_MAX_BUFFERS];
@@ -93,9 +114,7 @@ bool alignments_find(const check_runner *runner, uint16_t *result, error *err) {
     TRY(lower_together(&search, together, err));
 
     memcpy(result, together, sizeof together);
-    for (size_t i = 0; i < runner->problem.family->buffer_count && search.lost_workers < MOST_LOST_WORKERS; i++) {
-        TRY(lower_alone(&search, i, result, err));
-    }
+    TRY(lower_each(&search, result, err));
 
     bool holds = true;
     TRY(memcmp(result, together, sizeof together) == 0 || holds_at(&search, result, &holds, err));
