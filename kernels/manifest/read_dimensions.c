@@ -37,13 +37,11 @@ static bool read_choices(const reader *reader, const json_t *node, dimension *di
 static bool read_range(const reader *reader, const json_t *node, dimension *dimension) {
     dimension->min = 1;
     dimension->max = INT64_MAX;
-    if (!reader_object(reader, node, "a dimension", "min max default exact choices") ||
-        !reader_integer(reader, node, "min", &dimension->min) ||
-        !reader_integer(reader, node, "max", &dimension->max) ||
-        !reader_integer(reader, node, "default", &dimension->default_value) ||
-        !reader_flag(reader, node, "exact", &dimension->exact)) {
-        return false;
-    }
+    TRY(reader_object(reader, node, "a dimension", "min max default exact choices"));
+    TRY(reader_integer(reader, node, "min", &dimension->min));
+    TRY(reader_integer(reader, node, "max", &dimension->max));
+    TRY(reader_integer(reader, node, "default", &dimension->default_value));
+    TRY(reader_flag(reader, node, "exact", &dimension->exact));
 
     if (dimension->min < 0 || dimension->max < dimension->min) {
         return reader_fail(reader, node, "%s needs 0 <= min <= max", dimension->name);

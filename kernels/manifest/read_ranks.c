@@ -25,22 +25,30 @@ static bool read_counts(reader *reader, const json_t *node) {
     const scope *names = reader->names;
     const scope *both = NULL;
     const expr *tuned = NULL;
-    return reader_require(reader, node, "\"ranks\"", "counts") && reader_require(reader, node, "\"ranks\"", "total") &&
-           reader_definitions(reader, node, "let", &names) && reader_expr(reader, node, "counts", names, &tuned) &&
-           reader_expr(reader, node, "total", names, &ranks->total) &&
-           reader_new_name(reader, node, "counts", reader->names) &&
-           scope_add_slot(&both, "given", SLOT_GIVEN_COUNTS, reader->arena, reader->err) &&
-           scope_add_definition(&both, "tuned", tuned, reader->arena, reader->err) &&
-           (ranks->counts = expr_parse("given if given else tuned", both, reader->arena, reader->err)) &&
-           scope_add_definition(&reader->names, "counts", ranks->counts, reader->arena, reader->err);
+    TRY(reader_require(reader, node, "\"ranks\"", "counts"));
+    TRY(reader_require(reader, node, "\"ranks\"", "total"));
+    TRY(reader_definitions(reader, node, "let", &names));
+    TRY(reader_expr(reader, node, "counts", names, &tuned));
+    TRY(reader_expr(reader, node, "total", names, &ranks->total));
+    TRY(reader_new_name(reader, node, "counts", reader->names));
+
+    TRY(scope_add_slot(&both, "given", SLOT_GIVEN_COUNTS, reader->arena, reader->err));
+    TRY(scope_add_definition(&both, "tuned", tuned, reader->arena, reader->err));
+    TRY(ranks->counts = expr_parse("given if given else tuned", both, reader->arena, reader->err));
+    return scope_add_definition(&reader->names, "counts", ranks->counts, reader->arena, reader->err);
+}
+
+static bool read_layout(reader *reader, const json_t *node) {
+    TRY(reader_object(reader, node, "\"ranks\"", "counts total let"));
+    TRY(adopt_world(reader, node));
+    TRY(json_object_size(node) == 0 || read_counts(reader, node));
+    TRY(reader_new_name(reader, node, "rank", reader->names));
+    return scope_add_slot(&reader->names, "rank", SLOT_RANK, reader->arena, reader->err);
 }
 
 bool read_ranks(reader *reader) {
     const json_t *node = json_object_get(reader->root, "ranks");
-    bool ok = !node || (reader_object(reader, node, "\"ranks\"", "counts total let") && adopt_world(reader, node) &&
-                        (json_object_size(node) == 0 || read_counts(reader, node)) &&
-                        reader_new_name(reader, node, "rank", reader->names) &&
-                        scope_add_slot(&reader->names, "rank", SLOT_RANK, reader->arena, reader->err));
+    bool ok = !node || read_layout(reader, node);
     reader->shape_names = reader->names;
     return ok;
 }
@@ -83,11 +91,12 @@ bool read_collective(const reader *reader, const json_t *node, const step_contex
     }
 
     const char *name = collective_names[collective->kind];
-    return require_ranks(reader, node, name) && reader_require(reader, node, name, "to") &&
-           read_pointer(reader, json_object_get(node, name), context, &step->from) &&
-           read_pointer(reader, json_object_get(node, "to"), context, &step->to) &&
-           reader_expr(reader, node, "counts", context->names, &collective->counts) &&
-           reader_expr(reader, node, "root", context->names, &collective->root) &&
-           read_reduction(reader, node, &collective->reduction) &&
-           (!step->count || !collective->counts || reader_fail(reader, node, "give count or counts, not both"));
+    TRY(require_ranks(reader, node, name));
+    TRY(reader_require(reader, node, name, "to"));
+    TRY(read_pointer(reader, json_object_get(node, name), context, &step->from));
+    TRY(read_pointer(reader, json_object_get(node, "to"), context, &step->to));
+    TRY(reader_expr(reader, node, "counts", context->names, &collective->counts));
+    TRY(reader_expr(reader, node, "root", context->names, &collective->root));
+    TRY(read_reduction(reader, node, &collective->reduction));
+    return !step->count || !collective->counts || reader_fail(reader, node, "give count or counts, not both");
 }

@@ -26,14 +26,14 @@ enum {
 
 typedef struct {
     _Atomic uint64_t arrivals;
-    _Alignas(float) char posts[MAX_RANKS][MAX_BYTES];
-} wire;
+    _Alignas(float) char slots[MAX_RANKS][MAX_BYTES];
+} exchange;
 
 struct ncclComm {
-    wire *wire;
+    exchange *exchange;
     int rank;
     int world;
-    uint64_t meetings;
+    uint64_t barriers;
     uint64_t duration_us;
     bool has_max_ctas;
     bool trees_only;
@@ -55,10 +55,10 @@ typedef struct {
 static int group_depth;
 static int group_status;
 
-static void meet(nccl_handle handle) {
-    uint64_t everyone = ++handle->meetings * (uint64_t)handle->world;
-    handle->wire->arrivals++;
-    while (handle->wire->arrivals < everyone) {
+static void barrier(nccl_handle handle) {
+    uint64_t everyone = ++handle->barriers * (uint64_t)handle->world;
+    handle->exchange->arrivals++;
+    while (handle->exchange->arrivals < everyone) {
         usleep(100);
     }
 }
@@ -68,7 +68,7 @@ static void reduce(const transfer *job, size_t start) {
     for (size_t i = 0; job->type == FLOAT_TYPE && i < job->bytes / sizeof(float); i++) {
         float results[REDUCTION_COUNT] = {0, 1, -INFINITY, INFINITY, 0};
         for (int rank = 0; rank < handle->world; rank++) {
-            float term = ((const float *)(handle->wire->posts[rank] + start))[i];
+            float term = ((const float *)(handle->exchange->slots[rank] + start))[i];
             results[0] += term;
             results[1] *= term;
             results[2] = fmaxf(results[2], term);
@@ -91,19 +91,19 @@ static void run(const unsigned grid[3], const unsigned block[3], void **argument
     }
 
     if (job.kind != COLLECTIVE_BROADCAST || job.op_or_root == (uint64_t)handle->rank) {
-        memcpy(handle->wire->posts[handle->rank], job.from, job.bytes * (size_t)(scatters ? handle->world : 1));
+        memcpy(handle->exchange->slots[handle->rank], job.from, job.bytes * (size_t)(scatters ? handle->world : 1));
     }
-    meet(handle);
+    barrier(handle);
     if (job.kind == COLLECTIVE_BROADCAST) {
-        memcpy(job.to, handle->wire->posts[job.op_or_root], job.bytes);
+        memcpy(job.to, handle->exchange->slots[job.op_or_root], job.bytes);
     } else if (job.kind == COLLECTIVE_ALL_GATHER) {
         for (size_t rank = 0; rank < (size_t)handle->world; rank++) {
-            memcpy(job.to + rank * job.bytes, handle->wire->posts[rank], job.bytes);
+            memcpy(job.to + rank * job.bytes, handle->exchange->slots[rank], job.bytes);
         }
     } else {
         reduce(&job, scatters ? (size_t)handle->rank * job.bytes : 0);
     }
-    meet(handle);
+    barrier(handle);
     machine_spend_ns(1000 * handle->duration_us);
 }
 
@@ -163,7 +163,7 @@ int ncclGetUniqueId(nccl_id *id) {
     }
     snprintf(id->bytes, sizeof id->bytes, "/tmp/test-driver-nccl-XXXXXX");
     int file = mkstemp(id->bytes);
-    return file >= 0 && ftruncate(file, sizeof(wire)) == 0 && close(file) == 0 ? 0 : SYSTEM_ERROR;
+    return file >= 0 && ftruncate(file, sizeof(exchange)) == 0 && close(file) == 0 ? 0 : SYSTEM_ERROR;
 }
 
 static bool is_set_to(const char *variable, const char *content) {
@@ -176,7 +176,7 @@ int ncclCommInitRankConfig(nccl_handle *handle, int world, nccl_id id, int rank,
         return INVALID_ARGUMENT;
     }
     int file = open(id.bytes, O_RDWR);
-    wire *shared = mmap(NULL, sizeof(wire), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    exchange *shared = mmap(NULL, sizeof(exchange), PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (file < 0 || close(file) != 0 || shared == MAP_FAILED) {
         return SYSTEM_ERROR;
     }
@@ -186,7 +186,7 @@ int ncclCommInitRankConfig(nccl_handle *handle, int world, nccl_id id, int rank,
     int duration_us = (is_set_to("NCCL_PROTO", "LL") ? 10 : 20) + (config->max_ctas > 0 ? 40 / config->max_ctas : 0);
     *handle = malloc(sizeof **handle);
     **handle = (struct ncclComm){
-        .wire = shared,
+        .exchange = shared,
         .rank = rank,
         .world = world,
         .duration_us = (uint64_t)duration_us,
@@ -194,13 +194,13 @@ int ncclCommInitRankConfig(nccl_handle *handle, int world, nccl_id id, int rank,
         .trees_only = is_set_to("NCCL_ALGO", "Tree"),
         .fatal = rank == world - 1 && is_set_to("TEST_DRIVER_FATAL_CTAS", ctas),
     };
-    meet(*handle);
+    barrier(*handle);
     unlink(id.bytes);
     return 0;
 }
 
 int ncclCommDestroy(nccl_handle handle) {
-    munmap(handle->wire, sizeof(wire));
+    munmap(handle->exchange, sizeof(exchange));
     free(handle);
     return 0;
 }

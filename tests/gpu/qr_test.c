@@ -166,12 +166,12 @@ static void run_audit(const loaded_variant *loaded, mixture mixture, norms *colu
     size_t norms_bytes = (size_t)(mixture.measured * n_of(loaded)) * sizeof(norms);
     CUdeviceptr addresses[] = {loaded->arrays[0].address, loaded->arrays[1].address, loaded->arrays[2].address, 0, 0};
     executable *ready = executable_load(device, &fixture->compiler, steps, &err);
-    assert_ok(ready && device_allocate(device, reflector_bytes, &addresses[3], &err) &&
-                  device_allocate(device, norms_bytes, &addresses[4], &err) &&
-                  device_set(device, addresses[4], 0xFF, norms_bytes, &err) &&
-                  executable_enqueue(ready, addresses, device->stream, &err) && device_wait(device, &err) &&
-                  (!columns || device_read(device, columns, addresses[4], norms_bytes, &err)),
-              err);
+    assert_ok(ready, err);
+    assert_ok(device_allocate(device, reflector_bytes, &addresses[3], &err), err);
+    assert_ok(device_allocate(device, norms_bytes, &addresses[4], &err), err);
+    assert_ok(device_set(device, addresses[4], 0xFF, norms_bytes, &err), err);
+    assert_ok(executable_enqueue(ready, addresses, device->stream, &err) && device_wait(device, &err), err);
+    assert_ok(!columns || device_read(device, columns, addresses[4], norms_bytes, &err), err);
 
     device_free(device, addresses[4]);
     device_free(device, addresses[3]);

@@ -42,6 +42,14 @@ static bool run(const device *device, const compiler *compiler, const plan *plan
     return ok;
 }
 
+static plan *build(problem *problem, const char *typed_shape, const char *typed_config, error *err) {
+    config config;
+    TRY_OR(shape_parse(problem->family, typed_shape, &problem->shape, err), return NULL);
+    TRY_OR(config_parse(problem->family, typed_config, &config, err), return NULL);
+    TRY_OR(problem_allows(problem, &config, err), return NULL);
+    return plan_build(problem, &config, &problem->family->steps, err);
+}
+
 int main(int argc, char **argv) {
     if (argc != 4) {
         fputs("usage: run_once FAMILY SHAPE CONFIG\n", stderr);
@@ -54,12 +62,9 @@ int main(int argc, char **argv) {
     family *family = catalog_open(argv[1], &err);
     bool ok = family && compiler_open(&compiler, &err) && device_open(0, &device, &err);
 
-    config config;
     problem problem = {.family = family, .gpu = device.environment.gpu};
-    plan *plan = NULL;
-    ok = ok && shape_parse(family, argv[2], &problem.shape, &err) && config_parse(family, argv[3], &config, &err) &&
-         problem_allows(&problem, &config, &err) && (plan = plan_build(&problem, &config, &family->steps, &err)) &&
-         run(&device, &compiler, plan, &err);
+    plan *plan = ok ? build(&problem, argv[2], argv[3], &err) : NULL;
+    ok = plan && run(&device, &compiler, plan, &err);
     if (!ok) {
         fprintf(stderr, "run_once: %s\n", err.message);
     }

@@ -35,19 +35,20 @@ static bool read_options(const arguments *arguments, tuning_options *options, tu
         .on_notice = progress_notice,
     };
 
-    bool ok = argument_duration(arguments, "budget", &budget->seconds, err) &&
-              argument_integer(arguments, "trials", 1, INT64_MAX, &trials, err) &&
-              argument_integer(arguments, "seed", 0, INT64_MAX, &seed, err) &&
-              argument_integer(arguments, "device", 0, INT16_MAX, &device, err) &&
-              argument_integer(arguments, "ranks", 1, FAMILY_MAX_RANKS, &ranks, err) &&
-              argument_duration(arguments, "timeout", &options->run_limit_s, err) &&
-              argument_duration(arguments, "check-time", &options->check_time_s, err) &&
-              target_pool_options(arguments, &options->compile_workers, &options->compile_limit_s, err);
+    TRY(argument_duration(arguments, "budget", &budget->seconds, err));
+    TRY(argument_integer(arguments, "trials", 1, INT64_MAX, &trials, err));
+    TRY(argument_integer(arguments, "seed", 0, INT64_MAX, &seed, err));
+    TRY(argument_integer(arguments, "device", 0, INT16_MAX, &device, err));
+    TRY(argument_integer(arguments, "ranks", 1, FAMILY_MAX_RANKS, &ranks, err));
+    TRY(argument_duration(arguments, "timeout", &options->run_limit_s, err));
+    TRY(argument_duration(arguments, "check-time", &options->check_time_s, err));
+    TRY(target_pool_options(arguments, &options->compile_workers, &options->compile_limit_s, err));
+
     budget->trials = (uint64_t)trials;
     options->seed = (uint64_t)seed;
     options->device = (int)device;
     options->ranks = (int)ranks;
-    return ok;
+    return true;
 }
 
 /* Each shape gets an equal share of the time that is left, so what one leaves unused goes to the rest. One that is
@@ -82,7 +83,7 @@ static bool tune_shapes(tuning *session, const shape_list *shapes, tuning_budget
     return ok;
 }
 
-static bool judge(const summary *results, error *err) {
+static bool check_every_shape_has_a_winner(const summary *results, error *err) {
     if (interrupted) {
         return error_set(err, ERROR_UNAVAILABLE,
                          "interrupted; what was measured is kept, and the same command resumes");
@@ -148,7 +149,7 @@ static bool tune(const arguments *arguments, const family *family, const shape_l
         bool as_json = argument_given(arguments, "json");
         ok &= as_json ? command_print_json(summary_to_json(&results), err) : summary_print(&results, err);
     }
-    ok = ok && judge(&results, err);
+    ok = ok && check_every_shape_has_a_winner(&results, err);
     free(reports);
     return upload_send(&upload, family->name, err) && ok;
 }

@@ -55,12 +55,11 @@ struct counters {
     size_t schedule_size;
 };
 
-/* One collection. */
 typedef struct {
     CUpti_RangeProfiler_Object *profiler;
     uint8_t *data;
     size_t data_size;
-} session;
+} collection;
 
 /* The first call gives the size. */
 static bool read_availability(counters *api, error *err) {
@@ -150,63 +149,65 @@ void counters_close(counters *counters) {
     free(counters);
 }
 
-static bool begin_session(counters *api, size_t range_count, session *session, error *err) {
+static bool begin_collection(counters *api, size_t range_count, collection *collection, error *err) {
     CUpti_RangeProfiler_Enable_Params enable = PARAMETERS(RangeProfiler_Enable, .ctx = api->device->context);
     if (!CALL(api, cuptiRangeProfilerEnable, &enable, err)) {
         return false;
     }
-    session->profiler = enable.pRangeProfilerObject;
+    collection->profiler = enable.pRangeProfilerObject;
 
     CUpti_RangeProfiler_GetCounterDataSize_Params size = PARAMETERS(
-        RangeProfiler_GetCounterDataSize, .pRangeProfilerObject = session->profiler, .pMetricNames = api->metrics,
+        RangeProfiler_GetCounterDataSize, .pRangeProfilerObject = collection->profiler, .pMetricNames = api->metrics,
         .numMetrics = api->metric_count, .maxNumOfRanges = range_count, .maxNumRangeTreeNodes = (uint32_t)range_count);
     if (!CALL(api, cuptiRangeProfilerGetCounterDataSize, &size, err)) {
         return false;
     }
-    session->data_size = size.counterDataSize;
+    collection->data_size = size.counterDataSize;
 
-    return ((session->data = calloc(1, session->data_size)) || error_out_of_memory(err)) &&
+    return ((collection->data = calloc(1, collection->data_size)) || error_out_of_memory(err)) &&
            CALL(api, cuptiRangeProfilerCounterDataImageInitialize,
-                &PARAMETERS(RangeProfiler_CounterDataImage_Initialize, .pRangeProfilerObject = session->profiler,
-                            .counterDataSize = session->data_size, .pCounterData = session->data),
+                &PARAMETERS(RangeProfiler_CounterDataImage_Initialize, .pRangeProfilerObject = collection->profiler,
+                            .counterDataSize = collection->data_size, .pCounterData = collection->data),
                 err) &&
            CALL(api, cuptiRangeProfilerSetConfig,
-                &PARAMETERS(RangeProfiler_SetConfig, .pRangeProfilerObject = session->profiler,
+                &PARAMETERS(RangeProfiler_SetConfig, .pRangeProfilerObject = collection->profiler,
                             .configSize = api->schedule_size, .pConfig = api->schedule,
-                            .counterDataImageSize = session->data_size, .pCounterDataImage = session->data,
+                            .counterDataImageSize = collection->data_size, .pCounterDataImage = collection->data,
                             .range = CUPTI_UserRange, .replayMode = CUPTI_UserReplay, .maxRangesPerPass = range_count,
                             .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1),
                 err);
 }
 
-static bool run_pass(counters *api, const session *session, const counted_work *work, bool *was_last, error *err) {
-    CUpti_RangeProfiler_Object *profiler = session->profiler;
-    bool ok =
-        work->prepare(work->context, err) && device_wait(api->device, err) &&
-        CALL(api, cuptiRangeProfilerStart, &PARAMETERS(RangeProfiler_Start, .pRangeProfilerObject = profiler), err);
+static bool run_pass(counters *api, const collection *collection, const counted_work *work, bool *was_last,
+                     error *err) {
+    CUpti_RangeProfiler_Object *profiler = collection->profiler;
+    TRY(work->prepare(work->context, err));
+    TRY(device_wait(api->device, err));
+    TRY(CALL(api, cuptiRangeProfilerStart, &PARAMETERS(RangeProfiler_Start, .pRangeProfilerObject = profiler), err));
 
-    for (size_t i = 0; ok && i < work->range_count; i++) {
+    for (size_t i = 0; i < work->range_count; i++) {
         char name[24];
         snprintf(name, sizeof name, "%zu", i);
-        ok = CALL(api, cuptiRangeProfilerPushRange,
-                  &PARAMETERS(RangeProfiler_PushRange, .pRangeProfilerObject = profiler, .pRangeName = name), err) &&
-             work->run(work->context, i, err) &&
-             CALL(api, cuptiRangeProfilerPopRange,
-                  &PARAMETERS(RangeProfiler_PopRange, .pRangeProfilerObject = profiler), err);
+        TRY(CALL(api, cuptiRangeProfilerPushRange,
+                 &PARAMETERS(RangeProfiler_PushRange, .pRangeProfilerObject = profiler, .pRangeName = name), err));
+        TRY(work->run(work->context, i, err));
+        TRY(CALL(api, cuptiRangeProfilerPopRange, &PARAMETERS(RangeProfiler_PopRange, .pRangeProfilerObject = profiler),
+                 err));
     }
 
     CUpti_RangeProfiler_Stop_Params stop = PARAMETERS(RangeProfiler_Stop, .pRangeProfilerObject = profiler);
-    ok = ok && CALL(api, cuptiRangeProfilerStop, &stop, err) && device_wait(api->device, err);
+    TRY(CALL(api, cuptiRangeProfilerStop, &stop, err));
     *was_last = stop.isAllPassSubmitted;
-    return ok;
+    return device_wait(api->device, err);
 }
 
-static bool evaluate(counters *api, const session *session, size_t range_count, counter_values *results, error *err) {
+static bool evaluate(counters *api, const collection *collection, size_t range_count, counter_values *results,
+                     error *err) {
     CUpti_RangeProfiler_GetCounterDataInfo_Params found =
-        PARAMETERS(RangeProfiler_GetCounterDataInfo, .pCounterDataImage = session->data,
-                   .counterDataImageSize = session->data_size);
+        PARAMETERS(RangeProfiler_GetCounterDataInfo, .pCounterDataImage = collection->data,
+                   .counterDataImageSize = collection->data_size);
     bool ok = CALL(api, cuptiRangeProfilerDecodeData,
-                   &PARAMETERS(RangeProfiler_DecodeData, .pRangeProfilerObject = session->profiler), err) &&
+                   &PARAMETERS(RangeProfiler_DecodeData, .pRangeProfilerObject = collection->profiler), err) &&
               CALL(api, cuptiRangeProfilerGetCounterDataInfo, &found, err) &&
               (found.numTotalRanges == range_count ||
                error_set(err, ERROR_SYSTEM, "CUPTI counted %zu of %zu steps", found.numTotalRanges, range_count));
@@ -215,7 +216,7 @@ static bool evaluate(counters *api, const session *session, size_t range_count, 
         double values[COUNTER_COUNT] = {0};
         ok = CALL(api, cuptiProfilerHostEvaluateToGpuValues,
                   &PARAMETERS(Profiler_Host_EvaluateToGpuValues, .pHostObject = api->host,
-                              .pCounterDataImage = session->data, .counterDataImageSize = session->data_size,
+                              .pCounterDataImage = collection->data, .counterDataImageSize = collection->data_size,
                               .rangeIndex = range, .ppMetricNames = api->metrics, .numMetrics = api->metric_count,
                               .pMetricValues = values),
                   err);
@@ -230,19 +231,19 @@ static bool evaluate(counters *api, const session *session, size_t range_count, 
 }
 
 bool counters_collect(counters *counters, const counted_work *work, counter_values *results, error *err) {
-    session session = {0};
-    bool ok = begin_session(counters, work->range_count, &session, err);
+    collection collection = {0};
+    bool ok = begin_collection(counters, work->range_count, &collection, err);
     bool done = false;
     for (int pass = 0; ok && !done; pass++) {
-        ok = pass < MAX_PASSES ? run_pass(counters, &session, work, &done, err)
+        ok = pass < MAX_PASSES ? run_pass(counters, &collection, work, &done, err)
                                : error_set(err, ERROR_SYSTEM, "CUPTI wants more than %d passes", MAX_PASSES);
     }
-    ok = ok && evaluate(counters, &session, work->range_count, results, err);
+    ok = ok && evaluate(counters, &collection, work->range_count, results, err);
 
-    if (session.profiler) {
+    if (collection.profiler) {
         counters->cuptiRangeProfilerDisable(
-            &PARAMETERS(RangeProfiler_Disable, .pRangeProfilerObject = session.profiler));
+            &PARAMETERS(RangeProfiler_Disable, .pRangeProfilerObject = collection.profiler));
     }
-    free(session.data);
+    free(collection.data);
     return ok || denied(err);
 }

@@ -13,8 +13,8 @@ enum {
     BLOCKS_PER_SM = 8,
     LARGEST_BLOCK_THREADS = 1024,
     CHUNK_BYTES = 16,
-    ELEMENTS_PER_SUM = 256, /* So that few threads queue up at the totals. */
-    BALLAST_PER_L2 = 5,     /* L2 does not evict strictly the oldest line, so it takes several times its size. */
+    ELEMENTS_PER_SUM = 256,      /* So that few threads queue up at the totals. */
+    FLUSH_BYTES_PER_L2_BYTE = 5, /* L2 does not evict strictly the oldest line, so it takes several times its size. */
     PAUSE_CYCLES = 100000,
     CYCLES_PER_US = 1500,
     WATCH_NS = 6000000,       /* Processes take turns of about 2 ms. */
@@ -47,7 +47,7 @@ struct probes {
     function first; /* Its module holds them all. */
     PROBE_KERNELS(KERNEL_MEMBER)
     CUdeviceptr answer; /* Of a probe that is waited for. */
-    CUdeviceptr ballast;
+    CUdeviceptr flush_buffer;
 };
 
 extern const embedded_file probe_files[];
@@ -90,7 +90,7 @@ probes *probes_load(const device *device, const compiler *compiler, error *err) 
 void probes_free(probes *probes) {
     if (probes) {
         device_free(probes->device, probes->answer);
-        device_free(probes->device, probes->ballast);
+        device_free(probes->device, probes->flush_buffer);
         function_unload(probes->device, &probes->first);
         free(probes);
     }
@@ -259,10 +259,10 @@ bool probe_prelude(probes *probes, l2_state l2, error *err) {
     }
 
     const device *device = probes->device;
-    size_t bytes = BALLAST_PER_L2 * device->l2_bytes;
-    return (probes->ballast || (device_allocate(device, bytes, &probes->ballast, err) &&
-                                device_set(device, probes->ballast, 0, bytes, err))) &&
-           probe_read(probes, probes->ballast, bytes, err);
+    size_t bytes = FLUSH_BYTES_PER_L2_BYTE * device->l2_bytes;
+    return (probes->flush_buffer || (device_allocate(device, bytes, &probes->flush_buffer, err) &&
+                                     device_set(device, probes->flush_buffer, 0, bytes, err))) &&
+           probe_read(probes, probes->flush_buffer, bytes, err);
 }
 
 bool probe_is_prelude(const char *kernel_name) {

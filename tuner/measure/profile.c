@@ -13,38 +13,42 @@ enum {
 typedef struct {
     const loaded_variant *variant;
     l2_state l2;
-} subject;
+} profiled_variant;
 
 typedef struct {
     const gpu_session *session;
     CUdeviceptr memory;
     size_t bytes;
     double flops;
-} ceiling_test;
+} roofline_test;
 
 static bool enqueue_read(void *context, error *err) {
-    const ceiling_test *test = context;
+    const roofline_test *test = context;
     return probe_read(test->session->probes, test->memory, test->bytes, err);
 }
 
 static bool enqueue_arithmetic(void *context, error *err) {
-    ceiling_test *test = context;
+    roofline_test *test = context;
     return probe_multiply_add(test->session->probes, test->memory, &test->flops, err);
+}
+
+static bool time_roofline(roofline_test *test, timed_work works[2], roofline *result, error *err) {
+    const device *device = &test->session->device;
+    timing times[2];
+    TRY(device_allocate(device, test->bytes, &test->memory, err));
+    TRY(device_set(device, test->memory, 0, test->bytes, err));
+    TRY(works[0].graph = device_capture(device, enqueue_read, test, err));
+    TRY(works[1].graph = device_capture(device, enqueue_arithmetic, test, err));
+    TRY(timer_compare(test->session, L2_COLD, works, 2, NULL, times, err));
+    *result = (roofline){1e-3 * (double)test->bytes / times[0].time_us, 1e-6 * test->flops / times[1].time_us};
+    return true;
 }
 
 static bool measure_roofline(const gpu_session *session, roofline *result, error *err) {
     const device *device = &session->device;
-    ceiling_test test = {.session = session, .bytes = 16 * device->l2_bytes};
+    roofline_test test = {.session = session, .bytes = 16 * device->l2_bytes};
     timed_work works[2] = {{0}};
-    timing times[2];
-    bool ok = device_allocate(device, test.bytes, &test.memory, err) &&
-              device_set(device, test.memory, 0, test.bytes, err) &&
-              (works[0].graph = device_capture(device, enqueue_read, &test, err)) &&
-              (works[1].graph = device_capture(device, enqueue_arithmetic, &test, err)) &&
-              timer_compare(session, L2_COLD, works, 2, NULL, times, err);
-    if (ok) {
-        *result = (roofline){1e-3 * (double)test.bytes / times[0].time_us, 1e-6 * test.flops / times[1].time_us};
-    }
+    bool ok = time_roofline(&test, works, result, err);
 
     for (size_t i = 0; i < COUNT_OF(works) && works[i].graph; i++) {
         device->cuda.cuGraphExecDestroy(works[i].graph);
@@ -54,14 +58,14 @@ static bool measure_roofline(const gpu_session *session, roofline *result, error
 }
 
 static bool prepare(void *context, error *err) {
-    const subject *subject = context;
+    const profiled_variant *subject = context;
     const problem_buffers *buffers = subject->variant->buffers;
     return gpu_session_wait(buffers->session, err) && problem_buffers_restore(buffers, err) &&
            probe_prelude(buffers->session->probes, subject->l2, err);
 }
 
 static bool run_step(void *context, size_t step, error *err) {
-    return loaded_variant_enqueue_step(((const subject *)context)->variant, step, err);
+    return loaded_variant_enqueue_step(((const profiled_variant *)context)->variant, step, err);
 }
 
 /* A step is one operation, after a copy for each constant that it sets. */
@@ -74,7 +78,7 @@ static size_t count_operations(const plan_step *step) {
 }
 
 /* The trace ends with the steps' operations, in order. */
-static bool time_one_run(const gpu_session *session, subject *subject, size_t run, double (*samples_us)[RUNS],
+static bool time_one_run(const gpu_session *session, profiled_variant *subject, size_t run, double (*samples_us)[RUNS],
                          error *err) {
     const plan *plan = subject->variant->plan;
     size_t count = 0;
@@ -97,7 +101,7 @@ static bool time_one_run(const gpu_session *session, subject *subject, size_t ru
     return ok;
 }
 
-static bool time_steps(const gpu_session *session, subject *subject, profile *result, error *err) {
+static bool time_steps(const gpu_session *session, profiled_variant *subject, profile *result, error *err) {
     size_t count = subject->variant->plan->steps.count;
     double(*samples_us)[RUNS] = calloc(count + 1, sizeof *samples_us);
     bool ok = samples_us || error_out_of_memory(err);
@@ -111,7 +115,7 @@ static bool time_steps(const gpu_session *session, subject *subject, profile *re
     return ok;
 }
 
-static bool count_steps(profiler *profiler, subject *subject, profile *result, error *err) {
+static bool count_steps(profiler *profiler, profiled_variant *subject, profile *result, error *err) {
     size_t count = subject->variant->plan->steps.count;
     counter_values *values = calloc(count, sizeof *values);
     bool ok = (values || error_out_of_memory(err)) &&
@@ -125,7 +129,7 @@ static bool count_steps(profiler *profiler, subject *subject, profile *result, e
 }
 
 /* Fails only when the GPU does, or the trace cannot be resumed. */
-static bool examine_steps(profiler *profiler, subject *subject, profile *result, error *err) {
+static bool examine_steps(profiler *profiler, profiled_variant *subject, profile *result, error *err) {
     gpu_session *session = profiler->session;
     result->has_times = time_steps(session, subject, result, err);
     if (result->has_times) {
@@ -162,5 +166,5 @@ bool profiler_run(profiler *profiler, const loaded_variant *variant, l2_state l2
         string_copy(result->lacks, sizeof result->lacks, profiler->session->no_trace.message);
         return true;
     }
-    return examine_steps(profiler, &(subject){variant, l2}, result, err);
+    return examine_steps(profiler, &(profiled_variant){variant, l2}, result, err);
 }

@@ -17,10 +17,10 @@ typedef struct {
 } connection;
 
 struct rank_group {
-    rank_exchange *board;
+    rank_exchange *exchange;
     int rank;
     int world;
-    uint64_t meetings;
+    uint64_t barriers;
 
     const device *device;
     nccl_library nccl;
@@ -33,16 +33,16 @@ void rank_group_barrier(rank_group *group) {
     if (!group) {
         return;
     }
-    uint64_t everyone = ++group->meetings * (uint64_t)group->world;
-    group->board->arrivals++;
-    while (group->board->arrivals < everyone) {
+    uint64_t everyone = ++group->barriers * (uint64_t)group->world;
+    group->exchange->arrivals++;
+    while (group->exchange->arrivals < everyone) {
         usleep(NAP_US);
     }
 }
 
-/* Returns when all have posted. Meet again after reading, so that no post is replaced before then. */
-static void post(rank_group *group, const void *content, size_t size) {
-    memcpy(&group->board->posts[group->rank], content, size);
+/* Returns when all have published. Wait again after reading, so that no slot is overwritten before then. */
+static void publish(rank_group *group, const void *content, size_t size) {
+    memcpy(&group->exchange->slots[group->rank], content, size);
     rank_group_barrier(group);
 }
 
@@ -50,10 +50,10 @@ void rank_group_max(rank_group *group, double *numbers, size_t count) {
     if (!group) {
         return;
     }
-    post(group, numbers, count * sizeof *numbers);
+    publish(group, numbers, count * sizeof *numbers);
     for (int rank = 0; rank < group->world; rank++) {
         for (size_t i = 0; i < count; i++) {
-            numbers[i] = fmax(numbers[i], group->board->posts[rank].numbers[i]);
+            numbers[i] = fmax(numbers[i], group->exchange->slots[rank].numbers[i]);
         }
     }
     rank_group_barrier(group);
@@ -68,10 +68,10 @@ bool rank_group_any(rank_group *group, bool truth) {
 static interconnect weakest_link(rank_group *group, const monitor *monitor) {
     const environment *own = &group->device->environment;
     double weakest = INTERCONNECT_NONE;
-    post(group, own->uuid, sizeof own->uuid);
+    publish(group, own->uuid, sizeof own->uuid);
     for (int rank = 0; rank < group->world; rank++) {
         if (rank != group->rank) {
-            weakest = fmax(weakest, monitor_link(monitor, group->board->posts[rank].uuid));
+            weakest = fmax(weakest, monitor_link(monitor, group->exchange->slots[rank].uuid));
         }
     }
     rank_group_barrier(group);
@@ -80,7 +80,7 @@ static interconnect weakest_link(rank_group *group, const monitor *monitor) {
 }
 
 /* NCCL refuses two ranks on one card, unless it takes them for two hosts. They then talk through loopback sockets. */
-static void pose_as_another_host(int rank) {
+static void act_as_another_host(int rank) {
     char name[48];
     snprintf(name, sizeof name, "tuner-%d-rank-%d", (int)getppid(), rank);
     setenv("NCCL_HOSTID", name, true);
@@ -94,19 +94,19 @@ void rank_group_prepare(placement placement, int rank) {
     setenv("NCCL_RAS_ENABLE", "0", false);
     setenv("NCCL_RUNTIME_CONNECT", "0", false);
     if (placement.share_gpu) {
-        pose_as_another_host(rank);
+        act_as_another_host(rank);
     }
     communicator_reserve_variables();
 }
 
-rank_group *rank_group_join(rank_exchange *board, placement placement, int rank, device *device, const monitor *monitor,
-                            error *err) {
+rank_group *rank_group_join(rank_exchange *exchange, placement placement, int rank, device *device,
+                            const monitor *monitor, error *err) {
     rank_group *result = malloc(sizeof *result);
     if (!result) {
         error_out_of_memory(err);
         return NULL;
     }
-    *result = (rank_group){.board = board, .rank = rank, .world = placement.ranks, .device = device};
+    *result = (rank_group){.exchange = exchange, .rank = rank, .world = placement.ranks, .device = device};
 
     if (!nccl_open(&result->nccl, err) || !device_allocate(device, 1, &result->token, err)) {
         free(result);
@@ -122,8 +122,8 @@ static bool share_new_id(rank_group *group, nccl_id *id, error *err) {
     if (group->rank == 0 && !NCCL(&group->nccl, err, ncclGetUniqueId, id)) {
         return false;
     }
-    post(group, id, sizeof *id);
-    *id = group->board->posts[0].id;
+    publish(group, id, sizeof *id);
+    *id = group->exchange->slots[0].id;
     rank_group_barrier(group);
     return true;
 }

@@ -19,7 +19,7 @@ typedef struct {
         double numbers[MAX_SAMPLES];
         char uuid[sizeof((environment){0}).uuid];
         nccl_id id;
-    } posts[FAMILY_MAX_RANKS];
+    } slots[FAMILY_MAX_RANKS];
 } rank_exchange;
 
 /* Where the ranks run: rank r on GPU `first_device` + r, or with `share_gpu` all on the first. */
@@ -35,8 +35,8 @@ typedef struct rank_group rank_group;
 void rank_group_prepare(placement placement, int rank);
 
 /* Loads NCCL, and notes in the device's environment what links the cards. It lasts as long as the process. */
-rank_group *rank_group_join(rank_exchange *board, placement placement, int rank, device *device, const monitor *monitor,
-                            error *err);
+rank_group *rank_group_join(rank_exchange *exchange, placement placement, int rank, device *device,
+                            const monitor *monitor, error *err);
 
 void rank_group_barrier(rank_group *group);
 

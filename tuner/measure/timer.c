@@ -59,6 +59,21 @@ static bool sample_by_trace(const gpu_session *session, l2_state l2, const timed
     return ok;
 }
 
+static bool sample_between(const CUevent events[2], const gpu_session *session, l2_state l2, const timed_work *work,
+                           double *sample_us, error *err) {
+    const cuda_driver *cuda = &session->device.cuda;
+    TRY(enqueue_prelude(session, l2, work, err));
+    TRY(CUDA(cuda, err, cuEventRecord, events[0], session->device.stream));
+    TRY(enqueue_graph(session, work, err));
+    TRY(CUDA(cuda, err, cuEventRecord, events[1], session->device.stream));
+    TRY(gpu_session_wait(session, err));
+
+    float elapsed_ms = 0;
+    TRY(CUDA(cuda, err, cuEventElapsedTime, &elapsed_ms, events[0], events[1]));
+    *sample_us = 1e3 * (double)elapsed_ms;
+    return true;
+}
+
 static bool sample_by_events(const gpu_session *session, l2_state l2, const timed_work *work, size_t count,
                              double *samples_us, error *err) {
     const cuda_driver *cuda = &session->device.cuda;
@@ -67,12 +82,7 @@ static bool sample_by_events(const gpu_session *session, l2_state l2, const time
               CUDA(cuda, err, cuEventCreate, &events[1], CU_EVENT_DEFAULT);
 
     for (size_t i = 0; ok && i < count; i++) {
-        float elapsed_ms = 0;
-        ok = enqueue_prelude(session, l2, work, err) &&
-             CUDA(cuda, err, cuEventRecord, events[0], session->device.stream) && enqueue_graph(session, work, err) &&
-             CUDA(cuda, err, cuEventRecord, events[1], session->device.stream) && gpu_session_wait(session, err) &&
-             CUDA(cuda, err, cuEventElapsedTime, &elapsed_ms, events[0], events[1]);
-        samples_us[i] = 1e3 * (double)elapsed_ms;
+        ok = sample_between(events, session, l2, work, &samples_us[i], err);
     }
 
     for (size_t i = 0; i < 2 && events[i]; i++) {

@@ -15,7 +15,7 @@ enum {
     MAX_REPEATS = 4
 };
 
-static const double within_reach = 1.1; /* Of the fastest trial. */
+static const double close_to_fastest = 1.1; /* Of the fastest trial. */
 
 typedef struct {
     trial trials[MEASURE_MAX_CONFIGS];
@@ -36,7 +36,7 @@ static const trial *find_config(const shape_run *shape_run, const finalists *fin
     return entry && entry->outcome == OUTCOME_OK ? find_variant(finalists, &entry->variant) : NULL;
 }
 
-static void enter(const shape_run *shape_run, const cached_trial *entry, finalists *finalists) {
+static void add_finalist(const shape_run *shape_run, const cached_trial *entry, finalists *finalists) {
     if (entry && entry->outcome == OUTCOME_OK && !find_variant(finalists, &entry->variant)) {
         finalists->trials[finalists->count++] = shape_run_new_trial(shape_run, &entry->config, &entry->variant);
     }
@@ -54,14 +54,16 @@ static void choose_finalists(const shape_run *shape_run, finalists *finalists) {
     finalists->count = 0;
     const cached_trial *fastest = fastest_outside(shape_run, finalists);
     if (shape_run->incumbent.exists) {
-        enter(shape_run, trial_cache_find(&shape_run->trials, &shape_run->incumbent.config), finalists);
+        add_finalist(shape_run, trial_cache_find(&shape_run->trials, &shape_run->incumbent.config), finalists);
     }
-    enter(shape_run, trial_cache_find(&shape_run->trials, &shape_run->problem.family->default_config), finalists);
+    add_finalist(shape_run, trial_cache_find(&shape_run->trials, &shape_run->problem.family->default_config),
+                 finalists);
 
     for (size_t i = 0; fastest && i < MAX_LEADERS; i++) {
         const cached_trial *next = fastest_outside(shape_run, finalists);
-        enter(shape_run, next && next->timing.time_us <= within_reach * fastest->timing.time_us ? next : NULL,
-              finalists);
+        add_finalist(shape_run,
+                     next && next->timing.time_us <= close_to_fastest * fastest->timing.time_us ? next : NULL,
+                     finalists);
     }
 }
 
@@ -91,7 +93,7 @@ static bool compile_finalists(shape_run *shape_run, finalists *finalists, bool *
 static bool take_final_time(shape_run *shape_run, const trial *retimed, error *err) {
     double before_us = trial_cache_find(&shape_run->trials, &retimed->config)->timing.time_us;
     double after_us = retimed->timing.time_us;
-    bool disproved = fmax(before_us, after_us) > within_reach * fmin(before_us, after_us);
+    bool disproved = fmax(before_us, after_us) > close_to_fastest * fmin(before_us, after_us);
     return disproved ? shape_run_record(shape_run, retimed, err) : trial_cache_put(&shape_run->trials, retimed, err);
 }
 
@@ -140,7 +142,7 @@ static const trial *fastest_of(const finalists *finalists) {
 }
 
 /* The round is held again without a finalist that fails, and when the leaders prove slower than one left outside. */
-static bool hold_final(shape_run *shape_run, finalists *finalists, error *err) {
+static bool run_final(shape_run *shape_run, finalists *finalists, error *err) {
     for (int repeats = 0;;) {
         bool passed = true;
         choose_finalists(shape_run, finalists);
@@ -226,7 +228,7 @@ static bool try_to_decide(shape_run *shape_run, bool *settled, error *err) {
     const winner *served = shape_run->incumbent.exists ? &shape_run->incumbent : &shape_run->nearest_winner;
     tuning_report *report = shape_run->report;
     finalists finalists = {.count = 0};
-    TRY(is_unmeasured(shape_run, served) || hold_final(shape_run, &finalists, err));
+    TRY(is_unmeasured(shape_run, served) || run_final(shape_run, &finalists, err));
 
     *settled = true;
     report->undecided = is_unmeasured(shape_run, served);

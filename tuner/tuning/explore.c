@@ -51,7 +51,7 @@ static bool refuse(pipeline *pipeline, const candidate *candidate, const char *d
 }
 
 /* Sends a configuration to the compile pool, unless its plan alone shows that it cannot run. */
-static bool admit(pipeline *pipeline, const config *config, bool required, error *err) {
+static bool submit(pipeline *pipeline, const config *config, bool required, error *err) {
     const shape_run *shape_run = pipeline->shape_run;
     const problem *problem = &shape_run->problem;
     candidate added = {.config = *config, .required = required};
@@ -66,10 +66,10 @@ static bool admit(pipeline *pipeline, const config *config, bool required, error
     return ok && refusal.code != ERROR_NONE && refuse(pipeline, &added, refusal.message, err);
 }
 
-static bool admit_required(pipeline *pipeline, const config *config, error *err) {
+static bool submit_required(pipeline *pipeline, const config *config, error *err) {
     const shape_run *shape_run = pipeline->shape_run;
     return !space_contains(shape_run->space, config) || trial_cache_find(&shape_run->trials, config) ||
-           (search_claim(shape_run->search, config, err) && admit(pipeline, config, true, err));
+           (search_claim(shape_run->search, config, err) && submit(pipeline, config, true, err));
 }
 
 static bool is_over(const pipeline *pipeline) {
@@ -98,7 +98,7 @@ static bool propose(pipeline *pipeline, error *err) {
     pipeline->shape_run->report->choosing_s += clock_now_s() - before_s;
 
     pipeline->exhausted = !found;
-    return found ? admit(pipeline, &next, false, err) : err->code == ERROR_NOT_FOUND;
+    return found ? submit(pipeline, &next, false, err) : err->code == ERROR_NOT_FOUND;
 }
 
 static void drop(pipeline *pipeline, size_t position) {
@@ -179,7 +179,7 @@ static void show_progress(const pipeline *pipeline) {
     shape_run->options->on_progress(shape_run->options->context, &progress);
 }
 
-static bool turn(pipeline *pipeline, error *err) {
+static bool advance(pipeline *pipeline, error *err) {
     shape_run *shape_run = pipeline->shape_run;
     bool ok = feed_gpu(pipeline, err);
     while (ok && wants_proposal(pipeline)) {
@@ -207,10 +207,11 @@ bool shape_run_explore(shape_run *shape_run, error *err) {
 
     const config *fallback = &shape_run->problem.family->default_config;
     const winner *served = shape_run->incumbent.exists ? &shape_run->incumbent : &shape_run->nearest_winner;
-    bool ok = admit_required(&pipeline, fallback, err) && (!served->exists || config_equal(&served->config, fallback) ||
-                                                           admit_required(&pipeline, &served->config, err));
+    bool ok =
+        submit_required(&pipeline, fallback, err) && (!served->exists || config_equal(&served->config, fallback) ||
+                                                      submit_required(&pipeline, &served->config, err));
     while (ok && has_work(&pipeline)) {
-        ok = turn(&pipeline, err);
+        ok = advance(&pipeline, err);
     }
     show_progress(&pipeline);
     shape_run->report->ran_out_of_time = clock_now_s() - shape_run->started_s >= shape_run->budget.seconds;

@@ -1,53 +1,39 @@
 #include "tuner/tuning/trial_cache.h"
 
 #include <math.h>
-#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/chars.h"
 
-static int compare_configs(const void *a, const void *b) {
-    return memcmp(&((const cached_trial *)a)->config, &((const cached_trial *)b)->config, sizeof(config));
-}
-
-static int compare_variants(const void *a, const void *b) {
-    return strcmp(((const cached_trial *)a)->variant.hex, ((const cached_trial *)b)->variant.hex);
-}
-
 const cached_trial *trial_cache_find(const trial_cache *trials, const config *config) {
-    const cached_trial **found = tfind(&(cached_trial){.config = *config}, &trials->by_config, compare_configs);
-    return found ? *found : NULL;
+    return map_get(&trials->by_config, config, sizeof *config);
 }
 
 const cached_trial *trial_cache_find_variant(const trial_cache *trials, const digest *variant) {
-    const cached_trial **found = tfind(&(cached_trial){.variant = *variant}, &trials->by_variant, compare_variants);
-    return found ? *found : NULL;
+    return map_get(&trials->by_variant, variant->hex, strlen(variant->hex));
 }
 
 bool trial_cache_put(trial_cache *trials, const trial *trial, error *err) {
-    cached_trial *known = (cached_trial *)trial_cache_find(trials, &trial->config);
+    cached_trial *known = map_get(&trials->by_config, &trial->config, sizeof trial->config);
     cached_trial *entry = known ? known : arena_new(&trials->arena, cached_trial, 1, err);
     const char *detail = entry ? arena_string(&trials->arena, trial->detail, err) : NULL;
-    if (!detail) {
-        return false;
-    }
+    TRY(detail);
 
     *entry = (cached_trial){trial->config,    trial->variant,     trial->outcome, trial->timing,
                             trial->registers, trial->spill_bytes, detail};
-    return known ||
-           (array_push(&trials->entries, entry, err) && ((tsearch(entry, &trials->by_config, compare_configs) &&
-                                                          tsearch(entry, &trials->by_variant, compare_variants)) ||
-                                                         error_out_of_memory(err)));
-}
-
-static void leave_to_arena(void *entry) {
-    (void)entry;
+    if (known) {
+        return true;
+    }
+    TRY(array_push(&trials->entries, entry, err));
+    TRY(map_put(&trials->by_config, &trial->config, sizeof trial->config, entry, err));
+    return trial_cache_find_variant(trials, &trial->variant) ||
+           map_put(&trials->by_variant, trial->variant.hex, strlen(trial->variant.hex), entry, err);
 }
 
 void trial_cache_free(trial_cache *trials) {
-    tdestroy(trials->by_config, leave_to_arena);
-    tdestroy(trials->by_variant, leave_to_arena);
+    map_free(&trials->by_config);
+    map_free(&trials->by_variant);
     free(trials->entries.items);
     arena_free(&trials->arena);
 }

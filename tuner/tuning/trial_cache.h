@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/array.h"
+#include "base/map.h"
 #include "kernels/model/trial.h"
 
 typedef struct {
@@ -18,8 +19,8 @@ typedef struct {
 
 typedef struct {
     ARRAY(cached_trial *) entries;
-    void *by_config; /* tsearch trees. */
-    void *by_variant;
+    map by_config;
+    map by_variant;
     arena arena;
 } trial_cache;
 

@@ -1,4 +1,4 @@
-/* The first stage: tells the search what the database knows, about this problem and about its relatives. */
+/* The first stage: tells the search what the database knows, about this problem and about its neighbours. */
 #include <math.h>
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@
 #include "tuner/workers/time_limits.h"
 
 enum {
-    MAX_RELATIVES = 3
+    MAX_NEIGHBOURS = 3
 };
 
 /* In the unit of the distance between shapes, which is the logarithm of their ratio. */
@@ -22,12 +22,12 @@ static const double other_choice_distance = 3;
 typedef struct {
     winner winner;
     double distance;
-} relative;
+} neighbour;
 
 typedef struct {
     const shape_run *shape_run;
-    ARRAY(relative) found;
-} relatives;
+    ARRAY(neighbour) found;
+} neighbours;
 
 typedef ARRAY(observation) observation_list;
 
@@ -45,15 +45,15 @@ static double distance_to(const problem *problem, const winner *other) {
     return distance + (same_model ? 0 : same_architecture ? other_gpu_distance : other_architecture_distance);
 }
 
-static bool add_relative(const winner *other, void *context, error *err) {
-    relatives *all = context;
-    relative found = {*other, distance_to(&all->shape_run->problem, other)};
+static bool add_neighbour(const winner *other, void *context, error *err) {
+    neighbours *all = context;
+    neighbour found = {*other, distance_to(&all->shape_run->problem, other)};
     return !other->exists || found.distance == 0 || array_push(&all->found, found, err);
 }
 
 static int compare_distances(const void *a, const void *b) {
-    double left = ((const relative *)a)->distance;
-    double right = ((const relative *)b)->distance;
+    double left = ((const neighbour *)a)->distance;
+    double right = ((const neighbour *)b)->distance;
     return (left > right) - (left < right);
 }
 
@@ -73,16 +73,16 @@ static bool add_prior(const shape_run *shape_run, const winner *other, error *er
     return ok;
 }
 
-static bool recall_relatives(shape_run *shape_run, error *err) {
-    relatives all = {.shape_run = shape_run};
-    bool ok = winners_visit(shape_run->run->store, shape_run->problem.family, shape_run->options->l2, add_relative,
+static bool load_neighbours(shape_run *shape_run, error *err) {
+    neighbours all = {.shape_run = shape_run};
+    bool ok = winners_visit(shape_run->run->store, shape_run->problem.family, shape_run->options->l2, add_neighbour,
                             &all, err);
     if (!all.found.items) {
         return ok;
     }
 
-    qsort(all.found.items, all.found.count, sizeof(relative), compare_distances);
-    for (size_t i = 0; ok && i < all.found.count && i < MAX_RELATIVES; i++) {
+    qsort(all.found.items, all.found.count, sizeof(neighbour), compare_distances);
+    for (size_t i = 0; ok && i < all.found.count && i < MAX_NEIGHBOURS; i++) {
         ok = add_prior(shape_run, &all.found.items[i].winner, err);
     }
     for (size_t i = 0; !shape_run->incumbent.exists && !shape_run->nearest_winner.exists && i < all.found.count; i++) {
@@ -111,7 +111,7 @@ static bool keep_if_current(const trial *trial, void *context, error *err) {
     return !counts || trial_cache_put(&shape_run->trials, trial, err);
 }
 
-static bool recall_trials(shape_run *shape_run, error *err) {
+static bool load_trials(shape_run *shape_run, error *err) {
     bool ok = trials_visit_comparable(shape_run->run, &shape_run->problem, shape_run->options->l2, keep_if_current,
                                       shape_run, err);
 
@@ -126,6 +126,6 @@ bool shape_run_warm_start(shape_run *shape_run, error *err) {
     interconnect link = measurer_environment(shape_run->measurer)->interconnect;
     TRY(winners_get_over(shape_run->run->store, &shape_run->problem, shape_run->options->l2, link,
                          &shape_run->incumbent, err));
-    TRY(recall_relatives(shape_run, err));
-    return shape_run->options->fresh || recall_trials(shape_run, err);
+    TRY(load_neighbours(shape_run, err));
+    return shape_run->options->fresh || load_trials(shape_run, err);
 }

@@ -4,7 +4,7 @@
 #include "tuner/tuning/shape_run.h"
 
 /* The incumbent's, if it still speaks for the winner. */
-static json_t *inherit(const shape_run *shape_run, const trial *won) {
+static json_t *incumbents_profile(const shape_run *shape_run, const trial *won) {
     const winner *incumbent = &shape_run->incumbent;
     digest here = environment_fingerprint(measurer_environment(shape_run->measurer));
     if (!incumbent->exists || !digest_equal(&incumbent->variant, &won->variant) ||
@@ -38,29 +38,29 @@ static json_t *measure(const shape_run *shape_run, trial *won, error *err) {
     const profile *found = measurer_profile(shape_run->measurer);
     plan *built = plan_build(&shape_run->problem, &won->config, &shape_run->problem.family->steps, err);
     bool ok = built && run_set_roofline(shape_run->run, found->roofline.gb_per_s, found->roofline.tflop_per_s, err);
-    json_t *profile_object = ok ? profile_json(found, &shape_run->problem, built, won->timing.time_us) : NULL;
-    if (ok && !profile_object) {
+    json_t *stored = ok ? profile_json(found, &shape_run->problem, built, won->timing.time_us) : NULL;
+    if (ok && !stored) {
         error_out_of_memory(err);
     }
     plan_free(built);
-    return profile_object;
+    return stored;
 }
 
 json_t *shape_run_profile(shape_run *shape_run, trial *won) {
-    json_t *profile_object = inherit(shape_run, won);
-    bool complete = profile_object && !json_object_get(profile_object, "lacks");
+    json_t *stored = incumbents_profile(shape_run, won);
+    bool complete = stored && !json_object_get(stored, "lacks");
     if (complete || shape_run->options->no_profile || *shape_run->options->stop) {
-        return profile_object;
+        return stored;
     }
-    json_decref(profile_object);
+    json_decref(stored);
 
     error problem = {0};
-    profile_object = measure(shape_run, won, &problem);
-    const char *lacks = profile_object ? json_string_value(json_object_get(profile_object, "lacks")) : problem.message;
+    stored = measure(shape_run, won, &problem);
+    const char *lacks = stored ? json_string_value(json_object_get(stored, "lacks")) : problem.message;
     if (lacks && won->outcome == OUTCOME_OK && !*shape_run->lack_was_noticed) {
         *shape_run->lack_was_noticed = true;
         error_set(&problem, ERROR_UNAVAILABLE, "the winner's profile is incomplete: %s", lacks);
         shape_run->options->on_notice(shape_run->options->context, problem.message);
     }
-    return profile_object;
+    return stored;
 }

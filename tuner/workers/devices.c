@@ -5,14 +5,14 @@
 #include "tuner/measure/trace.h"
 #include "tuner/workers/worker.h"
 
-static const double patience_s = 60;
+static const double limit_s = 60;
 
 typedef struct {
     device_list found;
     error failure;
-} reply;
+} device_reply;
 
-static bool survey(device_list *found, error *err) {
+static bool list_cards(device_list *found, error *err) {
     cuda_driver cuda;
     int count = 0;
     if (!cuda_open(&cuda, err) || !CUDA(&cuda, err, cuDeviceGetCount, &count)) {
@@ -33,22 +33,22 @@ static bool survey(device_list *found, error *err) {
 }
 
 static void serve(int channel, void *context) {
-    reply *answer = context;
-    if (survey(&answer->found, &answer->failure)) {
+    device_reply *answer = context;
+    if (list_cards(&answer->found, &answer->failure)) {
         answer->failure.code = ERROR_NONE;
     }
     channel_send(channel, answer, sizeof *answer);
 }
 
 bool devices_list(device_list *result, error *err) {
-    reply answer = {0};
+    device_reply answer = {0};
     worker child = {0};
     if (!worker_start(&child, serve, &answer, err)) {
         return false;
     }
 
     bool ready = false;
-    while (!ready && worker_silence_s(&child) < patience_s) {
+    while (!ready && worker_silence_s(&child) < limit_s) {
         ready = channel_is_ready(child.channel, WORKER_POLL_MS);
     }
     bool answered = ready && channel_receive(child.channel, &answer, sizeof answer) == sizeof answer;

@@ -78,7 +78,7 @@ static bool open_gpu_session(worker_state *state, error *err) {
     if (placement.share_gpu) {
         session->monitor.card = NULL; /* Retaking samples would not rid the card of the other ranks. */
     }
-    return placement.ranks == 1 || (session->group = rank_group_join(setup->board, placement, setup->rank,
+    return placement.ranks == 1 || (session->group = rank_group_join(setup->exchange, placement, setup->rank,
                                                                      &session->device, &session->monitor, err));
 }
 

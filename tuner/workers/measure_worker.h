@@ -22,7 +22,7 @@ typedef struct {
     const family *family;
     const compiler *compiler;
     measure_status *status;
-    rank_exchange *board;
+    rank_exchange *exchange;
 } measure_setup;
 
 typedef struct {

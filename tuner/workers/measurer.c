@@ -22,10 +22,10 @@ typedef struct {
     measure_reply reply;
     environment card;
     environment environment; /* Empty until it has had a context. */
-} member;
+} rank_worker;
 
 typedef struct {
-    rank_exchange board;
+    rank_exchange exchange;
     measure_status statuses[];
 } shared_memory;
 
@@ -42,7 +42,7 @@ struct measurer {
     worker retired;
 
     int ranks;
-    member members[];
+    rank_worker workers[];
 };
 
 static size_t shared_bytes(int ranks) {
@@ -56,7 +56,7 @@ static bool ask(measurer *measurer, measure_kind kind, error *err) {
 
 measurer *measurer_open(placement placement, const family *family, const compiler *compiler, double limit_s,
                         error *err) {
-    measurer *result = calloc(1, sizeof *result + (size_t)placement.ranks * sizeof(member));
+    measurer *result = calloc(1, sizeof *result + (size_t)placement.ranks * sizeof(rank_worker));
     shared_memory *shared =
         result ? mmap(NULL, shared_bytes(placement.ranks), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)
                : MAP_FAILED;
@@ -66,8 +66,8 @@ measurer *measurer_open(placement placement, const family *family, const compile
         return NULL;
     }
     for (int rank = 0; rank < placement.ranks; rank++) {
-        result->members[rank].setup =
-            (measure_setup){placement, rank, family, compiler, &shared->statuses[rank], &shared->board};
+        result->workers[rank].setup =
+            (measure_setup){placement, rank, family, compiler, &shared->statuses[rank], &shared->exchange};
     }
     result->shared = shared;
     result->ranks = placement.ranks;
@@ -78,8 +78,8 @@ measurer *measurer_open(placement placement, const family *family, const compile
         return NULL;
     }
     for (int rank = 0; rank < placement.ranks; rank++) {
-        result->members[rank].card = result->members[rank].environment;
-        result->members[rank].environment = (environment){0};
+        result->workers[rank].card = result->workers[rank].environment;
+        result->workers[rank].environment = (environment){0};
     }
     return result;
 }
@@ -97,11 +97,11 @@ void measurer_close(measurer *measurer) {
 }
 
 const environment *measurer_environment(const measurer *measurer) {
-    return &measurer->members[0].environment;
+    return &measurer->workers[0].environment;
 }
 
 const environment *measurer_card(const measurer *measurer, int rank) {
-    return &measurer->members[rank].card;
+    return &measurer->workers[rank].card;
 }
 
 bool measurer_is_disturbed(const measurer *measurer) {
@@ -116,19 +116,19 @@ const profile *measurer_profile(const measurer *measurer) {
     return &measurer->shared->statuses[0].profile;
 }
 
-static void stop_members(measurer *measurer) {
+static void stop_workers(measurer *measurer) {
     for (int rank = 0; rank < measurer->ranks; rank++) {
-        worker_kill(&measurer->members[rank].process); /* All first: a GPU lets go slowly while others spin on it. */
+        worker_kill(&measurer->workers[rank].process); /* All first: a GPU lets go slowly while others spin on it. */
     }
     for (int rank = 0; rank < measurer->ranks; rank++) {
-        worker_stop(&measurer->members[rank].process);
-        measurer->members[rank].awaited = false;
+        worker_stop(&measurer->workers[rank].process);
+        measurer->workers[rank].awaited = false;
     }
 }
 
 void measurer_rest(measurer *measurer) {
     worker_kill(&measurer->retired);
-    stop_members(measurer);
+    stop_workers(measurer);
     worker_stop(&measurer->retired);
 }
 
@@ -136,11 +136,11 @@ void measurer_rest(measurer *measurer) {
 static bool send_to_all(measurer *measurer, const measure_request *request) {
     bool sent = true;
     for (int rank = 0; rank < measurer->ranks; rank++) {
-        member *member = &measurer->members[rank];
-        member->setup.status->current = SETTING_UP;
-        member->awaited = true;
-        member->died = false;
-        sent &= member->process.pid && channel_send(member->process.channel, request, sizeof *request);
+        rank_worker *one = &measurer->workers[rank];
+        one->setup.status->current = SETTING_UP;
+        one->awaited = true;
+        one->died = false;
+        sent &= one->process.pid && channel_send(one->process.channel, request, sizeof *request);
     }
     return sent;
 }
@@ -151,32 +151,33 @@ bool measurer_submit(measurer *measurer, const measure_request *request, error *
         worker_stop(&measurer->retired);
     }
     if (!send_to_all(measurer, request)) {
-        stop_members(measurer);
-        measurer->shared->board.arrivals = 0;
+        stop_workers(measurer);
+        measurer->shared->exchange.arrivals = 0;
         for (int rank = 0; rank < measurer->ranks; rank++) {
-            member *member = &measurer->members[rank];
-            if (!worker_start(&member->process, measure_worker_serve, &member->setup, err)) {
+            rank_worker *one = &measurer->workers[rank];
+            if (!worker_start(&one->process, measure_worker_serve, &one->setup, err)) {
                 measurer_rest(measurer);
                 return false;
             }
         }
         send_to_all(measurer, request); /* A death shows as its reply. */
     }
-    worker_note_progress(&measurer->members[0].process);
+    worker_note_progress(&measurer->workers[0].process);
     return true;
 }
 
 int measurer_channel(const measurer *measurer) {
     for (int rank = 0; rank < measurer->ranks; rank++) {
-        if (measurer->members[rank].awaited) {
-            return measurer->members[rank].process.channel;
+        if (measurer->workers[rank].awaited) {
+            return measurer->workers[rank].process.channel;
         }
     }
     return -1;
 }
 
 /* Says, where there are several, which rank a failure comes from. What the machine lacks is no rank's fault. */
-static bool blame(const measurer *measurer, const member *culprit, bool ok, measure_result *result, error *err) {
+static bool name_the_rank(const measurer *measurer, const rank_worker *culprit, bool ok, measure_result *result,
+                          error *err) {
     if (measurer->ranks > 1 && ok) {
         error told;
         error_set(&told, ERROR_DEVICE, "on rank %d: %s", culprit->setup.rank, result->detail);
@@ -187,8 +188,8 @@ static bool blame(const measurer *measurer, const member *culprit, bool ok, meas
     return ok;
 }
 
-/* Ends the workers when one died or hangs, and lays that on the variant that was running. */
-static bool reap_worker(measurer *measurer, member *culprit, outcome outcome, measure_result *result, error *err) {
+/* Ends the workers when one died or hangs, and blames the variant that was running. */
+static bool reap_worker(measurer *measurer, rank_worker *culprit, outcome outcome, measure_result *result, error *err) {
     worker_ending ending = culprit->died ? worker_stop(&culprit->process) : (worker_ending){0};
     measurer_rest(measurer);
     int current = culprit->setup.status->current;
@@ -214,31 +215,31 @@ static bool reap_worker(measurer *measurer, member *culprit, outcome outcome, me
 }
 
 /* Times from two environments must not be compared, as they would be if a new worker were refused CUPTI. */
-static bool keep_environment(member *member, error *err) {
-    digest before = environment_fingerprint(&member->environment);
-    digest now = environment_fingerprint(&member->reply.environment);
-    if (member->environment.uuid[0] && !digest_equal(&before, &now)) {
+static bool keep_environment(rank_worker *one, error *err) {
+    digest before = environment_fingerprint(&one->environment);
+    digest now = environment_fingerprint(&one->reply.environment);
+    if (one->environment.uuid[0] && !digest_equal(&before, &now)) {
         return error_set(err, ERROR_UNAVAILABLE,
                          "the driver or the timing method changed during the run; run it again");
     }
-    member->environment = member->reply.environment;
+    one->environment = one->reply.environment;
     return true;
 }
 
-static bool check_alike(const environment *first, const member *member, error *err) {
-    const environment *own = &member->environment;
+static bool check_alike(const environment *first, const rank_worker *one, error *err) {
+    const environment *own = &one->environment;
     if (!string_equal(own->gpu.name, first->gpu.name) || own->gpu.sm_count != first->gpu.sm_count) {
         return error_set(err, ERROR_UNAVAILABLE,
                          "all ranks need one model of GPU, but rank 0 has %s and rank %d has %s; choose them with "
                          "CUDA_VISIBLE_DEVICES",
-                         first->gpu.name, member->setup.rank, own->gpu.name);
+                         first->gpu.name, one->setup.rank, own->gpu.name);
     }
     return own->method == first->method ||
-           error_set(err, ERROR_UNAVAILABLE, "CUPTI works for only one of the ranks 0 and %d", member->setup.rank);
+           error_set(err, ERROR_UNAVAILABLE, "CUPTI works for only one of the ranks 0 and %d", one->setup.rank);
 }
 
 /* Of a worker that cannot go on. */
-static bool take_final_reply(measurer *measurer, member *culprit, measure_result *result, error *err) {
+static bool take_final_reply(measurer *measurer, rank_worker *culprit, measure_result *result, error *err) {
     if (culprit->died) {
         return reap_worker(measurer, culprit, OUTCOME_CRASHED, result, err);
     }
@@ -261,12 +262,12 @@ static bool take_final_reply(measurer *measurer, member *culprit, measure_result
 /* The ranks have agreed on the times among themselves. */
 static bool merge_replies(measurer *measurer, measure_result *result, error *err) {
     worker_kill(&measurer->retired);
-    *result = measurer->members[0].reply.result;
-    measurer->no_trace = measurer->members[0].reply.no_trace;
+    *result = measurer->workers[0].reply.result;
+    measurer->no_trace = measurer->workers[0].reply.no_trace;
     bool ok = true;
     for (int rank = 0; ok && rank < measurer->ranks; rank++) {
-        member *member = &measurer->members[rank];
-        const measure_result *own = &member->reply.result;
+        rank_worker *one = &measurer->workers[rank];
+        const measure_result *own = &one->reply.result;
         for (size_t i = 0; i < MEASURE_MAX_CONFIGS; i++) {
             result->each[i].registers = MAX(result->each[i].registers, own->each[i].registers);
             result->each[i].spill_bytes = MAX(result->each[i].spill_bytes, own->each[i].spill_bytes);
@@ -274,33 +275,33 @@ static bool merge_replies(measurer *measurer, measure_result *result, error *err
         result->disturbed |= own->disturbed;
         result->is_crowded |= own->is_crowded;
         result->free_bytes = MIN(result->free_bytes, own->free_bytes);
-        ok = keep_environment(member, err) && check_alike(measurer_environment(measurer), member, err);
+        ok = keep_environment(one, err) && check_alike(measurer_environment(measurer), one, err);
     }
     measurer->disturbed = result->disturbed;
     return ok;
 }
 
 /* Gives a worker that cannot go on, or NULL. A dead one comes first, since the others may only have missed it. */
-static member *take_replies(measurer *measurer) {
-    member *culprit = NULL;
+static rank_worker *take_replies(measurer *measurer) {
+    rank_worker *culprit = NULL;
     for (int rank = 0; rank < measurer->ranks; rank++) {
-        member *member = &measurer->members[rank];
-        if (!member->awaited || !channel_is_ready(member->process.channel, 0)) {
+        rank_worker *one = &measurer->workers[rank];
+        if (!one->awaited || !channel_is_ready(one->process.channel, 0)) {
             continue;
         }
-        measure_reply *reply = &member->reply;
-        member->awaited = false;
-        member->died = channel_receive(member->process.channel, reply, sizeof *reply) != sizeof *reply;
-        if (member->died || (!culprit && (reply->result.cost_worker || reply->failure.code != ERROR_NONE))) {
-            culprit = member;
+        measure_reply *reply = &one->reply;
+        one->awaited = false;
+        one->died = channel_receive(one->process.channel, reply, sizeof *reply) != sizeof *reply;
+        if (one->died || (!culprit && (reply->result.cost_worker || reply->failure.code != ERROR_NONE))) {
+            culprit = one;
         }
     }
     return culprit;
 }
 
-/* When no rank makes progress. Rank 0's worker keeps the watch for all. */
+/* When no rank makes progress. Rank 0's worker keeps the time for all. */
 static bool is_overdue(measurer *measurer) {
-    worker *watch = &measurer->members[0].process;
+    worker *timekeeper = &measurer->workers[0].process;
     const measure_status *statuses = measurer->shared->statuses;
     double limit_s =
         statuses[0].current == SETTING_UP ? fmax(measurer->limit_s, setting_up_limit_s) : measurer->limit_s;
@@ -311,22 +312,22 @@ static bool is_overdue(measurer *measurer) {
     }
     if (progress != measurer->progress_seen) {
         measurer->progress_seen = progress;
-        worker_note_progress(watch);
+        worker_note_progress(timekeeper);
     }
-    return worker_silence_s(watch) > limit_s;
+    return worker_silence_s(timekeeper) > limit_s;
 }
 
 bool measurer_poll(measurer *measurer, bool *done, measure_result *result, error *err) {
-    member *culprit = take_replies(measurer);
+    rank_worker *culprit = take_replies(measurer);
     *done = true;
     if (culprit) {
-        return blame(measurer, culprit, take_final_reply(measurer, culprit, result, err), result, err);
+        return name_the_rank(measurer, culprit, take_final_reply(measurer, culprit, result, err), result, err);
     }
     if (measurer_channel(measurer) < 0) {
         return merge_replies(measurer, result, err);
     }
     *done = is_overdue(measurer);
-    return !*done || reap_worker(measurer, &measurer->members[0], OUTCOME_TIMEOUT, result, err);
+    return !*done || reap_worker(measurer, &measurer->workers[0], OUTCOME_TIMEOUT, result, err);
 }
 
 bool measurer_wait(measurer *measurer, measure_result *result, error *err) {

@@ -1,4 +1,4 @@
-/* Runs in which circumstances could crown the wrong winner. On the test driver, which adds 1 us to every time. */
+/* Runs in which circumstances could make the wrong variant win. On the test driver, which adds 1 us to every time. */
 #include <stdlib.h>
 
 #include "tests/support/families.h"
@@ -35,7 +35,7 @@ static void a_variant_found_wrong_late_falls_with_its_twins(void **state) {
     assert_contains(best("n=1000"), "US=50");
 }
 
-static void finalists_that_do_not_fit_together_are_timed_in_heats(void **state) {
+static void finalists_that_do_not_fit_together_are_timed_in_groups(void **state) {
     (void)state;
     const char *folder = write_with("`parameters`: {`FAULT`: [`none`], `US`: [31, 30, 29]}" LARGE_SCRATCH);
     setenv("TEST_DRIVER_FREE_MB", "70", true);
@@ -71,7 +71,7 @@ static void buffers_stay_where_a_kernel_may_have_stored_their_addresses(void **s
     assert_true(found.spread_us == 0);
 }
 
-static void a_crowded_gpu_does_not_dethrone_the_winner(void **state) {
+static void a_crowded_gpu_does_not_replace_the_winner(void **state) {
     (void)state;
     const char *folder = write_with(THREE_TIMES LARGE_SCRATCH);
     tune(folder, 0);
@@ -140,12 +140,12 @@ static void a_winner_that_became_illegal_yields_on_import(void **state) {
     (void)state;
     const char *folder = write_with(THREE_TIMES);
     const char *central = test_format("%s/central.db", folder);
-    const char *parcel = test_format("%s/parcel.jsonl", folder);
+    const char *exported = test_format("%s/exported.jsonl", folder);
 
     for (int round = 0; round < 2; round++) {
         tune(folder, 0);
-        assert_exit(run_tuner("export", "--format", "jsonl", "--family", folder, "-o", parcel), 0);
-        assert_exit(run_tuner("import", parcel, "--db", central), 0);
+        assert_exit(run_tuner("export", "--format", "jsonl", "--family", folder, "-o", exported), 0);
+        assert_exit(run_tuner("import", exported, "--db", central), 0);
         test_write(folder, "family.json", negate_manifest("{" THREE_TIMES ", `constraints`: [`US != 20`]}"));
     }
     assert_contains(assert_exit(run_tuner("best", "negate", "--shape", "n=1000", "--db", central), 0).out,
@@ -168,10 +168,10 @@ static void a_header_is_not_replaced_from_the_wrong_source(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_variant_found_wrong_late_falls_with_its_twins),
-        cmocka_unit_test(finalists_that_do_not_fit_together_are_timed_in_heats),
+        cmocka_unit_test(finalists_that_do_not_fit_together_are_timed_in_groups),
         cmocka_unit_test(a_final_time_is_the_mean_over_places_for_the_buffers),
         cmocka_unit_test(buffers_stay_where_a_kernel_may_have_stored_their_addresses),
-        cmocka_unit_test(a_crowded_gpu_does_not_dethrone_the_winner),
+        cmocka_unit_test(a_crowded_gpu_does_not_replace_the_winner),
         cmocka_unit_test(disturbed_samples_are_retaken),
         cmocka_unit_test(a_lasting_disturbance_is_flagged_and_its_trials_are_made_again_later),
         cmocka_unit_test(a_process_that_only_holds_a_context_disturbs_nothing),

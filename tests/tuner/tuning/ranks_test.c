@@ -107,7 +107,7 @@ static void a_rank_that_dies_takes_only_its_trial_along(void **state) {
 }
 
 /*
- * A shared card crowns no winner, so this reads the final's times. With no collective to make a rank wait for the
+ * A shared card yields no winner, so this reads the final's times. With no collective to make a rank wait for the
  * other, only their agreement can give rank 0 the longer of two times.
  */
 static void ranks_that_see_opposite_timings_choose_by_the_slowest(void **state) {

@@ -1,4 +1,4 @@
-/* What befalls a worker from outside, and a limit that has been raised since, are not held against a variant. */
+/* What happens to a worker from outside, and a limit that has been raised since, are not held against a variant. */
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/resource.h>

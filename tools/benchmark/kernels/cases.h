@@ -11,29 +11,29 @@
 #include "tools/benchmark/kernels/peer.h"
 
 enum {
-    MAX_ENTRIES = 64
+    MAX_CONFIGS = 64
 };
 
-/* One shape. The times are 0 until it is run, and stay 0 for an entry that cannot run here. */
+/* One shape. The times are 0 until it is run, and stay 0 for a configuration that cannot run here. */
 typedef struct {
     problem problem;
-    size_t winner; /* Among the entries. */
+    size_t winner; /* Among the configurations. */
     double stored_us;
 
     double alone_us; /* The winner's, before any peer has run. */
     double weight;
-    double entry_us[MAX_ENTRIES];
+    double config_us[MAX_CONFIGS];
     double peer_us[MAX_PEERS];
     bool disturbed;
 } benchmark_case;
 
 typedef struct {
     const family *family;
-    ARRAY(benchmark_case) items; /* Shapes with no winner have none. */
+    ARRAY(benchmark_case) list; /* Shapes with no winner have none. */
 
     /* Distinct: the winners, the default, and the best over all shapes by the stored trials. */
-    config entries[MAX_ENTRIES];
-    size_t entry_count;
+    config configs[MAX_CONFIGS];
+    size_t config_count;
 } benchmark_cases;
 
 /* With no winner at all, it is ERROR_NOT_FOUND. Free the result even on failure. */
@@ -41,9 +41,9 @@ bool benchmark_cases_load(store *store, const family *family, const gpu_model *g
                           error *err);
 void benchmark_cases_free(benchmark_cases *cases);
 
-bool benchmark_cases_ran_everywhere(const benchmark_cases *cases, size_t entry);
+bool benchmark_cases_ran_everywhere(const benchmark_cases *cases, size_t position);
 
-/* The entry with the least weighted geometric mean among those that ran in every case, or -1. */
+/* The configuration with the least weighted geometric mean among those that ran in every case, or -1. */
 int benchmark_cases_best_single(const benchmark_cases *cases);
 
 #endif

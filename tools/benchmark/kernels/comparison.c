@@ -5,22 +5,22 @@
 #include "tuner/measure/loaded_variant.h"
 
 enum {
-    MAX_RUNNERS = MAX_ENTRIES + MAX_PEERS
+    MAX_WORKS = MAX_CONFIGS + MAX_PEERS
 };
 
 typedef struct {
     problem_buffers *buffers;
-    loaded_variant *by_entry[MAX_ENTRIES];
+    loaded_variant *by_config[MAX_CONFIGS];
     loaded_peer peers[MAX_PEERS];
 
-    timed_work works[MAX_RUNNERS];
-    double *times_us[MAX_RUNNERS];         /* Where each work's time goes. */
-    loaded_variant *variants[MAX_RUNNERS]; /* Of the first works. The peers follow. */
+    timed_work works[MAX_WORKS];
+    double *times_us[MAX_WORKS];         /* Where each work's time goes. */
+    loaded_variant *variants[MAX_WORKS]; /* Of the first works. The peers follow. */
     size_t variant_count;
     size_t count;
 } comparison;
 
-static void add_runner(comparison *comparison, timed_work work, double *time_us) {
+static void add_work(comparison *comparison, timed_work work, double *time_us) {
     comparison->works[comparison->count] = work;
     comparison->times_us[comparison->count++] = time_us;
 }
@@ -36,29 +36,34 @@ static loaded_variant *compile_and_load(const problem_buffers *buffers, const co
     return compiled ? loaded_variant_load(buffers, config, err) : NULL;
 }
 
-static bool add_entry(comparison *comparison, const config *config, size_t entry, benchmark_case *benchmark_case,
-                      error *err) {
-    loaded_variant **loaded = &comparison->by_entry[entry];
+static bool load_verified(const problem_buffers *buffers, const config *config, loaded_variant **result,
+                          check_result *checked, error *err) {
+    TRY(problem_allows(&buffers->problem, config, err));
+    TRY(*result = compile_and_load(buffers, config, err));
+    TRY(loaded_variant_verify(*result, checked, err));
+    return !checked->wrong || error_set(err, ERROR_INVALID, "%s", checked->reason);
+}
+
+static bool add_variant(comparison *comparison, const config *config, size_t position, benchmark_case *item,
+                        error *err) {
+    loaded_variant **loaded = &comparison->by_config[position];
     check_result checked = {0};
-    if (problem_allows(&benchmark_case->problem, config, err) &&
-        (*loaded = compile_and_load(comparison->buffers, config, err)) &&
-        loaded_variant_verify(*loaded, &checked, err) &&
-        (!checked.wrong || error_set(err, ERROR_INVALID, "%s", checked.reason))) {
+    if (load_verified(comparison->buffers, config, loaded, &checked, err)) {
         comparison->variants[comparison->variant_count++] = *loaded;
-        add_runner(comparison, loaded_variant_work(*loaded), &benchmark_case->entry_us[entry]);
+        add_work(comparison, loaded_variant_work(*loaded), &item->config_us[position]);
         return true;
     }
 
-    if (entry == benchmark_case->winner) {
+    if (position == item->winner) {
         return error_prefix(err, "the stored winner");
     }
     return (err->code == ERROR_INVALID || err->code == ERROR_LIMIT) && !checked.wrote_outside;
 }
 
-static bool line_up(comparison *comparison, const benchmark_cases *cases, const peer_group *peers,
-                    benchmark_case *benchmark_case, error *err) {
-    for (size_t i = 0; i < cases->entry_count; i++) {
-        if (!add_entry(comparison, &cases->entries[i], i, benchmark_case, err)) {
+static bool load_all(comparison *comparison, const benchmark_cases *cases, const peer_group *peers,
+                     benchmark_case *item, error *err) {
+    for (size_t i = 0; i < cases->config_count; i++) {
+        if (!add_variant(comparison, &cases->configs[i], i, item, err)) {
             return false;
         }
     }
@@ -66,15 +71,15 @@ static bool line_up(comparison *comparison, const benchmark_cases *cases, const 
         if (!loaded_peer_open(comparison->buffers, &peers->peers[i], &comparison->peers[i], err)) {
             return false;
         }
-        add_runner(comparison, loaded_peer_work(&comparison->peers[i]), &benchmark_case->peer_us[i]);
+        add_work(comparison, loaded_peer_work(&comparison->peers[i]), &item->peer_us[i]);
     }
 
     peer_context anywhere = peer_context_of(comparison->buffers);
-    benchmark_case->weight = peers->weight ? peers->weight(&anywhere) : 1;
+    item->weight = peers->weight ? peers->weight(&anywhere) : 1;
     return true;
 }
 
-static bool move_race(void *context, error *err) {
+static bool move_buffers(void *context, error *err) {
     comparison *comparison = context;
     bool ok = problem_buffers_move(comparison->buffers, err);
     for (size_t i = 0; ok && i < comparison->variant_count; i++) {
@@ -90,15 +95,15 @@ static bool move_race(void *context, error *err) {
     return ok;
 }
 
-static bool time_runners(comparison *comparison, benchmark_case *benchmark_case, error *err) {
-    timing timings[MAX_RUNNERS];
+static bool time_works(comparison *comparison, benchmark_case *item, error *err) {
+    timing timings[MAX_WORKS];
     case_run timed = problem_buffers_case(comparison->buffers, 0);
-    bool ok =
-        case_run_stage(&timed, err) && timer_compare(comparison->buffers->session, L2_COLD, comparison->works,
-                                                     comparison->count, &(mover){move_race, comparison}, timings, err);
+    bool ok = case_run_stage(&timed, err) &&
+              timer_compare(comparison->buffers->session, L2_COLD, comparison->works, comparison->count,
+                            &(mover){move_buffers, comparison}, timings, err);
     for (size_t i = 0; ok && i < comparison->count; i++) {
         *comparison->times_us[i] = timings[i].time_us;
-        benchmark_case->disturbed |= timings[i].disturbed;
+        item->disturbed |= timings[i].disturbed;
     }
     return ok;
 }
@@ -107,31 +112,29 @@ static void comparison_free(comparison *comparison) {
     for (size_t i = 0; i < MAX_PEERS; i++) {
         loaded_peer_close(&comparison->peers[i]);
     }
-    for (size_t i = 0; i < MAX_ENTRIES; i++) {
-        loaded_variant_free(comparison->by_entry[i]);
+    for (size_t i = 0; i < MAX_CONFIGS; i++) {
+        loaded_variant_free(comparison->by_config[i]);
     }
     problem_buffers_free(comparison->buffers);
 }
 
-bool comparison_time_winner(const gpu_session *session, const benchmark_cases *cases, benchmark_case *benchmark_case,
+bool comparison_time_winner(const gpu_session *session, const benchmark_cases *cases, benchmark_case *item,
                             error *err) {
-    comparison comparison = {.buffers = problem_buffers_create(session, cases->family, &benchmark_case->problem.shape,
-                                                               CASES_AS_STATED, err)};
-    bool ok =
-        comparison.buffers &&
-        add_entry(&comparison, &cases->entries[benchmark_case->winner], benchmark_case->winner, benchmark_case, err) &&
-        time_runners(&comparison, benchmark_case, err);
-    benchmark_case->alone_us = benchmark_case->entry_us[benchmark_case->winner];
+    comparison comparison = {
+        .buffers = problem_buffers_create(session, cases->family, &item->problem.shape, CASES_AS_STATED, err)};
+    bool ok = comparison.buffers && add_variant(&comparison, &cases->configs[item->winner], item->winner, item, err) &&
+              time_works(&comparison, item, err);
+    item->alone_us = item->config_us[item->winner];
     comparison_free(&comparison);
     return ok;
 }
 
 bool comparison_run(const gpu_session *session, const benchmark_cases *cases, const peer_group *peers,
-                    benchmark_case *benchmark_case, error *err) {
-    comparison comparison = {.buffers = problem_buffers_create(session, cases->family, &benchmark_case->problem.shape,
-                                                               CASES_AS_STATED, err)};
-    bool ok = comparison.buffers && line_up(&comparison, cases, peers, benchmark_case, err) &&
-              time_runners(&comparison, benchmark_case, err);
+                    benchmark_case *item, error *err) {
+    comparison comparison = {
+        .buffers = problem_buffers_create(session, cases->family, &item->problem.shape, CASES_AS_STATED, err)};
+    bool ok =
+        comparison.buffers && load_all(&comparison, cases, peers, item, err) && time_works(&comparison, item, err);
     comparison_free(&comparison);
     return ok;
 }

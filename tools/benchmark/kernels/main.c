@@ -69,18 +69,18 @@ static bool parse_request(int argc, char **argv, request *result) {
     return true;
 }
 
-static bool blame(const benchmark_case *benchmark_case, error *err) {
-    shape_blame(benchmark_case->problem.family, &benchmark_case->problem.shape, err);
-    return error_prefix(err, "%s", benchmark_case->problem.family->name);
+static bool blame(const benchmark_case *item, error *err) {
+    shape_blame(item->problem.family, &item->problem.shape, err);
+    return error_prefix(err, "%s", item->problem.family->name);
 }
 
 static bool run_cases(const gpu_session *session, benchmark_cases *cases, const peer_group *peers, error *err) {
-    benchmark_case *items = cases->items.items;
+    benchmark_case *items = cases->list.items;
     bool ok = true;
-    for (size_t i = 0; ok && i < cases->items.count; i++) {
+    for (size_t i = 0; ok && i < cases->list.count; i++) {
         ok = comparison_time_winner(session, cases, &items[i], err) || blame(&items[i], err);
     }
-    for (size_t i = 0; ok && i < cases->items.count; i++) {
+    for (size_t i = 0; ok && i < cases->list.count; i++) {
         ok = comparison_run(session, cases, peers, &items[i], err) || blame(&items[i], err);
     }
     return ok;

@@ -10,7 +10,8 @@
 static const double agreement_fraction = 0.02;
 static const double agreement_us = 0.3;
 
-/* A row's times: the winner's, then those that it is compared with, which are the peers' and the best single entry's.
+/* A row's times: the winner's, then those that it is compared with, which are the peers' and the best single
+ * position's.
  */
 typedef struct {
     double winner_us;
@@ -18,13 +19,13 @@ typedef struct {
     size_t other_count;
 } row;
 
-static row row_of(const benchmark_case *benchmark_case, const peer_group *peers, int single) {
-    row result = {.winner_us = benchmark_case->entry_us[benchmark_case->winner]};
+static row row_of(const benchmark_case *item, const peer_group *peers, int single) {
+    row result = {.winner_us = item->config_us[item->winner]};
     for (size_t i = 0; i < peer_count(peers); i++) {
-        result.others_us[result.other_count++] = benchmark_case->peer_us[i];
+        result.others_us[result.other_count++] = item->peer_us[i];
     }
     if (single >= 0) {
-        result.others_us[result.other_count++] = benchmark_case->entry_us[single];
+        result.others_us[result.other_count++] = item->config_us[single];
     }
     return result;
 }
@@ -60,27 +61,25 @@ static void add_times(table *table, const row *row) {
     }
 }
 
-static void add_heat(table *table, const benchmark_cases *cases, const benchmark_case *benchmark_case,
-                     const row *times) {
-    shape_format(cases->family, &benchmark_case->problem.shape, table_cell(table));
+static void add_case(table *table, const benchmark_cases *cases, const benchmark_case *item, const row *times) {
+    shape_format(cases->family, &item->problem.shape, table_cell(table));
     add_times(table, times);
-    text_printf(table_cell(table), "%.0f", 1e-3 * problem_work(&benchmark_case->problem).bytes / times->winner_us);
-    add_time(table, benchmark_case->alone_us);
-    add_time(table, benchmark_case->stored_us);
+    text_printf(table_cell(table), "%.0f", 1e-3 * problem_work(&item->problem).bytes / times->winner_us);
+    add_time(table, item->alone_us);
+    add_time(table, item->stored_us);
 
-    bool agrees = fabs(benchmark_case->alone_us - benchmark_case->stored_us) <=
-                  fmax(agreement_fraction * benchmark_case->stored_us, agreement_us);
-    text_printf(table_cell(table), "%s%s", agrees ? "yes" : "NO", benchmark_case->disturbed ? " (disturbed)" : "");
-    config_format(cases->family, &cases->entries[benchmark_case->winner], table_cell(table));
+    bool agrees = fabs(item->alone_us - item->stored_us) <= fmax(agreement_fraction * item->stored_us, agreement_us);
+    text_printf(table_cell(table), "%s%s", agrees ? "yes" : "NO", item->disturbed ? " (disturbed)" : "");
+    config_format(cases->family, &cases->configs[item->winner], table_cell(table));
 }
 
 static void add_mean(table *table, const row *mean) {
     enum {
-        BENCHMARK_CASE_ONLY_COLUMNS = 5
+        CASE_ONLY_COLUMNS = 5
     };
     text_append(table_cell(table), "geometric mean");
     add_times(table, mean);
-    for (size_t i = 0; i < BENCHMARK_CASE_ONLY_COLUMNS; i++) {
+    for (size_t i = 0; i < CASE_ONLY_COLUMNS; i++) {
         table_cell(table);
     }
 }
@@ -109,13 +108,13 @@ static table begin_table(const peer_group *peers, int single) {
 
 /* Each run of shapes with the same named choices closes with its mean. */
 static void append_table(const benchmark_cases *cases, const peer_group *peers, int single, text *out) {
-    const benchmark_case *items = cases->items.items;
+    const benchmark_case *items = cases->list.items;
     table table = begin_table(peers, single);
-    for (size_t i = 0, first = 0; i < cases->items.count; i++) {
+    for (size_t i = 0, first = 0; i < cases->list.count; i++) {
         row times = row_of(&items[i], peers, single);
-        add_heat(&table, cases, &items[i], &times);
+        add_case(&table, cases, &items[i], &times);
 
-        if (i + 1 == cases->items.count || !same_choices(&items[i].problem, &items[i + 1].problem)) {
+        if (i + 1 == cases->list.count || !same_choices(&items[i].problem, &items[i + 1].problem)) {
             row mean = geometric_mean(items + first, i + 1 - first, peers, single);
             add_mean(&table, &mean);
             first = i + 1;
@@ -127,21 +126,21 @@ static void append_table(const benchmark_cases *cases, const peer_group *peers, 
 void report_append(const benchmark_cases *cases, const peer_group *peers, text *out) {
     const family *family = cases->family;
     int single = benchmark_cases_best_single(cases);
-    text_printf(out, "\n%s, at %zu of its %zu shapes\n", family->name, cases->items.count, family->shape_count);
+    text_printf(out, "\n%s, at %zu of its %zu shapes\n", family->name, cases->list.count, family->shape_count);
     append_table(cases, peers, single, out);
 
     if (single < 0) {
-        text_printf(out, "None of the %zu configurations compared runs at every shape.\n", cases->entry_count);
+        text_printf(out, "None of the %zu configurations compared runs at every shape.\n", cases->config_count);
         return;
     }
 
     size_t eligible = 0;
-    for (size_t entry = 0; entry < cases->entry_count; entry++) {
-        eligible += benchmark_cases_ran_everywhere(cases, entry);
+    for (size_t position = 0; position < cases->config_count; position++) {
+        eligible += benchmark_cases_ran_everywhere(cases, position);
     }
-    row mean = geometric_mean(cases->items.items, cases->items.count, peers, single);
+    row mean = geometric_mean(cases->list.items, cases->list.count, peers, single);
     text_printf(out, "Tuning per shape gains %.3fx over the best single configuration, ",
                 mean.others_us[mean.other_count - 1] / mean.winner_us);
-    config_format(family, &cases->entries[single], out);
-    text_printf(out, "\nOf the %zu configurations compared, %zu ran at every shape.\n", cases->entry_count, eligible);
+    config_format(family, &cases->configs[single], out);
+    text_printf(out, "\nOf the %zu configurations compared, %zu ran at every shape.\n", cases->config_count, eligible);
 }

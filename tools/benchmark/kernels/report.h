@@ -1,4 +1,4 @@
-/* A family's heats as a table of times and ratios. docs/performance.md explains the columns. */
+/* A family's cases as a table of times and ratios. docs/performance.md explains the columns. */
 #ifndef TOOLS_BENCHMARK_KERNELS_REPORT_H
 #define TOOLS_BENCHMARK_KERNELS_REPORT_H
 

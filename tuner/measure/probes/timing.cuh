@@ -1,14 +1,14 @@
 // Sets the state of the caches around a sample, and finds out what the GPU can do.
 
-// Reading, unlike writing, leaves L2 clean, so the trial pays for no write-back of ours. The ballast is all zeros.
-extern "C" __global__ void tuner_flush_l2(Chunk *ballast, u64 chunks) {
+// Reading, unlike writing, leaves L2 clean, so the trial pays for no write-back of ours. The buffer is all zeros.
+extern "C" __global__ void tuner_flush_l2(Chunk *flush_buffer, u64 chunks) {
     u64 bits = 0;
     for (u64 i = thread_rank(); i < chunks; i += thread_count()) {
-        const Chunk chunk = ballast[i];
+        const Chunk chunk = flush_buffer[i];
         bits |= chunk.low | chunk.high;
     }
     if (bits != 0) {
-        ballast->low = bits;
+        flush_buffer->low = bits;
     }
 }
 
