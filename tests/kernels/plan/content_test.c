@@ -47,6 +47,22 @@ static const char *elements(const char *folder, const char *type, const char *fi
     return loaded ? elements_of(loaded) : test_format("%s", err.message);
 }
 
+static void a_file_of_another_format_is_named(void **state) {
+    (void)state;
+    static const char *const files[][2] = {
+        {"PK\x03\x04-3456789", ".npz"},      {"\x1f\x8b\x08-3456789abcde", "gzip"},
+        {"\x80\x04-3456789abcde", "pickle"}, {"\x40-234567{\"x\":{}}", "safetensors"},
+        {"\x89HDF\r\n-789abcde", "HDF5"},    {"1.5,-2,3.00\n", "text, such as CSV"},
+    };
+    const char *folder = own_folder();
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        test_write(folder, "x", files[i][0]);
+        assert_contains(elements(folder, "f32", "{`file`: `x`}"), files[i][1]);
+    }
+    test_write(folder, "x", "ab\n");
+    assert_string_equal(elements(folder, "u8", "{`file`: `x`}"), "97 98 10 ");
+}
+
 static void files_are_told_apart_by_content(void **state) {
     (void)state;
     const char *folder = own_folder();
@@ -127,9 +143,9 @@ static void something_must_be_checked(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(files_are_told_apart_by_content), cmocka_unit_test(a_file_that_does_not_fit_says_how),
-        cmocka_unit_test(another_file_is_another_variant), cmocka_unit_test(formulas_round_to_even_and_must_fit),
-        cmocka_unit_test(something_must_be_checked),
+        cmocka_unit_test(a_file_of_another_format_is_named),   cmocka_unit_test(files_are_told_apart_by_content),
+        cmocka_unit_test(a_file_that_does_not_fit_says_how),   cmocka_unit_test(another_file_is_another_variant),
+        cmocka_unit_test(formulas_round_to_even_and_must_fit), cmocka_unit_test(something_must_be_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -103,6 +103,18 @@ static void all_who_share_a_flaw_fall_and_the_summary_says_why(void **state) {
                              "  wrong: y[77] is ");
 }
 
+static void several_ranks_are_checked_together(void **state) {
+    (void)state;
+    choose_gpu();
+    const char *folder = write_blend((blend){
+        .flaw = "keeps_peak",
+        .changes = "`shape`: {`n`: {`max`: 2000}, `world`: {`max`: 2, `default`: 2}}, `ranks`: {},"
+                   " `parameters`: {`FLAW`: [`keeps_peak`]}",
+    });
+    assert_contains(assert_exit(run_tuner("tune", folder, "--ranks", "2", "--share-gpu"), 1).out,
+                    "not the checks of a winner.\n  wrong: on rank ");
+}
+
 static void run_sql(const char *statements) {
     sqlite3 *database = NULL;
     assert_int_equal(sqlite3_open(getenv("TUNER_DB"), &database), SQLITE_OK);
@@ -177,6 +189,7 @@ int main(void) {
         cmocka_unit_test(constant_inputs_are_varied),
         cmocka_unit_test(inputs_that_are_given_one_by_one_are_left_as_they_are),
         cmocka_unit_test(all_who_share_a_flaw_fall_and_the_summary_says_why),
+        cmocka_unit_test(several_ranks_are_checked_together),
         cmocka_unit_test(an_incumbent_is_checked_once_and_again_if_it_has_no_evidence),
         cmocka_unit_test(a_default_that_is_the_odd_one_out_leaves_no_winner),
         cmocka_unit_test(an_assumed_fill_is_named),
