@@ -88,7 +88,7 @@ static void describe_remark(const family *family, const tuning_report *report, c
         break;
     case REMARK_TIGHTENED:
         text_printf(out,
-                    "the tolerance would have let zeros or doubled outputs pass.\n  %s.\n"
+                    "the tolerance would have let almost any result pass.\n  %s.\n"
                     "  If such outputs are only rounding noise, give the tolerance the \"scale\" of real ones.",
                     remark->detail);
         break;

@@ -73,6 +73,17 @@ double error_bound_at(const error_bound *bound, double expected) {
                 line_at(bound->most, expected));
 }
 
+void error_bound_mind_changes(error_bound *bound, element_type type, const magnitudes *changes) {
+    double change = scale_of(changes);
+    double last_places = ldexp(2, -element_fraction_bits(type));
+    error_line tightened = {widest_tightened * change + last_places * bound->scale, last_places};
+    double allowed = error_bound_at(bound, bound->scale);
+    if (change > 0 && allowed > vacuous * change && line_at(tightened, bound->scale) < allowed) {
+        bound->most = tightened;
+        bound->change = change;
+    }
+}
+
 bool error_bound_is_tightened(const error_bound *bound) {
     return bound->most.relative > 0;
 }

@@ -26,7 +26,8 @@ typedef struct {
     error_line stated;
     error_line least;
     error_line most;
-    double scale; /* The expected outputs' root mean square. */
+    double scale;  /* The expected outputs' root mean square. */
+    double change; /* That of what a run adds to them, if the bound was tightened to it; else 0. */
 } error_bound;
 
 /*
@@ -35,6 +36,9 @@ typedef struct {
  */
 error_bound error_bound_of(const tolerance *given, double of, element_type type, const magnitudes *expected,
                            bool lenient);
+
+/* For a buffer that is updated in place, by these amounts: a variant must not pass by leaving it as it was. */
+void error_bound_mind_changes(error_bound *bound, element_type type, const magnitudes *changes);
 
 double error_bound_at(const error_bound *bound, double expected);
 

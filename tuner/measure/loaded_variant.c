@@ -119,6 +119,15 @@ bool loaded_variant_move(loaded_variant *variant, rng *places, error *err) {
     return variant->graph != NULL;
 }
 
+/* A host function's launches may use anything. */
+static bool has_unknown_kernels(const loaded_variant *variant) {
+    bool any = false;
+    for (size_t i = 0; i < variant->plan->kernels.count; i++) {
+        any |= executable_function(variant->executable, i)->registers == 0;
+    }
+    return any;
+}
+
 static bool uses_shared_memory(const loaded_variant *variant) {
     const plan *plan = variant->plan;
     bool uses = false;
@@ -132,8 +141,10 @@ static bool uses_shared_memory(const loaded_variant *variant) {
 }
 
 bool loaded_variant_litter(const loaded_variant *variant, const garbage *garbage, error *err) {
-    return probe_litter(variant->buffers->session->probes, garbage_on_chip(garbage), uses_shared_memory(variant),
-                        executable_local_bytes(variant->executable), err);
+    bool is_unknown = has_unknown_kernels(variant);
+    return probe_litter(variant->buffers->session->probes, garbage_on_chip(garbage),
+                        is_unknown || uses_shared_memory(variant),
+                        is_unknown ? 1 : executable_local_bytes(variant->executable), err);
 }
 
 bool loaded_variant_run(const loaded_variant *variant, const case_data *data, garbage garbage, check_result *result,

@@ -176,13 +176,15 @@ static bool ask(const probes *probes, CUfunction kernel, size_t work, void **arg
     return device_read(probes->device, result, probes->answer, size, err);
 }
 
-bool probe_magnitudes(const probes *probes, device_array array, CUdeviceptr padding, magnitudes *result, error *err) {
+bool probe_magnitudes(const probes *probes, device_array array, CUdeviceptr before, CUdeviceptr padding,
+                      magnitudes *result, error *err) {
     format layout = format_of(array.type);
     CUdeviceptr answer = probes->answer;
     *result = (magnitudes){0};
-    return ask(probes, probes->measure_magnitudes, array.count / ELEMENTS_PER_SUM,
-               (void *[]){&array.address, &array.count, &layout, &padding, &(double){SMALLEST_SENTINEL}, &answer},
-               result, sizeof *result, err);
+    return ask(
+        probes, probes->measure_magnitudes, array.count / ELEMENTS_PER_SUM,
+        (void *[]){&array.address, &before, &array.count, &layout, &padding, &(double){SMALLEST_SENTINEL}, &answer},
+        result, sizeof *result, err);
 }
 
 bool probe_unwritten(const probes *probes, CUdeviceptr from_ones, device_array from_zeros, CUdeviceptr padding,

@@ -50,8 +50,10 @@ bool probe_error(const probes *probes, device_array got, CUdeviceptr expected, C
                  CUdeviceptr search, error *err);
 bool probe_excess(const probes *probes, device_array residuals, double limit, CUdeviceptr search, error *err);
 
-/* The rest wait for their answers. */
-bool probe_magnitudes(const probes *probes, device_array array, CUdeviceptr padding, magnitudes *result, error *err);
+/* The rest wait for their answers. With `before`, the first measures the changes from that array, where there are any.
+ */
+bool probe_magnitudes(const probes *probes, device_array array, CUdeviceptr before, CUdeviceptr padding,
+                      magnitudes *result, error *err);
 
 /* The first element, padding aside, that two runs from all ones and all zeros left alone. `marks` makes all padding. */
 bool probe_unwritten(const probes *probes, CUdeviceptr from_ones, device_array from_zeros, CUdeviceptr padding,

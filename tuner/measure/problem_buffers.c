@@ -142,9 +142,9 @@ void problem_buffers_describe_tightening(const problem_buffers *buffers, text *o
         for (size_t j = 0; j < buffers->case_count; j++) {
             const error_bound *bound = &buffers->cases[j].bounds[i];
             if (error_bound_is_tightened(bound)) {
-                text_printf(out,
-                            "%s%s is about %.2g in size, so its tolerance was tightened to %.2g + %.2g x |expected|",
-                            out->length > 0 ? "; " : "", buffer_at(buffers, i)->name, bound->scale,
+                text_printf(out, "%s%s %s about %.2g, so its tolerance was tightened to %.2g + %.2g x |expected|",
+                            out->length > 0 ? "; " : "", buffer_at(buffers, i)->name,
+                            bound->change > 0 ? "changes by" : "is", bound->change > 0 ? bound->change : bound->scale,
                             bound->most.absolute, bound->most.relative);
                 break;
             }

@@ -187,10 +187,16 @@ static bool set_bounds(const problem_buffers *buffers, case_data *data, error *e
         double of = 0;
         magnitudes found;
         TRY(read_scale(buffers, given, &of, err));
-        TRY(probe_magnitudes(session->probes, expected, data->padding[i], &found, err));
+        TRY(probe_magnitudes(session->probes, expected, 0, data->padding[i], &found, err));
         data->bounds[i] = error_bound_of(given, of, expected.type, &found, data->lenient);
         data->expects_nan[i] = found.nans > 0;
         data->expects_only_nan[i] = found.nans > 0 && found.nans == (double)expected.count;
+
+        if (buffer->role == ROLE_INOUT && element_is_float(expected.type) && given->scale == 0 &&
+            given->scale_buffer < 0) {
+            TRY(probe_magnitudes(session->probes, expected, data->originals[i], data->padding[i], &found, err));
+            error_bound_mind_changes(&data->bounds[i], expected.type, &found);
+        }
     }
     TRY(device_allocate(&session->device, sizeof data->bounds, &data->device_bounds, err));
     return device_write(&session->device, data->device_bounds, data->bounds, count * sizeof *data->bounds, err);

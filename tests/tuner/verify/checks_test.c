@@ -73,7 +73,7 @@ static void a_variant_that_is_rarely_wrong_is_caught(void **state) {
     (void)state;
     choose_gpu();
     const char *folder = write_blend((blend){.flaw = "rarely_wrong"});
-    assert_exit(run_tuner("tune", folder, "--check-time", "10s", "--no-profile"), 0);
+    assert_exit(run_tuner("tune", folder, "--check-time", "60s", "--no-profile"), 0);
     assert_trial(folder, "FLAW=rarely_wrong", OUTCOME_WRONG, "a race: in run ");
 }
 

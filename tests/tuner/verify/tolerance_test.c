@@ -22,6 +22,20 @@ static void a_tolerance_that_would_pass_anything_is_tightened(void **state) {
     assert_winner((blend){.flaw = "doubles", .changes = "`tolerance`: {`relative`: 1}"}, "none");
 }
 
+/* The reference adds 2e-5 to numbers of about 1. */
+static void a_small_update_in_place_cannot_be_left_out(void **state) {
+    (void)state;
+    choose_gpu();
+    const char *folder = write_family(
+        "{`format`: 1, `name`: `nudge`, `source`: `plumbing.cu`, `parameters`: {`BY`: [1e-5, 0, 1.0001e-5]}, `shapes`: "
+        "[{}],"
+        " `buffers`: {`x`: {`type`: `f32`, `count`: 64, `role`: `inout`}}, `reference`: `default`,"
+        " `steps`: [{`kernel`: `add<2>`, `grid`: 2, `block`: 32, `args`: [`x`, `x`, {`f32`: `BY`}, {`i64`: 0}]}]}");
+    assert_contains(member_text(remark_of(tune_first(folder, 0), "tightened"), "message"), "x changes by about 2e-05");
+    assert_trial(folder, "BY=0", OUTCOME_WRONG, "x[0] is ");
+    assert_trial(folder, "BY=1.0001e-5", OUTCOME_OK, "");
+}
+
 static void a_stated_scale_keeps_the_tolerance_as_it_is(void **state) {
     (void)state;
     const json_t *result = assert_winner(
@@ -126,6 +140,7 @@ static void a_search_that_the_budget_cut_short_says_so(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_tolerance_that_would_pass_anything_is_tightened),
+        cmocka_unit_test(a_small_update_in_place_cannot_be_left_out),
         cmocka_unit_test(a_stated_scale_keeps_the_tolerance_as_it_is),
         cmocka_unit_test(with_no_tolerance_one_follows_from_the_type_and_the_scale),
         cmocka_unit_test(whole_numbers_in_floats_may_not_be_off_by_one),

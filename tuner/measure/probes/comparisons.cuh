@@ -12,7 +12,7 @@ struct Line {
 
 struct ErrorBound {
     Line stated, least, most;
-    double scale;
+    double scale, change;
 };
 
 // `error_search` in probes.h.
@@ -131,15 +131,16 @@ extern "C" __global__ void tuner_mark_unwritten(const void *from_ones, const voi
     }
 }
 
-// Adds up the squares of the finite elements, those under `large` apart from the others.
-extern "C" __global__ void tuner_measure_magnitudes(const void *array, u64 count, Format format, const u8 *padding,
-                                                    double large, Magnitudes *total) {
+// Adds up the squares of the finite elements, those under `large` apart from the others. With `before`, it takes
+// the changes from that array instead, where there are any.
+extern "C" __global__ void tuner_measure_magnitudes(const void *array, const void *before, u64 count, Format format,
+                                                    const u8 *padding, double large, Magnitudes *total) {
     const double exact_below = format.fraction_bits ? double(1ULL << format.fraction_bits) : 0;
     Magnitudes own = {};
     for (u64 i = thread_rank(); i < count; i += thread_count()) {
-        const double size = fabs(load(array, format, i));
+        const double size = fabs(load(array, format, i) - (before ? load(before, format, i) : 0));
         own.nans += isnan(size);
-        if (!isfinite(size) || (padding && padding[i])) {
+        if (!isfinite(size) || (before && size == 0) || (padding && padding[i])) {
             continue;
         }
         const double square = fmin(size * size, 1e290);
