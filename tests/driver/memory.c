@@ -38,7 +38,8 @@ CUresult cuMemFree(CUdeviceptr dptr) {
 }
 
 CUresult cuMemGetInfo(size_t *free, size_t *total) {
-    *free = *total = ADMITTED_BYTES;
+    const char *free_mb = getenv("TEST_DRIVER_FREE_MB");
+    *free = *total = free_mb ? strtoul(free_mb, NULL, 10) << 20 : ADMITTED_BYTES;
     return CUDA_SUCCESS;
 }
 

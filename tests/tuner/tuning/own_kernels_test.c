@@ -94,6 +94,7 @@ static void the_tutorials_commands_work(void **state) {
     (void)state;
     choose_gpu();
     const char *folder = test_folder();
+    setenv("TEST_DRIVER_FREE_MB", "160", true); /* Room to check the winner at the shape that the page asks about. */
     char here[4096];
     assert_non_null(getcwd(here, sizeof here));
     test_write(folder, "examples/tutorial/smooth.cu", test_read("examples/tutorial/smooth.cu"));

@@ -14,7 +14,8 @@
 #include "tuner/verify/reach/ladder.h"
 
 static const double enough_elements = 0x1p31;
-static const double least_growth = 2.5; /* Room for one doubling. */
+static const double first_growth = 4.5; /* Whatever the time. */
+static const double one_doubling = 2.5;
 
 typedef struct {
     const check_runner *runner;
@@ -219,12 +220,12 @@ static bool climb(range_search *search, shape from, double seconds, ladder_limit
     bool passed = true;
     for (unsigned rung = 0; passed && size.elements <= enough_elements; rung++) {
         double affordable = pow(fmax(deadline_s - clock_now_s(), 0) / seconds, 1 / exponent);
-        limits.growth = rung == 0 ? fmax(affordable, least_growth) : affordable;
+        limits.growth = rung == 0 ? fmax(affordable, first_growth) : affordable;
         limits.bytes = (double)search->runner->free_bytes / 2;
         shape next = from;
         double growth = ladder_ascend(&search->ladder, &limits, &next, &size);
         if (growth == 0 && rung == 0) { /* The tuned shape itself may take over half of the memory. */
-            limits = (ladder_limits){limits.dimensions, least_growth, INFINITY, limits.volume};
+            limits = (ladder_limits){limits.dimensions, one_doubling, INFINITY, limits.volume};
             growth = ladder_ascend(&search->ladder, &limits, &next, &size);
         }
         if (growth == 0) {
