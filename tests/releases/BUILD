@@ -5,7 +5,7 @@ package(default_testonly = True)
 c_test(
     name = "releases_test",
     size = "medium",
-    data = glob(["*/**"]) + ["//db:shipped"],
+    data = glob(["*/**"]),
     deps = [
         "//tests/api/server:served",
         "//tests/support:compiler",

@@ -133,6 +133,51 @@ static void a_user_of_its_header_gets_the_same_from_todays(void **state) {
     assert_string_equal(run_user(*state, today), run_user(*state, read_fixture(*state, "tuned.h.in")));
 }
 
+/* What its recording lacks: an edit, a failure that a later pass hid, and a result over a second link. */
+static void the_first_schema_keeps_edits_failures_and_links(void **state) {
+    (void)state;
+    copy_database("tests/releases/0.1.0");
+    family *edited = fixture_family("scan", "`shape`: {`n`: {}}, `parameters`: {`ALGORITHM`: [`look_back`, `ring`], "
+                                            "`WARPS`: [4, 8], `ROWS`: [4, 8], `STAGES`: [1, 7, 14], `IN_FLIGHT`: [1, "
+                                            "2, 4], `ORDER`: [`strided`, `claimed`]}");
+    fixture_sql(
+        NULL,
+        test_format(
+            "INSERT INTO revisions SELECT NULL, family_id, '%s', '%s', 2e15 FROM current_revisions WHERE family = "
+            "'scan';"
+            "CREATE TEMP TABLE won AS SELECT * FROM decisions WHERE problem_id IN "
+            "  (SELECT id FROM problems WHERE shape LIKE '%%\"masks\":128%%');"
+            "INSERT INTO trials SELECT NULL, run_id, 99, problem_id, l2, config, variant, 'wrong', 0, 0, 0, 0, 0, 0, "
+            "'', 1 FROM won;"
+            "CREATE TEMP TABLE linked AS SELECT * FROM runs WHERE id IN (SELECT run_id FROM won);"
+            "UPDATE linked SET id = 99, uid = printf('%%032d', 1), interconnect = 'pcie'; INSERT INTO runs SELECT * "
+            "FROM linked;"
+            "UPDATE won SET id = 99, run_id = 99, time_us = 77, adopted = 0; INSERT INTO decisions SELECT * FROM won",
+            edited->revision_id.hex, edited->revision));
+    const char *first = fixture_sql(NULL, "SELECT digest FROM revisions WHERE content LIKE '%scan.cu%'");
+    family_free(edited);
+
+    for (int is_copy = 0; is_copy < 2; is_copy++) {
+        assert_contains(fixture_best(NULL, "scan", "H100", "n=2^20"),
+                        "`exact`,`verified`:false,`stale`:true,`pinned`:true");
+        assert_contains(fixture_best(NULL, "mask_iou", "H100", "masks=128,height=256,width=256"),
+                        "`exact`,`verified`:true");
+        assert_lacks(fixture_best(NULL, "mask_iou", "H100", "masks=129,height=256,width=256"), "`masks`:128");
+        assert_contains(
+            assert_exit(run_tuner("best", "mask_iou", "--gpu=H100", "--shape=masks=128,height=256,width=256",
+                                  "--interconnect=pcie", "--revision=current"),
+                        0)
+                .out,
+            "77.00 us");
+        const char *winners = fixture_export(NULL, "jsonl", false);
+        fixture_choose(NULL, "scan", first);
+        assert_contains(fixture_best(NULL, "scan", "H100", "n=2^20"),
+                        "`exact`,`verified`:true,`stale`:false,`pinned`:true");
+        test_folder();
+        fixture_import(NULL, winners);
+    }
+}
+
 static void this_version_has_its_folder(void **state) {
     (void)state;
     assert_true(folder_exists("tests/releases/" TUNER_VERSION));
@@ -151,7 +196,10 @@ static int test_release(char *release) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(this_version_has_its_folder)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(this_version_has_its_folder),
+        cmocka_unit_test(the_first_schema_keeps_edits_failures_and_links),
+    };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);
 
     glob_t releases = {0};

@@ -79,8 +79,10 @@ typedef struct {
 static bool count_if_outdated(const winner *winner, void *context, error *err) {
     (void)err;
     outdated_winners *outdated = context;
+    const family *family = outdated->family;
+    bool is_other_code = !winner_variant_holds(winner, family) && !other_code_may_answer(winner, family, false);
     outdated->count +=
-        !winner_variant_holds(winner, outdated->family) && !other_code_may_answer(winner, outdated->family, false);
+        is_other_code || !problem_allows(&(problem){family, winner->shape, winner->gpu}, &winner->config, NULL);
     return true;
 }
 

@@ -1,3 +1,5 @@
+#include "api/export/header/header.h"
+#include "base/rng.h"
 #include "db/lookup/snapshot.h"
 #include "tests/db/fixture.h"
 
@@ -207,6 +209,39 @@ static void a_snapshot_rereads_only_what_changed(void **state) {
     family_free(other);
 }
 
+static void an_updated_snapshot_is_the_same_as_a_fresh_one(void **state) {
+    run runs[] = {fixture_begin(NULL, *state, H100), fixture_begin(NULL, *state, H200_NVL)};
+    rng rng = {1};
+    error err;
+    snapshot *updated = NULL;
+    for (int step = 0; step < 60; step++) {
+        const run *run = &runs[rng_below(&rng, 2)];
+        const char *shape = test_format("n=%d", 4 << rng_below(&rng, 6));
+        const char *config = test_format("BLOCK=%d,VECTOR=%d", 64 << rng_below(&rng, 3), rng_below(&rng, 2) ? 1 : 4);
+        uint64_t kind = rng_below(&rng, 20);
+        if (kind < 12) {
+            fixture_win(run, shape, config, 1);
+        } else {
+            (kind < 19 ? exceed_a_limit : fixture_fail)(run, shape, config);
+        }
+
+        snapshot *previous = updated;
+        assert_ok(updated = snapshot_load(run->store, previous, &err), err);
+        snapshot_free(previous);
+        const family_index *index = snapshot_find(updated, "tile", &err);
+        family_index *fresh = family_index_load(run->store, "tile", &index->gpus, &err);
+        text headers[2] = {0};
+        assert_ok(header_append(&index, 1, L2_COLD, &headers[0], &err) &&
+                      header_append(&(const family_index *){fresh}, 1, L2_COLD, &headers[1], &err),
+                  err);
+        assert_string_equal(test_keep(&headers[0]), test_keep(&headers[1]));
+        family_index_free(fresh);
+    }
+    snapshot_free(updated);
+    fixture_end(&runs[0]);
+    fixture_end(&runs[1]);
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -222,6 +257,7 @@ int main(void) {
         TEST(only_a_change_of_the_variant_unverifies_a_winner),
         TEST(a_later_revision_fills_in_and_drops_what_it_must),
         TEST(a_snapshot_rereads_only_what_changed),
+        TEST(an_updated_snapshot_is_the_same_as_a_fresh_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
