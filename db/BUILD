@@ -38,10 +38,17 @@ exports_files([
 
 c_library(
     name = "import",
-    srcs = glob(["import/**/*.c"]),
-    hdrs = glob(["import/**/*.h"]),
-    linkopts = ["-lz"],
+    srcs = glob(["import/*.c"]),
+    hdrs = glob(["import/*.h"]),
     deps = [":lookup"],
+)
+
+c_library(
+    name = "foreign",
+    srcs = glob(["import/foreign/*.c"]),
+    hdrs = glob(["import/foreign/*.h"]),
+    linkopts = ["-lz"],
+    deps = [":import"],
 )
 
 filegroup(

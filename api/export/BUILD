@@ -26,15 +26,38 @@ embedded_files(
     ],
 )
 
+[
+    c_library(
+        name = name,
+        srcs = glob([name + "/*.c"]),
+        hdrs = glob([name + "/*.h"]),
+        deps = deps,
+    )
+    for name, deps in {
+        "cuda": [
+            ":header",
+            ":runtime_sources",
+            "//kernels:source",
+        ],
+        "data": [
+            ":writer",
+            "//db:foreign",
+        ],
+        "header": [
+            ":export_parts",
+            ":writer",
+        ],
+        "writer": ["//db:lookup"],
+    }.items()
+]
+
 c_library(
     name = "export",
-    srcs = glob(["**/*.c"]),
-    hdrs = glob(["**/*.h"]),
+    srcs = ["export.c"],
+    hdrs = ["export.h"],
     deps = [
-        ":export_parts",
-        ":runtime_sources",
-        "//db:import",
-        "//db:lookup",
-        "//kernels:source",
+        ":cuda",
+        ":data",
+        ":header",
     ],
 )

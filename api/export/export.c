@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "api/export/cuda/export_cuda.h"
+#include "api/export/data/export_data.h"
+#include "api/export/header/export_header.h"
 #include "base/chars.h"
 #include "db/store/families.h"
 
@@ -63,12 +66,18 @@ static bool keep_families(catalog *families, const export_request *request, erro
     return true;
 }
 
+static bool resolve_names(export_selection *selection, error *err) {
+    const export_request *request = selection->request;
+    TRY(families_list(selection->store, &selection->families, err));
+    TRY(keep_families(&selection->families, request, err));
+    TRY(gpus_load(selection->store, &selection->gpus, err));
+    return gpus_keep(&selection->gpus, request->gpus, request->gpu_count, err);
+}
+
 static bool select_and_write(store *store, const export_request *request, const export_format *format, FILE *out,
                              error *err) {
     export_selection selection = {.store = store, .request = request};
-    bool ok = families_list(store, &selection.families, err) && keep_families(&selection.families, request, err) &&
-              gpus_load(store, &selection.gpus, err) &&
-              gpus_keep(&selection.gpus, request->gpus, request->gpu_count, err) && format->write(&selection, out, err);
+    bool ok = resolve_names(&selection, err) && format->write(&selection, out, err);
     catalog_free(&selection.families);
     free(selection.gpus.items);
     return ok && (fflush(out) == 0 || error_set_errno(err, "cannot write the export"));
@@ -78,19 +87,4 @@ bool export_write(store *store, const export_request *request, FILE *out, error 
     const export_format *format = export_find_format(request, err);
     return format && store_begin(store, STORE_READ, err) &&
            store_end(store, select_and_write(store, request, format, out, err), err);
-}
-
-family *export_open_family(store *store, const export_request *request, const char *name, error *err) {
-    if (request->revision) {
-        return families_load_revision(store, name, request->revision, err);
-    }
-    if (!request->family_origins) {
-        return families_load(store, name, err);
-    }
-    int position = string_index(name, request->families, request->family_count);
-    return families_open(store, position >= 0 ? request->family_origins[position] : name, err);
-}
-
-bool export_put(const text *text, FILE *out, error *err) {
-    return text_write(text, out, "the export", err);
 }

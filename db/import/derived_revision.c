@@ -46,27 +46,26 @@ static void spell_key(const json_t *node, bool among_fractions, text *key) {
 }
 
 bool derived_values_add(json_t *list, json_t *more, error *err) {
-    json_t *distinct = json_object();
-    text key = {0};
-    bool ok = json_array_extend(list, more) == 0;
-    bool among_fractions = has_fractions(list);
-    for (size_t i = 0; ok && i < json_array_size(list); i++) {
-        text_truncate(&key, 0);
-        spell_key(json_array_get(list, i), among_fractions, &key);
-        ok = !key.failed &&
-             (json_object_get(distinct, key.data) || json_object_set(distinct, key.data, json_array_get(list, i)) == 0);
-    }
+    json_t *all = json_copy(list);
+    bool ok = (json_array_extend(all, more) == 0 && json_array_clear(list) == 0) || error_out_of_memory(err);
+    bool among_fractions = has_fractions(all);
 
-    json_array_clear(list);
-    const char *spelt = NULL;
-    json_t *node = NULL;
-    json_object_foreach(distinct, spelt, node) {
-        ok = ok && json_array_append(list, node) == 0;
+    map seen = {0};
+    text key = {0};
+    for (size_t i = 0; ok && i < json_array_size(all); i++) {
+        text_truncate(&key, 0);
+        spell_key(json_array_get(all, i), among_fractions, &key);
+        ok = text_check(&key, err);
+        if (ok && !map_has(&seen, key.data, key.length)) {
+            ok = map_put(&seen, key.data, key.length, NULL, err) &&
+                 (json_array_append(list, json_array_get(all, i)) == 0 || error_out_of_memory(err));
+        }
     }
+    map_free(&seen);
     text_free(&key);
-    json_decref(distinct);
+    json_decref(all);
     json_decref(more);
-    return ok || error_out_of_memory(err);
+    return ok;
 }
 
 static bool check_same_names(const family *derived, const family *current, error *err) {

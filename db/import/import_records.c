@@ -293,15 +293,15 @@ static bool count_challenger(importer *importer, int64_t decision_id, error *err
         WON,
         OF_OTHER_CODE
     };
-    int64_t fate = LOST;
+    int64_t result = LOST;
     TRY(sql_integer(
         importer->store,
         SQL("SELECT iif(other_code, 2, id IN (SELECT decision_id FROM winners)) FROM decisions WHERE id = ?",
             value_int(decision_id)),
-        &fate, err));
-    importer->summary->winners_adopted += fate == WON;
-    importer->summary->winners_rejected += fate == LOST;
-    importer->summary->other_code += fate == OF_OTHER_CODE;
+        &result, err));
+    importer->summary->winners_adopted += result == WON;
+    importer->summary->winners_rejected += result == LOST;
+    importer->summary->other_code += result == OF_OTHER_CODE;
     return true;
 }
 

@@ -101,16 +101,16 @@ bool failure_results_read(family_results *results, store *store, problem_results
     return ok;
 }
 
-static failure_state judge(const family_results *results, const problem_results *place,
+static failure_state judge(const family_results *results, const problem_results *stored,
                            const failure_history *failure) {
-    for (size_t i = 0; i < place->winner_count; i++) {
-        if (place->winners[i].config == failure->config && place->winners[i].is_same_code) {
+    for (size_t i = 0; i < stored->winner_count; i++) {
+        if (stored->winners[i].config == failure->config && stored->winners[i].is_same_code) {
             return FAILURE_PASSED_SINCE; /* A winner that is failing was never read. */
         }
     }
 
-    problem problem = {.family = results->family, .gpu = results->gpus.items[place->model]};
-    memcpy(problem.shape.values, place->shape, results->family->dimension_count * sizeof *place->shape);
+    problem problem = {.family = results->family, .gpu = results->gpus.items[stored->model]};
+    memcpy(problem.shape.values, stored->shape, results->family->dimension_count * sizeof *stored->shape);
     int64_t passed_at = -1;
     int64_t failed_at = -1;
     for (size_t i = 0; i < failure->verdict_count; i++) {

@@ -66,19 +66,14 @@ family_index *family_index_borrowing(store *store, const family *family, const g
     return keep_if(ok && lay_out(index, err), index);
 }
 
-family_index *family_index_build_at(store *store, family *family, const gpu_list *gpus, const shape *shape,
-                                    error *err) {
-    family_index *index = family_index_borrowing(store, family, gpus, shape, err);
+family_index *family_index_build(store *store, family *family, const gpu_list *gpus, error *err) {
+    family_index *index = family_index_borrowing(store, family, gpus, NULL, err);
     if (index) {
         index->source->owned = family;
     } else {
         family_free(family);
     }
     return index;
-}
-
-family_index *family_index_build(store *store, family *family, const gpu_list *gpus, error *err) {
-    return family_index_build_at(store, family, gpus, NULL, err);
 }
 
 family_index *family_index_load(store *store, const char *family_name, const gpu_list *gpus, error *err) {

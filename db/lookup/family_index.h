@@ -24,10 +24,10 @@ const ranking *family_index_ranking(const family_index *index, l2_state l2, inte
  */
 family_index *family_index_build(store *store, family *family, const gpu_list *gpus, error *err);
 
-/* The same with one shape's results alone, however many are stored. Only its exact answers are the true ones. */
-family_index *family_index_build_at(store *store, family *family, const gpu_list *gpus, const shape *shape, error *err);
-
-/* Either of these, as `shape` is NULL or not, with a family that must outlive the index. */
+/*
+ * The same, with a family that must outlive the index. Unless `shape` is NULL it reads that shape's results alone,
+ * however many are stored, and then only its exact answers are the true ones.
+ */
 family_index *family_index_borrowing(store *store, const family *family, const gpu_list *gpus, const shape *shape,
                                      error *err);
 

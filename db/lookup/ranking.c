@@ -16,7 +16,7 @@ enum {
 typedef struct {
     const problem_results *problem;
     const stored_winner *winner;
-} placed_winner;
+} ranked_winner;
 
 typedef ARRAY(int64_t) cell_list;
 
@@ -27,8 +27,8 @@ typedef struct {
     arena *arena;
     ranking *ranking;
     tuner_model *models;
-    ARRAY(placed_winner) winners;
-    ARRAY(placed_winner) set_aside;
+    ARRAY(ranked_winner) winners;
+    ARRAY(ranked_winner) set_aside;
 } layout;
 
 static problem problem_asked(const ranking *ranking, const tuner_gpu *gpu, const int64_t *shape) {
@@ -104,28 +104,28 @@ static bool is_preferred(const stored_winner *a, const stored_winner *b, interco
     return (order ? order : ORDER(a->decided_at, b->decided_at)) > 0;
 }
 
-static bool is_same_place(const problem_results *a, const problem_results *b, size_t dimension_count) {
+static bool is_same_problem(const problem_results *a, const problem_results *b, size_t dimension_count) {
     return a->model == b->model && memcmp(a->shape, b->shape, dimension_count * sizeof *a->shape) == 0;
 }
 
 static bool choose_winners(layout *layout, error *err) {
     const problem_results *problems = layout->results->problems.items;
     size_t count = layout->results->problems.count;
-    placed_winner best = {0};
+    ranked_winner best = {0};
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < problems[i].winner_count; j++) {
             const stored_winner *winner = &problems[i].winners[j];
             bool is_barred = !winner->is_same_code && winner->config->was_wrong;
             if (winner->l2 == layout->l2 && !is_barred &&
                 (!best.winner || is_preferred(winner, best.winner, layout->link))) {
-                best = (placed_winner){&problems[i], winner};
+                best = (ranked_winner){&problems[i], winner};
             }
         }
-        if (best.winner &&
-            (i + 1 == count || !is_same_place(&problems[i], &problems[i + 1], layout->ranking->rule.dimension_count))) {
+        if (best.winner && (i + 1 == count ||
+                            !is_same_problem(&problems[i], &problems[i + 1], layout->ranking->rule.dimension_count))) {
             TRY(best.winner->is_set_aside ? array_push(&layout->set_aside, best, err)
                                           : array_push(&layout->winners, best, err));
-            best = (placed_winner){0};
+            best = (ranked_winner){0};
         }
     }
     return true;
@@ -186,11 +186,11 @@ static int64_t *append_row(const int64_t *shape, size_t dimension_count, int64_t
 }
 
 /* What earlier code got wrong at one shape is not carried to others on the strength of that code's evidence. */
-static void copy_evidence(const placed_winner *placed, size_t dimension_count, size_t width, int64_t *row) {
-    memcpy(row, placed->winner->evidence, width * sizeof *row);
-    if (!placed->winner->is_same_code && placed->winner->config->was_wrong_earlier) {
-        memcpy(row, placed->problem->shape, dimension_count * sizeof *row);
-        memcpy(row + dimension_count, placed->problem->shape, dimension_count * sizeof *row);
+static void copy_evidence(const ranked_winner *ranked, size_t dimension_count, size_t width, int64_t *row) {
+    memcpy(row, ranked->winner->evidence, width * sizeof *row);
+    if (!ranked->winner->is_same_code && ranked->winner->config->was_wrong_earlier) {
+        memcpy(row, ranked->problem->shape, dimension_count * sizeof *row);
+        memcpy(row + dimension_count, ranked->problem->shape, dimension_count * sizeof *row);
     }
 }
 
@@ -206,13 +206,13 @@ static bool lay_out_winners(layout *layout, error *err) {
     ranking->winner_count = count;
 
     for (size_t i = 0; i < count; i++, evidence += width) {
-        const placed_winner *placed = &layout->winners.items[i];
-        tuner_model *model = &layout->models[placed->problem->model];
+        const ranked_winner *ranked = &layout->winners.items[i];
+        tuner_model *model = &layout->models[ranked->problem->model];
         model->evidence = model->evidence ? model->evidence : evidence;
-        copy_evidence(placed, dimension_count, width, evidence);
+        copy_evidence(ranked, dimension_count, width, evidence);
         cells =
-            append_row(placed->problem->shape, dimension_count, placed->winner->config->choice, &model->winners, cells);
-        ranking->winners[i] = &placed->winner->status;
+            append_row(ranked->problem->shape, dimension_count, ranked->winner->config->choice, &model->winners, cells);
+        ranking->winners[i] = &ranked->winner->status;
     }
     return true;
 }

@@ -16,15 +16,14 @@ static bool delete_rows(store *store, sql deletion, int64_t *count, error *err) 
 static bool delete_old(store *store, int64_t before, pruning *result, error *err) {
     value old = value_int(before);
     value abandoned = value_int(timestamp_now() - longest_run_us);
-    return delete_rows(
-               store, SQL("DELETE FROM trials WHERE max(at, stored_at) < ?1 AND run_id IN " ENDED_RUNS, old, abandoned),
-               &result->trials, err) &&
-           delete_rows(store, SQL("DELETE FROM jobs WHERE finished_at < ?", old), &result->jobs, err) &&
-           delete_rows(
-               store,
-               SQL("DELETE FROM reports WHERE max(at, stored_at) < ? AND at < (SELECT max(at) FROM reports)", old),
-               &result->reports, err) &&
-           sql_run(store,
+    TRY(delete_rows(store,
+                    SQL("DELETE FROM trials WHERE max(at, stored_at) < ?1 AND run_id IN " ENDED_RUNS, old, abandoned),
+                    &result->trials, err));
+    TRY(delete_rows(store, SQL("DELETE FROM jobs WHERE finished_at < ?", old), &result->jobs, err));
+    TRY(delete_rows(store,
+                    SQL("DELETE FROM reports WHERE max(at, stored_at) < ? AND at < (SELECT max(at) FROM reports)", old),
+                    &result->reports, err));
+    return sql_run(store,
                    SQL("DELETE FROM runs WHERE started_at < ?1 AND id IN " ENDED_RUNS " AND id NOT IN (SELECT run_id "
                        "FROM trials UNION SELECT run_id FROM decisions UNION SELECT run_id FROM verdicts)",
                        old, abandoned),
@@ -62,7 +61,8 @@ static bool shrink(store *store, error *err) {
 
 bool store_prune(store *store, int64_t before, pruning *result, error *err) {
     *result = (pruning){0};
-    return measure(store, &result->bytes_before, err) && store_begin(store, STORE_WRITE, err) &&
-           store_end(store, delete_old(store, before, result, err) && drop_copied_profiles(store, before, err), err) &&
-           shrink(store, err) && measure(store, &result->bytes_after, err);
+    TRY(measure(store, &result->bytes_before, err));
+    TRY(store_begin(store, STORE_WRITE, err));
+    TRY(store_end(store, delete_old(store, before, result, err) && drop_copied_profiles(store, before, err), err));
+    return shrink(store, err) && measure(store, &result->bytes_after, err);
 }

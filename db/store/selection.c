@@ -14,7 +14,7 @@ typedef enum {
     SAME_CODE,
     INHERITED,
     OTHER_CODE
-} kinship;
+} code_relation;
 
 /* What the replay makes of a decision, where the table says otherwise. */
 typedef struct {
@@ -59,7 +59,7 @@ static bool holds(selector *selector, const winner *decision) {
 }
 
 /* A revision that is not current borrows whatever the current one counts, so that tuning it has a place to start. */
-static kinship kinship_of(selector *selector, const rows *rows, const winner *decision) {
+static code_relation relation_of(selector *selector, const rows *rows, const winner *decision) {
     if (holds(selector, decision)) {
         return SAME_CODE;
     }
@@ -81,11 +81,11 @@ static bool replay_row(selector *selector, const rows *rows, error *err) {
     string_copy(candidate.objective, sizeof candidate.objective, row_string(rows, COLUMN_OBJECTIVE));
     const winner *decision = &candidate.decision;
     bool is_listed = decision_read(&selector->reader, rows, &candidate.decision);
-    kinship kin = is_listed ? kinship_of(selector, rows, decision) : OTHER_CODE;
+    code_relation relation = is_listed ? relation_of(selector, rows, decision) : OTHER_CODE;
 
-    correction found = {decision->decision_id, row_int(rows, COLUMN_ADOPTED) != 0, kin == OTHER_CODE};
-    if (kin != OTHER_CODE) {
-        merge_state *state = &selector->states[decision->l2][decision->interconnect][kin];
+    correction found = {decision->decision_id, row_int(rows, COLUMN_ADOPTED) != 0, relation == OTHER_CODE};
+    if (relation != OTHER_CODE) {
+        merge_state *state = &selector->states[decision->l2][decision->interconnect][relation];
         found.adopted = merge_offer(state, &candidate, selector->reader.family);
     }
     bool is_stored = found.adopted == (row_int(rows, COLUMN_ADOPTED) != 0) &&

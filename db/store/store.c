@@ -153,8 +153,8 @@ bool store_begin(store *store, store_mode mode, error *err) {
 bool store_end(store *store, bool ok, error *err) {
     bool nested = store->transaction_depth > 1;
     bool commits = !nested && sqlite3_txn_state(store->database, "main") == SQLITE_TXN_WRITE;
-    ok = ok && connection_check_transaction(store, err) && (!commits || check_in_place(store, err)) &&
-         connection_execute(store, nested ? "RELEASE nested" : "COMMIT", err);
+    ok = ok && connection_check_transaction(store, err) && (!commits || check_in_place(store, err));
+    ok = ok && connection_execute(store, nested ? "RELEASE nested" : "COMMIT", err);
     store->transaction_depth--;
     if (ok) {
         return !commits || check_in_place(store, err); /* This also takes note of the commit's checkpoint. */
@@ -167,8 +167,4 @@ bool store_end(store *store, bool ok, error *err) {
         wal_release_room(store); /* What did not fit would fill the disk for as long as a server has it open. */
     }
     return false;
-}
-
-bool store_change_count(store *store, int64_t *count, error *err) {
-    return sql_integer(store, SQL_PLAIN("PRAGMA data_version"), count, err);
 }

@@ -49,7 +49,4 @@ bool store_exists(const store *store);
 bool store_begin(store *store, store_mode mode, error *err);
 bool store_end(store *store, bool ok, error *err);
 
-/* A number that differs from the last call's if another connection has written in between. */
-bool store_change_count(store *store, int64_t *count, error *err);
-
 #endif

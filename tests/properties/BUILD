@@ -24,7 +24,7 @@ c_library(
         deps = [":support"] + deps,
     )
     for name, deps in {
-        "doors_test": [
+        "same_answers_test": [
             "//tests/api/server:served",
             "//tests/support:compiler",
             "//tests/api/c:calls",

@@ -33,10 +33,10 @@ static const member parameters[] = {
 typedef struct {
     const char *names[1 + COUNT_OF(dimensions) + COUNT_OF(parameters)];
     vocabulary words;
-} sight;
+} name_scope;
 
-/* Appends some of the members, in a random rotation, and brings their names into sight. */
-static void draw_members(rng *rng, const member *members, size_t count, size_t most, sight *sight, text *out) {
+/* Appends some of the members, in a random rotation, and brings their names into scope. */
+static void draw_members(rng *rng, const member *members, size_t count, size_t most, name_scope *scope, text *out) {
     size_t first = rng_below(rng, count);
     for (size_t i = 0, taken = 0; i < count && taken < most; i++) {
         const member *next = &members[(first + i) % count];
@@ -45,9 +45,9 @@ static void draw_members(rng *rng, const member *members, size_t count, size_t m
         }
         text_printf(out, "%s`%s`: %s", taken++ > 0 ? ", " : "", next->name, next->definition);
         if (next->is_number) {
-            sight->names[sight->words.number_count++] = next->name;
+            scope->names[scope->words.number_count++] = next->name;
         } else if (members == dimensions) {
-            sight->words.word = next->name;
+            scope->words.word = next->name;
         }
     }
 }
@@ -74,17 +74,17 @@ static const char *draw_constraint(rng *rng, const vocabulary *words) {
 }
 
 family *draw_family(rng *rng, const char *name) {
-    sight sight = {.names = {"sm_count"}};
-    sight.words = (vocabulary){sight.names, 1, .fixed_lists = true};
+    name_scope scope = {.names = {"sm_count"}};
+    scope.words = (vocabulary){scope.names, 1, .fixed_lists = true};
 
     text members = {0};
     text_append(&members, "`shape`: {");
-    draw_members(rng, dimensions, COUNT_OF(dimensions), 4, &sight, &members);
+    draw_members(rng, dimensions, COUNT_OF(dimensions), 4, &scope, &members);
     text_append(&members, "}, `parameters`: {");
-    draw_members(rng, parameters, COUNT_OF(parameters), 5, &sight, &members);
+    draw_members(rng, parameters, COUNT_OF(parameters), 5, &scope, &members);
     text_append(&members, "}, `constraints`: [");
     for (int left = draw_between(rng, 0, 4); left > 0; left--) {
-        text_printf(&members, "`%s`%s", draw_constraint(rng, &sight.words), left > 1 ? ", " : "");
+        text_printf(&members, "`%s`%s", draw_constraint(rng, &scope.words), left > 1 ? ", " : "");
     }
     text_append(&members, "]");
 

@@ -98,7 +98,7 @@ static void decide(const fleet *fleet, const run *run, const problem *problem, c
 }
 
 /* As with a person's attempts, many are refused. */
-static void meddle(rng *rng, store *store, const problem *problem, const trial *trial) {
+static void try_a_pin_command(rng *rng, store *store, const problem *problem, const trial *trial) {
     error refusal = {0};
     int kind = draw_between(rng, 0, 2);
     bool ok = kind == 0   ? history_pin(store, problem, trial->l2, INTERCONNECT_NONE, &trial->config, &refusal)
@@ -126,7 +126,7 @@ static bool draw_results(const fleet *fleet, const subject *subject, const run *
             decide(fleet, run, &problem, &trial);
         }
         if (!fleet->orderly && draw_one_in(rng, 4)) {
-            meddle(rng, run->store, &problem, &trial);
+            try_a_pin_command(rng, run->store, &problem, &trial);
         }
     }
     return any;

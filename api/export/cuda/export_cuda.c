@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
+#include "api/export/cuda/export_cuda.h"
 #include "api/export/cuda/standalone.h"
-#include "api/export/export.h"
 #include "base/chars.h"
 #include "db/store/families.h"
 

@@ -4,6 +4,7 @@
 #include "api/export/data/flat_results.h"
 #include "base/chars.h"
 #include "base/json_text.h"
+#include "base/map.h"
 
 /* The members that are objects give a column for each of their keys. */
 static const char *const members[] = {"family",   "gpu",     "sm_count",    "shape",     "config",
@@ -12,9 +13,13 @@ static const char *const members[] = {"family",   "gpu",     "sm_count",    "sha
 
 typedef struct {
     FILE *out;
-    json_t *keys;   /* By member that is an object, the set of its keys. */
-    bool has_links; /* The last column is there only for results of several ranks. */
+    map keys[COUNT_OF(members)]; /* For each member that is an object, the set of its keys. */
+    bool has_links;              /* The last column is there only for results of several ranks. */
 } writer;
+
+static bool is_object(size_t member) {
+    return string_equal(members[member], "shape") || string_equal(members[member], "config");
+}
 
 /* A spreadsheet would take text that starts like a formula for one, so that gets an apostrophe. */
 static void append_string(const char *string, text *out) {
@@ -45,14 +50,11 @@ static bool put_line(json_t *row, void *context, error *err) {
     const writer *writer = context;
     text line = {0};
     for (size_t i = 0; i < COUNT_OF(members) - !writer->has_links; i++) {
-        json_t *keys = json_object_get(writer->keys, members[i]);
-        if (!keys) {
+        if (!is_object(i)) {
             append_cell(row, members[i], NULL, &line);
         }
-        const char *key = NULL;
-        json_t *unused = NULL;
-        json_object_foreach(keys, key, unused) {
-            append_cell(row, members[i], key, &line);
+        for (map_entry *key = writer->keys[i].entries; key; key = map_next(key)) {
+            append_cell(row, members[i], map_key(key), &line);
         }
     }
 
@@ -65,20 +67,22 @@ static bool put_line(json_t *row, void *context, error *err) {
 static bool gather_keys(json_t *row, void *context, error *err) {
     writer *writer = context;
     writer->has_links |= json_is_string(json_object_get(row, "interconnect"));
-    const char *member = NULL;
-    json_t *keys = NULL;
-    json_object_foreach(writer->keys, member, keys) {
-        if (json_object_update_missing(keys, json_object_get(row, member)) != 0) {
-            return error_out_of_memory(err);
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        const char *key = NULL;
+        json_t *unused = NULL;
+        json_object_foreach(json_object_get(row, members[i]), key, unused) {
+            TRY(map_put(&writer->keys[i], key, strlen(key), NULL, err));
         }
     }
     return true;
 }
 
 bool export_write_csv(const export_selection *selection, FILE *out, error *err) {
-    writer writer = {out, json_pack("{s{} s{}}", "shape", "config"), false};
-    bool ok = (writer.keys || error_out_of_memory(err)) && flat_results_visit(selection, gather_keys, &writer, err) &&
-              put_line(NULL, &writer, err) && flat_results_visit(selection, put_line, &writer, err);
-    json_decref(writer.keys);
+    writer writer = {.out = out};
+    bool ok = flat_results_visit(selection, gather_keys, &writer, err) && put_line(NULL, &writer, err) &&
+              flat_results_visit(selection, put_line, &writer, err);
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        map_free(&writer.keys[i]);
+    }
     return ok;
 }

@@ -1,5 +1,5 @@
 /* The JSON Lines format of docs/database.md. Records are sorted by what they hold, never by a row's id. */
-#include "api/export/export.h"
+#include "api/export/data/export_data.h"
 #include "base/chars.h"
 #include "base/json_text.h"
 #include "db/import/import.h"

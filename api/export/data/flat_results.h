@@ -2,7 +2,7 @@
 #ifndef API_EXPORT_DATA_FLAT_RESULTS_H
 #define API_EXPORT_DATA_FLAT_RESULTS_H
 
-#include "api/export/export.h"
+#include "api/export/data/export_data.h"
 
 /*
  * The row is an object with family, gpu, sm_count, shape, config, l2, outcome, time_us, spread_us, samples, verified,

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "api/export/export.h"
+#include "api/export/header/export_header.h"
 #include "api/export/header/header.h"
 
 bool export_write_header(const export_selection *selection, FILE *out, error *err) {

@@ -153,12 +153,12 @@ bool family_code_append(const ranking *ranking, header_body *body, error *err) {
     text_printf(out, "\n/* The family %s, at this revision of its manifest. */\n#define ", family->name);
     size_t start = out->length;
     spell_macro_name(family->name, "REVISION", out);
-    bool ok = body_define(body, start, family, err);
+    TRY(body_define(body, start, family, err));
     text_printf(out, " \"%s\"\n\n", family->revision_id.hex);
+    TRY(type_code_append(family, body, err));
 
     bool *possible = calloc(ranking->choice_count, sizeof *possible);
-    ok = ok && (possible || error_out_of_memory(err)) && type_code_append(family, body, err) &&
-         check_code_append(ranking, body, possible, err);
+    bool ok = (possible || error_out_of_memory(err)) && check_code_append(ranking, body, possible, err);
     if (ok) {
         append_for_each(ranking, possible, out);
     }

@@ -201,7 +201,8 @@ bool results_add(foreign_results *results, const foreign_record *record, error *
         .samples = record->samples,
         .at = read_moment(record->timestamp),
     };
-    return name_subject(results, record, &result, err) && (result.shape = make_shape(results, record->size, err)) &&
-           (record->outcome != OUTCOME_OK || rate(results, record, &result, err)) &&
-           array_push(&results->items, result, err);
+    TRY(name_subject(results, record, &result, err));
+    TRY(result.shape = make_shape(results, record->size, err));
+    TRY(record->outcome != OUTCOME_OK || rate(results, record, &result, err));
+    return array_push(&results->items, result, err);
 }

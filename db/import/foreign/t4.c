@@ -97,9 +97,9 @@ static bool read_result(foreign_results *results, const json_t *root, const json
         .timestamp = string_of(result, "timestamp"),
     };
     record.score = results_unquote(find_measurement(result, record.objective), "value");
-    return (json_is_object(record.config) || error_set(err, ERROR_INVALID, "it has no \"configuration\"")) &&
-           read_outcome(result, &record, err) && read_time(root, result, &record, err) &&
-           results_add(results, &record, err);
+    TRY(json_is_object(record.config) || error_set(err, ERROR_INVALID, "it has no \"configuration\""));
+    TRY(read_outcome(result, &record, err) && read_time(root, result, &record, err));
+    return results_add(results, &record, err);
 }
 
 bool results_from_t4(foreign_results *results, json_t *root, error *err) {

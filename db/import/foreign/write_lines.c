@@ -4,6 +4,7 @@
 
 #include "base/chars.h"
 #include "base/json_text.h"
+#include "base/map.h"
 #include "db/import/foreign/results.h"
 #include "db/import/import.h"
 #include "db/store/timestamp.h"
@@ -19,7 +20,7 @@ typedef struct {
     FILE *out;
     json_int_t count;
     const family *family;
-    json_t *written; /* A set of the digests of the families and runs written. */
+    map written; /* The set of the digests of the runs that are written. */
     error *err;
 } writer;
 
@@ -41,11 +42,6 @@ static digest digest_of_json(json_t *node) {
     digest result = digest_of(text_string(&spelt), spelt.length);
     text_free(&spelt);
     return result;
-}
-
-static bool is_first(writer *writer, const digest *id) {
-    return !json_object_get(writer->written, id->hex) &&
-           json_object_set_new(writer->written, id->hex, json_true()) == 0;
 }
 
 static bool put_run(writer *writer, const digest *id, const foreign_result *result, int64_t at) {
@@ -109,12 +105,14 @@ static bool put_trial(writer *writer, const foreign_result *result) {
     digest run = digest_of_json(json_pack("[ss?]", writer->family->revision_id.hex, result->gpu));
     digest id = digest_of_json(json_pack("[sOi]", run.hex, common, (int)result->outcome));
     json_int_t sequence = 1 + strtoll(id.hex + sizeof id.hex - 1 - SEQUENCE_DIGITS, NULL, 16);
-    bool ok =
-        (!is_first(writer, &run) || put_run(writer, &run, result, 0)) &&
-        put_with(writer,
-                 json_pack("{ss ss sI ss ss ss}", "type", "trial", "run", run.hex, "sequence", sequence, "outcome",
-                           outcome_names[result->outcome], "detail", result->detail, "at", timestamp_format(0).text),
-                 common);
+    bool is_new = !map_has(&writer->written, run.hex, sizeof run.hex);
+    bool ok = !is_new || (map_put(&writer->written, run.hex, sizeof run.hex, NULL, writer->err) &&
+                          put_run(writer, &run, result, 0));
+    ok = ok &&
+         put_with(writer,
+                  json_pack("{ss ss sI ss ss ss}", "type", "trial", "run", run.hex, "sequence", sequence, "outcome",
+                            outcome_names[result->outcome], "detail", result->detail, "at", timestamp_format(0).text),
+                  common);
     json_decref(common);
     return ok;
 }
@@ -140,60 +138,56 @@ static bool put_winner(writer *writer, const foreign_result *result) {
     return ok;
 }
 
-/* `best` gives, for each GPU and shape, the position of its best result. */
-static bool put_results(writer *writer, const foreign_results *results, json_t *best) {
-    bool ok = true;
-    for (size_t i = 0; ok && i < results->items.count; i++) {
-        const foreign_result *result = &results->items.items[i];
-        if (!string_equal(result->family, writer->family->name) || !(ok = put_trial(writer, result)) ||
-            result->outcome != OUTCOME_OK) {
+/* `best` gives, for each GPU and shape, its best result. */
+static bool put_results(writer *writer, const foreign_results *results, map *best) {
+    for (size_t i = 0; i < results->items.count; i++) {
+        foreign_result *result = &results->items.items[i];
+        if (!string_equal(result->family, writer->family->name)) {
             continue;
         }
+        TRY(put_trial(writer, result));
         digest problem = digest_of_json(json_pack("[sO]", result->gpu, result->shape));
-        const json_t *leader = json_object_get(best, problem.hex);
-        if (!leader || result_beats(result, &results->items.items[json_integer_value(leader)])) {
-            ok = json_object_set_new(best, problem.hex, json_integer((json_int_t)i)) == 0 ||
-                 error_out_of_memory(writer->err);
+        const foreign_result *leader = map_get(best, problem.hex, sizeof problem.hex);
+        if (leader ? result_beats(result, leader) : result->outcome == OUTCOME_OK) {
+            TRY(map_put(best, problem.hex, sizeof problem.hex, result, writer->err));
         }
     }
 
-    const char *problem = NULL;
-    json_t *position = NULL;
-    json_object_foreach(best, problem, position) {
-        ok = ok && put_winner(writer, &results->items.items[json_integer_value(position)]);
+    for (map_entry *at = best->entries; at; at = map_next(at)) {
+        TRY(put_winner(writer, map_value(at)));
     }
-    return ok;
+    return true;
 }
 
 static bool put_family(writer *writer, foreign_results *results, const char *name) {
     family *derived = results_make_family(results, name, writer->err);
-    json_t *best = json_object();
+    map best = {0};
     writer->family = derived;
     bool ok =
         derived &&
         put(writer, json_pack("{ss ss ss sb ss}", "type", "revision", "id", derived->revision_id.hex, "adopted_at",
                               timestamp_format(0).text, "derived", true, "content", derived->revision)) &&
-        put_results(writer, results, best);
-    json_decref(best);
+        put_results(writer, results, &best);
+    map_free(&best);
     family_free(derived);
     return ok;
 }
 
 bool results_write(foreign_results *results, FILE *out, error *err) {
-    writer writer = {out, -1, NULL, json_object(), err};
+    writer writer = {.out = out, .count = -1, .err = err};
     bool ok = put(&writer, json_pack("{ss si sb}", "type", "tuner", "format", LINES_FORMAT, "converted", true));
-    size_t family_count = 0;
+    map families = {0};
     for (size_t i = 0; ok && i < results->items.count; i++) {
         const char *name = results->items.items[i].family;
-        digest id = digest_of(name, strlen(name));
-        if (is_first(&writer, &id)) {
-            ok = ++family_count <= MAX_FAMILIES
-                     ? put_family(&writer, results, name)
+        if (!map_has(&families, name, strlen(name))) {
+            ok = map_count(&families) < MAX_FAMILIES
+                     ? map_put(&families, name, strlen(name), NULL, err) && put_family(&writer, results, name)
                      : error_set(err, ERROR_LIMIT, "it has results of more than %d kernels", MAX_FAMILIES);
         }
     }
 
     ok = ok && put(&writer, json_pack("{ss sI}", "type", "end", "records", writer.count));
-    json_decref(writer.written);
+    map_free(&writer.written);
+    map_free(&families);
     return ok;
 }

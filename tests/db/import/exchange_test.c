@@ -12,29 +12,29 @@ typedef struct {
     const char *folder;
     family *tile;
     int machine_count;
-} scene;
+} test_state;
 
 static int set_up(void **state) {
-    scene *scene = *state = calloc(1, sizeof *scene);
-    scene->folder = test_folder();
-    scene->tile = fixture_tile(scene->folder);
+    test_state *test = *state = calloc(1, sizeof *test);
+    test->folder = test_folder();
+    test->tile = fixture_tile(test->folder);
     return 0;
 }
 
 static int tear_down(void **state) {
-    family_free(((scene *)*state)->tile);
+    family_free(((test_state *)*state)->tile);
     free(*state);
     return 0;
 }
 
-static const char *new_machine(scene *scene) {
-    return test_format("%s/machine-%d.db", scene->folder, ++scene->machine_count);
+static const char *new_machine(test_state *test) {
+    return test_format("%s/machine-%d.db", test->folder, ++test->machine_count);
 }
 
 /* The export of a machine that has found this one winner at n=8. */
-static const char *found_elsewhere(scene *scene, const family *family, environment environment, const char *config,
+static const char *found_elsewhere(test_state *test, const family *family, environment environment, const char *config,
                                    double time_us) {
-    const char *machine = new_machine(scene);
+    const char *machine = new_machine(test);
     fixture_tune(machine, family, environment, "n=8", config, time_us);
     return fixture_export(machine, "jsonl", true);
 }
@@ -49,8 +49,8 @@ static const char *best_at_8(void) {
     return fixture_best(NULL, "tile", "H100", "n=8");
 }
 
-static void fill_with_everything(scene *scene, const char *path) {
-    run run = fixture_begin(path, scene->tile, H100);
+static void fill_with_everything(test_state *test, const char *path) {
+    run run = fixture_begin(path, test->tile, H100);
     fixture_win(&run, "n=2147483904", "BLOCK=64", 0.1 + 0.2);
     fixture_win(&run, "n=2147483904", "BLOCK=256,SCALE=0.5", 0.25);
     fixture_fail(&run, "n=12", "BLOCK=256,SCALE=0.5");
@@ -71,7 +71,7 @@ static void fill_with_everything(scene *scene, const char *path) {
     json_decref(profile);
     fixture_end(&run);
 
-    family *rewritten = fixture_tile_with(scene->folder, "// second", "");
+    family *rewritten = fixture_tile_with(test->folder, "// second", "");
     run = fixture_begin(path, rewritten, fixture_environment("\"GPU\" */ <b> =1+1", 80, 108));
     fixture_win(&run, "n=8", "", 9);
     trial broken = fixture_trial(&run, "n=8", "", OUTCOME_WRONG, 0);
@@ -119,28 +119,26 @@ static void the_winners_alone_give_the_same_answers(void **state) {
 }
 
 static void disjoint_shapes_are_all_kept_and_the_faster_wins(void **state) {
-    scene *scene = *state;
-    fixture_tune(NULL, scene->tile, H100, "n=16", "BLOCK=128", 7);
-    assert_int_equal(fixture_import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=64", 5)).winners_adopted, 1);
-    assert_int_equal(fixture_import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 6)).winners_rejected,
-                     1);
-    assert_int_equal(fixture_import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=64", 6)).winners_rejected,
-                     1);
+    test_state *test = *state;
+    fixture_tune(NULL, test->tile, H100, "n=16", "BLOCK=128", 7);
+    assert_int_equal(fixture_import(NULL, found_elsewhere(test, test->tile, H100, "BLOCK=64", 5)).winners_adopted, 1);
+    assert_int_equal(fixture_import(NULL, found_elsewhere(test, test->tile, H100, "BLOCK=256", 6)).winners_rejected, 1);
+    assert_int_equal(fixture_import(NULL, found_elsewhere(test, test->tile, H100, "BLOCK=64", 6)).winners_rejected, 1);
     assert_contains(best_at_8(), "`time_us`:5.0");
 
-    fixture_import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 4));
+    fixture_import(NULL, found_elsewhere(test, test->tile, H100, "BLOCK=256", 4));
     assert_contains(best_at_8(), "`time_us`:4.0");
     assert_contains(fixture_best(NULL, "tile", "H100", "n=16"), "`time_us`:7.0");
     assert_string_equal(fixture_sql(NULL, "SELECT count(*) FROM trials"), "5");
 }
 
 static void a_late_upload_displaces_nothing_however_fast(void **state) {
-    scene *scene = *state;
+    test_state *test = *state;
     environment upgraded = H100;
     string_copy(upgraded.driver, sizeof upgraded.driver, "590.2");
-    family *rewritten = fixture_tile_with(scene->folder, "// second", "");
-    const char *old_driver = found_elsewhere(scene, rewritten, H100, "BLOCK=64", 1);
-    const char *old_source = found_elsewhere(scene, scene->tile, upgraded, "BLOCK=64", 1);
+    family *rewritten = fixture_tile_with(test->folder, "// second", "");
+    const char *old_driver = found_elsewhere(test, rewritten, H100, "BLOCK=64", 1);
+    const char *old_source = found_elsewhere(test, test->tile, upgraded, "BLOCK=64", 1);
 
     fixture_tune(NULL, rewritten, upgraded, "n=8", "BLOCK=256", 5);
     fixture_import(NULL, old_driver);
@@ -150,16 +148,16 @@ static void a_late_upload_displaces_nothing_however_fast(void **state) {
 }
 
 static void a_machine_that_was_left_behind_does_not_pass_for_news(void **state) {
-    scene *scene = *state;
-    const char *behind = new_machine(scene);
-    fixture_tune(behind, scene->tile, H100, "n=16", "", 1);
+    test_state *test = *state;
+    const char *behind = new_machine(test);
+    fixture_tune(behind, test->tile, H100, "n=16", "", 1);
 
     environment upgraded = H100;
     string_copy(upgraded.nvrtc, sizeof upgraded.nvrtc, "13.1");
-    family *rewritten = fixture_tile_with(scene->folder, "// second", "");
+    family *rewritten = fixture_tile_with(test->folder, "// second", "");
     fixture_tune(NULL, rewritten, upgraded, "n=8", "BLOCK=256", 5);
 
-    run run = fixture_begin(behind, scene->tile, H100);
+    run run = fixture_begin(behind, test->tile, H100);
     fixture_win(&run, "n=8", "BLOCK=64", 1);
     fixture_fail(&run, "n=8", "BLOCK=256");
     fixture_end(&run);
@@ -169,36 +167,36 @@ static void a_machine_that_was_left_behind_does_not_pass_for_news(void **state) 
 }
 
 static void a_result_from_a_newer_environment_wins_though_slower(void **state) {
-    scene *scene = *state;
-    fixture_tune(NULL, scene->tile, H100, "n=8", "BLOCK=64", 1);
+    test_state *test = *state;
+    fixture_tune(NULL, test->tile, H100, "n=8", "BLOCK=64", 1);
     environment upgraded = H100;
     string_copy(upgraded.driver, sizeof upgraded.driver, "590.2");
-    fixture_import(NULL, found_elsewhere(scene, scene->tile, upgraded, "BLOCK=256", 5));
+    fixture_import(NULL, found_elsewhere(test, test->tile, upgraded, "BLOCK=256", 5));
     assert_contains(best_at_8(), "`time_us`:5.0");
 }
 
 static void neither_a_pin_nor_a_verified_result_yields(void **state) {
-    scene *scene = *state;
-    fixture_tune(NULL, scene->tile, H100, "n=8", "BLOCK=64", 5);
-    fixture_import(NULL, replaced(found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 1), "`verified`:true",
-                                  "`verified`:false"));
+    test_state *test = *state;
+    fixture_tune(NULL, test->tile, H100, "n=8", "BLOCK=64", 5);
+    fixture_import(
+        NULL, replaced(found_elsewhere(test, test->tile, H100, "BLOCK=256", 1), "`verified`:true", "`verified`:false"));
     assert_contains(best_at_8(), "`time_us`:5.0");
 
-    run run = fixture_begin(NULL, scene->tile, H100);
+    run run = fixture_begin(NULL, test->tile, H100);
     trial chosen = fixture_trial(&run, "n=8", "BLOCK=64", OUTCOME_OK, 5);
     fixture_decide(&run, DECISION_PINNED, &chosen);
     fixture_end(&run);
-    fixture_import(NULL, found_elsewhere(scene, scene->tile, H100, "BLOCK=256", 1));
+    fixture_import(NULL, found_elsewhere(test, test->tile, H100, "BLOCK=256", 1));
     assert_contains(best_at_8(), "`pinned`:true");
 }
 
 static void news_of_the_incumbent_itself_is_taken(void **state) {
-    scene *scene = *state;
-    const char *node = new_machine(scene);
-    fixture_tune(NULL, scene->tile, H100, "n=8", "BLOCK=64", 5);
+    test_state *test = *state;
+    const char *node = new_machine(test);
+    fixture_tune(NULL, test->tile, H100, "n=8", "BLOCK=64", 5);
     fixture_import(node, fixture_export(NULL, "jsonl", false));
 
-    run run = fixture_begin(node, scene->tile, H100);
+    run run = fixture_begin(node, test->tile, H100);
     trial slower = fixture_trial(&run, "n=8", "BLOCK=64", OUTCOME_OK, 6);
     fixture_decide(&run, DECISION_RETIMED, &slower);
     fixture_import(NULL, fixture_export(node, "jsonl", false));
@@ -228,8 +226,8 @@ static void assert_rejected(const char *content, size_t size, const char *cause)
 }
 
 static void a_fault_anywhere_is_named_and_nothing_is_imported(void **state) {
-    scene *scene = *state;
-    const char *good = found_elsewhere(scene, scene->tile, H100, "BLOCK=64", 5);
+    test_state *test = *state;
+    const char *good = found_elsewhere(test, test->tile, H100, "BLOCK=64", 5);
     const char *faults[][3] = {
         {"`format`:2", "`format`:3", ":1: a newer tuner wrote this"},
         {"`type`:`tuner`", "`type`:`other`", ":1: this is not what"},
@@ -261,8 +259,8 @@ static void a_fault_anywhere_is_named_and_nothing_is_imported(void **state) {
 }
 
 static void a_file_that_passed_through_an_editor_reads_the_same(void **state) {
-    scene *scene = *state;
-    const char *clean = found_elsewhere(scene, scene->tile, H100, "BLOCK=64", 5);
+    test_state *test = *state;
+    const char *clean = found_elsewhere(test, test->tile, H100, "BLOCK=64", 5);
     static const char *const line_ends[] = {" \r\n\r\n", "\r", " // checked\n# again\n"};
     text saved = {0};
     text_append(&saved, "\xEF\xBB\xBF");
@@ -282,8 +280,8 @@ static const char *ask_store(store *store, int64_t n) {
 }
 
 static void a_large_export_is_loaded_shape_by_shape(void **state) {
-    const scene *scene = *state;
-    run run = fixture_begin(NULL, scene->tile, H100);
+    const test_state *test = *state;
+    run run = fixture_begin(NULL, test->tile, H100);
     error err;
     assert_ok(store_begin(run.store, STORE_WRITE, &err), err);
     for (int n = 1; n <= 500; n++) {
@@ -293,17 +291,17 @@ static void a_large_export_is_loaded_shape_by_shape(void **state) {
     fixture_end(&run);
 
     const char *whole = fixture_export(NULL, "jsonl", true);
-    FILE *in = fopen(test_write(scene->folder, "large.jsonl", whole), "re");
+    FILE *in = fopen(test_write(test->folder, "large.jsonl", whole), "re");
     export_file *file = export_file_open(in, "large.jsonl", &err);
-    assert_ok(file && export_file_load(file, scene->tile, &(shape){{1, 10}}, &err), err);
+    assert_ok(file && export_file_load(file, test->tile, &(shape){{1, 10}}, &err), err);
     assert_string_equal(ask_store(export_file_store(file), 10), fixture_best(NULL, "tile", NULL, "n=10"));
     assert_contains(ask_store(export_file_store(file), 100), "nearest_shape");
-    assert_ok(export_file_load(file, scene->tile, NULL, &err), err);
+    assert_ok(export_file_load(file, test->tile, NULL, &err), err);
     assert_string_equal(ask_store(export_file_store(file), 101), fixture_best(NULL, "tile", NULL, "n=101"));
     export_file_close(file);
     fclose(in);
 
-    in = fopen(test_write(scene->folder, "cut.jsonl",
+    in = fopen(test_write(test->folder, "cut.jsonl",
                           test_format("%.*s", (int)(strstr(whole, "{\"type\":\"end") - whole), whole)),
                "re");
     assert_null(export_file_open(in, "cut.jsonl", &err));

@@ -39,7 +39,7 @@ typedef struct {
     served server;
     tuner_results *database;
     tuner_results *export;
-} doors;
+} interfaces;
 
 static void store_results(rng *rng, const family *family, const gpu_model *gpu) {
     run run = fixture_begin(NULL, family, fixture_environment(gpu->name, gpu->compute_capability, gpu->sm_count));
@@ -130,11 +130,11 @@ static const char *ask_command(const question *question, const char *server_opti
     return assert_exit(result, result.out[0] ? 0 : 1).out;
 }
 
-static void assert_same(const question *question, const char *door, const char *found, const char *expected) {
+static void assert_same(const question *question, const char *interface, const char *found, const char *expected) {
     if (!string_equal(found, expected)) {
         fail_case("%s\nat %s, with %s\nREST: %s\n%s: %s", question->family->revision,
                   typed_shape(question->family, &question->shape), fields_of(question, ",", question->gpu.name),
-                  expected, door, found);
+                  expected, interface, found);
     }
 }
 
@@ -159,14 +159,14 @@ static const char *summarise(const family *family, const char *json) {
     return test_keep(&summary);
 }
 
-static void ask_all_but_the_header(const doors *doors, question *question, bool with_commands) {
-    const char *json = ask_rest(doors->server, question);
-    assert_same(question, "libtuner", ask_library(doors->database, question), json);
-    assert_same(question, "libtuner, from an export", ask_library(doors->export, question), json);
+static void ask_all_but_the_header(const interfaces *interfaces, question *question, bool with_commands) {
+    const char *json = ask_rest(interfaces->server, question);
+    assert_same(question, "libtuner", ask_library(interfaces->database, question), json);
+    assert_same(question, "libtuner, from an export", ask_library(interfaces->export, question), json);
     if (with_commands) {
         assert_same(question, "tuner best", ask_command(question, NULL), json);
         assert_same(question, "tuner best --server",
-                    ask_command(question, test_format("--server=%s", doors->server.url)), json);
+                    ask_command(question, test_format("--server=%s", interfaces->server.url)), json);
     }
     question->summary = summarise(question->family, json);
 }
@@ -229,7 +229,7 @@ static void ask_the_header(const char *folder, question questions[FAMILIES][QUES
     }
 }
 
-static void compare_the_doors(rng *rng) {
+static void compare_the_interfaces(rng *rng) {
     const char *folder = test_folder();
     family *families[FAMILIES];
     for (size_t i = 0; i < FAMILIES; i++) {
@@ -240,19 +240,19 @@ static void compare_the_doors(rng *rng) {
     }
 
     const char *export = test_write(folder, "winners.jsonl", fixture_export(NULL, "jsonl", false));
-    doors doors = {serve(NULL), open_results(NULL), open_results(export)};
+    interfaces interfaces = {serve(NULL), open_results(NULL), open_results(export)};
     question questions[FAMILIES][QUESTIONS];
     bool seen[COUNT_OF(match_names)] = {false};
     for (size_t i = 0; i < FAMILIES; i++) {
         for (size_t j = 0; j < QUESTIONS; j++) {
             questions[i][j] = draw_question(rng, families[i], i % 2 ? L2_WARM : L2_COLD);
-            ask_all_but_the_header(&doors, &questions[i][j], j % COMMAND_EVERY == 0);
+            ask_all_but_the_header(&interfaces, &questions[i][j], j % COMMAND_EVERY == 0);
             seen[questions[i][j].summary[0] - '0'] = true;
         }
     }
-    tuner_close(doors.database);
-    tuner_close(doors.export);
-    served_stop(doors.server);
+    tuner_close(interfaces.database);
+    tuner_close(interfaces.export);
+    served_stop(interfaces.server);
 
     ask_the_header(folder, questions);
     assert_null(memchr(seen, false, sizeof seen));
@@ -261,12 +261,12 @@ static void compare_the_doors(rng *rng) {
     }
 }
 
-static void every_door_gives_the_same_answer(void **state) {
+static void every_interface_gives_the_same_answer(void **state) {
     (void)state;
-    property_check(compare_the_doors, 1);
+    property_check(compare_the_interfaces, 1);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(every_door_gives_the_same_answer)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_interface_gives_the_same_answer)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,43 @@
+/* What the writer of each format is given, and what they all use. */
+#ifndef API_EXPORT_WRITER_WRITER_H
+#define API_EXPORT_WRITER_WRITER_H
+
+#include <stdio.h>
+
+#include "db/lookup/gpus.h"
+#include "kernels/manifest/catalog.h"
+#include "kernels/model/trial.h"
+
+typedef struct {
+    const char *format;          /* NULL for the header. */
+    const char *const *families; /* With none, every family that is stored or installed. */
+    size_t family_count;
+    const char *const *gpus; /* With none, every model. Names may be abbreviated. */
+    size_t gpu_count;
+    l2_state l2;   /* For formats that hold one state of L2. */
+    bool trials;   /* Every trial, the history and the reports too. */
+    int64_t since; /* Leaves out the trials, history and reports before this moment. */
+
+    /* For formats that hold sources. A request from another machine has no origins, and gets no sources. */
+    const char *const *family_origins; /* For each of `families`, its name again or its folder. */
+    const char *const *shapes;         /* With none, the tuned ones. */
+    size_t shape_count;
+
+    interconnect interconnect; /* Whose winners answer. INTERCONNECT_NONE for the strongest that has one. */
+    const char *revision;      /* For the header of one family: that of this code, and not of the sources at hand. */
+} export_request;
+
+/* A request, with its names resolved. */
+typedef struct {
+    store *store;
+    const export_request *request;
+    catalog families;
+    gpu_list gpus;
+} export_selection;
+
+/* The code whose winners go into a header: the named revision, the sources at hand, or else the current revision. */
+family *export_open_family(store *store, const export_request *request, const char *name, error *err);
+
+bool export_put(const text *text, FILE *out, error *err);
+
+#endif
