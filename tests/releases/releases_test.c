@@ -154,7 +154,9 @@ static void the_first_schema_keeps_edits_failures_and_links(void **state) {
             "FROM linked;"
             "UPDATE won SET id = 99, run_id = 99, time_us = 77, adopted = 0; INSERT INTO decisions SELECT * FROM won",
             edited->revision_id.hex, edited->revision));
-    const char *first = fixture_sql(NULL, "SELECT digest FROM revisions WHERE content LIKE '%scan.cu%'");
+    const char *first = fixture_sql(
+        NULL, "SELECT digest FROM revisions WHERE family_id IN (SELECT id FROM families WHERE name = 'scan') "
+              "ORDER BY adopted_at");
     family_free(edited);
 
     for (int is_copy = 0; is_copy < 2; is_copy++) {
