@@ -88,7 +88,7 @@ static bool list_values(const ranking *ranking, arena *memory, value lists[3], e
         TRY(items);
         items[0] = value_int(given->choices ? 0 : given->min);
         items[1] = value_int(given->choices ? (int64_t)given->choice_count - 1 : given->max);
-        for (size_t j = 0; j < given->choice_count; j++) {
+        for (size_t j = 0; given->choices && j < given->choice_count; j++) {
             items[2 + j] = value_string(given->choices[j]);
         }
         ranges[i] = value_list(items, 2);

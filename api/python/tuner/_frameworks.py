@@ -57,7 +57,9 @@ class Torch:
         return int(array.data_ptr())
 
     def allocate(self, element: str, extents: Sequence[int], device: int) -> Any:
-        return self._torch.empty(extents, dtype=getattr(self._torch, _library.dtypes()[element]), device=f"cuda:{device}")
+        return self._torch.empty(
+            extents, dtype=getattr(self._torch, _library.dtypes()[element]), device=f"cuda:{device}"
+        )
 
     def current_stream(self, device: int) -> int:
         return int(self._torch.cuda.current_stream(device).cuda_stream)
