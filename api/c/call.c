@@ -220,7 +220,7 @@ static attempt try_variant(checked_call *call, variant *variant, error *err) {
     if (ok) {
         return ATTEMPT_QUEUED;
     }
-    return err->code == ERROR_LIMIT && variant->plan->steps.count == 1 ? ATTEMPT_DECLINED : ATTEMPT_FAILED;
+    return err->code == ERROR_LIMIT && plan_is_one_launch(variant->plan) ? ATTEMPT_DECLINED : ATTEMPT_FAILED;
 }
 
 /* When every answer declines, the error is that of the best. */

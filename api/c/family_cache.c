@@ -57,9 +57,9 @@ static cached_family *read_family(family_cache *families, const char *name_or_pa
     TRY_OR(added || error_out_of_memory(err), return NULL);
     added->cache = families;
 
-    store *store = results_file_read_outline(&families->file, err);
+    store *store = results_file_begin(&families->file, err);
     added->family = store ? (needs_sources ? families_open_sources : families_open)(store, name_or_path, err) : NULL;
-    results_file_done(&families->file, store);
+    results_file_end(&families->file, store);
 
     if (!added->family || !map_put(&families->by_name[needs_sources], name_or_path, strlen(name_or_path), added, err)) {
         cached_family_free(added);
@@ -79,11 +79,11 @@ cached_family *family_cache_get(family_cache *families, const char *name_or_path
 /* Of one shape, or with NULL of all. The cache is locked. */
 static family_index *read_index(const cached_family *cached, const shape *only, error *err) {
     gpu_list gpus = {0};
-    results_file *file = &cached->cache->file;
-    store *store = only ? results_file_read_shape(file, cached->family, only, err) : results_file_read_all(file, err);
+    const results_file *file = &cached->cache->file;
+    store *store = results_file_load(file, cached->family, only, err) ? results_file_begin(file, err) : NULL;
     bool has_gpus = store && gpus_load(store, &gpus, err);
     family_index *index = has_gpus ? family_index_borrowing(store, cached->family, &gpus, only, err) : NULL;
-    results_file_done(file, store);
+    results_file_end(file, store);
     free(gpus.items);
     return index;
 }

@@ -2,29 +2,26 @@
 #ifndef API_C_RESULTS_FILE_H
 #define API_C_RESULTS_FILE_H
 
-#include "db/store/store.h"
-#include "kernels/model/family.h"
+#include "db/import/export_file.h"
 
-/* Start from {0}. */
+/* With neither, there are no results. Start from {0}. */
 typedef struct {
-    text path;
-    bool is_database;
-
-    /* A large export stays text, and `in_memory` has none of its shapes, until a question needs them all. */
-    text unread;
-    store *in_memory;
+    char *database; /* Its absolute path. */
+    export_file *exported;
 } results_file;
 
 /* Tells a database from an export by its content. NULL is the default database. Close the result even on failure. */
 bool results_file_open(const char *path, results_file *result, error *err);
 void results_file_close(results_file *file);
 
-/* A store with the GPU models and the families, and with at least no shape's results, one shape's, or all. */
-store *results_file_read_outline(results_file *file, error *err);
-store *results_file_read_shape(results_file *file, const family *family, const shape *shape, error *err);
-store *results_file_read_all(results_file *file, error *err);
+/*
+ * The store has the families and the GPU models, and the results that have been loaded. A database is open only until
+ * the reading ends, since a connection must not cross a fork.
+ */
+store *results_file_begin(const results_file *file, error *err);
+void results_file_end(const results_file *file, store *store);
 
-/* Takes what those gave, NULL too. A database is open only meanwhile, since a connection must not cross a fork. */
-void results_file_done(const results_file *file, store *store);
+/* Loads what an exact answer at this shape needs, or with NULL everything. */
+bool results_file_load(const results_file *file, const family *family, const shape *only, error *err);
 
 #endif

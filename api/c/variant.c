@@ -15,7 +15,12 @@ static void unload(variant *variant) {
 
 /* One at least, so that plans without kernels count too. */
 static size_t module_count(const variant *variant) {
-    return variant->plan->kernels.count > 0 ? variant->plan->kernels.count : 1;
+    const loaded_plan *loaded = executable_loaded(variant->executable);
+    size_t count = 0;
+    for (size_t i = 0; i < variant->plan->kernels.count; i++) {
+        count += loaded->launchers[i].code ? MODULES_PER_LAUNCHER : 1;
+    }
+    return count > 0 ? count : 1;
 }
 
 /* It does not wait for the variant's lock, whose holder may be waiting for the context's. */
@@ -25,8 +30,8 @@ static bool unload_if_idle(variant *variant) {
     }
     bool is_idle = workspaces_are_idle(variant->workspaces);
     if (is_idle) {
-        unload(variant);
         variant->context->module_count -= module_count(variant);
+        unload(variant);
     }
     pthread_rwlock_unlock(&variant->lock);
     return is_idle;

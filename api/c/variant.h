@@ -8,7 +8,8 @@
 #include "api/c/workspace.h"
 
 enum {
-    CONTEXT_MAX_MODULES = 4096
+    CONTEXT_MAX_MODULES = 4096,
+    MODULES_PER_LAUNCHER = 32 /* It holds a whole program, with a file descriptor and libraries' handles. */
 };
 
 typedef struct variant {

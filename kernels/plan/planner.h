@@ -176,6 +176,11 @@ typedef struct plan {
 plan *plan_evaluate(const plan_spec *spec, bindings *names, error *err);
 void plan_free(plan *plan);
 
+/* Such a plan has written to no buffer when the driver declines it. */
+static inline bool plan_is_one_launch(const plan *plan) {
+    return plan->steps.count == 1 && plan->steps.items[0].kind == STEP_LAUNCH;
+}
+
 static inline int64_t extents_volume(const int64_t extents[3]) {
     return extents[0] * extents[1] * extents[2];
 }

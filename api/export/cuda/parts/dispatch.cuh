@@ -307,7 +307,7 @@ struct shape_variants {
             if (answer.enqueue(buffers, asked.stream, i == best ? asked.scratch : nullptr, why)) {
                 return true;
             }
-            if (why->code != ERROR_LIMIT || answer.evaluated->steps.count > 1) {
+            if (why->code != ERROR_LIMIT || !plan_is_one_launch(answer.evaluated)) {
                 *err = *why;
                 return false;
             }

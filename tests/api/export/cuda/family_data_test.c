@@ -87,7 +87,8 @@ static void assert_same_plans(comparison *comparison) {
     test_write(folder, "plans.h", header.data);
     const char *program = test_format("%s/program", folder);
     assert_exit(run_program("g++", "-std=c++17", "-Wall", "-Wextra", "-Werror", "-Og", "-I", folder, "-isystem",
-                            TUNER_BUILD_CUDA_HOME "/include", "tests/api/export/cuda/print_plans.cc", "-o", program),
+                            test_format("%s/include", TUNER_BUILD_CUDA_HOME), "tests/api/export/cuda/print_plans.cc",
+                            "-o", program),
                 0);
 
     const char *expected = test_write(folder, "expected", comparison->expected.data);
