@@ -8,6 +8,7 @@
 struct live {
     pthread_rwlock_t reading;
     snapshot *snapshot;
+    _Atomic uint64_t version;
 
     pthread_mutex_t refreshing; /* Guards the rest, and the loading and freeing of snapshots. */
     const char *path;
@@ -26,6 +27,7 @@ static bool reload(live *live, error *err) {
 
     pthread_rwlock_wrlock(&live->reading);
     live->snapshot = next;
+    live->version++;
     pthread_rwlock_unlock(&live->reading);
     live->inode = inode;
     snapshot_free(previous);
@@ -82,6 +84,10 @@ const snapshot *live_acquire(live *live) {
 
 void live_release(live *live) {
     pthread_rwlock_unlock(&live->reading);
+}
+
+uint64_t live_version(const live *live) {
+    return live->version;
 }
 
 bool live_is_behind(const live *live) {

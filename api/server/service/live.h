@@ -14,6 +14,9 @@ void live_stop(live *live);
 const snapshot *live_acquire(live *live);
 void live_release(live *live);
 
+/* Grows with each snapshot. One that is acquired after this call is at least that new. */
+uint64_t live_version(const live *live);
+
 /* Catches up at once, so that a client reads what it has just written. */
 bool live_refresh(live *live, error *err);
 

@@ -346,6 +346,23 @@ static void a_whole_list_of_winners_takes_no_memory_of_its_size(void **state) {
     }
 }
 
+static void a_repeated_answer_is_counted_and_never_outlives_its_winner(void **state) {
+    fixture *fixture = *state;
+    const char *path = "/v1/best/tile?gpu=h100&m=7&n=16";
+    fixture_tune(NULL, fixture->tile, H100, "m=7,n=16", "BLOCK=64", 2);
+    const char *first = http_await(fixture->server, path, "`match`:`exact`");
+
+    const char *counter = "tuner_lookups_total{match=`exact`} ";
+    long before = strtol(strstr(get(state, "/metrics", 200), counter) + strlen(counter), NULL, 10);
+    assert_string_equal(get(state, path, 200), first);
+    assert_string_equal(get(state, path, 200), first);
+    assert_contains(get(state, "/metrics", 200), test_format("%s%ld\n", counter, before + 2));
+    assert_contains(get(state, "/v1/best/tile?gpu=h100&m=71&n=6", 200), "`shape`:{`m`:71,`n`:6,");
+
+    fixture_tune(NULL, fixture->tile, H100, "m=7,n=16", "BLOCK=256", 1);
+    http_await(fixture->server, path, "`BLOCK`:256");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(best_answers_as_the_lookup_does),
@@ -361,6 +378,7 @@ int main(void) {
         cmocka_unit_test(every_list_is_the_same_in_pages_of_any_size),
         cmocka_unit_test(a_writer_that_holds_the_lock_blocks_no_read),
         cmocka_unit_test(a_whole_list_of_winners_takes_no_memory_of_its_size),
+        cmocka_unit_test(a_repeated_answer_is_counted_and_never_outlives_its_winner),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);
 }
