@@ -1,6 +1,7 @@
 #include "db/store/evidence_json.h"
 
 #include <limits.h>
+#include <math.h>
 
 #include "base/json_text.h"
 
@@ -39,16 +40,19 @@ void evidence_append_json(const family *family, const evidence *evidence, text *
                              "most_volume", evidence->most_volume, "alignments", alignments));
 }
 
-static bool is_integer_within(const json_t *node, int64_t min, int64_t max) {
-    return json_is_integer(node) && json_integer_value(node) >= min && json_integer_value(node) <= max;
+/* Some writers of JSON give every number a point. */
+static bool read_integer(const json_t *node, int64_t min, int64_t max, int64_t *result) {
+    double real = json_real_value(node);
+    bool is_whole = json_is_real(node) && fabs(real) < 0x1p53 && real == trunc(real);
+    *result = is_whole ? (int64_t)real : json_integer_value(node);
+    return (is_whole || json_is_integer(node)) && *result >= min && *result <= max;
 }
 
 static bool read_bound(const family *family, const json_t *object, shape *bound) {
     TRY(json_is_object(object));
     for (size_t i = 0; i < family->dimension_count; i++) {
         const json_t *node = family->dimensions[i].choices ? NULL : json_object_get(object, family->dimensions[i].name);
-        TRY(!node || is_integer_within(node, INT64_MIN, INT64_MAX));
-        bound->values[i] = node ? json_integer_value(node) : bound->values[i];
+        TRY(!node || read_integer(node, INT64_MIN, INT64_MAX, &bound->values[i]));
     }
     return true;
 }
@@ -57,9 +61,9 @@ static bool read_alignments(const family *family, const json_t *object, uint16_t
     TRY(!object || json_is_object(object));
     for (size_t i = 0; i < family->buffer_count; i++) {
         const json_t *node = json_object_get(object, family->buffers[i].name);
-        TRY(!node ||
-            (is_integer_within(node, 1, UINT16_MAX) && __builtin_popcountll((uint64_t)json_integer_value(node)) == 1));
-        alignments[i] = (uint16_t)json_integer_value(node);
+        int64_t bytes = 0;
+        TRY(!node || (read_integer(node, 1, UINT16_MAX, &bytes) && (bytes & (bytes - 1)) == 0));
+        alignments[i] = (uint16_t)bytes;
     }
     return true;
 }
@@ -74,12 +78,13 @@ bool evidence_from_json(const family *family, const shape *tuned, const json_t *
         return true;
     }
 
-    const json_t *checks = json_object_get(object, "checks");
+    int64_t checks = 0;
     const json_t *volume = json_object_get(object, "most_volume");
-    TRY(is_integer_within(checks, 0, INT_MAX) || fail_member("checks", "a whole number from 0", err));
+    TRY(read_integer(json_object_get(object, "checks"), 0, INT_MAX, &checks) ||
+        fail_member("checks", "a whole number from 0", err));
     TRY((json_is_number(volume) && json_number_value(volume) >= 0) ||
         fail_member("most_volume", "a number from 0", err));
-    *result = (evidence){(int)json_integer_value(checks), *tuned, *tuned, json_number_value(volume), {0}};
+    *result = (evidence){(int)checks, *tuned, *tuned, json_number_value(volume), {0}};
 
     TRY(read_bound(family, json_object_get(object, "least"), &result->least) ||
         fail_member("least", "an object of whole numbers", err));

@@ -45,9 +45,17 @@ c_library(
         "import/foreign_test",
         "import/namesakes_test",
         "lookup/evidence_test",
-        "store/revisions_test",
     ]
 ]
+
+c_test(
+    name = "store/revisions_test",
+    size = "medium",
+    deps = [
+        ":fixture",
+        "//tests/api/server:served",
+    ],
+)
 
 c_test(
     name = "store/file_test",

@@ -2,12 +2,12 @@
 #include <stdlib.h>
 
 #include "base/chars.h"
-#include "base/files.h"
 #include "db/lookup/answer.h"
 #include "db/store/families.h"
 #include "kernels/model/assignments.h"
 #include "tuner/cli/members.h"
 #include "tuner/cli/remote.h"
+#include "tuner/cli/server_copy.h"
 #include "tuner/cli/stored.h"
 #include "tuner/workers/devices.h"
 
@@ -74,24 +74,26 @@ static bool ask_database(const arguments *arguments, query *query, text *json, e
     return ok;
 }
 
-/* A server cannot tell which winners hold for code that it has never seen, so they are judged here. */
-static bool ask_servers_export(const arguments *arguments, const remote *remote, family *sources, query *query,
-                               text *json, error *err) {
-    export_request request = {.format = "jsonl", .families = &sources->name, .family_count = 1};
-    FILE *export = file_open_temporary(err);
-    bool ok = export && client_export(remote, &request, export, err) && fseek(export, 0, SEEK_SET) == 0;
-    store *store = ok ? store_open(NULL, STORE_MEMORY, err) : NULL;
-    ok = store && import_read(store, export, remote->url, &(import_summary){0}, err);
+/* Takes the sources over. */
+static bool ask_servers_copy(const arguments *arguments, const remote *remote, family *sources, query *query,
+                             text *json, error *err) {
+    store *copy = server_copy_open(remote, &sources->name, 1, err);
+    bool ok = copy && server_copy_complete(copy, remote, sources, err);
     family_free(ok ? NULL : sources);
-    ok = ok && ask_store(arguments, store, sources, query, json, err);
-    store_close(store);
-    if (export) {
-        fclose(export);
-    }
+    text_truncate(json, 0);
+    ok = ok && ask_store(arguments, copy, sources, query, json, err);
+    store_close(copy);
     return ok;
 }
 
-/* With the user's own sources at hand, the question is about that code. */
+static bool may_be_of_other_code(const text *json) {
+    json_t *answer = json_loads(text_string(json), 0, NULL);
+    bool may_be = json_is_true(json_object_get(answer, "stale")) && !json_is_true(json_object_get(answer, "verified"));
+    json_decref(answer);
+    return may_be;
+}
+
+/* With the user's own sources at hand, the question is about that code, even if the server has never seen it. */
 static bool ask_server(const arguments *arguments, const remote *remote, query *query, text *json, error *err) {
     const char *typed = argument_value(arguments, NULL);
     const char *shape = argument_value(arguments, "shape");
@@ -102,8 +104,8 @@ static bool ask_server(const arguments *arguments, const remote *remote, query *
     query->revision = is_own_code ? sources->revision_id.hex : query->revision;
 
     bool ok = client_best(remote, sources ? sources->name : typed, query, shape, json, err);
-    if (!ok && is_own_code && string_equal(err->field, "revision")) {
-        return ask_servers_export(arguments, remote, sources, query, json, err);
+    if (is_own_code && (ok ? may_be_of_other_code(json) : string_equal(err->field, "revision"))) {
+        return ask_servers_copy(arguments, remote, sources, query, json, err);
     }
     family_free(sources);
     return ok;

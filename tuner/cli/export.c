@@ -9,6 +9,7 @@
 #include "db/store/revisions.h"
 #include "db/store/timestamp.h"
 #include "tuner/cli/remote.h"
+#include "tuner/cli/server_copy.h"
 #include "tuner/cli/stored.h"
 
 /* Operands count as --family. */
@@ -130,6 +131,42 @@ static bool check_sources(store *store, const export_request *request, error *er
     return ok;
 }
 
+/* Opens *copy once a family turns out to have sources of the user's own here. */
+static bool copy_if_at_hand(const remote *remote, const export_request *request, const char *typed, store **copy,
+                            error *err) {
+    family *sources = NULL;
+    TRY(string_is_identifier(typed) ? families_find_sources(NULL, typed, &sources, err)
+                                    : (sources = catalog_open(typed, err)) != NULL);
+    bool ok = true;
+    if (sources && sources->origin) {
+        *copy = *copy ? *copy : server_copy_open(remote, request->families, request->family_count, err);
+        ok = *copy && server_copy_complete(*copy, remote, sources, err);
+    }
+    family_free(sources);
+    return ok;
+}
+
+/* A header is for the sources at hand, so where there are any it is written here. */
+static bool ask_server(const remote *remote, const export_request *request, FILE *out, error *err) {
+    if (request->revision || !string_equal(export_find_format(request, err)->name, "header")) {
+        return client_export(remote, request, out, err);
+    }
+
+    catalog installed = {0};
+    store *copy = NULL;
+    bool ok = request->family_count > 0 || catalog_list(&installed, err);
+    const char *const *typed = request->family_count > 0 ? request->family_origins : installed.names;
+    for (size_t i = 0; ok && i < request->family_count + installed.count; i++) {
+        ok = copy_if_at_hand(remote, request, typed[i], &copy, err);
+    }
+    catalog_free(&installed);
+
+    ok = ok && (copy ? check_sources(copy, request, err) && export_write(copy, request, out, err)
+                     : client_export(remote, request, out, err));
+    store_close(copy);
+    return ok;
+}
+
 static bool produce(const arguments *arguments, const export_request *request, FILE *out, error *err) {
     token token;
     remote remote;
@@ -137,7 +174,7 @@ static bool produce(const arguments *arguments, const export_request *request, F
         return false;
     }
     if (remote.url) {
-        return client_export(&remote, request, out, err);
+        return ask_server(&remote, request, out, err);
     }
 
     const char *path = argument_value(arguments, "output");

@@ -1,4 +1,6 @@
 /* Trials and winners, as the tuning loop writes and reads them. */
+#include <string.h>
+
 #include "kernels/model/config.h"
 #include "tests/db/fixture.h"
 
@@ -160,7 +162,9 @@ static void evidence_comes_back_and_outlives_a_retiming_and_an_export(void **sta
     fixture_end(&run);
 
     const char *copy = test_format("%s/copy.db", folder);
-    fixture_import(copy, fixture_export(NULL, "jsonl", false));
+    const char *exported = fixture_export(NULL, "jsonl", false);
+    int alignment_end = (int)(strstr(exported, "\"y\":16") - exported) + 6;
+    fixture_import(copy, test_format("%.*s.0%s", alignment_end, exported, exported + alignment_end));
     run = fixture_begin(copy, tile, H100);
     evidence back = winner_at(&run, &best).evidence;
     assert_true(back.checks_version == CHECKS_VERSION && back.most_volume == 0x1p41 && back.alignments[0] == 16);

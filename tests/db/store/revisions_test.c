@@ -5,8 +5,8 @@
 
 #include "db/store/history.h"
 #include "kernels/model/config.h"
+#include "tests/api/server/served.h"
 #include "tests/db/fixture.h"
-#include "tests/support/process.h"
 
 #define VERIFIED(block) "{`BLOCK`:" #block ",`VECTOR`:1,`SCALE`:1.0},`match`:`exact`,`verified`:true,`stale`:false"
 
@@ -42,7 +42,7 @@ static machine with_replica(machine host) {
     return host;
 }
 
-static const char *served(const char *shape) {
+static const char *answer_at(const char *shape) {
     return fixture_best(NULL, "tile", "H100", shape);
 }
 
@@ -75,7 +75,7 @@ static void old_sources_change_no_answer_wherever_they_are_tuned(void **state) {
         }
         fixture_import(NULL, tune(developer, "// new", "n=8", "BLOCK=256", 5));
         pin_on_server(developer, "// new", 8);
-        const char *before = test_format("%s%s", served("n=8"), served("n=16"));
+        const char *before = test_format("%s%s", answer_at("n=8"), answer_at("n=16"));
         assert_contains(before, VERIFIED(256) ",`pinned`:true");
 
         machine behind = kind & 2 ? with_replica(new_machine()) : new_machine();
@@ -91,7 +91,7 @@ static void old_sources_change_no_answer_wherever_they_are_tuned(void **state) {
         family_free(old);
 
         assert_true(fixture_import(NULL, fixture_export(behind.database, "jsonl", false)).winners_adopted == 0);
-        assert_string_equal(test_format("%s%s", served("n=8"), served("n=16")), before);
+        assert_string_equal(test_format("%s%s", answer_at("n=8"), answer_at("n=16")), before);
         assert_contains(best_for(behind.manifest, "n=8"), VERIFIED(64));
         assert_contains(best_for(behind.manifest, "n=16"), VERIFIED(64));
     }
@@ -114,8 +114,8 @@ static void an_edit_is_served_once_it_is_uploaded_in_whatever_order(void **state
         for (size_t i = 0; i < 3; i++) {
             fixture_import(NULL, uploads[(order / 2 + i * (1 + order % 2)) % 3]);
         }
-        assert_contains(served("n=8"), VERIFIED(256));
-        assert_contains(served("n=16"),
+        assert_contains(answer_at("n=8"), VERIFIED(256));
+        assert_contains(answer_at("n=16"),
                         "{`BLOCK`:64,`VECTOR`:1,`SCALE`:1.0},`match`:`exact`,`verified`:false,`stale`:true");
     }
 }
@@ -126,10 +126,10 @@ static void sources_that_are_edited_in_place_advance_a_nightly_server(void **sta
     machine host = new_machine();
     fixture_import(NULL, tune(host, "// first", "n=8", "BLOCK=64", 1));
     fixture_import(NULL, tune(with_replica(host), "// second", "n=8", "BLOCK=256", 5));
-    assert_contains(served("n=8"), VERIFIED(256));
+    assert_contains(answer_at("n=8"), VERIFIED(256));
 
     fixture_import(NULL, tune(with_replica(host), "// first", "n=8", "BLOCK=64", 1));
-    assert_contains(served("n=8"), VERIFIED(256));
+    assert_contains(answer_at("n=8"), VERIFIED(256));
 }
 
 static void going_back_is_a_command_that_holds_until_the_next_edit(void **state) {
@@ -139,23 +139,23 @@ static void going_back_is_a_command_that_holds_until_the_next_edit(void **state)
     fixture_import(NULL, tune(developer, "// first", "n=8", "BLOCK=64", 1));
     pin_on_server(developer, "// first", 8);
     const char *first = current_revision(NULL);
-    const char *answer = served("n=8");
+    const char *answer = answer_at("n=8");
     const char *second = tune(developer, "// second", "n=8", "BLOCK=256", 5);
     fixture_import(NULL, second);
     machine mirror = with_replica(new_machine());
 
     assert_contains(assert_exit(run_tuner("revisions", "tile", "--use=0000"), 1).err, "no revision \"0000\"");
     assert_exit(run_tuner("revisions", "tile", test_format("--use=%.8s", first)), 0);
-    assert_string_equal(served("n=8"), answer);
+    assert_string_equal(answer_at("n=8"), answer);
     fixture_import(NULL, tune(developer, "// second", "n=8", "BLOCK=256", 4));
-    assert_string_equal(served("n=8"), answer);
+    assert_string_equal(answer_at("n=8"), answer);
 
     fixture_import(mirror.database, fixture_export(NULL, "jsonl", false));
     fixture_import(mirror.database, second);
     assert_string_equal(current_revision(mirror.database), first);
 
     fixture_import(NULL, tune(developer, "// mended", "n=8", "BLOCK=128", 3));
-    assert_contains(served("n=8"), VERIFIED(128));
+    assert_contains(answer_at("n=8"), VERIFIED(128));
 }
 
 static void a_choice_made_at_home_does_not_travel_with_an_upload(void **state) {
@@ -173,7 +173,7 @@ static void a_choice_made_at_home_does_not_travel_with_an_upload(void **state) {
     assert_ok(store && import_upload(store, in, "upload", &(import_summary){0}, &err), err);
     store_close(store);
     fclose(in);
-    assert_contains(served("n=8"), VERIFIED(256));
+    assert_contains(answer_at("n=8"), VERIFIED(256));
 }
 
 static void an_edit_that_leaves_the_variant_keeps_its_winner_and_its_pin(void **state) {
@@ -188,7 +188,7 @@ static void an_edit_that_leaves_the_variant_keeps_its_winner_and_its_pin(void **
     fixture_tune(developer.database, reworded, H100, "n=8", "BLOCK=256", 1);
     fixture_import(NULL, fixture_export(developer.database, "jsonl", false));
     assert_string_equal(current_revision(NULL), reworded->revision_id.hex);
-    assert_contains(served("n=8"), VERIFIED(64) ",`pinned`:true");
+    assert_contains(answer_at("n=8"), VERIFIED(64) ",`pinned`:true");
     family_free(reworded);
 }
 
@@ -215,6 +215,30 @@ static void with_the_sources_at_hand_a_winner_of_other_code_gives_way(void **sta
 
     edit(own, "// first", "");
     assert_contains(best_for("tile", "n=8"), VERIFIED(256));
+}
+
+static void a_server_is_asked_about_the_sources_at_hand(void **state) {
+    (void)state;
+    test_folder();
+    machine own = new_machine();
+    tune(own, "// first", "n=8", "BLOCK=256", 1);
+    fixture_import(NULL, tune(own, "// second", "n=16,layout=column", "BLOCK=64", 1));
+    served server = serve(NULL);
+    const char *there = test_format("--server=%s", server.url);
+    assert_contains(assert_exit(run_tuner("best", "tile", "--gpu=H100", "--shape=n=8", there), 0).out, "BLOCK=256");
+
+    static const char *const sources[] = {"// first", "// second", "// never tuned"};
+    setenv("TUNER_PATH", own.folder, true);
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        edit(own, sources[i], "");
+        assert_contains(assert_exit(run_tuner("best", "tile", "--gpu=H100", "--shape=n=8", there), 0).out,
+                        i == 0 ? "BLOCK=256,VECTOR=1,SCALE=1.0\nexact" : "BLOCK=128,VECTOR=1,SCALE=1.0\ndefault");
+        const char *header = assert_exit(run_tuner("export", "tile", there), 0).out;
+        check_contains(header, "X(256, 1, 1.0)", i == 0, __FILE__, __LINE__);
+        check_contains(header, "X(64, 1, 1.0)", i == 1, __FILE__, __LINE__);
+    }
+    unsetenv("TUNER_PATH");
+    served_stop(server);
 }
 
 static void two_kernels_of_one_name_both_keep_their_answers(void **state) {
@@ -244,7 +268,7 @@ static void two_kernels_of_one_name_both_keep_their_answers(void **state) {
     fixture_import(NULL, tune(ours, "// ours", "n=8", "BLOCK=256", 5));
     const char *path = test_write(theirs.folder, "upload", tune(theirs, "// theirs", "n=8", "BLOCK=64", 1));
     assert_contains(assert_exit(run_tuner("import", path), 0).out, "Two kernels of one name need two names");
-    assert_contains(served("n=8"), VERIFIED(256));
+    assert_contains(answer_at("n=8"), VERIFIED(256));
     assert_contains(best_for(theirs.manifest, "n=8"), VERIFIED(64));
 }
 
@@ -267,7 +291,7 @@ static void each_interconnect_has_its_winner_in_either_order(void **state) {
         test_folder();
         fixture_import(NULL, uploads[first]);
         assert_int_equal(fixture_import(NULL, uploads[!first]).winners_adopted, 1);
-        assert_contains(served("n=8"), VERIFIED(64));
+        assert_contains(answer_at("n=8"), VERIFIED(64));
         assert_contains(
             assert_exit(run_tuner("best", "tile", "--gpu=H100", "--shape=n=8", "--interconnect=pcie"), 0).out,
             "BLOCK=256,VECTOR=1,SCALE=1.0\nexact: 1.00 us at m=1,n=8,layout=row on " H100_NAME " over pcie");
@@ -287,6 +311,7 @@ int main(void) {
         cmocka_unit_test(a_choice_made_at_home_does_not_travel_with_an_upload),
         cmocka_unit_test(an_edit_that_leaves_the_variant_keeps_its_winner_and_its_pin),
         cmocka_unit_test(with_the_sources_at_hand_a_winner_of_other_code_gives_way),
+        cmocka_unit_test(a_server_is_asked_about_the_sources_at_hand),
         cmocka_unit_test(two_kernels_of_one_name_both_keep_their_answers),
         cmocka_unit_test(each_interconnect_has_its_winner_in_either_order),
     };
