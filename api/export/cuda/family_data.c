@@ -42,7 +42,8 @@ static void append_array(data_writer *writer, const char *type, item_writer *app
 #define POINTER_FIELD(type, append, item)                                                                              \
     (append_array(writer, type, append, item, 1, sizeof *(item), out), text_append(out, ", "))
 #define ARRAY_FIELDS(type, append, items, count)                                                                       \
-    (append_array(writer, type, append, items, count, sizeof(__typeof__(*(items))), out), text_printf(out, ", %zu, ", count))
+    (append_array(writer, type, append, items, count, sizeof(__typeof__(*(items))), out),                              \
+     text_printf(out, ", %zu, ", count))
 
 static void append_string(data_writer *writer, const void *item, text *out) {
     (void)writer;
