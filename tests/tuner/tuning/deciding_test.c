@@ -29,7 +29,10 @@ static const char *best(const char *shape) {
 static void a_variant_found_wrong_late_falls_with_its_twins(void **state) {
     (void)state;
     const char *folder = write_with("`parameters`: {`FAULT`: [`none`, `right_until_reloaded_twice`], `US`: [50, 20],"
-                                    " `SPARE`: [0, 1]}, `constraints`: [`(FAULT == 'none') == (US == 50)`]");
+                                    " `SPARE`: [0, 1]}, `constraints`: [`(FAULT == 'none') == (US == 50)`],"
+                                    " `steps`: [{`kernel`: `negate<type>`, `grid`: `max(cdiv(n, 128), SPARE)`,"
+                                    "   `block`: 128,"
+                                    "   `args`: [`x`, `y`, {`i64`: `n`}, {`i32`: `fault`}, {`i64`: `US`}, `runs`]}]");
     assert_contains(tune(folder, 0), "2 ok, 2 wrong  FAULT=none");
     assert_trial(folder, "FAULT=right_until_reloaded_twice,US=20,SPARE=1", OUTCOME_WRONG, "y[77] is 500");
     assert_contains(best("n=1000"), "US=50");
