@@ -59,9 +59,10 @@ static bool check_numbers_are_expected(const problem_buffers *buffers, error *er
 }
 
 static bool set_up(problem_buffers *buffers, error *err) {
-    const family *family = buffers->problem.family;
+    const problem problem = buffers->problem;
+    const family *family = problem.family;
     verification *plans = &buffers->plans;
-    TRY(verification_build(&buffers->problem, plans, err));
+    TRY(verification_build(&problem, plans, err));
     if (family->reference.count + family->checker.count > 0 &&
         plans->plans[PLAN_REFERENCE]->steps.count + plans->plans[PLAN_CHECKER]->steps.count == 0) {
         return error_set(err, ERROR_INVALID, "neither the reference nor the checker has a step at this shape");
