@@ -86,15 +86,17 @@ family *families_load_revision(store *store, const char *name, const char *typed
     return result;
 }
 
-/* *result stays NULL if no manifest of this name is there. One that is there but has a mistake is an error. */
+/* *result stays NULL unless a family of this name can be read there. One that has a mistake is an error. */
 static bool open_if_named(const char *path, const char *name, family **result, error *err) {
     if (access(path, R_OK) != 0) {
         return true;
     }
     family *opened = catalog_open(path, err);
     if (!opened) {
-        return error_prefix(
-            err, "cannot tell which results of %s still hold (--revision current asks without its sources)", name);
+        return err->code != ERROR_INVALID ||
+               error_prefix(err,
+                            "cannot tell which results of %s still hold (--revision current asks without its sources)",
+                            name);
     }
     *result = string_equal(opened->name, name) ? opened : NULL;
     family_free(*result ? NULL : opened);
