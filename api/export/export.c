@@ -1,6 +1,7 @@
 #include "api/export/export.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "api/export/cuda/export_cuda.h"
 #include "api/export/data/export_data.h"
@@ -47,6 +48,24 @@ const export_format *export_find_format(const export_request *request, error *er
     return fail_unknown_format(request->format, err);
 }
 
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* A family that was named by its path needs no results: its code can be exported with the default. */
+static bool add_named_by_path(catalog *families, const export_request *request, error *err) {
+    size_t capacity = families->count;
+    for (size_t i = 0; request->family_origins && i < request->family_count; i++) {
+        if (!string_is_identifier(request->family_origins[i]) &&
+            string_index(request->families[i], families->names, families->count) < 0) {
+            TRY(array_reserve(&families->names, &capacity, families->count + 1, sizeof(char *), err));
+            families->names[families->count++] = request->families[i];
+            qsort(families->names, families->count, sizeof(char *), compare_names);
+        }
+    }
+    return true;
+}
+
 /* In the catalog's order, so that the order of the request does not show in the output. */
 static bool keep_families(catalog *families, const export_request *request, error *err) {
     for (size_t i = 0; i < request->family_count; i++) {
@@ -66,9 +85,10 @@ static bool keep_families(catalog *families, const export_request *request, erro
     return true;
 }
 
-static bool resolve_names(export_selection *selection, error *err) {
+static bool resolve_names(export_selection *selection, const export_format *format, error *err) {
     const export_request *request = selection->request;
     TRY(families_list(selection->store, &selection->families, err));
+    TRY(format->holds_trials || add_named_by_path(&selection->families, request, err));
     TRY(keep_families(&selection->families, request, err));
     TRY(gpus_load(selection->store, &selection->gpus, err));
     return gpus_keep(&selection->gpus, request->gpus, request->gpu_count, err);
@@ -77,7 +97,7 @@ static bool resolve_names(export_selection *selection, error *err) {
 static bool select_and_write(store *store, const export_request *request, const export_format *format, FILE *out,
                              error *err) {
     export_selection selection = {.store = store, .request = request};
-    bool ok = resolve_names(&selection, err) && format->write(&selection, out, err);
+    bool ok = resolve_names(&selection, format, err) && format->write(&selection, out, err);
     catalog_free(&selection.families);
     free(selection.gpus.items);
     return ok && (fflush(out) == 0 || error_set_errno(err, "cannot write the export"));

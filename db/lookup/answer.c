@@ -101,7 +101,7 @@ bool answer_find(const family_index *index, const query *query, answer *result, 
         tuner_has_row(&ranking->rule, ranking->set_aside[search.own - ranking->rule.models], query->shape.values, 0);
     if (search.row) {
         size_t cell = (size_t)(search.row - ranking->winner_cells);
-        result->source = ranking->winners[cell / (ranking->rule.dimension_count + 1)];
+        result->source = ranking->winners[cell / (index->family->dimension_count + 1)];
     }
     return result->match != TUNER_MATCH_NONE || fail_unanswered(result, &search, err);
 }
@@ -160,7 +160,7 @@ static void append_alignments(const answer *answer, text *out) {
 void answer_append_json(const answer *answer, text *out) {
     const family *family = answer->ranking->family;
     const winner_status *source = answer->source;
-    bool exact = answer->match == TUNER_MATCH_EXACT;
+    bool exact = source && answer->match == TUNER_MATCH_EXACT;
 
     text_append(out, "{\"family\":\"");
     text_append(out, family->name);

@@ -115,7 +115,7 @@ static void assert_answers(const question *questions) {
 #define AT(n_, ...)                                                                                                    \
     { H100_NAME, 1, n_, .expected = __VA_ARGS__ }
 #define ON_CARD(sms, bytes, n_, answer)                                                                                \
-    { "Card", 1, n_, answer, .sm_count = sms, .shared_memory_limit = bytes }
+    { "Card", 1, n_, answer, .sm_count = (sms), .shared_memory_limit = (bytes) }
 
 static void a_winner_answers_only_as_far_as_it_held(void **state) {
     (void)state;

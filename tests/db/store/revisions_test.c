@@ -216,9 +216,14 @@ static void with_the_sources_at_hand_a_winner_of_other_code_gives_way(void **sta
     edit(own, "// first", "");
     assert_contains(best_for("tile", "n=8"), VERIFIED(256));
     assert_int_equal(remove(test_format("%s/tile.cu", own.manifest)), 0);
-    assert_contains(best_for("tile", "n=8"), VERIFIED(256));
-    test_write(own.manifest, "family.json", "{");
     assert_contains(assert_exit(run_tuner("best", "tile", "--shape=n=8"), 1).err, "--revision current");
+    assert_int_equal(remove(test_format("%s/family.json", own.manifest)), 0);
+    assert_contains(best_for("tile", "n=8"), VERIFIED(256));
+
+    family_free(fixture_tile(own.folder));
+    test_folder();
+    test_database_create();
+    assert_contains(assert_exit(run_tuner("export", own.manifest), 0).out, "X(128, 1, 1.0)");
 }
 
 static void a_server_is_asked_about_the_sources_at_hand(void **state) {
