@@ -112,7 +112,8 @@ tuner_status tuner_infer_shape(tuner_results *results, const char *family, const
     return to_status(hand_over(ok, &written, shape, &err), &err, failure);
 }
 
-#define TYPE_NAMES(id, tensor_map, name, bytes, kind, fraction_bits, tolerance, nccl, cuda, header, dtype, ...)        \
+#define TYPE_NAMES(id, tensor_map, name, bytes, kind, fraction_bits, largest, tolerance, nccl, cuda, header, dtype,    \
+                   ...)                                                                                                \
     " " name "=" dtype
 
 const char *tuner_element_types(void) {

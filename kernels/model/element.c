@@ -24,14 +24,16 @@ bool element_parse(const char *name, element_type *type, error *err) {
     return error_set(err, ERROR_INVALID, "there is no type \"%s\"; the types are" ELEMENT_TYPES(ELEMENT_NAME), name);
 }
 
-/* Any IEEE 754 format. */
-static double decode_float(uint64_t bits, int width, int fraction_bits) {
+static double decode_float(element_type type, uint64_t bits) {
+    int width = 8 * (int)element_size(type);
+    int fraction_bits = element_fraction_bits(type);
     int largest_exponent = (1 << (width - 1 - fraction_bits)) - 1;
     int exponent = (int)(bits >> fraction_bits) & largest_exponent;
     double fraction = ldexp((double)(bits & (((uint64_t)1 << fraction_bits) - 1)), -fraction_bits);
     double sign = bits >> (width - 1) ? -1 : 1;
 
-    if (exponent == largest_exponent) {
+    bool is_all_ones = fraction == 1 - ldexp(1, -fraction_bits);
+    if (exponent == largest_exponent && (is_all_ones || !element_lacks_infinity(type))) {
         return fraction > 0 ? NAN : sign * INFINITY;
     }
     return sign * ldexp(exponent > 0 ? 1 + fraction : 2 * fraction, exponent - largest_exponent / 2);
@@ -43,7 +45,7 @@ void element_format(element_type type, const void *bytes, text *out) {
     memcpy(&bits, bytes, element_size(type));
 
     if (element_is_float(type)) {
-        text_printf(out, "%.*g", width > 32 ? 17 : 9, decode_float(bits, width, element_fraction_bits(type)));
+        text_printf(out, "%.*g", width > 32 ? 17 : 9, decode_float(type, bits));
     } else if (element_is_signed(type)) {
         text_printf(out, "%" PRId64, (int64_t)(bits << (64 - width)) >> (64 - width));
     } else {
@@ -52,26 +54,31 @@ void element_format(element_type type, const void *bytes, text *out) {
 }
 
 /* A carry out of the fraction lands in the exponent, where it belongs. False when the number is too large. */
-static bool encode_float(double number, int width, int fraction_bits, uint64_t *bits) {
+static bool encode_float(element_type type, double number, uint64_t *bits) {
+    int width = 8 * (int)element_size(type);
+    int fraction_bits = element_fraction_bits(type);
     int largest_exponent = (1 << (width - 1 - fraction_bits)) - 1;
     int bias = largest_exponent / 2;
     int exponent = number == 0 || ilogb(number) < 1 - bias ? 1 - bias : ilogb(number);
-    if (exponent > bias) {
+    if (exponent > bias + 1) {
         return false;
     }
 
     uint64_t significand = (uint64_t)nearbyint(ldexp(fabs(number), fraction_bits - exponent));
     uint64_t magnitude = ((uint64_t)(exponent + bias - 1) << fraction_bits) + significand;
     *bits = (uint64_t)(signbit(number) != 0) << (width - 1) | magnitude;
-    return magnitude >> fraction_bits < (uint64_t)largest_exponent;
+    uint64_t infinity = (uint64_t)largest_exponent << fraction_bits;
+    return magnitude < (element_lacks_infinity(type) ? ((uint64_t)1 << (width - 1)) - 1 : infinity);
 }
 
-static bool encode_integer(value number, int width, bool is_signed, uint64_t *bits) {
+static bool encode_integer(element_type type, value number, uint64_t *bits) {
+    bool is_signed = element_is_signed(type);
+    double largest = element_traits_of(type)->largest;
     if (number.kind == VALUE_FLOAT && (number.real != floor(number.real) || fabs(number.real) > 0x1p64)) {
         return false;
     }
     __int128 whole = number.kind == VALUE_FLOAT ? (__int128)number.real : number.integer;
-    __int128 end = (__int128)1 << (width - is_signed);
+    __int128 end = largest > 0 ? (__int128)largest + 1 : (__int128)1 << (8 * element_size(type) - is_signed);
     *bits = (uint64_t)whole;
     return whole >= (is_signed ? -end : 0) && whole < end;
 }
@@ -82,11 +89,9 @@ bool element_encode(element_type type, value number, void *bytes, error *err) {
     }
 
     uint64_t bits = 0;
-    int width = 8 * (int)element_size(type);
     double real = value_real(number);
-    bool fits =
-        isfinite(real) && (element_is_float(type) ? encode_float(real, width, element_fraction_bits(type), &bits)
-                                                  : encode_integer(number, width, element_is_signed(type), &bits));
+    bool fits = isfinite(real) &&
+                (element_is_float(type) ? encode_float(type, real, &bits) : encode_integer(type, number, &bits));
     memcpy(bytes, &bits, element_size(type));
     if (!fits && number.kind != VALUE_FLOAT) {
         return error_set(err, ERROR_INVALID, "%" PRId64 " does not fit in %s", number.integer, element_name(type));

@@ -3,7 +3,10 @@
 #include <math.h>
 
 fill fill_assumed(element_type type) {
-    return element_is_float(type) ? (fill){.kind = FILL_NORMAL, .b = 1} : (fill){.kind = FILL_INTEGERS, .b = 100};
+    if (element_is_float(type)) {
+        return (fill){.kind = FILL_NORMAL, .b = 1};
+    }
+    return (fill){.kind = FILL_INTEGERS, .b = type == ELEMENT_BOOL ? 1 : 100};
 }
 
 bool fill_is_sound(const fill *fill) {

@@ -50,7 +50,7 @@ void fills_describe_assumed(const problem *problem, text *out) {
     for (size_t i = 0; is_made_by_fills && i < family->buffer_count; i++) {
         element_type type = checks.plans[PLAN_REFERENCE]->buffers[i].type;
         if (buffer_is_read(&family->buffers[i]) && checks.cases[0]->fills[i].kind == FILL_DEFAULT &&
-            !element_is_float(type)) {
+            !element_is_float(type) && type != ELEMENT_BOOL) {
             fill assumed = fill_assumed(type);
             text_printf(out, "%s%s has no \"fill\", so it gets integers from %g to %g", out->length > 0 ? "; " : "",
                         family->buffers[i].name, assumed.a, assumed.b);

@@ -40,6 +40,7 @@ typedef struct {
     int bytes;
     short fraction_bits;
     bool is_signed;
+    bool is_narrow;
 } format;
 
 struct probes {
@@ -97,7 +98,8 @@ void probes_free(probes *probes) {
 }
 
 static format format_of(element_type type) {
-    return (format){(int)element_size(type), (short)element_fraction_bits(type), element_is_signed(type)};
+    return (format){(int)element_size(type), (short)element_fraction_bits(type), element_is_signed(type),
+                    element_traits_of(type)->largest > 0};
 }
 
 static unsigned sm_count(const probes *probes) {

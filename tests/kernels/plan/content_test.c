@@ -47,6 +47,22 @@ static const char *elements(const char *folder, const char *type, const char *fi
     return loaded ? elements_of(loaded) : test_format("%s", err.message);
 }
 
+static void eight_bit_floats_and_truth_values_have_their_own_ranges(void **state) {
+    (void)state;
+    const char *folder = own_folder();
+    write_elements(folder, "x.bin", NULL, (uint8_t[]){0x7C, 0xFE, 0x7F}, 3);
+    assert_string_equal(elements(folder, "f8_e4m3", "{`file`: `x.bin`}"), "384 -448 nan ");
+    assert_string_equal(elements(folder, "f8_e5m2", "{`file`: `x.bin`}"), "inf nan nan ");
+
+    assert_string_equal(elements(folder, "f8_e4m3", "{`formula`: `[460, 0.3, 2.0 ** -9][i]`}"),
+                        "448 0.3125 0.001953125 ");
+    assert_contains(elements(folder, "f8_e4m3", "{`formula`: `470`}"), "470 does not fit in f8_e4m3");
+    assert_string_equal(elements(folder, "f8_e5m2", "{`formula`: `[57344, 9, -0.3][i]`}"), "57344 8 -0.3125 ");
+    assert_contains(elements(folder, "f8_e5m2", "{`formula`: `65536`}"), "does not fit in f8_e5m2");
+    assert_string_equal(elements(folder, "bool", "{`formula`: `i == 1`}"), "0 1 0 ");
+    assert_contains(elements(folder, "bool", "{`formula`: `i`}"), "2 does not fit in bool");
+}
+
 static void a_file_of_another_format_is_named(void **state) {
     (void)state;
     static const char *const files[][2] = {
@@ -143,9 +159,13 @@ static void something_must_be_checked(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_file_of_another_format_is_named),   cmocka_unit_test(files_are_told_apart_by_content),
-        cmocka_unit_test(a_file_that_does_not_fit_says_how),   cmocka_unit_test(another_file_is_another_variant),
-        cmocka_unit_test(formulas_round_to_even_and_must_fit), cmocka_unit_test(something_must_be_checked),
+        cmocka_unit_test(eight_bit_floats_and_truth_values_have_their_own_ranges),
+        cmocka_unit_test(a_file_of_another_format_is_named),
+        cmocka_unit_test(files_are_told_apart_by_content),
+        cmocka_unit_test(a_file_that_does_not_fit_says_how),
+        cmocka_unit_test(another_file_is_another_variant),
+        cmocka_unit_test(formulas_round_to_even_and_must_fit),
+        cmocka_unit_test(something_must_be_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,6 +11,7 @@ struct Format {
     int bytes;
     short fraction_bits; // 0 for an integer.
     bool is_signed;
+    bool is_narrow; // An integer is a truth value. A float has no infinity, and only all ones is NaN.
 };
 
 struct alignas(16) Chunk {
@@ -57,7 +58,7 @@ static __device__ long long extend_sign(Format format, u64 bits) {
 // A float of fewer than 32 bits is a float's top bits, but for the width of its exponent.
 struct ShortFloat {
     int shift;    // From its fraction to a float's.
-    u32 infinity; // Its bits.
+    u32 infinity; // Its bits; without one, those of NaN.
     u32 sign;
     u32 bias;
 
@@ -65,6 +66,7 @@ struct ShortFloat {
         : shift(23 - format.fraction_bits), sign(1U << (8 * format.bytes - 1)) {
         infinity = sign - (1U << format.fraction_bits);
         bias = infinity >> format.fraction_bits >> 1;
+        infinity = format.is_narrow ? sign - 1 : infinity;
     }
 
     __device__ float decode(u32 bits) const {
@@ -94,7 +96,7 @@ static __device__ double decode(Format format, u64 bits) {
 
 static __device__ u64 encode(Format format, double number) {
     if (format.fraction_bits == 0) {
-        return u64(static_cast<long long>(floor(number)));
+        return format.is_narrow ? number >= 1 : u64(static_cast<long long>(floor(number)));
     }
     return format.bytes == 8   ? u64(__double_as_longlong(number))
            : format.bytes == 4 ? __float_as_uint(float(number))
