@@ -12,6 +12,7 @@ filegroup(
             "own_kernel/saxpy",
         ],
     ) + [
+        "//examples/cholesky",
         "//examples/matmul",
         "//examples/rank_sum",
         "//examples/tutorial",

@@ -84,7 +84,7 @@ embedded_files(
         "plan": [":model"],
         "source": [
             ":added_code",
-            ":model",
+            ":plan",
         ],
         "space": [":model"],
     }.items()

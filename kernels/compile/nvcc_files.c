@@ -7,6 +7,7 @@
 #include "kernels/source/code.h"
 #include "kernels/source/constants.h"
 #include "kernels/source/dialect.h"
+#include "kernels/source/overloads.h"
 
 /* Paths may lead anywhere, so each file goes by its number. */
 #define FILE_NAME "tuner-%zu.cuh"
@@ -59,27 +60,27 @@ static bool write_file(const workspace *workspace, const source *source, const m
     return ok;
 }
 
-static void append_main(const plan_kernel *kernel, text *out) {
+static void append_main(const plan_kernel *kernel, const char *name, text *out) {
     text_append(out, kernel->is_launcher ? code_text(CODE_LAUNCHER_TYPES) : "");
     text_append(out, DIALECT_UNROLL_MACROS);
     for (size_t i = 0; i < kernel->option_count; i++) {
         if (nvcc_files_define(kernel, i)) {
-            const char *name = kernel->options[i] + strlen("-D");
-            int length = (int)strcspn(name, "=");
-            text_printf(out, "#define %.*s %s\n", length, name, name + length + 1);
+            const char *macro = kernel->options[i] + strlen("-D");
+            int length = (int)strcspn(macro, "=");
+            text_printf(out, "#define %.*s %s\n", length, macro, macro + length + 1);
         }
     }
     text_printf(out, INCLUDE_OPENING FILE_NAME "\"\n", (size_t)0);
 
     if (!kernel->is_launcher) {
         append_line_directive("the step's kernel", out);
-        text_printf(out, "__device__ auto " NVCC_KERNEL_VARIABLE " = %s;\n", kernel->name);
+        text_printf(out, "__device__ auto " NVCC_KERNEL_VARIABLE " = %s;\n", name);
         return;
     }
     append_line_directive(CODE_LAUNCHER, out);
     text_append(out, code_text(CODE_LAUNCHER));
     append_line_directive("the step's call", out);
-    text_printf(out, "static const tuner_launcher tuner_unguarded = tuner_bind<%s>(%s);\n", kernel->name, kernel->name);
+    text_printf(out, "static const tuner_launcher tuner_unguarded = tuner_bind<0>(%s);\n", name);
     append_line_directive(CODE_SHARED_OBJECT, out);
     text_append(out, code_text(CODE_SHARED_OBJECT));
 }
@@ -88,7 +89,8 @@ bool nvcc_files_write(const workspace *workspace, const plan_kernel *kernel, err
     const source *source = kernel->source;
     map headers = {0};
     bool ok = map_put(&headers, source->path, strlen(source->path), NULL, err);
-    for (const header *file = source->headers; ok && file < source->headers + source->header_count; file++) {
+    for (size_t i = 0; ok && i < source->header_count; i++) {
+        const header *file = &source->headers[i];
         ok = map_put(&headers, file->name, strlen(file->name), (void *)file, err);
     }
     for (size_t i = 0; ok && i <= source->header_count; i++) {
@@ -97,7 +99,12 @@ bool nvcc_files_write(const workspace *workspace, const plan_kernel *kernel, err
     map_free(&headers);
 
     text content = {0};
-    append_main(kernel, &content);
+    text name = {0};
+    overload_append_name(source, kernel->name, kernel->is_launcher, &name);
+    append_main(kernel, text_string(&name), &content);
+    content.failed |= name.failed;
+    text_free(&name);
+
     ok = ok && text_check(&content, err) &&
          workspace_write(workspace, NVCC_MAIN_FILE, content.data, content.length, err);
     text_free(&content);

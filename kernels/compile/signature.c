@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/chars.h"
+#include "kernels/source/overloads.h"
 
 /*
  * A kernel with C linkage has no types in its symbol. So the probe names an empty kernel after them, with a number
@@ -35,7 +36,6 @@ static const struct {
     {"char", 1, ELEMENT_SIGNED},
     {"signed char", 1, ELEMENT_SIGNED},
     {"unsigned char", 1, ELEMENT_UNSIGNED},
-    {"bool", 1, ELEMENT_UNSIGNED},
     {"short", 2, ELEMENT_SIGNED},
     {"unsigned short", 2, ELEMENT_UNSIGNED},
     {"int", 4, ELEMENT_SIGNED},
@@ -62,8 +62,9 @@ static void append_probe(bool of_launcher, text *out) {
         if (traits->cuda_header) {
             text_printf(out, "struct %s;\n", traits->cuda_type);
         }
-        if (traits->kind == ELEMENT_FLOAT) {
+        if (traits->kind == ELEMENT_FLOAT || type == ELEMENT_BOOL) {
             append_code(traits->cuda_type, type, out);
+            continue;
         }
         for (size_t i = 0; i < COUNT_OF(c_integers); i++) {
             if (c_integers[i].kind == traits->kind && c_integers[i].bytes == traits->bytes) {
@@ -101,7 +102,9 @@ bool signature_read(const compiler *compiler, const plan_kernel *kernel, int com
     text_printf(&content, "%s\n", kernel->source->content);
     append_probe(kernel->is_launcher, &content);
     probed.content = text_string(&content);
-    text_printf(&name, "tuner_signature<decltype(tuner_describe(%s))>", kernel->name);
+    text_append(&name, "tuner_signature<decltype(tuner_describe(");
+    overload_append_name(kernel->source, kernel->name, kernel->is_launcher, &name);
+    text_append(&name, "))>");
 
     plan_kernel asked = {
         &probed, text_string(&name), kernel->options, kernel->option_count, kernel->macro_count, .is_launcher = false};
@@ -119,6 +122,10 @@ bool signature_read(const compiler *compiler, const plan_kernel *kernel, int com
     return ok;
 }
 
+static bool holds_bytes(element_type type) {
+    return element_size(type) == 1 && !element_is_float(type);
+}
+
 static argument_fit compare_pointer(const kernel_parameter *parameter, const plan *plan, size_t index, error *why) {
     const buffer *given = &plan->family->buffers[index];
     element_type type = plan->buffers[index].type;
@@ -128,7 +135,7 @@ static argument_fit compare_pointer(const kernel_parameter *parameter, const pla
         return ARGUMENT_IS_WRONG;
     }
 
-    bool is_untyped = !parameter->is_known || element_size(type) == 1 || element_size(parameter->type) == 1 ||
+    bool is_untyped = !parameter->is_known || holds_bytes(type) || holds_bytes(parameter->type) ||
                       given->role == ROLE_SCRATCH || given->role == ROLE_CHECK;
     bool both_float = element_is_float(type) && element_is_float(parameter->type);
     bool both_integer = !element_is_float(type) && !element_is_float(parameter->type);
@@ -184,6 +191,6 @@ argument_fit signature_compare(const kernel_parameter *parameter, const plan *pl
         error_set(why, ERROR_INVALID, "a tensor map is passed, but the kernel takes no CUtensorMap by value");
         return parameter->bytes == argument->bytes ? ARGUMENT_FITS : ARGUMENT_IS_WRONG;
     default:
-        return compare_scalar(parameter, argument->kind == ARGUMENT_BOOL ? ELEMENT_U8 : argument->type, why);
+        return compare_scalar(parameter, argument->kind == ARGUMENT_BOOL ? ELEMENT_BOOL : argument->type, why);
     }
 }

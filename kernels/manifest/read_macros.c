@@ -116,7 +116,8 @@ static bool fail_undefined(const reader *reader, const json_t *node, const char 
 }
 
 bool check_step_macros(reader *reader, const json_t *node, const step_launch *launch) {
-    for (const macro *given = launch->macros; given < launch->macros + launch->macro_count; given++) {
+    for (size_t i = 0; i < launch->macro_count; i++) {
+        const macro *given = &launch->macros[i];
         macro_effect effect;
         TRY(bind_macro(reader, launch->source, given->name, &effect) || reader_locate(reader, node));
         TRY(effect.is_defined || !strchr(given->name, ':') || fail_undefined(reader, node, given->name));

@@ -101,8 +101,12 @@ static const host_kernel kernels[] = {
     host<tuner_pointers>(),
     host<run_job>(),
     host<gather_heads>(),
+    host<step_bytes>(),
     host<add_slice>(),
     host<smooth>(),
+    host<factor_diagonal>(),
+    host<solve_panel>(),
+    host<update_trailing>(),
     host<saxpy<256, 1>>(),
     host<saxpy_reference>(),
 };

@@ -30,6 +30,14 @@ __global__ void gather_heads(const float *const *rows, float *heads, int count) 
     }
 }
 
+// Copies 8-bit floats, each moved by so many steps, where a truth value is one. Any other value spoils its element.
+__global__ void step_bytes(const unsigned char *x, const unsigned char *truths, unsigned char *y, int count,
+                           int steps) {
+    if (global_rank() < count) {
+        y[global_rank()] = truths[global_rank()] > 1 ? 0xFF : x[global_rank()] - steps * truths[global_rank()];
+    }
+}
+
 __global__ void add_slice(const float *x, float *y, int count, float addend) {
     spend_us(20);
     if (global_rank() < count) {
@@ -66,6 +74,12 @@ void add_by_slices(const float *x, float *y, const Range &range, cudaStream_t st
     for (const int start : starts) {
         add_slice<<<1, SLICE, 0, stream>>>(x + start, y + start, min(SLICE, range.end - start), prepared_addend);
     }
+}
+
+// It shares its kernel's name.
+inline cudaError_t add_slice(const float *x, float *y, int count = sizeof(Range{0, 1})) {
+    add_slice<<<1, count>>>(x, y, count, 0.5f);
+    return cudaGetLastError();
 }
 
 enum Fault {

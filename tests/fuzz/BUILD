@@ -16,6 +16,7 @@ TARGETS = {
     ],
     "recording": ["//tuner/replay"],
     "shape": ["//db:store"],
+    "source": ["//kernels:source"],
 }
 
 READERS_OF_JSON = [

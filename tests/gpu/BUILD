@@ -20,6 +20,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
     "jobs_test": "//tests/api/server:jobs_test.c",
     "launchers_test": "//tests/tuner:tuning/launchers_test.c",
     "library_answers_test": "//tests/api/c:answers_test.c",
+    "library_launcher_test": "//tests/api/c:launcher_test.c",
     "library_memory_test": "//tests/api/c:memory_test.c",
     "library_test": "//tests/api/c:run_test.c",
     "own_kernels_test": "//tests/tuner:tuning/own_kernels_test.c",

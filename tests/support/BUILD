@@ -60,6 +60,7 @@ c_library(
     hdrs = ["own_kernels.h"],
     data = [
         "//docs:tutorial.md",
+        "//examples/cholesky",
         "//examples/matmul",
         "//examples/tutorial",
         "//tests/families:sources",

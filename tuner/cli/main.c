@@ -23,6 +23,8 @@ enum {
     X(space) \
     X(render) \
     X(tune) \
+    X(bench) \
+    X(apply) \
     X(explain) \
     X(best) \
     X(nightly) \

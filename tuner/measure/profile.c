@@ -77,24 +77,37 @@ static size_t count_operations(const plan_step *step) {
     return count;
 }
 
-/* The trace ends with the steps' operations, in order. */
+/* The operations since the latest prelude. */
+static size_t count_traced(const activity_list *trace) {
+    size_t count = 0;
+    while (count < trace->count && !trace->items[trace->count - count - 1].is_prelude) {
+        count++;
+    }
+    return count;
+}
+
+/* The trace ends with the steps' operations, in order. Any beyond their number are a call's, if there is just one. */
 static bool time_one_run(const gpu_session *session, profiled_variant *subject, size_t run, double (*samples_us)[RUNS],
                          error *err) {
     const plan *plan = subject->variant->plan;
     size_t count = 0;
+    size_t calls = 0;
     bool ok = prepare(subject, err);
     for (size_t i = 0; ok && i < plan->steps.count; i++) {
         count += count_operations(&plan->steps.items[i]);
+        calls += plan->steps.items[i].kind == STEP_CALL;
         ok = run_step(subject, i, err);
     }
 
     activity_list trace = {0};
-    ok = ok && gpu_session_wait(session, err) && trace_collect(session->trace, &trace, err) &&
-         ((trace.count > count && trace.items[trace.count - count - 1].is_prelude) ||
-          error_set(err, ERROR_UNAVAILABLE, "CUPTI's records do not match the plan's steps one to one"));
+    ok = ok && gpu_session_wait(session, err) && trace_collect(session->trace, &trace, err);
+    size_t more = calls == 1 && count_traced(&trace) > count ? count_traced(&trace) - count : 0;
+    count += more;
+    ok = ok && ((trace.count > count && trace.items[trace.count - count - 1].is_prelude) ||
+                error_set(err, ERROR_UNAVAILABLE, "CUPTI's records do not match the plan's steps one to one"));
     for (size_t i = 0, next = trace.count - count; ok && i < plan->steps.count; i++) {
         uint64_t start_ns = trace.items[next].start_ns;
-        next += count_operations(&plan->steps.items[i]);
+        next += count_operations(&plan->steps.items[i]) + (plan->steps.items[i].kind == STEP_CALL ? more : 0);
         samples_us[i][run] = 1e-3 * (double)(trace.items[next - 1].end_ns - start_ns);
     }
     free(trace.items);

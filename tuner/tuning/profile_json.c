@@ -18,7 +18,8 @@ static bool is_percentage(size_t counter) {
 static kernel_total add_up(const profile *profile, const plan *plan, size_t kernel) {
     kernel_total total = {0};
     for (size_t i = 0; i < plan->steps.count; i++) {
-        if (plan->steps.items[i].kind != STEP_LAUNCH || plan->steps.items[i].launch.kernel != kernel) {
+        const plan_step *step = &plan->steps.items[i];
+        if ((step->kind != STEP_LAUNCH && step->kind != STEP_CALL) || step->launch.kernel != kernel) {
             continue;
         }
         total.launches++;

@@ -8,6 +8,7 @@
 #include "kernels/source/code.h"
 #include "kernels/source/constants.h"
 #include "kernels/source/dialect.h"
+#include "kernels/source/overloads.h"
 
 const char *option_definition(const char *option) {
     if (string_starts_with(option, "-D")) {
@@ -47,12 +48,16 @@ static void append_offer(const unit *unit, text *out) {
     for (size_t i = 0; i < unit->kernels.count; i++) {
         text_append(out, "    tuner_offer_kernel(tuner_unit, ");
         spell_string(unit->kernels.items[i], out);
-        text_printf(out, ", %s);\n", unit->kernels.items[i]);
+        text_append(out, ", ");
+        overload_append_name(unit->source, unit->kernels.items[i], false, out);
+        text_append(out, ");\n");
     }
     for (size_t i = 0; i < unit->launchers.count; i++) {
         text_append(out, "    tuner_offer_launcher(tuner_unit, ");
         spell_string(unit->launchers.items[i], out);
-        text_printf(out, ", tuner_bind<%s>(%s));\n", unit->launchers.items[i], unit->launchers.items[i]);
+        text_printf(out, ", tuner_bind<%zu>(", i);
+        overload_append_name(unit->source, unit->launchers.items[i], true, out);
+        text_append(out, "));\n");
     }
     for (size_t i = 0; i < unit->variables.count; i++) {
         text_append(out, "    tuner_offer_variable(tuner_unit, ");

@@ -108,8 +108,11 @@ inline int tuner_status_of(cusolverStatus_t tuner_status) {
 }
 #endif
 
-template <auto tuner_function, typename tuner_result, typename... tuner_parameters>
+// The number tells apart functions of one type.
+template <int tuner_number, typename tuner_result, typename... tuner_parameters>
 struct tuner_bound {
+    static inline tuner_result (*tuner_function)(tuner_parameters...);
+
     // Built with braces, which evaluate its arguments from left to right.
     struct tuner_invocation {
         int tuner_status = 0;
@@ -155,10 +158,11 @@ struct tuner_bound {
     }
 };
 
-template <auto tuner_function, typename tuner_result, typename... tuner_parameters>
-tuner_launcher tuner_bind(tuner_result (*)(tuner_parameters...)) {
+template <int tuner_number, typename tuner_result, typename... tuner_parameters>
+tuner_launcher tuner_bind(tuner_result (*tuner_function)(tuner_parameters...)) {
     static_assert(sizeof...(tuner_parameters) <= TUNER_LAUNCHER_PARAMETERS, "the launcher has too many parameters");
-    using tuner_this = tuner_bound<tuner_function, tuner_result, tuner_parameters...>;
+    using tuner_this = tuner_bound<tuner_number, tuner_result, tuner_parameters...>;
+    tuner_this::tuner_function = tuner_function;
     tuner_launcher tuner_made = {0, {}, tuner_this::tuner_open, tuner_this::tuner_call, tuner_this::tuner_close};
 
     const size_t tuner_sizes[] = {0, tuner_parameter<tuner_parameters>::tuner_bytes...};

@@ -6,6 +6,7 @@
 
 static thread_local jmp_buf *tuner_way_out;
 static thread_local tuner_launcher_failure *tuner_reported;
+static thread_local bool tuner_is_calling; // Opening may allocate and wait, even beside a capture.
 
 template <typename... tuner_values>
 static void tuner_leave(const char *tuner_format, tuner_values... tuner_given) {
@@ -24,7 +25,7 @@ static cudaStreamCaptureStatus tuner_capture_status() {
 }
 
 static void tuner_forbid(const char *tuner_name, const char *tuner_remedy) {
-    if (tuner_capture_status() != cudaStreamCaptureStatusNone) {
+    if (tuner_is_calling && tuner_capture_status() != cudaStreamCaptureStatusNone) {
         tuner_leave("it calls %s, which a CUDA graph cannot capture; %s", tuner_name, tuner_remedy);
     }
 }
@@ -119,16 +120,19 @@ TUNER_WRAP(void, __assert_fail, (const char *tuner_claim, const char *tuner_file
 // clang-format on
 
 template <typename tuner_work>
-static bool tuner_guard(tuner_launcher_failure *tuner_failure, tuner_work tuner_run) {
+static bool tuner_guard(bool tuner_calls, tuner_launcher_failure *tuner_failure, tuner_work tuner_run) {
     jmp_buf tuner_here;
     tuner_reported = tuner_failure;
     tuner_way_out = &tuner_here;
+    tuner_is_calling = tuner_calls;
     volatile bool tuner_ok = false;
     if (setjmp(tuner_here) == 0) {
         tuner_ok = tuner_run();
     }
     tuner_way_out = nullptr;
+    tuner_is_calling = false;
 
+    // After opening, this query also starts the CUDA runtime, which is better done outside a capture.
     const bool tuner_is_unexplained = tuner_ok || (tuner_failure->tuner_status >= cudaErrorStreamCaptureUnsupported &&
                                                    tuner_failure->tuner_status <= cudaErrorStreamCaptureWrongThread);
     if (tuner_is_unexplained && tuner_capture_status() == cudaStreamCaptureStatusInvalidated) {
@@ -142,10 +146,11 @@ static bool tuner_guard(tuner_launcher_failure *tuner_failure, tuner_work tuner_
 extern "C" __attribute__((visibility("default"))) const tuner_launcher *tuner_get_launcher() {
     static tuner_launcher tuner_guarded = tuner_unguarded;
     tuner_guarded.tuner_open = [](void **tuner_handles, tuner_launcher_failure *tuner_failure) {
-        return tuner_guard(tuner_failure, [=] { return tuner_unguarded.tuner_open(tuner_handles, tuner_failure); });
+        return tuner_guard(false, tuner_failure,
+                           [=] { return tuner_unguarded.tuner_open(tuner_handles, tuner_failure); });
     };
     tuner_guarded.tuner_call = [](void **tuner_handles, void **tuner_arguments, tuner_launcher_failure *tuner_failure) {
-        return tuner_guard(tuner_failure,
+        return tuner_guard(true, tuner_failure,
                            [=] { return tuner_unguarded.tuner_call(tuner_handles, tuner_arguments, tuner_failure); });
     };
     return &tuner_guarded;

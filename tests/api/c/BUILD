@@ -5,6 +5,7 @@ package(default_testonly = True)
 exports_files([
     "answers_test.c",
     "communicator_test.c",
+    "launcher_test.c",
     "memory_test.c",
     "run_test.c",
     "scratch_test.c",
@@ -39,9 +40,11 @@ c_library(
 [
     c_test(
         name = source.removesuffix(".c"),
+        size = "medium" if source == "launcher_test.c" else "small",
         deps = [
             ":calls",
             "//tests/support:compiler",
+            "//tests/support:launchers",
             "//tests/support:ranks",
         ],
     )

@@ -150,11 +150,14 @@ static void sass_comes_from_nvdisasm(void **state) {
 }
 
 /* Builds and links the export with its own build line, and gives its text. */
-static const char *build_export(const char *folder) {
+static const char *build_export(const char *folder, const char *name) {
     const char *path = test_format("%s/out/tuned.cu", folder);
     test_write(folder, "out/main.cu", "#include \"tuned.cu\"\nint main() {}\n");
     test_database_create();
-    assert_exit(run_tuner("export", "--format", "cuda", "--family", folder, "-o", path), 0);
+    assert_int_equal(symlink(folder, test_format("%s/out/%s", folder, name)), 0);
+    assert_exit(run_program("env", test_format("TUNER_PATH=%s/out", folder), TUNER_BINARY, "export", "--format", "cuda",
+                            name, "-o", path),
+                0);
     const char *script = "cd \"$1/out\" && \"$2\" $(sed -n 's/^ \\* Build with: nvcc //p' tuned.cu) main.cu -o program";
     assert_exit(run_program("sh", "-c", script, "-", folder, nvcc_path), 0);
     return test_read(path);
@@ -174,7 +177,7 @@ static void an_export_builds_what_only_nvrtc_took_and_includes_libraries(void **
     test_write(folder, "own/small.h", "#define SMALL 1\n");
     assert_exit(run_tuner("check", folder), 0);
 
-    const char *written = build_export(folder);
+    const char *written = build_export(folder, "k");
     assert_contains(written, "#include <large/all.h>");
     assert_lacks(written, "large_5000");
     assert_contains(written, "#define SMALL 1");
@@ -183,7 +186,7 @@ static void an_export_builds_what_only_nvrtc_took_and_includes_libraries(void **
 static void an_export_builds_with_a_launcher_and_its_program(void **state) {
     (void)state;
     write_source("", "");
-    assert_contains(build_export(write_slices_family("{}")), "--default-stream=per-thread");
+    assert_contains(build_export(write_slices_family("{}"), "slices"), "--default-stream=per-thread");
 }
 
 int main(void) {

@@ -20,7 +20,9 @@ static void a_constant_steers_a_launchers_loop(void **state) {
     assert_contains(tuned.out, "2 ok");
     assert_contains(assert_exit(run_tuner("best", folder, "--shape", "n=64"), 0).out, "SLICE=64\n");
     assert_contains(assert_exit(run_tuner("render", folder), 0).out, "call add_by_slices(x, y, {i32 0, i32 64}:8)");
-    assert_contains(assert_exit(run_tuner("explain", folder), 0).out, "add_by_slices");
+    const char *explained = assert_exit(run_tuner("explain", folder), 0).out;
+    assert_contains(explained, "add_by_slices");
+    assert_lacks(explained, "do not match the plan's steps");
 }
 
 static void a_launcher_can_be_the_reference(void **state) {
@@ -34,6 +36,14 @@ static void a_launcher_can_be_the_reference(void **state) {
         "{`f32`: `ADDEND`}]}],"
         " `reference`: [{`call`: `add_by_slices`, `setup`: `prepare`, `args`: [`x`, `y`, {`i32`: [0, `n`]}]}]}");
     assert_contains(assert_exit(run_tuner("tune", folder), 0).out, "1 ok, 1 wrong");
+}
+
+static void a_launcher_may_share_its_kernels_name(void **state) {
+    (void)state;
+    choose_gpu_and_nvcc();
+    const char *folder = write_slices_family(
+        "{`parameters`: {}, `steps`: [{`memset`: `y`}, {`call`: `add_slice`, `args`: [`x`, `y`, {`i32`: `n`}]}]}");
+    assert_contains(assert_exit(run_tuner("bench", folder), 0).out, "1.00x");
 }
 
 static void a_launcher_that_cannot_run_in_a_graph_is_told_which_call_is_at_fault(void **state) {
@@ -105,6 +115,22 @@ static void a_table_of_pointers_is_made_on_the_gpu(void **state) {
     assert_contains(assert_exit(run_tuner("tune", folder), 0).out, "1 ok");
 }
 
+/* 448 is the largest e4m3. Read as IEEE 754 would have it, it and the seven below it would all be NaN or infinite. */
+static void eight_bit_floats_are_filled_and_compared_as_numbers(void **state) {
+    (void)state;
+    choose_gpu_and_nvcc();
+    const char *folder = write_slices_family(
+        "{`parameters`: {`STEPS`: [0, 4]}, `macros`: false,"
+        " `buffers`: {`x`: {`type`: `f8_e4m3`, `count`: `n`, `role`: `input`, `fill`: {`uniform`: [440, 9000]}},"
+        "   `truths`: {`type`: `bool`, `count`: `n`, `role`: `input`},"
+        "   `y`: {`type`: `f8_e4m3`, `count`: `n`, `role`: `output`}}, `tolerance`: {`absolute`: 1},"
+        " `reference`: [{`copy`: `x`, `to`: `y`}],"
+        " `steps`: [{`kernel`: `step_bytes`, `grid`: 1, `block`: 128, `args`: [`x`, `truths`, `y`, {`i32`: `n`}, "
+        "{`i32`: `STEPS`}]}]}");
+    assert_contains(assert_exit(run_tuner("tune", folder), 0).out, "1 ok, 1 wrong");
+    assert_trial(folder, "STEPS=4", OUTCOME_WRONG, "is 320, expected 448");
+}
+
 static void a_parameter_that_reaches_nothing_is_named_and_not_searched(void **state) {
     (void)state;
     choose_gpu();
@@ -118,15 +144,48 @@ static void a_parameter_that_reaches_nothing_is_named_and_not_searched(void **st
     assert_contains(tuned.out, "US=20,UNROLL=4");
 }
 
+#ifdef ON_REAL_GPU
+static void an_exported_launcher_runs_with_either_default_stream(void **state) {
+    (void)state;
+    choose_gpu_and_nvcc();
+    const char *folder = write_slices_family("{}");
+    assert_exit(run_tuner("tune", folder, "--trials", "1"), 0);
+    assert_exit(run_tuner("export", "--format", "cuda", folder, "-o", test_format("%s/tuned.cu", folder)), 0);
+    test_write(folder, "main.cu",
+               "#include \"tuned.cu\"\n"
+               "int main() {\n"
+               "    float *x, last;\n"
+               "    cudaStream_t own;\n"
+               "    cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking);\n"
+               "    cudaMalloc(&x, 512);\n"
+               "    cudaMemsetAsync(x, 0, 512, own);\n"
+               "    int status = tuner_slices_launch(64, x, x + 64, own);\n"
+               "    status |= tuner_slices_launch(64, x + 64, x, own);\n"
+               "    cudaMemcpyAsync(&last, x + 63, 4, cudaMemcpyDeviceToHost, own);\n"
+               "    status |= cudaStreamSynchronize(own);\n"
+               "    printf(\"%d %g\\n\", status, last);\n"
+               "}\n");
+    const char *script =
+        "cd \"$1\" && flags=$(sed -n 's/^ \\* Build with: nvcc //p' tuned.cu) && \"$2\" $flags main.cu && ./a.out &&"
+        " \"$2\" $(echo $flags | sed s/per-thread/legacy/) main.cu && ./a.out";
+    assert_string_equal(assert_exit(run_program("sh", "-c", script, "-", folder, nvcc_path), 0).out, "0 1\n0 1\n");
+}
+#endif
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_constant_steers_a_launchers_loop),
         cmocka_unit_test(a_launcher_can_be_the_reference),
+        cmocka_unit_test(a_launcher_may_share_its_kernels_name),
         cmocka_unit_test(a_launcher_that_cannot_run_in_a_graph_is_told_which_call_is_at_fault),
         cmocka_unit_test(a_call_is_checked_against_the_launchers_parameters),
         cmocka_unit_test(structs_vectors_and_null_reach_the_kernel),
         cmocka_unit_test(a_table_of_pointers_is_made_on_the_gpu),
+        cmocka_unit_test(eight_bit_floats_are_filled_and_compared_as_numbers),
         cmocka_unit_test(a_parameter_that_reaches_nothing_is_named_and_not_searched),
+#ifdef ON_REAL_GPU
+        cmocka_unit_test(an_exported_launcher_runs_with_either_default_stream),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -98,6 +98,7 @@ static void the_tutorials_commands_work(void **state) {
     char here[4096];
     assert_non_null(getcwd(here, sizeof here));
     test_write(folder, "examples/tutorial/smooth.cu", test_read("examples/tutorial/smooth.cu"));
+    test_write(folder, "examples/cholesky/cholesky.cu", test_read("examples/cholesky/cholesky.cu"));
 
     text script = {0};
     text_printf(&script, "set -e\nPATH='%s/tuner/cli':$PATH\ncd '%s'\n", here, folder);
@@ -107,6 +108,9 @@ static void the_tutorials_commands_work(void **state) {
     }
     const char *path = test_write(folder, "tutorial.sh", text_string(&script));
     text_free(&script);
+#ifndef ON_REAL_GPU
+    assert_exit(run_program("sed", "-i", "s/--shape n=1024/--shape n=128/", path), 0); /* Its graphs are small. */
+#endif
 
     const char *output = assert_exit(run_program("bash", path), 0).out;
 
@@ -117,6 +121,13 @@ static void the_tutorials_commands_work(void **state) {
     assert_lacks(strstr(output, "smooth on "), "BLOCK_SIZE=32,ITEMS=1");
     assert_contains(test_read(test_format("%s/families/tuned.h", folder)), "tuner_smooth_best");
     assert_contains(test_read(test_format("%s/families/tuned.cu", folder)), "tuner_smooth_launch");
+
+    assert_contains(output, "launchers  cholesky\nconstants  NB = 32, TILE_COLS = 32\n");
+    assert_contains(strstr(output, "cholesky on "), "9 ok ");
+    assert_contains(strstr(output, "cholesky at "), "winner");
+#ifndef ON_REAL_GPU
+    assert_contains(test_read(test_format("%s/families/cholesky.cu", folder)), "constexpr int NB = 64; ");
+#endif
 }
 
 /* Row r holds 64 times r, and the scale is 1/32. The test driver can only compile it. */
@@ -158,6 +169,18 @@ static void the_matrix_multiply_example_works(void **state) {
 #endif
 }
 
+static void the_factorisation_example_works(void **state) {
+    (void)state;
+    choose_gpu();
+    test_folder();
+#ifdef ON_REAL_GPU
+    assert_contains(assert_exit(run_tuner("tune", "examples/cholesky", "--shape", "n=301"), 0).out, "15 ok ");
+#else
+    assert_contains(assert_exit(run_tuner("check", "examples/cholesky", "--variants", "0"), 0).out,
+                    "cholesky is sound");
+#endif
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(files_give_the_inputs_the_constants_and_the_expected_output),
@@ -168,6 +191,7 @@ int main(void) {
         cmocka_unit_test(the_tutorials_commands_work),
         cmocka_unit_test(a_program_with_cub_halves_and_host_code_is_taken_unchanged),
         cmocka_unit_test(the_matrix_multiply_example_works),
+        cmocka_unit_test(the_factorisation_example_works),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

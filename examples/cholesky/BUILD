@@ -1,0 +1,8 @@
+filegroup(
+    name = "cholesky",
+    srcs = glob(
+        ["*"],
+        exclude = ["BUILD"],
+    ),
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,9 @@
+load("//tools/rules:c.bzl", "c_library")
+
+c_library(
+    name = "draft",
+    srcs = glob(["*.c"]),
+    hdrs = glob(["*.h"]),
+    visibility = ["//kernels:runners"],
+    deps = ["//kernels:manifest"],
+)
