@@ -8,14 +8,14 @@
 #include "tests/support/testing.h"
 
 static const environment card = {.gpu = {"Test GPU", 90, 132, 232448}, .nvrtc = "13.0", .driver = "580"};
-static const peer_group peers = {.family = "sum", .peers = {{.name = "rival"}}};
+static const peer_group peers = {.family = "sum", .peers = {{.name = "peer"}}};
 
-/* The order in which the cases finds them. */
+/* The order in which benchmark_cases_load finds them. */
 enum {
     FIRST_WINNER,
     SECOND_WINNER,
     DEFAULT,
-    ALL_ROUNDER
+    BEST_OVERALL
 };
 
 typedef struct {
@@ -52,8 +52,8 @@ static int set_up(void **state) {
     add_trial(&made, 1, "BLOCK=512", 44, false);
     add_trial(&made, 1, "QUADS=4", 40, true);
     assert_ok(benchmark_cases_load(made.store, made.family, &card.gpu, &made.cases, &err), err);
-    made.cases.items.items[0].alone_us = 10;
-    made.cases.items.items[1].alone_us = 40;
+    made.cases.list.items[0].alone_us = 10;
+    made.cases.list.items[1].alone_us = 40;
     *state = &made;
     return 0;
 }
@@ -67,14 +67,14 @@ static int tear_down(void **state) {
     return 0;
 }
 
-static void time_entry(fixture *fixture, size_t entry, double first_us, double second_us) {
-    fixture->cases.items.items[0].entry_us[entry] = first_us;
-    fixture->cases.items.items[1].entry_us[entry] = second_us;
+static void time_config(fixture *fixture, size_t position, double first_us, double second_us) {
+    fixture->cases.list.items[0].config_us[position] = first_us;
+    fixture->cases.list.items[1].config_us[position] = second_us;
 }
 
 static const char *report(fixture *fixture) {
-    fixture->cases.items.items[0].peer_us[0] = 20;
-    fixture->cases.items.items[1].peer_us[0] = 320;
+    fixture->cases.list.items[0].peer_us[0] = 20;
+    fixture->cases.list.items[1].peer_us[0] = 320;
     text_truncate(&fixture->report, 0);
     report_append(&fixture->cases, &peers, &fixture->report);
     return text_string(&fixture->report);
@@ -82,10 +82,10 @@ static const char *report(fixture *fixture) {
 
 static void ratios_and_means_follow_from_the_times(void **state) {
     fixture *fixture = *state;
-    assert_int_equal(fixture->cases.entry_count, ALL_ROUNDER + 1);
-    time_entry(fixture, FIRST_WINNER, 10, 80);
-    time_entry(fixture, SECOND_WINNER, 20, 40);
-    time_entry(fixture, ALL_ROUNDER, 11, 44);
+    assert_int_equal(fixture->cases.config_count, BEST_OVERALL + 1);
+    time_config(fixture, FIRST_WINNER, 10, 80);
+    time_config(fixture, SECOND_WINNER, 20, 40);
+    time_config(fixture, BEST_OVERALL, 11, 44);
 
     const char *printed = report(fixture);
     assert_contains(printed, "at 2 of its 12 shapes");
@@ -98,20 +98,20 @@ static void ratios_and_means_follow_from_the_times(void **state) {
 
 static void weights_count_in_the_choice_and_in_the_mean(void **state) {
     fixture *fixture = *state;
-    time_entry(fixture, FIRST_WINNER, 10, 640);
-    time_entry(fixture, SECOND_WINNER, 80, 40);
+    time_config(fixture, FIRST_WINNER, 10, 640);
+    time_config(fixture, SECOND_WINNER, 80, 40);
     assert_int_equal(benchmark_cases_best_single(&fixture->cases), SECOND_WINNER);
 
-    fixture->cases.items.items[0].weight = 3;
+    fixture->cases.list.items[0].weight = 3;
     assert_int_equal(benchmark_cases_best_single(&fixture->cases), FIRST_WINNER);
     assert_contains(report(fixture), "gains 2.000x");
 }
 
 static void a_time_that_left_the_stored_one_is_flagged(void **state) {
     fixture *fixture = *state;
-    benchmark_case *items = fixture->cases.items.items;
-    time_entry(fixture, FIRST_WINNER, 11, 80);
-    time_entry(fixture, SECOND_WINNER, 20, 44);
+    benchmark_case *items = fixture->cases.list.items;
+    time_config(fixture, FIRST_WINNER, 11, 80);
+    time_config(fixture, SECOND_WINNER, 20, 44);
     items[0].alone_us = 10.29;
     items[1].alone_us = 40.79;
     assert_lacks(report(fixture), "NO");
@@ -124,8 +124,8 @@ static void a_time_that_left_the_stored_one_is_flagged(void **state) {
 
 static void no_single_configuration_is_named_when_none_runs_everywhere(void **state) {
     fixture *fixture = *state;
-    time_entry(fixture, FIRST_WINNER, 10, 0);
-    time_entry(fixture, SECOND_WINNER, 0, 40);
+    time_config(fixture, FIRST_WINNER, 10, 0);
+    time_config(fixture, SECOND_WINNER, 0, 40);
     assert_contains(report(fixture), "None of the 4 configurations");
 }
 
