@@ -85,7 +85,6 @@ static bool read_query(const request *request, const family *family, query *quer
     return shape_builder_finish(&builder, &query->shape, err);
 }
 
-/* It opens call->store, which the caller closes. */
 static family *load_revision(call *call, const char *revision, error *err) {
     call->store = database_file_open(call->service->database_path.data, STORE_READ, err);
     return call->store ? families_load_revision(call->store, call->operand, revision, err) : NULL;
@@ -96,9 +95,7 @@ static bool answer_for_revision(call *call, const char *revision, error *err) {
     family *family = load_revision(call, revision, err);
     bool ok = family && read_query(&call->request, family, &query, err);
     family_free(ok ? NULL : family);
-    ok = ok && answer_ask(call->store, family, &query, &call->reply.body, err);
-    store_close(call->store);
-    return ok;
+    return ok && answer_ask(call->store, family, &query, &call->reply.body, err);
 }
 
 static bool look_up(call *call, const answer_key *key, error *err) {
@@ -192,7 +189,6 @@ static bool answer_batch_for_revision(call *call, query *query, const json_t *sh
     ok = index && append_answers(call, index, query, shapes, err);
     family_index_free(index);
     free(gpus.items);
-    store_close(call->store);
     return ok;
 }
 

@@ -95,18 +95,26 @@ const route *routes_find(call *call, error *err) {
     return NULL;
 }
 
+/* A handler that needs only a thread may still open call->store by itself. */
+static bool run_on_thread(const route *route, call *call, error *err) {
+    const char *path = call->service->database_path.data;
+    struct stat before = database_file_status(path);
+    if (route->needs == NEEDS_STORE) {
+        TRY(call->store = database_file_open(path, route->access == ACCESS_WRITE ? STORE_WRITE : STORE_READ, err));
+    }
+
+    bool ok = route->handle(call, err);
+    if (!ok && call->store) {
+        database_file_review_error(path, &before, err);
+    }
+    store_close(call->store);
+    return ok;
+}
+
 bool route_run(const route *route, call *call, error *err) {
     TRY(call->needs_thread || request_read_parameters(&call->request, err));
     TRY(!route->parameters || request_check_parameters(&call->request, route->parameters, err));
-    if (route->needs != NEEDS_STORE) {
-        return route->handle(call, err);
-    }
-
-    store_mode mode = route->access == ACCESS_WRITE ? STORE_WRITE : STORE_READ;
-    call->store = database_file_open(call->service->database_path.data, mode, err);
-    bool ok = call->store && route->handle(call, err);
-    store_close(call->store);
-    return ok;
+    return call->on_event_loop ? route->handle(call, err) : run_on_thread(route, call, err);
 }
 
 int64_t call_id(const call *call) {

@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "base/chars.h"
+#include "db/store/connection.h"
+
 enum {
     COARSEST_FILE_TIME_S = 1
 };
@@ -29,6 +32,22 @@ store *database_file_open(const char *path, store_mode mode, error *err) {
         err->code = ERROR_UNAVAILABLE;
     }
     return store;
+}
+
+struct stat database_file_status(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? status : (struct stat){0};
+}
+
+void database_file_review_error(const char *path, const struct stat *before, error *err) {
+    struct stat now = database_file_status(path);
+    bool has_changed = now.st_ino != before->st_ino || now.st_size != before->st_size ||
+                       now.st_ctim.tv_sec != before->st_ctim.tv_sec || now.st_ctim.tv_nsec != before->st_ctim.tv_nsec;
+    bool is_damaged = string_equal(err->field, CONNECTION_DAMAGED);
+    if (err->code == ERROR_SYSTEM ? is_damaged || has_changed : is_damaged && has_changed) {
+        err->code = ERROR_UNAVAILABLE;
+        err->field[0] = '\0';
+    }
 }
 
 /* Commits go to the log first, and leave the file as it is. */

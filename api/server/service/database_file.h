@@ -12,6 +12,12 @@
 /* It never creates the file. Whatever keeps it from opening is ERROR_UNAVAILABLE: it is not a client's doing. */
 store *database_file_open(const char *path, store_mode mode, error *err);
 
+/* All zeros if there is no file. */
+struct stat database_file_status(const char *path);
+
+/* Makes a task's error ERROR_UNAVAILABLE if the file is damaged, or is no longer as it was `before` the task. */
+void database_file_review_error(const char *path, const struct stat *before, error *err);
+
 /* Start from {0}, or go back to that to be told of a change once more. */
 typedef struct {
     struct stat seen;

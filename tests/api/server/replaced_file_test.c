@@ -1,5 +1,7 @@
 /* The database file is replaced, overwritten or deleted under a running server. */
+#include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -68,6 +70,21 @@ static void a_file_that_is_copied_over_it_is_followed(void **state) {
     assert_follows_the_other(&setup);
 }
 
+static void a_file_that_is_half_copied_gives_503(void **state) {
+    (void)state;
+    setup setup = start();
+    const char *where = "SELECT (rootpage - 1) * page_size FROM sqlite_schema, pragma_page_size WHERE name = 'jobs'";
+    off_t offset = strtol(fixture_sql(NULL, where), NULL, 10);
+    int file = open(fixture_database(), O_WRONLY | O_CLOEXEC);
+    assert_int_equal(pwrite(file, (char[512]){0}, 512, offset), 512);
+    close(file);
+
+    assert_contains(assert_status(http_get(setup.server, "/v1/jobs"), 503), "is damaged");
+    assert_status(http_get(setup.server, "/v1/jobs?damaged=1"), 400);
+    assert_exit(run_program("cp", setup.other, fixture_database()), 0);
+    assert_follows_the_other(&setup);
+}
+
 static void without_its_file_it_is_unhealthy_and_writes_nothing(void **state) {
     (void)state;
     setup setup = start();
@@ -97,6 +114,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_file_that_is_moved_over_it_is_followed_and_the_old_one_left_alone),
         cmocka_unit_test(a_file_that_is_copied_over_it_is_followed),
+        cmocka_unit_test(a_file_that_is_half_copied_gives_503),
         cmocka_unit_test(without_its_file_it_is_unhealthy_and_writes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
