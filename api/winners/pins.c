@@ -22,13 +22,21 @@ static bool decide(store *store, const problem *problem, const winner_selector *
     return history_pin(store, problem, selector->l2, selector->link, change.config ? &wanted : NULL, err);
 }
 
+/* One transaction, so that an error always means that nothing has changed, and the request may be repeated. */
+static bool decide_and_read(store *store, const problem *problem, const winner_selector *selector, pin_change change,
+                            winner *result, error *err) {
+    TRY(store_begin(store, STORE_WRITE, err));
+    bool ok = decide(store, problem, selector, change, err) || shape_blame(problem->family, &problem->shape, err);
+    ok = ok && winners_get_over(store, problem, selector->l2, selector->link, result, err);
+    return store_end(store, ok, err);
+}
+
 json_t *pins_apply(store *store, const family *family, const winner_selector *selector, pin_change change, error *err) {
     problem problem = {.family = family};
     winner now;
     TRY_OR(selector_parse_shape(family, selector, &problem.shape, err), return NULL);
     TRY_OR(selector_find_gpu(store, selector, &problem.gpu, err), return NULL);
-    TRY_OR(decide(store, &problem, selector, change, err) || shape_blame(family, &problem.shape, err), return NULL);
-    TRY_OR(winners_get_over(store, &problem, selector->l2, selector->link, &now, err), return NULL);
+    TRY_OR(decide_and_read(store, &problem, selector, change, &now, err), return NULL);
 
     json_t *result =
         json_pack("{ss ss so so so sb}", "family", family->name, "gpu", problem.gpu.name, "shape",
