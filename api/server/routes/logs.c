@@ -16,6 +16,9 @@ static bool may_quote_source(const json_t *object, const char *name, const json_
     if (string && string_equal(name, "progress")) {
         sscanf(string, "[%*[0-9]/%*[0-9]] %n", &position);
     }
+    if (string_equal(name, "message")) { /* That of a remark repeats its detail. */
+        return json_object_get(object, "detail") != NULL;
+    }
     return string_index(name, names, COUNT_OF(names)) >= 0 && position == 0 &&
            !(outcome && string_equal(outcome, outcome_names[OUTCOME_WRONG]));
 }

@@ -61,6 +61,18 @@ static void a_page_from_another_origin_cannot_write_even_with_the_token(void **s
     served_stop(server);
 }
 
+static void a_remark_does_not_repeat_a_detail_that_is_withheld(void **state) {
+    (void)state;
+    served server = serve(token_option(test_folder()));
+    fixture_sql(NULL, test_json("INSERT INTO jobs (request, state, created_at, result) VALUES ('{}', 'done', 1, "
+                                "'{`remarks`: [{`detail`: `trade_secret`, `message`: `it fails: trade_secret`},"
+                                " {`message`: `the budget ended`}]}')"));
+    assert_contains(http(server, "/v1/jobs/1", .headers = {AUTHORIZED}).body, "it fails: trade_secret");
+    assert_contains(http_get(server, "/v1/jobs/1").body, "the budget ended");
+    assert_lacks(http_get(server, "/v1/jobs/1").body, "trade_secret");
+    served_stop(server);
+}
+
 static void reads_can_be_private(void **state) {
     (void)state;
     test_folder();
@@ -200,6 +212,7 @@ int main(void) {
         cmocka_unit_test(without_a_token_nobody_writes),
         cmocka_unit_test(writes_need_the_token_which_is_never_logged),
         cmocka_unit_test(a_page_from_another_origin_cannot_write_even_with_the_token),
+        cmocka_unit_test(a_remark_does_not_repeat_a_detail_that_is_withheld),
         cmocka_unit_test(reads_can_be_private),
         cmocka_unit_test(bad_options_start_nothing),
         cmocka_unit_test(each_limit_on_a_request_is_stated_when_it_is_passed),
