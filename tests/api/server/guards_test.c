@@ -136,6 +136,8 @@ static void each_limit_on_a_request_is_stated_when_it_is_passed(void **state) {
     assert_contains(assert_status(http(server, path, .body = "[[[[[[[[[]]]]]]]]]"), 413), "more than 8 deep");
     assert_contains(assert_status(http(server, path, .body = repeated("", "[", 100000, "")), 413), "more than 8 deep");
     assert_contains(assert_status(http_get(server, repeated("/v1/export?", "family=sum&", 65, "")), 400), "at most 64");
+    assert_status(http(server, "/healthz", .headers = {repeated("X-Trace: ", "c", 14000, "")}), 200);
+    assert_int_equal(http(server, "/healthz", .headers = {repeated("X-Trace: ", "c", 17000, "")}).status, 431);
 
     const char *large = repeated("{`shapes`: []", " ", 256 << 10, "}");
     assert_contains(assert_status(http(server, path, .body = large), 413), "262144 bytes");
