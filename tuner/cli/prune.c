@@ -11,18 +11,21 @@
 static const double default_age_s = 30 * 86400;
 static const double mebibyte = 1 << 20;
 
+/* A host that only works for a server has a cache and logs, but no database, whatever $TUNER_DB says. */
 static bool prune_database(const arguments *arguments, int64_t before, pruning *result, error *err) {
-    *result = (pruning){0};
-    store *store = stored_open(arguments, err);
-    bool exists = store && store_exists(store);
-    bool ok = store != NULL;
-    store_close(store);
+    const char *path = argument_value(arguments, "db");
+    store *store = store_open(path, path ? STORE_READ : STORE_READ_IF_ANY, err);
+    TRY(store);
+    bool exists = store_exists(store);
     if (!exists) {
-        return ok;
+        fprintf(stderr, "note: there is no database to prune%s%s\n", store_path(store)[0] ? " at " : "",
+                store_path(store));
     }
+    store_close(store);
 
-    store = stored_open_to_write(arguments, err);
-    ok = store && store_prune(store, before, result, err);
+    *result = (pruning){0};
+    store = exists ? store_open(path, STORE_WRITE, err) : NULL;
+    bool ok = !exists || (store && store_prune(store, before, result, err));
     store_close(store);
     return ok;
 }

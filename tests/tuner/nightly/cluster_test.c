@@ -72,12 +72,10 @@ static void a_killed_task_and_a_server_restart_lose_nothing_and_count_nothing_tw
     assert_contains(http_get(fleet.server, "/v1/best/negate?n=3000&gpu=Beta").body, "`US`:320");
     assert_tasks_ran_cleanly(fleet);
 
-    assert_contains(assert_exit(run_tuner("prune", "--state", fleet.state, "--db", fleet.database), 0).out,
-                    "0 task logs");
+    assert_contains(assert_exit(run_tuner("prune", "--state", fleet.state), 0).out, "0 task logs");
     assert_exit(run_program("find", fleet.state, "-name", "*.log", "-exec", "touch", "-d", "2 months ago", "{}", "+"),
                 0);
-    assert_contains(assert_exit(run_tuner("prune", "--state", fleet.state, "--db", fleet.database), 0).out,
-                    "4 task logs");
+    assert_contains(assert_exit(run_tuner("prune", "--state", fleet.state), 0).out, "4 task logs");
     served_stop(fleet.server);
 }
 

@@ -262,6 +262,10 @@ static void a_rollback_holds_through_a_night_and_raises_no_alarm(void **state) {
 static void pruning_leaves_the_next_night_its_winners_and_their_past(void **state) {
     (void)state;
     workspace local = workspace_create(ONE_SHAPE, "");
+    assert_contains(assert_exit(run_tuner("prune"), 0).err, "there is no database to prune at");
+    assert_false(test_database_exists());
+    assert_exit(run_tuner("prune", "--db", test_format("%s.db", local.plan)), 1);
+
     run_nightly(0, local.plan);
     assert_contains(assert_exit(run_tuner("prune"), 0).out, "Dropped 0 trials");
     assert_contains(assert_exit(run_tuner("prune", "--older-than", "1ms"), 0).out, "Dropped 2 trials");
