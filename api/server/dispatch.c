@@ -117,6 +117,7 @@ static bool admit(exchange *exchange, error *err) {
     TRY(route);
     TRY(access_check(policy, route->access, &call->request, &call->reply, err));
     TRY(check_size(route, declared_size(&call->request), err));
+    TRY(request_read_parameters(&call->request, err));
     call->has_token = route->needs == NEEDS_STORE && access_has_token(policy, &call->request);
 
     call->request.upload = route->body == BODY_UPLOAD ? file_open_temporary(err) : NULL;
@@ -164,23 +165,55 @@ static void make_reply(exchange *exchange) {
     exchange->has_reply = !(call->on_event_loop && call->needs_thread);
 }
 
-static enum MHD_Result send_reply(exchange *exchange) {
-    call *call = &exchange->call;
-    const dispatcher *dispatcher = exchange->dispatcher;
-    if (dispatcher->refusing || connections_are_crowded(&dispatcher->connections)) {
-        reply_add_header(&call->reply, MHD_HTTP_HEADER_CONNECTION, "close");
-    }
-    bool sent = reply_send(&call->reply, &call->request);
+static bool should_close(const dispatcher *dispatcher) {
+    return dispatcher->refusing || connections_are_crowded(&dispatcher->connections);
+}
 
+static void record_reply(const exchange *exchange) {
+    const reply *reply = &exchange->call.reply;
+    const dispatcher *dispatcher = exchange->dispatcher;
     double now_s = clock_now_s();
-    connection_restart_clock(exchange->client, now_s, call->reply.size);
+    connection_restart_clock(exchange->client, now_s, reply->size);
     size_t row = exchange->route ? (size_t)(exchange->route - routes) : NO_ROUTE;
-    metrics_count_request(&dispatcher->service->metrics.routes[row], call->reply.status,
-                          now_s - exchange->started_at_s);
+    metrics_count_request(&dispatcher->service->metrics.routes[row], reply->status, now_s - exchange->started_at_s);
     if (dispatcher->options->log_requests) {
         log_request(exchange, now_s - exchange->started_at_s);
     }
-    return sent ? MHD_YES : MHD_NO;
+}
+
+/* With a key, an exact answer is kept for the next to ask. */
+static enum MHD_Result send_reply(exchange *exchange, const response_key *key) {
+    call *call = &exchange->call;
+    if (should_close(exchange->dispatcher)) {
+        reply_add_header(&call->reply, MHD_HTTP_HEADER_CONNECTION, "close");
+    }
+    struct MHD_Response *response = reply_send(&call->reply, &call->request);
+    record_reply(exchange);
+    TRY_OR(response, return MHD_NO);
+
+    if (key && call->is_exact_answer && call->reply.status == MHD_HTTP_OK && call->reply.header_count == 0) {
+        response_cache_put(&exchange->dispatcher->exact_answers, key, response);
+    } else {
+        MHD_destroy_response(response);
+    }
+    return MHD_YES;
+}
+
+/* False for a request that a response from the cache would not suit. */
+static bool make_cache_key(const exchange *exchange, response_key *key) {
+    const request *request = &exchange->call.request;
+    TRY(exchange->ok && exchange->route->needs == NEEDS_NOTHING && !should_close(exchange->dispatcher));
+    TRY(!request_header(request, MHD_HTTP_HEADER_IF_NONE_MATCH));
+    return response_key_make(request, live_version(exchange->call.service->live), key);
+}
+
+static bool send_cached_answer(exchange *exchange, const response_key *key) {
+    call *call = &exchange->call;
+    TRY(response_cache_send(&exchange->dispatcher->exact_answers, key, call->request.connection));
+    call->reply.status = MHD_HTTP_OK;
+    call->service->metrics.lookups[TUNER_MATCH_EXACT]++;
+    record_reply(exchange);
+    return true;
 }
 
 /* Once it is resumed, the event loop calls dispatch_request again, and may free the exchange. */
@@ -200,6 +233,12 @@ static pool_kind pool_for(const route *route) {
 
 static enum MHD_Result respond(exchange *exchange) {
     connection_pause_clock(exchange->client);
+    response_key key;
+    bool has_key = !exchange->has_reply && make_cache_key(exchange, &key);
+    if (has_key && send_cached_answer(exchange, &key)) {
+        return MHD_YES;
+    }
+
     call *call = &exchange->call;
     if (!exchange->has_reply && (!exchange->ok || exchange->route->needs == NEEDS_NOTHING)) {
         call->on_event_loop = true;
@@ -207,7 +246,7 @@ static enum MHD_Result respond(exchange *exchange) {
         call->on_event_loop = false;
     }
     if (exchange->has_reply) {
-        return send_reply(exchange);
+        return send_reply(exchange, has_key ? &key : NULL);
     }
 
     exchange->task = (pool_task){.run = make_reply_and_resume, .context = exchange};

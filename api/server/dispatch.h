@@ -8,6 +8,7 @@
 #include <microhttpd.h>
 
 #include "api/server/http/connections.h"
+#include "api/server/http/response_cache.h"
 #include "api/server/server.h"
 #include "api/server/service/thread_pool.h"
 #include "api/server/service/ticker.h"
@@ -26,6 +27,7 @@ typedef struct {
     service *service;
 
     connection_set connections;
+    response_cache exact_answers; /* Free it once libmicrohttpd has stopped. */
     ticker sweeper;
     thread_pool pools[POOL_COUNT];
     atomic_int requests_under_way;

@@ -113,12 +113,10 @@ static bool start(server *server, const server_options *options, error *err) {
 }
 
 server *server_start(const server_options *options, error *err) {
-    server *server = malloc(sizeof *server);
-    if (!server) {
-        error_out_of_memory(err);
-        return NULL;
-    }
-    *server = (struct server){.dispatcher = {.options = options}, .listener = -1};
+    server *server = calloc(1, sizeof *server);
+    TRY_OR(server || error_out_of_memory(err), return NULL);
+    server->dispatcher.options = options;
+    server->listener = -1;
     if (start(server, options, err)) {
         return server;
     }
@@ -141,6 +139,7 @@ void server_stop(server *server) {
     if (server->listener >= 0) {
         close(server->listener);
     }
+    response_cache_free(&server->dispatcher.exact_answers);
     service_stop(server->dispatcher.service);
     free(server);
 }

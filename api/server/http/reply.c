@@ -142,25 +142,28 @@ static bool add_validator(reply *reply, const request *request, struct MHD_Respo
     return add_header(response, MHD_HTTP_HEADER_ETAG, tag);
 }
 
-bool reply_send(reply *reply, const request *request) {
-    struct MHD_Response *response = create_response(reply);
-    if (!response) {
-        return false;
+static bool add_headers(reply *reply, const request *request, struct MHD_Response *response) {
+    bool has_validator = reply->status == MHD_HTTP_OK && !string_equal(request->method, MHD_HTTP_METHOD_POST);
+    TRY(!has_validator || add_validator(reply, request, response));
+    TRY(add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, reply->media_type ? reply->media_type : "application/json"));
+    TRY(add_header(response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff"));
+    for (size_t i = 0; i < reply->header_count; i++) {
+        TRY(add_header(response, reply->headers[i].name, reply->headers[i].value));
     }
+    return true;
+}
+
+struct MHD_Response *reply_send(reply *reply, const request *request) {
+    struct MHD_Response *response = create_response(reply);
+    TRY_OR(response, return NULL);
 
     reply->status = reply->status ? reply->status : MHD_HTTP_OK;
-    bool has_validator = reply->status == MHD_HTTP_OK && !string_equal(request->method, MHD_HTTP_METHOD_POST);
-    bool ok = (!has_validator || add_validator(reply, request, response)) &&
-              add_header(response, MHD_HTTP_HEADER_CONTENT_TYPE,
-                         reply->media_type ? reply->media_type : "application/json") &&
-              add_header(response, MHD_HTTP_HEADER_X_CONTENT_TYPE_OPTIONS, "nosniff");
-    for (size_t i = 0; ok && i < reply->header_count; i++) {
-        ok = add_header(response, reply->headers[i].name, reply->headers[i].value);
+    if (add_headers(reply, request, response) &&
+        MHD_queue_response(request->connection, reply->status, response) == MHD_YES) {
+        return response;
     }
-
-    ok = ok && MHD_queue_response(request->connection, reply->status, response) == MHD_YES;
     MHD_destroy_response(response);
-    return ok;
+    return NULL;
 }
 
 void reply_free(reply *reply) {

@@ -46,8 +46,11 @@ unsigned problem_append_json(const error *err, unsigned status, text *out);
 /* Replaces the body with the error, and finishes the reply. */
 void reply_problem(reply *reply, const error *err);
 
-/* A successful GET gets an ETag, and becomes 304 if the client holds it. False when the connection must close. */
-bool reply_send(reply *reply, const request *request);
+/*
+ * A successful GET gets an ETag, and becomes 304 if the client holds it. The caller destroys the response that was
+ * queued. NULL when the connection must close.
+ */
+struct MHD_Response *reply_send(reply *reply, const request *request);
 
 void reply_free(reply *reply);
 

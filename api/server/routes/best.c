@@ -12,9 +12,7 @@ enum {
     MAX_BATCH = 1000
 };
 
-/* An exact answer goes into the cache, if there is a key. The others must be counted each time. */
-static bool append_answer(call *call, const family_index *index, const query *query, const answer_key *key,
-                          error *err) {
+static bool append_answer(call *call, const family_index *index, const query *query, error *err) {
     answer answer;
     bool found = answer_find(index, query, &answer, err);
     if (found || err->code == ERROR_NOT_FOUND) {
@@ -25,9 +23,7 @@ static bool append_answer(call *call, const family_index *index, const query *qu
     }
     if (found) {
         answer_append_json(&answer, &call->reply.body);
-    }
-    if (found && key && answer.match == TUNER_MATCH_EXACT) {
-        answer_cache_put(&call->service->answers, key, &call->reply.body);
+        call->is_exact_answer = answer.match == TUNER_MATCH_EXACT;
     }
     return found;
 }
@@ -43,12 +39,13 @@ static bool is_repeated(const request *request, size_t index) {
 /* Without `shape`, a dimension that is called interconnect, alignment or revision keeps its name. */
 static bool is_field(const request *request, const family *family, const char *name) {
     static const char *const yielding[] = {"interconnect", "alignment", "revision"};
+    TRY(query_has_field(name));
     if (string_index(name, yielding, COUNT_OF(yielding)) >= 0 && !request_value(request, "shape")) {
         for (size_t i = 0; i < family->dimension_count; i++) {
             TRY(!string_equal(family->dimensions[i].name, name));
         }
     }
-    return query_has_field(name);
+    return true;
 }
 
 /* Each dimension is a parameter. `shape` gives them all at once, which serves one that is called gpu or cc. */
@@ -98,7 +95,7 @@ static bool answer_for_revision(call *call, const char *revision, error *err) {
     return ok && answer_ask(call->store, family, &query, &call->reply.body, err);
 }
 
-static bool look_up(call *call, const answer_key *key, error *err) {
+static bool look_up(call *call, error *err) {
     const request *request = &call->request;
     const char *revision = request_value(request, "revision");
     query query = {.revision = revision};
@@ -106,7 +103,7 @@ static bool look_up(call *call, const answer_key *key, error *err) {
     bool is_current =
         !index || query_fits_revision(&query, index->family) || !is_field(request, index->family, "revision");
     bool ok = index && is_current && read_query(request, index->family, &query, err) &&
-              append_answer(call, index, &query, key, err);
+              append_answer(call, index, &query, err);
     live_release(call->service->live);
 
     if (!is_current && call->on_event_loop) {
@@ -116,26 +113,9 @@ static bool look_up(call *call, const answer_key *key, error *err) {
     return is_current ? ok : answer_for_revision(call, revision, err);
 }
 
-static bool make_key(const call *call, answer_key *key) {
-    key->version = live_version(call->service->live);
-    key->size = 0;
-    TRY(answer_key_add(key, call->operand));
-    for (size_t i = 0; i < call->request.parameter_count; i++) {
-        const request_parameter *given = &call->request.parameters[i];
-        TRY(answer_key_add(key, given->name) && answer_key_add(key, given->value));
-    }
-    return true;
-}
-
 bool get_best(call *call, error *err) {
+    TRY(look_up(call, err));
     text *out = &call->reply.body;
-    answer_key key;
-    bool has_key = make_key(call, &key);
-    if (has_key && answer_cache_get(&call->service->answers, &key, out)) {
-        call->service->metrics.lookups[TUNER_MATCH_EXACT]++;
-    } else {
-        TRY(look_up(call, has_key ? &key : NULL, err));
-    }
     text_append(out, out->length > 0 ? "\n" : ""); /* There is nothing yet if it needs a thread. */
     return true;
 }
@@ -167,7 +147,7 @@ static bool append_answers(call *call, const family_index *index, query *query, 
     for (size_t i = 0; i < json_array_size(shapes); i++) {
         text_append(out, i > 0 ? "," : "");
         bool well_formed = shape_from_json(index->family, json_array_get(shapes, i), &query->shape, err);
-        if (well_formed && append_answer(call, index, query, NULL, err)) {
+        if (well_formed && append_answer(call, index, query, err)) {
             continue;
         }
         if (well_formed && err->code != ERROR_NOT_FOUND) {

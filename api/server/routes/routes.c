@@ -112,7 +112,6 @@ static bool run_on_thread(const route *route, call *call, error *err) {
 }
 
 bool route_run(const route *route, call *call, error *err) {
-    TRY(call->needs_thread || request_read_parameters(&call->request, err));
     TRY(!route->parameters || request_check_parameters(&call->request, route->parameters, err));
     return call->on_event_loop ? route->handle(call, err) : run_on_thread(route, call, err);
 }

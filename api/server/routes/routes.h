@@ -14,6 +14,9 @@ typedef struct {
     store *store;      /* Open while the handler runs, unless the route needs none. */
     bool has_token;    /* Set only for a route that needs the store. */
 
+    /* It may be sent again until the snapshot changes. Any other answer is a miss, which must be counted each time. */
+    bool is_exact_answer;
+
     /* On an event loop, a handler that finds that it must wait sets `needs_thread` and returns. It is called again. */
     bool on_event_loop;
     bool needs_thread;
@@ -49,6 +52,8 @@ extern const size_t route_count;
 
 /* Fills in the call's operand. A path with no route is 404; one that takes other methods, 405. */
 const route *routes_find(call *call, error *err);
+
+/* The request's parameters must have been read. */
 bool route_run(const route *route, call *call, error *err);
 
 /* The {id} of a path. One that is no number is 0, which nothing has. */

@@ -37,7 +37,6 @@ void service_stop(service *service) {
         runner_stop(service->runner);
         miss_counter_stop(service->misses);
         live_stop(service->live);
-        answer_cache_free(&service->answers);
         text_free(&service->database_path);
         free(service);
     }

@@ -2,7 +2,6 @@
 #ifndef API_SERVER_SERVICE_SERVICE_H
 #define API_SERVER_SERVICE_SERVICE_H
 
-#include "api/server/service/answer_cache.h"
 #include "api/server/service/live.h"
 #include "api/server/service/metrics.h"
 #include "api/server/service/miss_counter.h"
@@ -19,7 +18,6 @@ typedef struct {
     text database_path;
     const job_host *host;
     live *live;
-    answer_cache answers;
     miss_counter *misses;
     runner *runner; /* NULL on a host with no GPU. */
     metrics metrics;

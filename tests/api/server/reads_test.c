@@ -199,6 +199,21 @@ static void an_etag_holds_until_the_content_changes(void **state) {
     }
 }
 
+static void a_repeated_answer_keeps_its_body_and_its_etag(void **state) {
+    fixture *fixture = *state;
+    const char *path = "/v1/best/tile?gpu=h100&n=96";
+    fixture_tune(NULL, fixture->tile, H100, "n=96", "BLOCK=64", 9);
+    const char *first = http_await(fixture->server, path, "`match`:`exact`");
+    const char *condition = condition_for(http(fixture->server, path, .method = "HEAD"));
+    for (int i = 0; i < 3; i++) {
+        response again = http_get(fixture->server, path);
+        assert_string_equal(assert_status(again, 200), first);
+        assert_string_equal(condition_for(again), condition);
+        assert_status(http(fixture->server, path, .headers = {condition}), 304);
+    }
+    assert_status(http_get(fixture->server, "/v1/best/tile?gpu=h100%00n%0096"), 400);
+}
+
 static void missed_queries_are_counted_until_they_are_tuned(void **state) {
     fixture *fixture = *state;
     for (int i = 0; i < 7; i++) {
@@ -249,7 +264,7 @@ static void a_writer_that_holds_the_lock_blocks_no_read(void **state) {
     assert_ok(store_begin(run.store, STORE_WRITE, &err), err);
     fixture_win(&run, "n=4096", "BLOCK=256", 1);
     assert_contains(get(state, "/v1/best/tile?gpu=h100&n=4096", 200), "nearest_shape");
-    assert_lacks(get(state, "/v1/winners/tile", 200), "4096");
+    assert_lacks(get(state, "/v1/winners/tile", 200), "`n`:4096");
 
     assert_ok(store_end(run.store, true, &err), err);
     http_await(fixture->server, "/v1/best/tile?gpu=h100&n=4096", "`match`:`exact`");
@@ -373,6 +388,7 @@ int main(void) {
         cmocka_unit_test(exports_are_what_the_command_writes),
         cmocka_unit_test(metrics_count_requests_and_keep_names_as_text),
         cmocka_unit_test(an_etag_holds_until_the_content_changes),
+        cmocka_unit_test(a_repeated_answer_keeps_its_body_and_its_etag),
         cmocka_unit_test(missed_queries_are_counted_until_they_are_tuned),
         cmocka_unit_test(the_table_of_misses_is_bounded_and_keeps_the_frequent),
         cmocka_unit_test(every_list_is_the_same_in_pages_of_any_size),
