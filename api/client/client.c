@@ -188,17 +188,15 @@ json_t *client_revisions(const remote *remote, const char *family_name, const ch
 bool client_upload(const remote *remote, FILE *in, import_summary *summary, error *err) {
     http_call call = http_call_begin(remote, "/v1/results");
     call.upload = in;
-    json_t *reply = perform_for(&call, "winners_adopted", err);
+    json_t *reply = finish_for(&call, "winners_adopted", err);
     import_summary_add(summary, reply);
     json_decref(reply);
-    return http_call_end(&call, reply != NULL);
+    return reply != NULL;
 }
 
 bool client_check_upload(const remote *remote, error *err) {
     FILE *file = file_open_temporary(err);
-    if (!file) {
-        return false;
-    }
+    TRY(file);
     import_summary ignored = {0};
     fprintf(file, "{\"type\":\"tuner\",\"format\":%d}\n{\"type\":\"end\",\"records\":0}\n", LINES_FORMAT);
     bool ok = client_upload(remote, file, &ignored, err);
@@ -209,9 +207,7 @@ bool client_check_upload(const remote *remote, error *err) {
 bool client_push(const remote *remote, const export_request *request, store *store, import_summary *summary,
                  error *err) {
     FILE *file = file_open_temporary(err);
-    if (!file) {
-        return false;
-    }
+    TRY(file);
     bool ok = export_write(store, request, file, err) && client_upload(remote, file, summary, err);
     fclose(file);
     return ok;

@@ -126,9 +126,7 @@ static bool admit(exchange *exchange, error *err) {
 
 static bool keep_body(exchange *exchange, const char *data, size_t size, error *err) {
     request *request = &exchange->call.request;
-    if (!check_size(exchange->route, request->body_size, err)) {
-        return false;
-    }
+    TRY(check_size(exchange->route, request->body_size, err));
     if (request->upload) {
         return fwrite(data, 1, size, request->upload) == size || error_set_errno(err, "cannot keep the upload");
     }

@@ -39,20 +39,16 @@ static bool prune_cache(cache_usage *result, error *err) {
 
 static bool run(const arguments *arguments, error *err) {
     double age_s = default_age_s;
-    if (!argument_duration(arguments, "older-than", &age_s, err)) {
-        return false;
-    }
+    TRY(argument_duration(arguments, "older-than", &age_s, err));
     int64_t before = (int64_t)fmax(0, (double)timestamp_now() - 1e6 * age_s);
 
     const char *state = argument_value(arguments, "state");
     pruning dropped;
     cache_usage cached;
     int64_t logs = 0;
-    if (!prune_cache(&cached, err) ||
-        !(state ? state_prune_logs(state, before, &logs, err) : state_prune_usual_logs(before, &logs, err)) ||
-        !prune_database(arguments, before, &dropped, err)) {
-        return false;
-    }
+    TRY(prune_cache(&cached, err));
+    TRY(state ? state_prune_logs(state, before, &logs, err) : state_prune_usual_logs(before, &logs, err));
+    TRY(prune_database(arguments, before, &dropped, err));
 
     if (argument_given(arguments, "json")) {
         return command_print_json(json_pack("{s{sI sI sI sI} s{sI sI} s{sI sI}}", "dropped", "trials",

@@ -46,9 +46,7 @@ bool remote_from_arguments(const arguments *arguments, token *token, remote *res
         return !(result->ca_file || argument_given(arguments, "token-file")) ||
                error_set(err, ERROR_USAGE, "--%s goes with --server", result->ca_file ? "ca-file" : "token-file");
     }
-    if (!token_load(arguments, token, err)) {
-        return false;
-    }
+    TRY(token_load(arguments, token, err));
     result->token = token->text[0] ? token->text : NULL;
     return true;
 }

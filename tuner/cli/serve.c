@@ -28,9 +28,7 @@ static bool read_access(const arguments *arguments, settings *settings, error *e
     if (!address_parse(listen ? listen : "127.0.0.1:8080", &options->address, err)) {
         return error_prefix(err, "--listen");
     }
-    if (!token_load(arguments, &settings->token, err)) {
-        return false;
-    }
+    TRY(token_load(arguments, &settings->token, err));
     unsetenv("TUNER_TOKEN"); /* Jobs have no use for it. */
     options->access =
         (access_policy){settings->token.text[0] ? settings->token.text : NULL, argument_given(arguments, "private")};
@@ -59,10 +57,8 @@ static bool read_credentials(const arguments *arguments, settings *settings, err
 static bool read_settings(const arguments *arguments, settings *settings, error *err) {
     int64_t connections = 0;
     int64_t idle_s = SERVER_DEFAULT_IDLE_S;
-    if (!argument_integer(arguments, "max-connections", 1, 1000000, &connections, err) ||
-        !argument_integer(arguments, "idle-timeout", 1, 3600, &idle_s, err)) {
-        return false;
-    }
+    TRY(argument_integer(arguments, "max-connections", 1, 1000000, &connections, err));
+    TRY(argument_integer(arguments, "idle-timeout", 1, 3600, &idle_s, err));
     settings->options = (server_options){
         .database_path = argument_value(arguments, "db"),
         .max_connections = (int)connections,
@@ -99,9 +95,7 @@ static bool serve(const server_options *options, error *err) {
     mallopt(M_ARENA_MAX, MALLOC_ARENAS);
 
     server *server = server_start(options, err);
-    if (!server) {
-        return false;
-    }
+    TRY(server);
     if (options->access.token && !options->certificate && !address_is_loopback(&options->address)) {
         fputs("warning: without --tls-cert, the token crosses the network in the clear\n", stderr);
     }

@@ -32,13 +32,9 @@ shape target_first_shape(const family *family) {
 }
 
 family *target_open(const arguments *arguments, problem *result, error *err) {
-    if (!target_gpu(argument_value(arguments, "arch"), &result->gpu, err)) {
-        return NULL;
-    }
+    TRY_OR(target_gpu(argument_value(arguments, "arch"), &result->gpu, err), return NULL);
     family *opened = catalog_open(argument_value(arguments, NULL), err);
-    if (!opened) {
-        return NULL;
-    }
+    TRY_OR(opened, return NULL);
 
     const char *typed = argument_value(arguments, "shape");
     result->family = opened;

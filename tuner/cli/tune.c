@@ -115,9 +115,7 @@ static void suggest_alternatives(error *err) {
 static bool tune(const arguments *arguments, const family *family, const shape_list *shapes, tuning_options options,
                  tuning_budget budget, error *err) {
     upload upload;
-    if (!upload_prepare(arguments, &upload, err)) {
-        return false;
-    }
+    TRY(upload_prepare(arguments, &upload, err));
     options.database = upload.database_path;
     family_print_notes(family, stderr);
     progress_display display = progress_begin();
@@ -157,9 +155,7 @@ static bool tune(const arguments *arguments, const family *family, const shape_l
 static bool run_tune(const arguments *arguments, error *err) {
     tuning_options options;
     tuning_budget budget;
-    if (!read_options(arguments, &options, &budget, err)) {
-        return false;
-    }
+    TRY(read_options(arguments, &options, &budget, err));
 
     family *opened = catalog_open(argument_value(arguments, NULL), err);
     shape_list shapes = {0};

@@ -17,9 +17,7 @@ static bool choose_database(upload *upload, error *err) {
 bool upload_prepare(const arguments *arguments, upload *result, error *err) {
     result->database_path = argument_value(arguments, "db");
     result->started_at = timestamp_now();
-    if (!remote_from_arguments(arguments, &result->token, &result->remote, err)) {
-        return false;
-    }
+    TRY(remote_from_arguments(arguments, &result->token, &result->remote, err));
 
     TRY(!result->remote.url || choose_database(result, err));
 
@@ -41,9 +39,7 @@ bool upload_send(const upload *upload, const char *family_name, error *err) {
     export_request request = {"jsonl", &family_name, 1, .trials = true, .since = upload->started_at};
     import_summary summary = {0};
     store *store = store_open(upload->database_path, STORE_READ, err);
-    if (!store) {
-        return false;
-    }
+    TRY(store);
 
     bool ok = client_push(&upload->remote, &request, store, &summary, err);
     if (ok) {

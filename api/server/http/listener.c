@@ -63,14 +63,18 @@ address_text address_format(const struct sockaddr *address) {
     return result;
 }
 
-int listener_open(address *address, error *err) {
+static bool listen_on(int descriptor, address *address) {
     struct sockaddr *name = (struct sockaddr *)&address->storage;
-    address_text wanted = address_format(name);
-    int on = 1;
-    int descriptor = socket(name->sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    if (descriptor >= 0 && setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-        bind(descriptor, name, address->size) == 0 && listen(descriptor, SOMAXCONN) == 0 &&
-        getsockname(descriptor, name, &address->size) == 0) {
+    TRY(setsockopt(descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) == 0);
+    TRY(bind(descriptor, name, address->size) == 0);
+    TRY(listen(descriptor, SOMAXCONN) == 0);
+    return getsockname(descriptor, name, &address->size) == 0;
+}
+
+int listener_open(address *address, error *err) {
+    address_text wanted = address_format((struct sockaddr *)&address->storage);
+    int descriptor = socket(address->storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (descriptor >= 0 && listen_on(descriptor, address)) {
         return descriptor;
     }
 

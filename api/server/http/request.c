@@ -161,9 +161,7 @@ static bool nests_within(json_t *node, int depth) {
 }
 
 json_t *request_json(const request *request, error *err) {
-    if (!text_check(&request->body, err)) {
-        return NULL;
-    }
+    TRY_OR(text_check(&request->body, err), return NULL);
     json_error_t why;
     json_t *body = json_loadb(text_string(&request->body), request->body.length, JSON_REJECT_DUPLICATES, &why);
     if (body && nests_within(body, REQUEST_MAX_JSON_DEPTH)) {

@@ -99,9 +99,7 @@ static json_t *family_json(const family *family) {
 
 bool get_family(call *call, error *err) {
     family *family = families_load(call->store, call->operand, err);
-    if (!family) {
-        return false;
-    }
+    TRY(family);
     json_t *described = family_json(family);
     family_free(family);
     return described ? reply_json(&call->reply, described, err) : error_out_of_memory(err);

@@ -48,13 +48,12 @@ static void append_winners(live *live, text *out) {
 static bool append_jobs(store *store, text *out, error *err) {
     static const char *const states[] = {"queued", "running", "cancelling", "done", "failed", "cancelled"};
     metrics_append_heading("jobs", "gauge", "Jobs, by state.", out);
-    bool ok = true;
-    for (size_t i = 0; ok && i < COUNT_OF(states); i++) {
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
         int64_t count = 0;
-        ok = jobs_count(store, states[i], &count, err);
+        TRY(jobs_count(store, states[i], &count, err));
         text_printf(out, "tuner_jobs{state=\"%s\"} %" PRId64 "\n", states[i], count);
     }
-    return ok;
+    return true;
 }
 
 bool get_metrics(call *call, error *err) {

@@ -22,9 +22,7 @@ typedef struct {
 static bool select_gpu(const call *call, selection *selection, error *err) {
     const char *name = request_value(&call->request, "gpu");
     int64_t sm_count = 0;
-    if (!request_integer(&call->request, "sm_count", 1, QUERY_MAX_COUNT, &sm_count, err)) {
-        return false;
-    }
+    TRY(request_integer(&call->request, "sm_count", 1, QUERY_MAX_COUNT, &sm_count, err));
     return !name || (gpus_load(call->store, &selection->gpus, err) &&
                      gpus_require(&selection->gpus, name, (int)sm_count, &selection->filter.gpu, err));
 }

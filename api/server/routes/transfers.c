@@ -50,9 +50,8 @@ bool post_results(call *call, error *err) {
     }
 
     import_summary summary = {0};
-    if (!import_upload(call->store, upload, "upload", &summary, err) || !live_refresh(call->service->live, err)) {
-        return false;
-    }
+    TRY(import_upload(call->store, upload, "upload", &summary, err));
+    TRY(live_refresh(call->service->live, err));
     json_t *added = import_summary_json(&summary);
     return added ? reply_json(&call->reply, added, err) : error_out_of_memory(err);
 }

@@ -1,12 +1,12 @@
 #include "api/server/service/database_file.h"
 
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
 #include "base/chars.h"
 #include "db/store/connection.h"
+#include "db/store/location.h"
 
 enum {
     COARSEST_FILE_TIME_S = 1
@@ -53,10 +53,7 @@ void database_file_review_error(const char *path, const struct stat *before, err
 /* Commits go to the log first, and leave the file as it is. */
 static bool has_log(const char *path) {
     char file[PATH_MAX];
-    char log[PATH_MAX + sizeof "-wal"];
-    snprintf(log, sizeof log, "%s-wal", realpath(path, file) ? file : path);
-    struct stat status;
-    return stat(log, &status) == 0 && status.st_size > 0;
+    return database_file_status(location_beside(realpath(path, file) ? file : path, "-wal").text).st_size > 0;
 }
 
 bool database_file_may_have_changed(const char *path, database_watch *watch) {

@@ -1,14 +1,13 @@
 #include "api/server/service/job_process.h"
 
+#include <argz.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/chars.h"
 #include "base/clock.h"
 #include "base/files.h"
@@ -20,7 +19,7 @@ enum {
     CANNOT_EXECUTE = 127
 };
 
-/* Each word ends with its NUL, so a text holds them all. */
+/* The words are kept as argz(3) has them: one after another, each with its NUL. */
 static void end_word(text *words) {
     text_append_bytes(words, "", 1);
 }
@@ -64,38 +63,36 @@ static void build_command(const json_t *request, const char *database_path, int 
 }
 
 /* Between fork and exec in a threaded process, so system calls only. */
-static void exec_tuner(char *const *arguments, int out, int log, pid_t parent) {
+static bool prepare_child(int out, int log, pid_t parent) {
     sigset_t none;
     sigemptyset(&none);
     signal(SIGINT, SIG_DFL);
     signal(SIGPIPE, SIG_DFL);
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent && setpgid(0, 0) == 0 &&
-        dup2(out, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0 && sigprocmask(SIG_SETMASK, &none, NULL) == 0) {
-        execv("/proc/self/exe", arguments);
-    }
-    _exit(CANNOT_EXECUTE);
+    TRY(prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent);
+    TRY(setpgid(0, 0) == 0);
+    TRY(dup2(out, STDOUT_FILENO) >= 0 && dup2(log, STDERR_FILENO) >= 0);
+    return sigprocmask(SIG_SETMASK, &none, NULL) == 0;
 }
 
-static bool spawn(text *words, job_process *process, error *err) {
-    ARRAY(char *) arguments = {0};
-    bool ok = text_check(words, err);
-    for (size_t at = 0; ok && at < words->length; at += strlen(words->data + at) + 1) {
-        ok = array_push(&arguments, words->data + at, err);
-    }
+static bool spawn(const text *words, job_process *process, error *err) {
+    TRY(text_check(words, err));
+    char **arguments = calloc(argz_count(words->data, words->length) + 1, sizeof *arguments);
+    TRY(arguments || error_out_of_memory(err));
+    argz_extract(words->data, words->length, arguments);
 
-    if (ok && (ok = array_push(&arguments, NULL, err))) {
-        int out = fileno(process->out);
-        int log = fileno(process->log);
-        pid_t parent = getpid();
-        pid_t child = fork();
-        if (child == 0) {
-            exec_tuner(arguments.items, out, log, parent);
+    int out = fileno(process->out);
+    int log = fileno(process->log);
+    pid_t parent = getpid();
+    pid_t child = fork();
+    if (child == 0) {
+        if (prepare_child(out, log, parent)) {
+            execv("/proc/self/exe", arguments);
         }
-        ok = child > 0 || error_set_errno(err, "cannot start a process");
-        process->pid = ok ? child : 0;
+        _exit(CANNOT_EXECUTE);
     }
-    free(arguments.items);
-    return ok;
+    free(arguments);
+    process->pid = child > 0 ? child : 0;
+    return child > 0 || error_set_errno(err, "cannot start a process");
 }
 
 bool job_process_start(const json_t *request, const char *database_path, int device, job_process *result, error *err) {
@@ -133,9 +130,8 @@ void job_process_interrupt(job_process *process) {
 
 const char *job_process_read_log(const job_process *process, text *log) {
     char tail[JOB_LOG_BYTES];
-    struct stat status = {0};
-    fstat(fileno(process->log), &status);
-    off_t start = status.st_size > JOB_LOG_BYTES ? status.st_size - JOB_LOG_BYTES : 0;
+    size_t written = file_size(fileno(process->log));
+    off_t start = written > JOB_LOG_BYTES ? (off_t)written - JOB_LOG_BYTES : 0;
     ssize_t size = pread(fileno(process->log), tail, sizeof tail, start);
     while (size > 0 && tail[size - 1] == '\n') {
         size--;

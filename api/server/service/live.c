@@ -50,10 +50,7 @@ static bool follow(void *live, error *err) {
 
 live *live_start(const char *database_path, error *err) {
     live *live = malloc(sizeof *live);
-    if (!live) {
-        error_out_of_memory(err);
-        return NULL;
-    }
+    TRY_OR(live || error_out_of_memory(err), return NULL);
 
     /* By default readers go first, and a steady stream of them would keep new winners out for good. */
     *live = (struct live){

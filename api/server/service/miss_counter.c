@@ -103,10 +103,7 @@ static bool store_counts(void *context, error *err) {
 
 miss_counter *miss_counter_start(const char *database_path, error *err) {
     miss_counter *counter = calloc(1, sizeof *counter);
-    if (!counter) {
-        error_out_of_memory(err);
-        return NULL;
-    }
+    TRY_OR(counter || error_out_of_memory(err), return NULL);
     pthread_mutex_init(&counter->lock, NULL);
     counter->counting = counter->tables[0];
     counter->ticker = (ticker){.purpose = "count missed queries", PERIOD_MS, store_counts, counter};

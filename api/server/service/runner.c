@@ -12,6 +12,7 @@
 #include "base/chars.h"
 #include "base/digest.h"
 #include "db/store/jobs.h"
+#include "db/store/location.h"
 
 enum {
     PERIOD_MS = 200
@@ -181,24 +182,16 @@ static bool poll_jobs(void *context, error *err) {
 
 /* Beside the file itself, as SQLite's own are, so that servers which reach it by different links meet there. */
 static bool open_lock_file(runner *runner, error *err) {
-    char *resolved = realpath(runner->database_path, NULL);
-    text path = {0};
-    text_printf(&path, "%s-jobs", resolved ? resolved : runner->database_path);
-    free(resolved);
-
-    bool ok = text_check(&path, err);
-    runner->lock_file = ok ? open(path.data, O_RDONLY | O_CREAT | O_CLOEXEC, 0666) : -1;
-    ok = ok && (runner->lock_file >= 0 || error_set_errno(err, "cannot create %s", path.data));
-    text_free(&path);
-    return ok;
+    char resolved[PATH_MAX];
+    file_name path =
+        location_beside(realpath(runner->database_path, resolved) ? resolved : runner->database_path, "-jobs");
+    runner->lock_file = open(path.text, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
+    return runner->lock_file >= 0 || error_set_errno(err, "cannot create %s", path.text);
 }
 
 runner *runner_start(const char *database_path, const gpu_list *devices, error *err) {
     runner *runner = calloc(1, sizeof *runner + devices->count * sizeof(slot));
-    if (!runner) {
-        error_out_of_memory(err);
-        return NULL;
-    }
+    TRY_OR(runner || error_out_of_memory(err), return NULL);
     runner->devices = devices;
     runner->lock_file = -1;
     runner->ticker = (ticker){.purpose = "run jobs", PERIOD_MS, poll_jobs, runner};

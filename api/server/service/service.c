@@ -4,9 +4,7 @@
 
 static bool start_parts(service *service, const char *database_path, error *err) {
     store *store = store_open(database_path, STORE_WRITE, err);
-    if (!store) {
-        return false;
-    }
+    TRY(store);
     text_append(&service->database_path, store_path(store));
     store_close(store);
     TRY(text_check(&service->database_path, err));
@@ -20,10 +18,7 @@ static bool start_parts(service *service, const char *database_path, error *err)
 
 service *service_start(const char *database_path, const job_host *host, error *err) {
     service *service = calloc(1, sizeof *service);
-    if (!service) {
-        error_out_of_memory(err);
-        return NULL;
-    }
+    TRY_OR(service || error_out_of_memory(err), return NULL);
     service->host = host;
     if (start_parts(service, database_path, err)) {
         return service;

@@ -110,9 +110,7 @@ static bool prepare(cluster *cluster, const gpu_type_list *types, const char *co
 static bool submit_missing_tasks(const cluster *cluster, job_array *array, error *err) {
     bool active[GPU_TYPE_MAX_TASKS];
     array->busy = true;
-    if (!slurm_list_tasks(&array->job, active, err)) {
-        return false;
-    }
+    TRY(slurm_list_tasks(&array->job, active, err));
 
     text missing = {0};
     bool again = false;

@@ -17,9 +17,7 @@ static bool is_first_of_its_name(const device_list *devices, size_t index) {
 
 static bool save_snapshot(const remote *server, const char *state, const char *gpu_name, error *err) {
     FILE *content = file_open_temporary(err);
-    if (!content) {
-        return false;
-    }
+    TRY(content);
 
     state_path path = state_snapshot(state, gpu_name);
     export_request request = {.format = "jsonl", .gpus = &gpu_name, .gpu_count = 1, .trials = true};

@@ -89,9 +89,8 @@ static bool recover_abandoned(const char *state, error *err) {
 
 bool replica_open(const char *state, replica *result, error *err) {
     *result = (replica){.lock = -1};
-    if (!folder_create(state_outbox(state).text, err) || !recover_abandoned(state, err)) {
-        return false;
-    }
+    TRY(folder_create(state_outbox(state).text, err));
+    TRY(recover_abandoned(state, err));
 
     state_path folder;
     snprintf(folder.text, sizeof folder.text, "%s/%s%" PRId64 "-XXXXXX", temporary_folder(), prefix_for(state).text,

@@ -86,9 +86,7 @@ bool uploader_start(uploader *uploader, error *err) {
 }
 
 bool uploader_finish(uploader *uploader, double patience_s, const volatile sig_atomic_t *stop, error *err) {
-    if (!uploader_start(uploader, err)) {
-        return false;
-    }
+    TRY(uploader_start(uploader, err));
     int channel = uploader->worker.channel;
     channel_send(channel, "", 1);
     error_set(err, ERROR_UNAVAILABLE, "%s does not answer", uploader->server->url);
