@@ -14,7 +14,7 @@ enum {
 };
 
 /* Makes the call, and gives its reply as an object that has this member. */
-static json_t *perform_for(http_call *call, const char *member, error *err) {
+static json_t *perform_json(http_call *call, const char *member, error *err) {
     TRY_OR(http_call_perform(call, err), return NULL);
     json_t *reply = json_loads(text_string(&call->reply), 0, NULL);
     if (json_object_get(reply, member)) {
@@ -26,8 +26,8 @@ static json_t *perform_for(http_call *call, const char *member, error *err) {
 }
 
 /* The same, and ends the call. */
-static json_t *finish_for(http_call *call, const char *member, error *err) {
-    json_t *reply = perform_for(call, member, err);
+static json_t *finish_json(http_call *call, const char *member, error *err) {
+    json_t *reply = perform_json(call, member, err);
     http_call_end(call, true);
     return reply;
 }
@@ -49,7 +49,7 @@ static json_t *finish_list(http_call *call, const char *name, int64_t limit, int
         text_truncate(&call->url, url_length);
         add_number(call, "limit", MIN(page_size, limit - (int64_t)json_array_size(items)));
         add_number(call, "after", after);
-        json_t *page = perform_for(call, name, err);
+        json_t *page = perform_json(call, name, err);
         ok = page && (json_array_extend(items, json_object_get(page, name)) == 0 || error_out_of_memory(err));
         after =
             json_array_size(json_object_get(page, name)) > 0 ? json_integer_value(json_object_get(page, "next")) : 0;
@@ -81,7 +81,7 @@ bool client_best(const remote *remote, const char *family_name, const query *que
     add_number(&call, "alignment", query->alignment);
     http_call_add_parameter(&call, "revision", query->revision);
 
-    json_t *reply = perform_for(&call, "config", err);
+    json_t *reply = perform_json(&call, "config", err);
     if (reply) {
         text_append(answer_json, text_string(&call.reply));
     }
@@ -151,7 +151,7 @@ json_t *client_explain(const remote *remote, const char *family_name, const winn
     http_call call = http_call_begin(remote, "/v1/explain/");
     http_call_add_escaped(&call, family_name);
     add_selector(&call, selector);
-    return finish_for(&call, "parameters", err);
+    return finish_json(&call, "parameters", err);
 }
 
 /* Whatever was typed is sent, so that the server can say what is wrong with it. NULL stays NULL. */
@@ -170,7 +170,7 @@ json_t *client_change_pin(const remote *remote, const char *family_name, const w
                                          selector->sm_count ? json_integer(selector->sm_count) : NULL, "l2",
                                          l2_state_names[selector->l2], "interconnect", link_name(selector->link),
                                          "config", typed_string(change.config)));
-    return finish_for(&call, "pinned", err);
+    return finish_json(&call, "pinned", err);
 }
 
 json_t *client_revisions(const remote *remote, const char *family_name, const char *chosen, error *err) {
@@ -179,7 +179,7 @@ json_t *client_revisions(const remote *remote, const char *family_name, const ch
     if (chosen) {
         text_take_json(&call.json, json_pack("{so}", "revision", typed_string(chosen)));
     }
-    json_t *reply = finish_for(&call, "revisions", err);
+    json_t *reply = finish_json(&call, "revisions", err);
     json_t *list = json_incref(json_object_get(reply, "revisions"));
     json_decref(reply);
     return list;
@@ -188,7 +188,7 @@ json_t *client_revisions(const remote *remote, const char *family_name, const ch
 bool client_upload(const remote *remote, FILE *in, import_summary *summary, error *err) {
     http_call call = http_call_begin(remote, "/v1/results");
     call.upload = in;
-    json_t *reply = finish_for(&call, "winners_adopted", err);
+    json_t *reply = finish_json(&call, "winners_adopted", err);
     import_summary_add(summary, reply);
     json_decref(reply);
     return reply != NULL;

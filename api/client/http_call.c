@@ -202,7 +202,7 @@ static bool was_cut_off(const http_call *call, CURLcode code) {
                               code == CURLE_PARTIAL_FILE));
 }
 
-static bool try_patiently(http_call *call, error *err) {
+static bool try_with_retries(http_call *call, error *err) {
     backoff backoff = {.rng = {(uint64_t)timestamp_now() ^ ((uint64_t)getpid() << 32)}};
     for (;;) {
         CURLcode code = CURLE_OK;
@@ -240,7 +240,7 @@ bool http_call_perform(http_call *call, error *err) {
     if (ok && !(set_options(call) && set_body(call, &headers))) {
         ok = error_set(err, ERROR_SYSTEM, "libcurl refuses the request's options");
     }
-    ok = ok && try_patiently(call, err);
+    ok = ok && try_with_retries(call, err);
     curl_slist_free_all(headers);
     return ok;
 }

@@ -38,9 +38,9 @@ static bool is_repeated(const request *request, size_t index) {
 
 /* Without `shape`, a dimension that is called interconnect, alignment or revision keeps its name. */
 static bool is_field(const request *request, const family *family, const char *name) {
-    static const char *const yielding[] = {"interconnect", "alignment", "revision"};
+    static const char *const also_dimensions[] = {"interconnect", "alignment", "revision"};
     TRY(query_has_field(name));
-    if (string_index(name, yielding, COUNT_OF(yielding)) >= 0 && !request_value(request, "shape")) {
+    if (string_index(name, also_dimensions, COUNT_OF(also_dimensions)) >= 0 && !request_value(request, "shape")) {
         for (size_t i = 0; i < family->dimension_count; i++) {
             TRY(!string_equal(family->dimensions[i].name, name));
         }

@@ -24,7 +24,7 @@ typedef struct {
     job_process process;
     error not_started; /* Kept until the database has taken it. */
     digest stored_log;
-} slot;
+} device_slot;
 
 struct runner {
     const char *database_path;
@@ -38,7 +38,7 @@ struct runner {
     /* Children die with the thread that started them, so it is that thread which stops them. */
     atomic_bool stopping;
     sem_t jobs_stopped;
-    slot slots[];
+    device_slot slots[];
 };
 
 int runner_most_ranks(const gpu_list *devices, const char *gpu_name) {
@@ -63,7 +63,7 @@ static job_devices free_devices_from(const runner *runner, int device) {
 }
 
 static bool start_next(runner *runner, int device, error *err) {
-    slot *slot = &runner->slots[device];
+    device_slot *slot = &runner->slots[device];
     int64_t id = 0;
     TRY(jobs_claim(runner->store, free_devices_from(runner, device), &id, err));
     if (id == 0) {
@@ -82,7 +82,7 @@ static bool start_next(runner *runner, int device, error *err) {
     return true;
 }
 
-static bool record_failed_start(runner *runner, slot *slot, error *err) {
+static bool record_failed_start(runner *runner, device_slot *slot, error *err) {
     const char *why = slot->not_started.message;
     bool ok = jobs_note(runner->store, slot->job_id, why, why, err) &&
               jobs_end(runner->store, slot->job_id, JOB_FAILED, NULL, err);
@@ -90,7 +90,7 @@ static bool record_failed_start(runner *runner, slot *slot, error *err) {
     return ok;
 }
 
-static bool store_progress(runner *runner, slot *slot, error *err) {
+static bool store_progress(runner *runner, device_slot *slot, error *err) {
     text log = {0};
     const char *progress = job_process_read_log(&slot->process, &log);
     digest content = digest_of(text_string(&log), log.length);
@@ -101,7 +101,7 @@ static bool store_progress(runner *runner, slot *slot, error *err) {
     return ok;
 }
 
-static bool record_end(runner *runner, slot *slot, error *err) {
+static bool record_end(runner *runner, device_slot *slot, error *err) {
     job_process *process = &slot->process;
     job_ending ending = process->status == 0 ? JOB_SUCCEEDED : JOB_FAILED;
     json_t *result = job_process_result(process);
@@ -115,7 +115,7 @@ static bool record_end(runner *runner, slot *slot, error *err) {
     return ok;
 }
 
-static bool poll_job(runner *runner, slot *slot, error *err) {
+static bool poll_job(runner *runner, device_slot *slot, error *err) {
     if (slot->not_started.code != ERROR_NONE) {
         return record_failed_start(runner, slot, err);
     }
@@ -141,7 +141,7 @@ static bool has_jobs(const runner *runner) {
 static bool poll_devices(runner *runner, bool stopping, error *err) {
     bool ok = has_jobs(runner) || jobs_recover(runner->store, err);
     for (int device = 0; device < (int)runner->devices->count;) {
-        slot *slot = &runner->slots[device];
+        device_slot *slot = &runner->slots[device];
         ok &= slot->job_id ? poll_job(runner, slot, err) : stopping || start_next(runner, device, err);
         device += slot->job_id ? slot->ranks : 1;
     }
@@ -190,7 +190,7 @@ static bool open_lock_file(runner *runner, error *err) {
 }
 
 runner *runner_start(const char *database_path, const gpu_list *devices, error *err) {
-    runner *runner = calloc(1, sizeof *runner + devices->count * sizeof(slot));
+    runner *runner = calloc(1, sizeof *runner + devices->count * sizeof(device_slot));
     TRY_OR(runner || error_out_of_memory(err), return NULL);
     runner->devices = devices;
     runner->lock_file = -1;

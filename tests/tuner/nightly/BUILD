@@ -29,7 +29,7 @@ c_library(
         ],
     )
     for name in [
-        "dispatch_test",
+        "priority_test",
         "work_item_test",
         "nightly_plan_test",
         "rendering_test",

@@ -12,8 +12,8 @@
 #include "db/store/timestamp.h"
 #include "kernels/model/shape.h"
 #include "tuner/nightly/schedule/checkpoint.h"
-#include "tuner/nightly/schedule/dispatch.h"
 #include "tuner/nightly/schedule/gpu_worker.h"
+#include "tuner/nightly/schedule/priority.h"
 
 /* Searches end early by this part of the budget, which is for their final rounds and for second timings. */
 static const double closing_part = 0.15;
@@ -119,7 +119,7 @@ static void fit_item_to_cards(const scheduler *scheduler, const idle_gpu *cards,
     bool fits_any = false;
     bool fits_baseline = false;
     for (size_t i = 0; i < scheduler->worker_count; i++) {
-        bool fits = !scheduler->workers[i].dropped_out && dispatch_fits(item, &cards[i]);
+        bool fits = !scheduler->workers[i].dropped_out && idle_gpu_fits(item, &cards[i]);
         fits_any |= fits;
         fits_baseline |= fits && string_equal(item->baseline_uuid, cards[i].card->uuid);
     }
@@ -185,11 +185,11 @@ static bool release_cards(scheduler *scheduler, size_t first, int count) {
 static bool offer_work(scheduler *scheduler, size_t device, work_item **chosen, error *err) {
     const work_queue *queue = &scheduler->checkpoint.queue;
     idle_gpu idle = describe_card(scheduler, device);
-    work_item *item = *chosen = dispatch_choose(queue, &idle);
+    work_item *item = *chosen = priority_choose(queue, &idle);
     if (!item || !release_cards(scheduler, device, item->ranks)) {
         return true;
     }
-    double search_s = dispatch_search_s(queue, &idle, item);
+    double search_s = priority_search_s(queue, &idle, item);
     return gpu_worker_send(&scheduler->workers[device], item, search_s, end_of_searches_s(scheduler), err);
 }
 

@@ -1,6 +1,6 @@
 /* Which item an idle card takes next, and how long it may search. */
-#ifndef TUNER_NIGHTLY_SCHEDULE_DISPATCH_H
-#define TUNER_NIGHTLY_SCHEDULE_DISPATCH_H
+#ifndef TUNER_NIGHTLY_SCHEDULE_PRIORITY_H
+#define TUNER_NIGHTLY_SCHEDULE_PRIORITY_H
 
 #include "tuner/nightly/schedule/work_queue.h"
 
@@ -19,11 +19,11 @@ typedef struct {
  * An item with N ranks takes N neighbouring cards, and is sent to the first of them. The row is cut into groups from
  * its start, so that no two groups overlap.
  */
-bool dispatch_fits(const work_item *item, const idle_gpu *idle);
+bool idle_gpu_fits(const work_item *item, const idle_gpu *idle);
 
 /* NULL when nothing is for this card now. */
-work_item *dispatch_choose(const work_queue *queue, const idle_gpu *idle);
+work_item *priority_choose(const work_queue *queue, const idle_gpu *idle);
 
-double dispatch_search_s(const work_queue *queue, const idle_gpu *idle, const work_item *chosen);
+double priority_search_s(const work_queue *queue, const idle_gpu *idle, const work_item *chosen);
 
 #endif

@@ -1,4 +1,4 @@
-#include "tuner/nightly/schedule/dispatch.h"
+#include "tuner/nightly/schedule/priority.h"
 
 #include <math.h>
 
@@ -13,14 +13,14 @@ static const double shortest_search_s = 0.5;
 
 static const int64_t day_us = INT64_C(1000000) * 86400;
 
-bool dispatch_fits(const work_item *item, const idle_gpu *idle) {
+bool idle_gpu_fits(const work_item *item, const idle_gpu *idle) {
     return gpu_is_same_model(&item->gpu, &idle->card->gpu) &&
            (item->ranks <= 1 ||
             (idle->neighbours_before % item->ranks == 0 && idle->neighbours_after >= item->ranks - 1));
 }
 
 static bool can_take(const work_item *item, const idle_gpu *idle) {
-    if (item->busy || item->next == WORK_NONE || !dispatch_fits(item, idle)) {
+    if (item->busy || item->next == WORK_NONE || !idle_gpu_fits(item, idle)) {
         return false;
     }
     bool on_baseline = !item->baseline_uuid[0] || string_equal(item->baseline_uuid, idle->card->uuid);
@@ -52,7 +52,7 @@ static bool comes_before(const work_item *a, const work_item *b) {
     return a->decided_at / day_us < b->decided_at / day_us;
 }
 
-work_item *dispatch_choose(const work_queue *queue, const idle_gpu *idle) {
+work_item *priority_choose(const work_queue *queue, const idle_gpu *idle) {
     work_item *chosen = NULL;
     for (size_t i = 0; i < queue->count; i++) {
         work_item *candidate = &queue->items[i];
@@ -68,7 +68,7 @@ static double weight_of(const work_item *item) {
 }
 
 /* A share of the time that is left, so what one search leaves unused goes to the rest. */
-double dispatch_search_s(const work_queue *queue, const idle_gpu *idle, const work_item *chosen) {
+double priority_search_s(const work_queue *queue, const idle_gpu *idle, const work_item *chosen) {
     if (chosen->next == WORK_RETIME) {
         return 0;
     }
