@@ -64,7 +64,7 @@ static void a_winner_that_fails_at_another_shape_keeps_its_own(void **state) {
     assert_contains(assert_exit(run_tuner("best", "add_one", "--shape", "n=2^20+3"), 0).out, "FAST=0");
 
     result = tune("narrow_index", "1");
-    assert_true(strtod(member_text(remark_of(result, "own_shape_only"), "shape.n"), NULL) > 0x1p31);
+    assert_true(strtod(member_text(remark_of(result, "range_ends"), "shape.n"), NULL) > 0x1p31);
 }
 
 static void right_variants_win(void **state) {

@@ -15,8 +15,9 @@ enum {
     FAIR_SEARCH_TRIALS = 50
 };
 
-static const char *const kind_names[REMARK_KIND_COUNT] = {
-    "caught", "own_shape_only", "unchecked_shape", "skipped_check", "tightened", "near_miss", "odd_default"};
+static const char *const kind_names[REMARK_KIND_COUNT] = {"caught",          "own_shape_only", "range_ends",
+                                                          "unchecked_shape", "skipped_check",  "tightened",
+                                                          "near_miss",       "odd_default"};
 
 static size_t count_trials(const tuning_report *report) {
     size_t count = 0;
@@ -77,7 +78,9 @@ static void describe_remark(const family *family, const tuning_report *report, c
                     remark->detail);
         break;
     case REMARK_OWN_SHAPE_ONLY:
-        text_append(out, " passes, but will not answer for other shapes, because it fails at ");
+    case REMARK_RANGE_ENDS:
+        text_printf(out, " passes, but will not answer for %s, because it fails at ",
+                    remark->kind == REMARK_RANGE_ENDS ? "shapes larger than it passed at" : "other shapes");
         shape_format(family, &remark->shape, out);
         text_printf(out, ".\n  %s: %s", outcome_names[remark->outcome], remark->detail);
         break;

@@ -16,7 +16,8 @@ typedef struct {
     error_bound bounds[FAMILY_MAX_BUFFERS];
     CUdeviceptr device_bounds; /* A copy of them. */
     bool lenient;
-    bool is_unjudged; /* Nothing is expected of these inputs, so only writes out of place are looked for. */
+    bool reference_faulted; /* It crashed, wrote outside its buffers, or left an output unwritten. */
+    bool is_unjudged;       /* Nothing is expected of these inputs, so only writes out of place are looked for. */
 } case_data;
 
 typedef struct {

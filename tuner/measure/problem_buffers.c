@@ -78,8 +78,9 @@ static bool set_up(problem_buffers *buffers, error *err) {
     return check_numbers_are_expected(buffers, err);
 }
 
-problem_buffers *problem_buffers_create(const gpu_session *session, const family *family, const shape *shape,
-                                        case_selection selection, error *err) {
+problem_buffers *problem_buffers_try_create(const gpu_session *session, const family *family, const shape *shape,
+                                            case_selection selection, bool *reference_faulted, error *err) {
+    *reference_faulted = false;
     problem_buffers *buffers = calloc(1, sizeof *buffers);
     if (!buffers) {
         error_out_of_memory(err);
@@ -90,10 +91,16 @@ problem_buffers *problem_buffers_create(const gpu_session *session, const family
     buffers->selection = selection;
 
     if (!set_up(buffers, err)) {
+        *reference_faulted = buffers->case_count > 0 && buffers->cases[buffers->case_count - 1].reference_faulted;
         problem_buffers_free(buffers);
         return NULL;
     }
     return buffers;
+}
+
+problem_buffers *problem_buffers_create(const gpu_session *session, const family *family, const shape *shape,
+                                        case_selection selection, error *err) {
+    return problem_buffers_try_create(session, family, shape, selection, &(bool){false}, err);
 }
 
 void problem_buffers_free(problem_buffers *buffers) {
@@ -110,6 +117,14 @@ void problem_buffers_free(problem_buffers *buffers) {
     device_free(&buffers->session->device, buffers->faults);
     verification_free(&buffers->plans);
     free(buffers);
+}
+
+bool problem_buffers_may_hold_bad_indices(const problem_buffers *buffers) {
+    bool reads_integers = false;
+    for (size_t i = 0; i < buffers->problem.family->buffer_count; i++) {
+        reads_integers |= buffer_is_read(buffer_at(buffers, i)) && !element_is_float(buffers->arrays[i].type);
+    }
+    return reads_integers && buffers->selection != CASES_AS_STATED;
 }
 
 bool problem_buffers_is_movable(const problem_buffers *buffers) {

@@ -33,7 +33,14 @@ typedef struct {
 /* Fails, too, when the reference does not pass its own check. The session and the family must outlive it. */
 problem_buffers *problem_buffers_create(const gpu_session *session, const family *family, const shape *shape,
                                         case_selection selection, error *err);
+
+/* The same. On failure it also says whether the reference crashed, wrote outside, or left an output unwritten. */
+problem_buffers *problem_buffers_try_create(const gpu_session *session, const family *family, const shape *shape,
+                                            case_selection selection, bool *reference_faulted, error *err);
 void problem_buffers_free(problem_buffers *buffers);
+
+/* At a shape of our own choosing, the manifest's integers may be indices past a smaller table. */
+bool problem_buffers_may_hold_bad_indices(const problem_buffers *buffers);
 
 /* Not if a case is made by kernels, which may store the address of one buffer in another. */
 bool problem_buffers_is_movable(const problem_buffers *buffers);

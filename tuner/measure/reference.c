@@ -123,17 +123,10 @@ static bool mark_padding(const problem_buffers *buffers, size_t index, case_data
                           : device_set(device, data->padding[index], 0, count, err);
 }
 
-/*
- * At a shape of our own choosing, the manifest's integers may be indices past a smaller table. Large numbers around
- * the buffers make the reference fail on those, before any variant does.
- */
+/* Large numbers around the buffers make the reference fail on bad indices, before any variant does. */
 static garbage garbage_for_second_run(const problem_buffers *buffers) {
-    bool may_hold_indices = false;
-    for (size_t i = 0; i < buffers->problem.family->buffer_count; i++) {
-        may_hold_indices |= buffer_is_read(buffer_at(buffers, i)) && !element_is_float(buffers->arrays[i].type);
-    }
-    bool is_doubtful = may_hold_indices && buffers->selection != CASES_AS_STATED;
-    return (garbage){is_doubtful ? GARBAGE_HIGH : GARBAGE_MILD, .spared_contents = UINT64_MAX, .spares_chip = true};
+    garbage_kind kind = problem_buffers_may_hold_bad_indices(buffers) ? GARBAGE_HIGH : GARBAGE_MILD;
+    return (garbage){kind, .spared_contents = UINT64_MAX, .spares_chip = true};
 }
 
 /* Runs the reference once more, on outputs of zeros where the first run had all ones. */
@@ -154,6 +147,7 @@ static bool find_unwritten(const problem_buffers *buffers, size_t index, case_da
     uint64_t first = NOTHING_FOUND;
     TRY(probe_unwritten(buffers->session->probes, data->expected[index], buffers->arrays[index], data->padding[index],
                         buffer->padding.is_unwritten, &first, err));
+    data->reference_faulted = first != NOTHING_FOUND;
     return first == NOTHING_FOUND ||
            error_set(err, ERROR_INVALID,
                      "it must write every element of each output, but leaves %s[%llu] unwritten. If that is padding, "
@@ -241,6 +235,7 @@ bool case_data_make(const problem_buffers *buffers, size_t case_index, const inp
     if (result->is_unjudged || make_expected(buffers, variation != NULL, result, err)) {
         return true;
     }
+    result->reference_faulted |= err->code == ERROR_DEVICE;
     return family->reference.count == 0
                ? error_prefix(err, "the expected outputs of case %s", result->input->name)
                : error_prefix(err, "the reference%s",

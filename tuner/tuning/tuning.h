@@ -51,6 +51,7 @@ typedef struct {
 typedef enum {
     REMARK_CAUGHT,          /* The configuration passed its trial, but not a winner's checks. */
     REMARK_OWN_SHAPE_ONLY,  /* It is wrong at this other shape. */
+    REMARK_RANGE_ENDS,      /* It is wrong only at this much larger one. */
     REMARK_UNCHECKED_SHAPE, /* The reference fails at this one. */
     REMARK_SKIPPED_CHECK,
     REMARK_TIGHTENED,

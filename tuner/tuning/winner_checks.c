@@ -89,9 +89,19 @@ static bool await_kernels(const checker *checker, const check_request *request, 
     return ok;
 }
 
-static check_verdict verdict_of(const measure_result *result) {
+static bool default_must_work_at(const check_runner *runner, const shape *shape) {
+    const family *family = runner->problem.family;
+    problem there = {family, *shape, runner->problem.gpu};
+    return family->default_is_reference && problem_allows(&there, &family->default_config, NULL) &&
+           other_shape_has_valid_inputs(runner, shape);
+}
+
+static check_verdict verdict_of(const check_runner *runner, const shape *shape, const measure_result *result) {
     if (result->outcome == OUTCOME_OK) {
         return VERDICT_PASSED;
+    }
+    if (result->reference_faulted && default_must_work_at(runner, shape)) {
+        return VERDICT_DEFAULT_FAILED;
     }
     if (result->is_inconclusive || result->is_blameless) {
         return VERDICT_INCONCLUSIVE;
@@ -122,8 +132,14 @@ static bool run_request(void *context, const check_request *request, check_reply
         TRY(measurer_poll(shape_run->measurer, &done, &result, err));
     }
 
-    *reply = (check_reply){verdict_of(&result), result.outcome,      result.is_near_miss,
-                           result.cost_worker,  result.is_blameless, .seconds = result.seconds};
+    *reply = (check_reply){
+        .verdict = verdict_of(&checker->runner, &request->shape, &result),
+        .outcome = result.reference_faulted && result.outcome != OUTCOME_CRASHED ? OUTCOME_WRONG : result.outcome,
+        .is_near_miss = result.is_near_miss,
+        .cost_worker = result.cost_worker,
+        .was_killed = result.is_blameless,
+        .seconds = result.seconds,
+    };
     string_copy(reply->detail, sizeof reply->detail, result.detail);
     checker->runner.free_bytes = result.free_bytes ? result.free_bytes : checker->runner.free_bytes;
     return true;
@@ -187,8 +203,7 @@ static bool run_checks(checker *checker, check_occasion occasion, trial *won, er
     return true;
 }
 
-static void report_shape(const checker *checker, remark_kind kind, const shape_failure *failure) {
-    const config *config = kind == REMARK_OWN_SHAPE_ONLY ? &checker->runner.config : NULL;
+static void report_shape(const checker *checker, remark_kind kind, const config *config, const shape_failure *failure) {
     const family *family = checker->runner.problem.family;
     remark *added = shape_run_remark(checker->shape_run, kind, config, failure->reply.detail);
     if (!added) {
@@ -209,31 +224,54 @@ static void report_shape(const checker *checker, remark_kind kind, const shape_f
     text_free(&constraint);
 }
 
-/* The lookup then serves this configuration only where it has passed. */
-static bool record_failure(const checker *checker, const shape_failure *failure, error *err) {
+static bool record_failure(const checker *checker, const config *config, const shape_failure *failure, outcome outcome,
+                           error *err) {
     const shape_run *shape_run = checker->shape_run;
     problem there = {shape_run->problem.family, failure->shape, shape_run->problem.gpu};
-    trial failed = {.shape = failure->shape, .config = checker->runner.config, .l2 = shape_run->options->l2};
-    failed.outcome = failure->reply.outcome == OUTCOME_TIMEOUT ? OUTCOME_CRASHED : failure->reply.outcome;
+    trial failed = {.shape = failure->shape, .config = *config, .l2 = shape_run->options->l2, .outcome = outcome};
     string_copy(failed.detail, sizeof failed.detail, failure->reply.detail);
-    return variant_fingerprint(&there, &failed.config, &failed.variant, err) &&
-           trials_add(shape_run->run, &failed, err);
+    return variant_fingerprint(&there, config, &failed.variant, err) && trials_add(shape_run->run, &failed, err);
 }
 
-static bool find_range(checker *checker, evidence *evidence, bool *is_confined, error *err) {
+/*
+ * The lookup serves what is on record as wrong or crashed only at the very shapes where it passed. So a shape that is
+ * merely too large is recorded as a limit, and the winner's evidence keeps it from larger ones.
+ *
+ * The default answers without evidence, so only the stricter record holds it back. A default that is the reference is
+ * spared that where 32-bit indices end, or most families would lose their fallback at all shapes.
+ */
+static bool act_on_failure(const checker *checker, const range_failures *failures, error *err) {
+    const shape_failure *failure = &failures->first;
+    const config *fallback = &checker->runner.problem.family->default_config;
+    bool is_reference = failure->reply.verdict == VERDICT_DEFAULT_FAILED;
+    const config *culprit = is_reference ? fallback : &checker->runner.config;
+
+    shape_size size;
+    other_shape_measure(&checker->runner, &failure->shape, &size);
+    if (failures->too_large && is_reference && size.elements > INT32_MAX) {
+        report_shape(checker, REMARK_UNCHECKED_SHAPE, NULL, failure);
+        return record_failure(checker, culprit, failure, OUTCOME_OVER_LIMIT, err);
+    }
+    if (failures->too_large && !config_equal(culprit, fallback)) {
+        report_shape(checker, REMARK_RANGE_ENDS, culprit, failure);
+        return record_failure(checker, culprit, failure, OUTCOME_OVER_LIMIT, err);
+    }
+    report_shape(checker, REMARK_OWN_SHAPE_ONLY, culprit, failure);
+    outcome outcome = failure->reply.outcome == OUTCOME_TIMEOUT ? OUTCOME_CRASHED : failure->reply.outcome;
+    return record_failure(checker, culprit, failure, outcome, err);
+}
+
+static bool find_range(checker *checker, evidence *evidence, bool *failed_somewhere, error *err) {
     range_failures failures;
     checker->runner.deadline_s =
         fmax(checker->runner.deadline_s, clock_now_s() + least_share_for_shapes * checker->allowed_s);
     TRY(range_find(&checker->runner, evidence, &failures, err));
 
-    if (failures.reference.reply.verdict == VERDICT_INCONCLUSIVE) {
-        report_shape(checker, REMARK_UNCHECKED_SHAPE, &failures.reference);
+    if (failures.unchecked.reply.verdict == VERDICT_INCONCLUSIVE) {
+        report_shape(checker, REMARK_UNCHECKED_SHAPE, NULL, &failures.unchecked);
     }
-    *is_confined = failures.variant.reply.verdict == VERDICT_FAILED;
-    if (*is_confined) {
-        report_shape(checker, REMARK_OWN_SHAPE_ONLY, &failures.variant);
-    }
-    return !*is_confined || record_failure(checker, &failures.variant, err);
+    *failed_somewhere = failures.first.reply.verdict == VERDICT_FAILED;
+    return !verdict_is_failure(failures.first.reply.verdict) || act_on_failure(checker, &failures, err);
 }
 
 /* Other shapes get the default in the winner's place. Only a failure of it is kept, since it has no evidence. */
@@ -252,8 +290,7 @@ static bool check_default(checker fallback, error *err) {
     TRY(run_checks(&fallback, FOR_WINNERS, &served, err));
 
     evidence unused = {0};
-    bool is_confined = false;
-    return served.outcome != OUTCOME_OK || find_range(&fallback, &unused, &is_confined, err);
+    return served.outcome != OUTCOME_OK || find_range(&fallback, &unused, &(bool){false}, err);
 }
 
 static bool has_been_checked(const shape_run *shape_run, const trial *won) {
@@ -273,11 +310,11 @@ static bool check(checker *checker, trial *won, evidence *evidence, error *err) 
         return true;
     }
 
-    bool is_confined = false;
+    bool failed_somewhere = false;
     evidence->checks_version = CHECKS_VERSION;
     TRY(alignments_find(&checker->runner, evidence->alignments, err));
-    TRY(find_range(checker, evidence, &is_confined, err));
-    TRY(!is_confined || check_default(*checker, err));
+    TRY(find_range(checker, evidence, &failed_somewhere, err));
+    TRY(!failed_somewhere || check_default(*checker, err));
 
     checker->runner.deadline_s = fmax(checker->runner.deadline_s, clock_now_s() + longest_wait_for_delays_s);
     return run_checks(checker, FOR_DELAYED_CODE, won, err);

@@ -17,6 +17,7 @@ typedef struct {
     family family; /* As this rank sees it. */
     gpu_session *session;
     problem_buffers *buffers; /* For the latest request's shape. */
+    bool reference_faulted;   /* That is why there are none. */
     profiler profiler;
     arena arena;
     const source *delayed_sources;
@@ -91,7 +92,8 @@ static bool set_up(worker_state *state, const measure_request *request, error *e
     }
 
     problem_buffers_free(state->buffers);
-    state->buffers = problem_buffers_create(state->session, &state->family, &request->shape, cases, err);
+    state->buffers = problem_buffers_try_create(state->session, &state->family, &request->shape, cases,
+                                                &state->reference_faulted, err);
     return state->buffers != NULL;
 }
 
@@ -249,6 +251,7 @@ static void measure(worker_state *state, const measure_request *request, measure
         string_copy(result->detail, sizeof result->detail, checked.reason);
     } else if (take_error(request, &err, result)) {
         result->is_inconclusive = state->setup->status->current == EXCUSED;
+        result->reference_faulted = state->reference_faulted;
     } else {
         reply->failure = err;
     }

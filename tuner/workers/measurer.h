@@ -45,7 +45,8 @@ typedef struct {
     bool cost_worker;
 
     /* Of a check. With the outcome ok, `detail` says what was skipped, if anything was. */
-    bool is_inconclusive; /* What failed was not the variant. */
+    bool is_inconclusive;   /* What failed was not the variant. */
+    bool reference_faulted; /* It crashed, wrote outside its buffers, or left an output unwritten. */
     bool is_near_miss;
     double seconds;
 

@@ -71,7 +71,8 @@ static bool excuse_if_reference_strays(const check_subject *subject, garbage_kin
                                        error *err) {
     const problem_buffers *buffers = subject->variant->buffers;
     bool strays = false;
-    bool may_be_excused = !buffers->problem.family->default_is_reference || buffers->selection != CASES_AS_STATED;
+    bool may_be_excused =
+        !buffers->problem.family->default_is_reference || problem_buffers_may_hold_bad_indices(buffers);
     TRY(result->wrote_outside || !may_be_excused ||
         reference_strays(subject, &buffers->cases[0], (garbage){.kind = kind}, &strays, err));
     if (strays) {

@@ -20,7 +20,7 @@ static bool fails_with(const check_runner *runner, shape base, size_t index, int
     check_reply reply;
     request.is_optional = false;
     TRY(runner->run(runner->context, &request, &reply, err));
-    *fails = reply.verdict == VERDICT_FAILED;
+    *fails = verdict_is_failure(reply.verdict);
     return true;
 }
 
@@ -64,8 +64,8 @@ static void describe_volume(const family *family, const shape *passed, const sha
     text_printf(out, " %s %.0f", shape_volume(family, failed) > volume ? "<=" : ">=", volume);
 }
 
-bool advice_find_condition(const check_runner *runner, const shape *passed, const shape *failed, text *out,
-                           error *err) {
+bool advice_find_condition(const check_runner *runner, const shape *passed, const shape *failed, bool blames_all,
+                           text *out, error *err) {
     const family *family = runner->problem.family;
     size_t differing = 0;
     for (size_t i = 0; i < family->dimension_count; i++) {
@@ -77,7 +77,7 @@ bool advice_find_condition(const check_runner *runner, const shape *passed, cons
         int64_t good = passed->values[i];
         int64_t bad = failed->values[i];
         bool is_to_blame = good != bad;
-        TRY(!is_to_blame || differing == 1 || fails_with(runner, *passed, i, bad, &is_to_blame, err));
+        TRY(!is_to_blame || differing == 1 || blames_all || fails_with(runner, *passed, i, bad, &is_to_blame, err));
         if (!is_to_blame) {
             continue;
         }

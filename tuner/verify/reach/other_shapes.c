@@ -94,6 +94,34 @@ bool other_shape_settle(const check_runner *runner, shape *shape, size_t dimensi
     return best != none;
 }
 
+static bool is_drawn_at_random(const family *family, size_t buffer) {
+    bool is_random = true;
+    for (size_t i = 0; i < family->case_count; i++) {
+        fill_kind kind = family->cases[i].fills[buffer].kind;
+        is_random &= family->cases[i].steps.count == 0 &&
+                     (kind == FILL_DEFAULT || kind == FILL_INTEGERS || kind == FILL_UNIFORM);
+    }
+    return is_random;
+}
+
+bool other_shape_has_valid_inputs(const check_runner *runner, const shape *shape) {
+    const problem *tuned = &runner->problem;
+    const family *family = tuned->family;
+    bool has_shrunk = false;
+    for (size_t i = 0; i < family->dimension_count; i++) {
+        has_shrunk |= shape->values[i] < tuned->shape.values[i];
+    }
+
+    plan *sizes = plan_build(tuned, &family->default_config, &family->checker, &(error){0});
+    bool are_valid = sizes != NULL;
+    for (size_t i = 0; are_valid && i < family->buffer_count; i++) {
+        bool holds_integers = buffer_is_read(&family->buffers[i]) && !element_is_float(sizes->buffers[i].type);
+        are_valid = !holds_integers || (!has_shrunk && is_drawn_at_random(family, i));
+    }
+    plan_free(sizes);
+    return are_valid;
+}
+
 check_request other_shape_request(const check_runner *runner, const shape *shape) {
     shape_size size;
     shape_size tuned;

@@ -19,6 +19,12 @@ bool other_shape_measure(const check_runner *runner, const shape *shape, shape_s
 /* Sets one dimension to the first multiple of `step`, from `target` on, at which the variant is legal, if any is. */
 bool other_shape_settle(const check_runner *runner, shape *shape, size_t dimension, int64_t target, int64_t step);
 
+/*
+ * Whether the manifest's inputs are valid at this shape as well. Integers may be indices, offsets or lengths. They are
+ * trusted only if they are drawn at random, and no dimension has shrunk.
+ */
+bool other_shape_has_valid_inputs(const check_runner *runner, const shape *shape);
+
 /* The request for the checks that suit a shape of its size, with every buffer in line. */
 check_request other_shape_request(const check_runner *runner, const shape *shape);
 

@@ -27,7 +27,7 @@ typedef struct {
 } range_search;
 
 static bool has_failed(const range_search *search) {
-    return search->failures->variant.reply.verdict == VERDICT_FAILED;
+    return verdict_is_failure(search->failures->first.reply.verdict);
 }
 
 static void widen(const family *family, const shape *shape, evidence *evidence) {
@@ -38,25 +38,43 @@ static void widen(const family *family, const shape *shape, evidence *evidence) 
     evidence->most_volume = fmax(evidence->most_volume, shape_volume(family, shape));
 }
 
-/* A kernel may use vectors only at some shapes, so a failure is tried again with the buffers better aligned. */
-static bool run_at_needed_alignment(range_search *search, check_request *request, error *err) {
-    static const uint16_t fallbacks[] = {0, VECTOR_BYTES, BEST_ALIGNMENT};
-    const check_runner *runner = search->runner;
-    uint16_t alignments[FAMILY_MAX_BUFFERS];
-    memcpy(alignments, search->evidence->alignments, sizeof alignments);
+static bool is_within(const family *family, const shape *shape, const evidence *evidence) {
+    bool within = shape_volume(family, shape) <= evidence->most_volume;
+    for (size_t i = 0; i < family->dimension_count; i++) {
+        within &= evidence->least.values[i] <= shape->values[i] && shape->values[i] <= evidence->most.values[i];
+    }
+    return within;
+}
 
-    for (size_t i = 0; i < COUNT_OF(fallbacks); i++) {
-        if (!alignments_raise(alignments, fallbacks[i]) && i > 0) {
-            continue;
-        }
-        alignments_to_offsets(alignments, request);
-        TRY(runner->run(runner->context, request, &search->latest, err));
-        if (search->latest.verdict == VERDICT_PASSED) {
-            memcpy(search->evidence->alignments, alignments, sizeof alignments);
-        }
-        if (search->latest.verdict != VERDICT_FAILED || search->latest.outcome == OUTCOME_TIMEOUT) {
-            break;
-        }
+static bool run_at(range_search *search, const uint16_t *alignments, check_request request, check_reply *reply,
+                   error *err) {
+    alignments_to_offsets(alignments, &request);
+    return search->runner->run(search->runner->context, &request, reply, err);
+}
+
+/*
+ * A kernel may use vectors only at some shapes, so a failure is tried again with the buffers better aligned. The best
+ * alignment comes first: each failure may cost a worker, and most have another cause.
+ */
+static bool run_at_needed_alignment(range_search *search, check_request request, error *err) {
+    uint16_t *needed = search->evidence->alignments;
+    uint16_t best[FAMILY_MAX_BUFFERS];
+    memcpy(best, needed, sizeof best);
+    TRY(run_at(search, needed, request, &search->latest, err));
+    if (search->latest.verdict != VERDICT_FAILED || search->latest.outcome == OUTCOME_TIMEOUT ||
+        !alignments_raise(best, BEST_ALIGNMENT)) {
+        return true;
+    }
+
+    TRY(run_at(search, best, request, &search->latest, err));
+    if (search->latest.verdict != VERDICT_PASSED) {
+        return true;
+    }
+
+    check_reply as_vectors = {.verdict = VERDICT_NOT_RUN};
+    TRY(!alignments_raise(needed, VECTOR_BYTES) || run_at(search, needed, request, &as_vectors, err));
+    if (as_vectors.verdict != VERDICT_PASSED) {
+        memcpy(needed, best, sizeof best);
     }
     return true;
 }
@@ -79,7 +97,7 @@ static bool try_request(range_search *search, const shape *from, check_request r
     if (has_failed(search) || !other_shape_measure(search->runner, &request.shape, &size)) {
         return true;
     }
-    TRY(run_at_needed_alignment(search, &request, err));
+    TRY(run_at_needed_alignment(search, request, err));
 
     /* Rounding errors and times grow with the shape, so there these only end the range. */
     bool only_ends_range =
@@ -87,8 +105,8 @@ static bool try_request(range_search *search, const shape *from, check_request r
     *passed = reply->verdict == VERDICT_PASSED;
     if (*passed) {
         widen(search->runner->problem.family, &request.shape, search->evidence);
-    } else if (reply->verdict == VERDICT_FAILED && !only_ends_range) {
-        search->failures->variant = (shape_failure){.shape = request.shape, .reply = *reply};
+    } else if (verdict_is_failure(reply->verdict) && !only_ends_range) {
+        search->failures->first = (shape_failure){.shape = request.shape, .reply = *reply};
         search->passed_before_failure = *from;
     }
     return true;
@@ -128,6 +146,18 @@ static bool find_step(range_search *search, size_t index, text *condition, error
     return true;
 }
 
+/* A range has no gaps, so a dimension in which only some values can be checked keeps the tuned one. */
+static void hold_stepped_dimensions(range_search *search) {
+    const problem *tuned = &search->runner->problem;
+    evidence *evidence = search->evidence;
+    for (size_t i = 0; i < tuned->family->dimension_count; i++) {
+        if (search->ladder.steps[i] > 1) {
+            search->ladder.free &= ~DIMENSION_BIT(i);
+            evidence->least.values[i] = evidence->most.values[i] = tuned->shape.values[i];
+        }
+    }
+}
+
 static bool try_ragged(range_search *search, error *err) {
     const problem *tuned = &search->runner->problem;
     shape beside = ladder_beside(&search->ladder, &tuned->shape, search->ladder.free, 1);
@@ -137,7 +167,7 @@ static bool try_ragged(range_search *search, error *err) {
         return true;
     }
 
-    shape_failure *unchecked = &search->failures->reference;
+    shape_failure *unchecked = &search->failures->unchecked;
     *unchecked = (shape_failure){.shape = beside, .reply = search->latest};
     text condition = {0};
     bool ok = true;
@@ -146,6 +176,7 @@ static bool try_ragged(range_search *search, error *err) {
     }
     string_copy(unchecked->condition, sizeof unchecked->condition, text_string(&condition));
     text_free(&condition);
+    hold_stepped_dimensions(search);
     return ok;
 }
 
@@ -273,6 +304,20 @@ static void narrow_to(const problem *tuned, evidence *evidence) {
     evidence->most_volume = shape_volume(tuned->family, &tuned->shape);
 }
 
+/* To find which dimension is too large would cost a worker for each, so that is done only while there is time. */
+static bool find_condition(const range_search *search, error *err) {
+    shape_failure *failure = &search->failures->first;
+    bool blames_all =
+        search->failures->too_large && failure->reply.cost_worker && clock_now_s() > search->runner->deadline_s;
+    text condition = {0};
+    bool ok = failure->reply.outcome == OUTCOME_TIMEOUT ||
+              advice_find_condition(search->runner, &search->passed_before_failure, &failure->shape, blames_all,
+                                    &condition, err);
+    string_copy(failure->condition, sizeof failure->condition, text_string(&condition));
+    text_free(&condition);
+    return ok;
+}
+
 bool range_find(const check_runner *runner, evidence *evidence, range_failures *failures, error *err) {
     range_search search = {runner, ladder_for(runner), evidence, failures, .latest.verdict = VERDICT_NOT_RUN};
     *failures = (range_failures){0};
@@ -283,16 +328,17 @@ bool range_find(const check_runner *runner, evidence *evidence, range_failures *
     double tuned_seconds = fmax(search.latest.seconds, runner->run_s);
     TRY(try_smaller(&search, err));
     TRY(try_mixed(&search, err));
+    bool held_so_far = !has_failed(&search);
     TRY(try_larger(&search, tuned_seconds, err));
     if (!has_failed(&search)) {
         return true;
     }
 
-    narrow_to(&runner->problem, evidence);
-    text condition = {0};
-    bool ok = failures->variant.reply.outcome == OUTCOME_TIMEOUT ||
-              advice_find_condition(runner, &search.passed_before_failure, &failures->variant.shape, &condition, err);
-    string_copy(failures->variant.condition, sizeof failures->variant.condition, text_string(&condition));
-    text_free(&condition);
-    return ok;
+    const shape *failed = &failures->first.shape;
+    failures->too_large =
+        held_so_far && is_far_larger(&search, failed) && !is_within(runner->problem.family, failed, evidence);
+    if (!failures->too_large) {
+        narrow_to(&runner->problem, evidence);
+    }
+    return find_condition(&search, err);
 }

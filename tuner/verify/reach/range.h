@@ -13,9 +13,15 @@ typedef struct {
 } shape_failure;
 
 typedef struct {
-    shape_failure variant; /* If its verdict is VERDICT_FAILED, the range is the tuned shape alone. */
-    shape_failure
-        reference; /* If VERDICT_INCONCLUSIVE: a legal shape beside the tuned one that could not be checked. */
+    /*
+     * See verdict_is_failure. One that is only `too_large` ends the range at the shapes that passed, as when an index
+     * or a fixed array overflows. After any other, the range is the tuned shape alone.
+     */
+    shape_failure first;
+    bool too_large;
+
+    /* If VERDICT_INCONCLUSIVE: a legal shape beside the tuned one at which the reference fails. */
+    shape_failure unchecked;
 } range_failures;
 
 /* Shapes are tried at the evidence's alignments, which are raised if another shape needs more. */

@@ -16,9 +16,14 @@ typedef struct {
 typedef enum {
     VERDICT_PASSED,
     VERDICT_FAILED,
-    VERDICT_NOT_RUN,     /* It is over a limit, or does not compile. */
-    VERDICT_INCONCLUSIVE /* The inputs or the reference failed, or something else that is not the variant. */
+    VERDICT_DEFAULT_FAILED, /* The default is the reference, and is evidently wrong on valid inputs. */
+    VERDICT_NOT_RUN,        /* It is over a limit, or does not compile. */
+    VERDICT_INCONCLUSIVE    /* The inputs or the reference failed, or something else that is not the variant. */
 } check_verdict;
+
+static inline bool verdict_is_failure(check_verdict verdict) {
+    return verdict == VERDICT_FAILED || verdict == VERDICT_DEFAULT_FAILED;
+}
 
 typedef struct {
     check_verdict verdict;
