@@ -24,6 +24,8 @@ enum class Flaw {
     off_by_one,
     nan_at_77,
     skips_77,
+    writes_past_when_ragged,
+    reads_past_when_ragged,
 };
 
 extern __shared__ float dynamic_shared[];
@@ -51,12 +53,17 @@ __global__ void blend(const T *x, const T *w, T *y, T *spare, float *state, long
 
     T peak = x[i];
     peak = i > 0 || flaw == Flaw::reads_before ? larger(peak, x[i - 1]) : peak;
-    peak = i + 1 < n || flaw == Flaw::reads_past ? larger(peak, x[i + 1]) : peak;
+    const bool overreads = flaw == Flaw::reads_past || (flaw == Flaw::reads_past_when_ragged && n % 8 != 0);
+    peak = i + 1 < n || overreads ? larger(peak, x[i + 1]) : peak;
     peak = flaw == Flaw::reads_scratch ? larger(peak, *spare) : peak;
     peak = flaw == Flaw::reads_output ? larger(peak, y[i]) : peak;
     peak = flaw == Flaw::reads_shared ? larger(peak, reinterpret_cast<volatile T *>(dynamic_shared)[2000]) : peak;
     if (flaw == Flaw::reads_far && i == 0) {
         *spare = x[n + 2000];
+    }
+
+    if (flaw == Flaw::writes_past_when_ragged && i == 0 && n % 8 != 0) {
+        y[n] = 0;
     }
 
     T own = x[i];

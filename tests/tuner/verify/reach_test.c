@@ -93,6 +93,17 @@ static void a_default_that_fails_as_the_reference_is_not_served_there(void **sta
     }
 }
 
+static void a_default_that_is_the_reference_may_not_read_outside_at_other_shapes(void **state) {
+    (void)state;
+    choose_gpu();
+    folder = write_blend((blend){
+        .flaw = "none",
+        .changes = "`parameters`: {`FLAW`: [`reads_past_when_ragged`]}, `reference`: `default`",
+    });
+    assert_own_shape_only(tune_first(folder, 0), "n % 8 == 0");
+    best_at("n=1003", 1);
+}
+
 static void a_default_is_not_blamed_for_integers_that_may_not_suit_the_shape(void **state) {
     (void)state;
     choose_gpu();
@@ -160,6 +171,7 @@ int main(void) {
         cmocka_unit_test(a_winner_that_fails_only_when_much_larger_answers_as_far_as_it_passed),
         cmocka_unit_test(a_default_that_fails_only_when_much_larger_is_not_served_there),
         cmocka_unit_test(a_default_that_fails_as_the_reference_is_not_served_there),
+        cmocka_unit_test(a_default_that_is_the_reference_may_not_read_outside_at_other_shapes),
         cmocka_unit_test(a_default_is_not_blamed_for_integers_that_may_not_suit_the_shape),
         cmocka_unit_test(a_default_that_fails_elsewhere_too_is_not_served_there),
         cmocka_unit_test(a_limit_only_ends_the_range),

@@ -119,13 +119,18 @@ static bool try_shape(range_search *search, const shape *from, const shape *shap
     return try_request(search, from, request, passed, err);
 }
 
+/* A run that only refines the advice is not worth another worker, once the time is up. */
+static bool can_afford_more(const range_search *search) {
+    return !search->latest.cost_worker || clock_now_s() < search->runner->deadline_s;
+}
+
 /* The reference may need whole tiles, with no constraint to say so. This finds the finest step that it takes. */
 static bool find_step(range_search *search, size_t index, text *condition, error *err) {
     const shape *tuned = &search->runner->problem.shape;
     int64_t widest = tile_multiple_of(tuned->values[index]);
     int64_t *step = &search->ladder.steps[index];
 
-    for (int side = 1; *step <= widest;) {
+    for (int side = 1; *step <= widest && can_afford_more(search);) {
         shape beside = ladder_beside(&search->ladder, tuned, DIMENSION_BIT(index), side);
         bool passed = false;
         TRY(try_shape(search, tuned, &beside, false, &passed, err));
@@ -307,8 +312,7 @@ static void narrow_to(const problem *tuned, evidence *evidence) {
 /* To find which dimension is too large would cost a worker for each, so that is done only while there is time. */
 static bool find_condition(const range_search *search, error *err) {
     shape_failure *failure = &search->failures->first;
-    bool blames_all =
-        search->failures->too_large && failure->reply.cost_worker && clock_now_s() > search->runner->deadline_s;
+    bool blames_all = search->failures->too_large && !can_afford_more(search);
     text condition = {0};
     bool ok = failure->reply.outcome == OUTCOME_TIMEOUT ||
               advice_find_condition(search->runner, &search->passed_before_failure, &failure->shape, blames_all,
