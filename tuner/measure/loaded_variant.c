@@ -140,18 +140,18 @@ static bool uses_shared_memory(const loaded_variant *variant) {
     return uses;
 }
 
-bool loaded_variant_litter(const loaded_variant *variant, const garbage *garbage, error *err) {
+bool loaded_variant_poison_chip(const loaded_variant *variant, const garbage *garbage, error *err) {
     bool is_unknown = has_unknown_kernels(variant);
-    return probe_litter(variant->buffers->session->probes, garbage_on_chip(garbage),
-                        is_unknown || uses_shared_memory(variant),
-                        is_unknown ? 1 : executable_local_bytes(variant->executable), err);
+    return probe_poison_chip(variant->buffers->session->probes, garbage_on_chip(garbage),
+                             is_unknown || uses_shared_memory(variant),
+                             is_unknown ? 1 : executable_local_bytes(variant->executable), err);
 }
 
 bool loaded_variant_run(const loaded_variant *variant, const case_data *data, garbage garbage, check_result *result,
                         error *err) {
     case_run run = {variant->buffers, variant->arrays, data, garbage};
     TRY(case_run_stage(&run, err));
-    TRY(loaded_variant_litter(variant, &garbage, err));
+    TRY(loaded_variant_poison_chip(variant, &garbage, err));
     TRY(loaded_variant_enqueue(variant, err));
     return case_run_judge(&run, result, err);
 }

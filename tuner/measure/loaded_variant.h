@@ -26,7 +26,7 @@ void loaded_variant_free(loaded_variant *variant);
 bool loaded_variant_move(loaded_variant *variant, rng *places, error *err);
 
 /* Queues garbage on the chip, wherever its kernels could read some. Any other kernel may overwrite it. */
-bool loaded_variant_litter(const loaded_variant *variant, const garbage *garbage, error *err);
+bool loaded_variant_poison_chip(const loaded_variant *variant, const garbage *garbage, error *err);
 
 /* Queues its plan, or one step of it. */
 bool loaded_variant_enqueue(const loaded_variant *variant, error *err);

@@ -18,7 +18,7 @@ enum {
     PAUSE_CYCLES = 100000,
     CYCLES_PER_US = 1500,
     WATCH_NS = 6000000,       /* Processes take turns of about 2 ms. */
-    LITTERED_BYTES = 960,     /* By tuner_litter_local. */
+    POISONED_BYTES = 960,     /* By tuner_litter_local. */
     OPERATIONS_PER_TURN = 16, /* Of tuner_multiply_add. */
     TURNS_PER_SM = 32,        /* A larger GPU takes longer to fill and to drain. */
 };
@@ -218,10 +218,10 @@ bool probe_longest_interruption(const probes *probes, double *gap_us, error *err
     return true;
 }
 
-bool probe_litter(const probes *probes, uint8_t byte, bool in_shared, int local_bytes, error *err) {
+bool probe_poison_chip(const probes *probes, uint8_t byte, bool in_shared, int local_bytes, error *err) {
     uint32_t pattern = byte * 0x01010101U;
     if (local_bytes > 0) {
-        CUfunction kernel = local_bytes > LITTERED_BYTES ? probes->litter_more_local : probes->litter_local;
+        CUfunction kernel = local_bytes > POISONED_BYTES ? probes->litter_more_local : probes->litter_local;
         TRY(launch(probes, kernel, SIZE_MAX, (void *[]){&pattern, &(CUdeviceptr){0}}, err));
     }
 

@@ -66,7 +66,7 @@ bool probe_points_into(const probes *probes, device_array holder, device_array t
 bool probe_longest_interruption(const probes *probes, double *gap_us, error *err);
 
 /* Leaves this byte in every SM's registers, in its shared memory if asked, and in this much of each thread's stack. */
-bool probe_litter(const probes *probes, uint8_t byte, bool in_shared, int local_bytes, error *err);
+bool probe_poison_chip(const probes *probes, uint8_t byte, bool in_shared, int local_bytes, error *err);
 
 /* Brings these bytes into L2. */
 bool probe_touch(const probes *probes, CUdeviceptr start, size_t bytes, error *err);

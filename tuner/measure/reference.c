@@ -19,7 +19,7 @@ static bool run_plan(const problem_buffers *buffers, const plan *plan, const dev
         return true;
     }
     loaded_variant *loaded = loaded_variant_load_plan(buffers, plan, arrays, err);
-    bool ok = loaded && loaded_variant_litter(loaded, garbage, err) && loaded_variant_enqueue(loaded, err) &&
+    bool ok = loaded && loaded_variant_poison_chip(loaded, garbage, err) && loaded_variant_enqueue(loaded, err) &&
               gpu_session_wait(buffers->session, err);
     loaded_variant_free(loaded);
     return ok;

@@ -20,7 +20,7 @@ typedef enum {
     X(FLAT_INPUTS,  check_flat_inputs,  FOR_WINNERS,      "varied inputs in place of constant ones") \
     X(KEPT_STATE,   check_kept_state,   FOR_WINNERS,      "state kept between runs") \
     X(RACES,        check_races,        FOR_WINNERS,      "races") \
-    X(FENCES,       check_fences,       FOR_WINNERS,      "accesses far outside the buffers") \
+    X(GUARD_PAGES,  check_guard_pages,  FOR_WINNERS,      "accesses far outside the buffers") \
     X(DELAYS,       check_delays,       FOR_DELAYED_CODE, "races with warps held up at random")
 
 #define CHECK_ENUMERATOR(id, ...) CHECK_##id,

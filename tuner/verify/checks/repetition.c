@@ -91,7 +91,7 @@ static bool run_once(const repeater *repeater, unsigned number, check_result *re
     TRY(case_run_stage(&run, err));
     TRY(set_caches(variant, state, turn, err));
     TRY(!competes || probe_prelude(buffers->session->probes, L2_WARM, err)); /* So that both are queued in time. */
-    TRY(loaded_variant_litter(variant, &run.garbage, err));
+    TRY(loaded_variant_poison_chip(variant, &run.garbage, err));
     TRY(competes ? enqueue_beside_competitor(repeater, turn, err) : loaded_variant_enqueue(variant, err));
     TRY(case_run_judge(&run, result, err));
     check_add_conditions(result, "a race: in run %u, with %s%s", number + 1, cache_state_names[state],

@@ -112,7 +112,7 @@ static bool try_between_steps(const check_subject *subject, garbage_kind kind, c
     case_run run = {variant->buffers, variant->arrays, &variant->buffers->cases[0], {.kind = kind}};
     TRY(case_run_stage(&run, err));
     for (size_t i = 0; i < count; i++) {
-        TRY(i >= MOST_SINGLE_STEPS || loaded_variant_litter(variant, &run.garbage, err));
+        TRY(i >= MOST_SINGLE_STEPS || loaded_variant_poison_chip(variant, &run.garbage, err));
         TRY(loaded_variant_enqueue_step(variant, i, err));
     }
     TRY(case_run_judge(&run, result, err));

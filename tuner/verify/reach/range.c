@@ -11,7 +11,7 @@
 #include "tuner/measure/guarded.h"
 #include "tuner/verify/reach/advice.h"
 #include "tuner/verify/reach/alignment.h"
-#include "tuner/verify/reach/ladder.h"
+#include "tuner/verify/reach/shape_series.h"
 
 static const double enough_elements = 0x1p31;
 static const double first_growth = 4.5; /* Whatever the time. */
@@ -19,7 +19,7 @@ static const double one_doubling = 2.5;
 
 typedef struct {
     const check_runner *runner;
-    ladder ladder;
+    shape_series series;
     evidence *evidence;
     range_failures *failures;
     shape passed_before_failure;
@@ -128,10 +128,10 @@ static bool can_afford_more(const range_search *search) {
 static bool find_step(range_search *search, size_t index, text *condition, error *err) {
     const shape *tuned = &search->runner->problem.shape;
     int64_t widest = tile_multiple_of(tuned->values[index]);
-    int64_t *step = &search->ladder.steps[index];
+    int64_t *step = &search->series.steps[index];
 
     for (int side = 1; *step <= widest && can_afford_more(search);) {
-        shape beside = ladder_beside(&search->ladder, tuned, DIMENSION_BIT(index), side);
+        shape beside = series_beside(&search->series, tuned, DIMENSION_BIT(index), side);
         bool passed = false;
         TRY(try_shape(search, tuned, &beside, false, &passed, err));
         if (search->latest.verdict != VERDICT_INCONCLUSIVE) {
@@ -147,7 +147,7 @@ static bool find_step(range_search *search, size_t index, text *condition, error
                 : *step == widest ? 2 * widest
                                   : MIN(*step * (search->latest.cost_worker ? 16 : 2), widest);
     }
-    search->ladder.free &= ~DIMENSION_BIT(index);
+    search->series.free &= ~DIMENSION_BIT(index);
     return true;
 }
 
@@ -156,8 +156,8 @@ static void hold_stepped_dimensions(range_search *search) {
     const problem *tuned = &search->runner->problem;
     evidence *evidence = search->evidence;
     for (size_t i = 0; i < tuned->family->dimension_count; i++) {
-        if (search->ladder.steps[i] > 1) {
-            search->ladder.free &= ~DIMENSION_BIT(i);
+        if (search->series.steps[i] > 1) {
+            search->series.free &= ~DIMENSION_BIT(i);
             evidence->least.values[i] = evidence->most.values[i] = tuned->shape.values[i];
         }
     }
@@ -165,7 +165,7 @@ static void hold_stepped_dimensions(range_search *search) {
 
 static bool try_ragged(range_search *search, error *err) {
     const problem *tuned = &search->runner->problem;
-    shape beside = ladder_beside(&search->ladder, &tuned->shape, search->ladder.free, 1);
+    shape beside = series_beside(&search->series, &tuned->shape, search->series.free, 1);
     bool passed = false;
     TRY(shape_equal(&beside, &tuned->shape) || try_shape(search, &tuned->shape, &beside, false, &passed, err));
     if (search->latest.verdict != VERDICT_INCONCLUSIVE) {
@@ -177,7 +177,7 @@ static bool try_ragged(range_search *search, error *err) {
     text condition = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < tuned->family->dimension_count; i++) {
-        ok = !(search->ladder.free & DIMENSION_BIT(i)) || find_step(search, i, &condition, err);
+        ok = !(search->series.free & DIMENSION_BIT(i)) || find_step(search, i, &condition, err);
     }
     string_copy(unchecked->condition, sizeof unchecked->condition, text_string(&condition));
     text_free(&condition);
@@ -187,23 +187,23 @@ static bool try_ragged(range_search *search, error *err) {
 
 static bool prepare_smaller(const range_search *search, error *err) {
     const check_runner *runner = search->runner;
-    shape next = ladder_beside(&search->ladder, &runner->problem.shape, search->ladder.free, 1);
+    shape next = series_beside(&search->series, &runner->problem.shape, search->series.free, 1);
     TRY(runner->prepare(runner->context, &next, err));
     next = runner->problem.shape;
-    for (unsigned rung = 0; ladder_descend(&search->ladder, rung, &next); rung++) {
+    for (unsigned level = 0; series_descend(&search->series, level, &next); level++) {
         TRY(runner->prepare(runner->context, &next, err));
     }
     return true;
 }
 
 /* Leaves in `from` the last shape that passed. */
-static bool descend(range_search *search, const ladder *ladder, shape *from, bool *passed, error *err) {
+static bool descend(range_search *search, const shape_series *series, shape *from, bool *passed, error *err) {
     shape next = *from;
     *passed = true;
-    for (unsigned rung = 0; *passed && ladder_descend(ladder, rung, &next); rung++) {
+    for (unsigned level = 0; *passed && series_descend(series, level, &next); level++) {
         check_request request = other_shape_request(search->runner, &next);
-        bool is_first = rung == 0 && ladder == &search->ladder;
-        request.checks |= is_first ? CHECK_BIT(CHECK_FENCES) : 0;
+        bool is_first = level == 0 && series == &search->series;
+        request.checks |= is_first ? CHECK_BIT(CHECK_GUARD_PAGES) : 0;
         request.is_optional = !is_first;
         TRY(try_request(search, from, request, passed, err));
         *from = *passed ? next : *from;
@@ -215,10 +215,10 @@ static bool descend(range_search *search, const ladder *ladder, shape *from, boo
 static bool try_smaller(range_search *search, error *err) {
     shape from = search->runner->problem.shape;
     bool reached_bottom = false;
-    TRY(descend(search, &search->ladder, &from, &reached_bottom, err));
+    TRY(descend(search, &search->series, &from, &reached_bottom, err));
 
-    for (size_t i = 0; !reached_bottom && ladder_width(&search->ladder) > 1 && i < FAMILY_MAX_DIMENSIONS; i++) {
-        ladder alone = search->ladder;
+    for (size_t i = 0; !reached_bottom && series_width(&search->series) > 1 && i < FAMILY_MAX_DIMENSIONS; i++) {
+        shape_series alone = search->series;
         bool passed = false;
         alone.free &= DIMENSION_BIT(i);
         TRY(descend(search, &alone, &from, &passed, err));
@@ -229,7 +229,7 @@ static bool try_smaller(range_search *search, error *err) {
 /* Round sizes take other paths than ragged ones, and a kernel may choose its path by just one dimension. */
 static bool try_mixed(range_search *search, error *err) {
     const problem *tuned = &search->runner->problem;
-    shape round = ladder_round(&search->ladder, &tuned->shape);
+    shape round = series_round(&search->series, &tuned->shape);
     bool round_passed = true;
     for (size_t i = 0; i < tuned->family->dimension_count; i++) {
         round.values[i] =
@@ -237,8 +237,8 @@ static bool try_mixed(range_search *search, error *err) {
     }
     TRY(shape_equal(&round, &tuned->shape) || try_shape(search, &tuned->shape, &round, true, &round_passed, err));
 
-    for (size_t i = 0; round_passed && ladder_width(&search->ladder) > 1 && i < tuned->family->dimension_count; i++) {
-        shape ragged = ladder_beside(&search->ladder, &round, search->ladder.free & DIMENSION_BIT(i), -1);
+    for (size_t i = 0; round_passed && series_width(&search->series) > 1 && i < tuned->family->dimension_count; i++) {
+        shape ragged = series_beside(&search->series, &round, search->series.free & DIMENSION_BIT(i), -1);
         shape thin = round;
         thin.values[i] = search->evidence->least.values[i];
         bool passed = false;
@@ -248,21 +248,21 @@ static bool try_mixed(range_search *search, error *err) {
     return true;
 }
 
-/* Each rung is as large as the last one's time promises to fit before the deadline. `from` took `seconds`. */
-static bool climb(range_search *search, shape from, double seconds, ladder_limits limits, double deadline_s,
-                  error *err) {
+/* Each step is as large as the last one's time promises to fit before the deadline. `from` took `seconds`. */
+static bool grow(range_search *search, shape from, double seconds, series_limits limits, double deadline_s,
+                 error *err) {
     double exponent = 1; /* Of the growth in time, by that of the size. */
     shape_size size = {0};
     bool passed = true;
-    for (unsigned rung = 0; passed && size.elements <= enough_elements; rung++) {
+    for (unsigned level = 0; passed && size.elements <= enough_elements; level++) {
         double affordable = pow(fmax(deadline_s - clock_now_s(), 0) / seconds, 1 / exponent);
-        limits.growth = rung == 0 ? fmax(affordable, first_growth) : affordable;
+        limits.growth = level == 0 ? fmax(affordable, first_growth) : affordable;
         limits.bytes = (double)search->runner->free_bytes / 2;
         shape next = from;
-        double growth = ladder_ascend(&search->ladder, &limits, &next, &size);
-        if (growth == 0 && rung == 0) { /* The tuned shape itself may take over half of the memory. */
-            limits = (ladder_limits){limits.dimensions, one_doubling, INFINITY, limits.volume};
-            growth = ladder_ascend(&search->ladder, &limits, &next, &size);
+        double growth = series_ascend(&search->series, &limits, &next, &size);
+        if (growth == 0 && level == 0) { /* The tuned shape itself may take over half of the memory. */
+            limits = (series_limits){limits.dimensions, one_doubling, INFINITY, limits.volume};
+            growth = series_ascend(&search->series, &limits, &next, &size);
         }
         if (growth == 0) {
             break;
@@ -281,25 +281,25 @@ static bool climb(range_search *search, shape from, double seconds, ladder_limit
  * If they could not grow together, each tries from the tuned shape. */
 static bool try_larger(range_search *search, double tuned_seconds, error *err) {
     const check_runner *runner = search->runner;
-    int width = ladder_width(&search->ladder);
+    int width = series_width(&search->series);
     double share = width > 1 ? 0.7 : 1;
-    TRY(climb(search, runner->problem.shape, tuned_seconds,
-              (ladder_limits){.dimensions = search->ladder.free, .volume = INFINITY},
-              clock_now_s() + share * (runner->deadline_s - clock_now_s()), err));
+    TRY(grow(search, runner->problem.shape, tuned_seconds,
+             (series_limits){.dimensions = search->series.free, .volume = INFINITY},
+             clock_now_s() + share * (runner->deadline_s - clock_now_s()), err));
 
     bool grew = search->evidence->most_volume >= 2 * shape_volume(runner->problem.family, &runner->problem.shape);
     for (size_t i = 0, left = (size_t)width; width > 1 && left > 0; i++) {
-        if (!(search->ladder.free & DIMENSION_BIT(i))) {
+        if (!(search->series.free & DIMENSION_BIT(i))) {
             continue;
         }
         shape thin = grew ? search->evidence->least : runner->problem.shape;
         thin.values[i] = search->evidence->most.values[i];
         bool passed = false;
         TRY(try_shape(search, &search->evidence->least, &thin, true, &passed, err));
-        ladder_limits alone = {.dimensions = DIMENSION_BIT(i),
+        series_limits alone = {.dimensions = DIMENSION_BIT(i),
                                .volume = grew ? search->evidence->most_volume : INFINITY};
         double deadline_s = clock_now_s() + (runner->deadline_s - clock_now_s()) / (double)left--;
-        TRY(!passed || climb(search, thin, search->latest.seconds, alone, deadline_s, err));
+        TRY(!passed || grow(search, thin, search->latest.seconds, alone, deadline_s, err));
     }
     return true;
 }
@@ -323,7 +323,7 @@ static bool find_condition(const range_search *search, error *err) {
 }
 
 bool range_find(const check_runner *runner, evidence *evidence, range_failures *failures, error *err) {
-    range_search search = {runner, ladder_for(runner), evidence, failures, .latest.verdict = VERDICT_NOT_RUN};
+    range_search search = {runner, series_for(runner), evidence, failures, .latest.verdict = VERDICT_NOT_RUN};
     *failures = (range_failures){0};
     narrow_to(&runner->problem, evidence);
 

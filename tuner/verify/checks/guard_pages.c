@@ -28,57 +28,57 @@ typedef struct {
     MAPPING_FUNCTIONS(TOOLKIT_POINTER)
     const loaded_variant *variant;
     mapping mappings[FAMILY_MAX_BUFFERS];
-} fences;
+} guard_pages;
 
-#define CALL(fences, err, function, ...)                                                                               \
-    cuda_check(&(fences)->variant->buffers->session->device.cuda, (fences)->function(__VA_ARGS__), #function, err)
+#define CALL(pages, err, function, ...)                                                                                \
+    cuda_check(&(pages)->variant->buffers->session->device.cuda, (pages)->function(__VA_ARGS__), #function, err)
 
-static bool bind_functions(fences *api, error *err) {
+static bool bind_functions(guard_pages *api, error *err) {
     void *library = toolkit_open((const char *[]){"libcuda.so.1", NULL}, err);
     return library MAPPING_FUNCTIONS(TOOLKIT_BIND);
 }
 
-static bool map_alone(const fences *fences, size_t bytes, mapping *result, error *err) {
-    CUmemLocation here = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = fences->variant->buffers->session->device.handle};
+static bool map_alone(const guard_pages *pages, size_t bytes, mapping *result, error *err) {
+    CUmemLocation here = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = pages->variant->buffers->session->device.handle};
     CUmemAllocationProp kind = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location = here};
     size_t page_bytes = 0;
-    TRY(CALL(fences, err, cuMemGetAllocationGranularity, &page_bytes, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
+    TRY(CALL(pages, err, cuMemGetAllocationGranularity, &page_bytes, &kind, CU_MEM_ALLOC_GRANULARITY_MINIMUM));
     result->bytes = roundup(MAX(bytes, 1), page_bytes);
-    TRY(CALL(fences, err, cuMemAddressReserve, &result->reserved, result->bytes + 2 * margin_bytes, 0, 0, 0));
+    TRY(CALL(pages, err, cuMemAddressReserve, &result->reserved, result->bytes + 2 * margin_bytes, 0, 0, 0));
 
     CUmemGenericAllocationHandle memory = 0;
     CUdeviceptr start = result->reserved + margin_bytes;
-    TRY(CALL(fences, err, cuMemCreate, &memory, result->bytes, &kind, 0));
-    result->is_mapped = CALL(fences, err, cuMemMap, start, result->bytes, 0, memory, 0);
-    fences->cuMemRelease(memory);
-    return result->is_mapped && CALL(fences, err, cuMemSetAccess, start, result->bytes,
+    TRY(CALL(pages, err, cuMemCreate, &memory, result->bytes, &kind, 0));
+    result->is_mapped = CALL(pages, err, cuMemMap, start, result->bytes, 0, memory, 0);
+    pages->cuMemRelease(memory);
+    return result->is_mapped && CALL(pages, err, cuMemSetAccess, start, result->bytes,
                                      &(CUmemAccessDesc){here, CU_MEM_ACCESS_FLAGS_PROT_READWRITE}, 1);
 }
 
-static void unmap(const fences *fences, const mapping *mapping) {
+static void unmap(const guard_pages *pages, const mapping *mapping) {
     if (mapping->is_mapped) {
-        fences->cuMemUnmap(mapping->reserved + margin_bytes, mapping->bytes);
+        pages->cuMemUnmap(mapping->reserved + margin_bytes, mapping->bytes);
     }
     if (mapping->reserved) {
-        fences->cuMemAddressFree(mapping->reserved, mapping->bytes + 2 * margin_bytes);
+        pages->cuMemAddressFree(mapping->reserved, mapping->bytes + 2 * margin_bytes);
     }
 }
 
-static bool is_fenced(const buffer *buffer) {
+static bool gets_guard_pages(const buffer *buffer) {
     return buffer_is_operand(buffer) || buffer->role == ROLE_SCRATCH;
 }
 
 /* Copies the staged buffers into their mappings. Scratch is left out for the reference, which brings its own. */
-static bool place(const fences *fences, bool at_end, bool with_scratch, device_array *arrays, error *err) {
-    const loaded_variant *variant = fences->variant;
+static bool place(const guard_pages *pages, bool at_end, bool with_scratch, device_array *arrays, error *err) {
+    const loaded_variant *variant = pages->variant;
     const problem_buffers *buffers = variant->buffers;
     const family *family = buffers->problem.family;
     TRY(case_run_stage(&(case_run){.buffers = buffers, .arrays = variant->arrays, .data = &buffers->cases[0]}, err));
 
     for (size_t i = 0; i < family->buffer_count; i++) {
         arrays[i] = (with_scratch ? variant->arrays : buffers->arrays)[i];
-        if (arrays[i].address && is_fenced(&family->buffers[i])) {
-            const mapping *mapping = &fences->mappings[i];
+        if (arrays[i].address && gets_guard_pages(&family->buffers[i])) {
+            const mapping *mapping = &pages->mappings[i];
             size_t bytes = device_array_bytes(arrays[i]);
             size_t slack = at_end ? mapping->bytes - roundup(bytes, (size_t)BEST_ALIGNMENT) : 0;
             arrays[i].address = mapping->reserved + margin_bytes + slack;
@@ -88,26 +88,26 @@ static bool place(const fences *fences, bool at_end, bool with_scratch, device_a
     return true;
 }
 
-static bool try_edge(const check_subject *subject, const fences *fences, bool at_end, error *err) {
+static bool try_edge(const check_subject *subject, const guard_pages *pages, bool at_end, error *err) {
     const problem_buffers *buffers = subject->variant->buffers;
     device_array arrays[FAMILY_MAX_BUFFERS];
     bool is_fair = buffers->problem.family->default_is_reference && buffers->selection == CASES_AS_STATED;
 
     check_excuse_failures(subject, true);
-    TRY(is_fair || (place(fences, at_end, false, arrays, err) && reference_run(buffers, arrays, &(garbage){0}, err)) ||
+    TRY(is_fair || (place(pages, at_end, false, arrays, err) && reference_run(buffers, arrays, &(garbage){0}, err)) ||
         error_prefix(err, "the reference faults when the memory around its buffers is unmapped"));
-    TRY(place(fences, at_end, true, arrays, err));
-    loaded_variant *fenced = loaded_variant_load_plan(buffers, subject->variant->plan, arrays, err);
-    TRY(fenced);
+    TRY(place(pages, at_end, true, arrays, err));
+    loaded_variant *guarded = loaded_variant_load_plan(buffers, subject->variant->plan, arrays, err);
+    TRY(guarded);
 
     check_excuse_failures(subject, false);
-    bool ok = loaded_variant_enqueue(fenced, err) && gpu_session_wait(buffers->session, err);
-    loaded_variant_free(fenced);
+    bool ok = loaded_variant_enqueue(guarded, err) && gpu_session_wait(buffers->session, err);
+    loaded_variant_free(guarded);
     return ok || error_prefix(err, "it reads or writes %s of a buffer, and faults when that memory is unmapped",
                               at_end ? "past the end" : "before the start");
 }
 
-bool check_fences(const check_subject *subject, check_result *result, error *err) {
+bool check_guard_pages(const check_subject *subject, check_result *result, error *err) {
     (void)result;
     const loaded_variant *variant = subject->variant;
     const family *family = variant->plan->family;
@@ -115,17 +115,17 @@ bool check_fences(const check_subject *subject, check_result *result, error *err
         return true;
     }
 
-    fences fences = {.variant = variant};
+    guard_pages pages = {.variant = variant};
     check_excuse_failures(subject, true);
-    bool ok = bind_functions(&fences, err);
+    bool ok = bind_functions(&pages, err);
     for (size_t i = 0; ok && i < family->buffer_count; i++) {
-        ok = !is_fenced(&family->buffers[i]) ||
-             map_alone(&fences, device_array_bytes(variant->arrays[i]), &fences.mappings[i], err);
+        ok = !gets_guard_pages(&family->buffers[i]) ||
+             map_alone(&pages, device_array_bytes(variant->arrays[i]), &pages.mappings[i], err);
     }
-    ok = ok && try_edge(subject, &fences, true, err) && try_edge(subject, &fences, false, err);
+    ok = ok && try_edge(subject, &pages, true, err) && try_edge(subject, &pages, false, err);
 
     for (size_t i = 0; i < family->buffer_count; i++) {
-        unmap(&fences, &fences.mappings[i]);
+        unmap(&pages, &pages.mappings[i]);
     }
     return ok;
 }
