@@ -19,10 +19,10 @@ static size_t workers_lost_to(blend family, const char *expected_remark) {
     return contexts - 1;
 }
 
-/* At its alignment, at the best one, and to find the constraint. */
-static void a_winner_that_faults_at_another_shape_costs_three(void **state) {
+/* At its alignment, at the best one, and on each side of the tuned shape to find the constraint. */
+static void a_winner_that_faults_at_another_shape_costs_four(void **state) {
     (void)state;
-    assert_in_range(workers_lost_to((blend){.flaw = "writes_past_when_ragged"}, "or n % 8 == 0"), 1, 3);
+    assert_in_range(workers_lost_to((blend){.flaw = "writes_past_when_ragged"}, "or n % 8 == 0"), 1, 4);
 }
 
 static void a_reference_that_faults_at_another_shape_costs_one(void **state) {
@@ -31,20 +31,20 @@ static void a_reference_that_faults_at_another_shape_costs_one(void **state) {
     assert_int_equal(workers_lost_to(family, "no variant could be checked at n=1001"), 1);
 }
 
-static void a_default_that_faults_as_the_reference_costs_two(void **state) {
+static void a_default_that_faults_as_the_reference_costs_three(void **state) {
     (void)state;
     blend family = {
         .flaw = "none",
         .changes = "`parameters`: {`FLAW`: [`writes_past_when_ragged`]}, `reference`: `default`",
     };
-    assert_in_range(workers_lost_to(family, "will not answer for other shapes, because it fails at n=1001"), 1, 2);
+    assert_in_range(workers_lost_to(family, "will not answer for other shapes, because it fails at n=1001"), 1, 3);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_winner_that_faults_at_another_shape_costs_three),
+        cmocka_unit_test(a_winner_that_faults_at_another_shape_costs_four),
         cmocka_unit_test(a_reference_that_faults_at_another_shape_costs_one),
-        cmocka_unit_test(a_default_that_faults_as_the_reference_costs_two),
+        cmocka_unit_test(a_default_that_faults_as_the_reference_costs_three),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

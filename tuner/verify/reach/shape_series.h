@@ -1,5 +1,4 @@
-/* Which other shapes to try: beside the tuned one, and step by step below and above it. All are legal for the variant.
- */
+/* Which other shapes to try: beside the tuned one, below it and above it. All are legal for the variant. */
 #ifndef TUNER_VERIFY_REACH_SHAPE_SERIES_H
 #define TUNER_VERIFY_REACH_SHAPE_SERIES_H
 
