@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/json_text.h"
+#include "kernels/expr/value_json.h"
 #include "kernels/model/config.h"
 #include "kernels/model/ranks.h"
 #include "kernels/model/shape.h"

@@ -8,6 +8,7 @@
 #include "db/store/listings.h"
 #include "db/store/trials.h"
 #include "db/store/winners.h"
+#include "kernels/expr/value_json.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
 #include "kernels/plan/describe.h"

@@ -8,6 +8,7 @@
 #include "db/store/keys.h"
 #include "db/store/revisions.h"
 #include "db/store/sql.h"
+#include "kernels/expr/value_json.h"
 #include "kernels/manifest/manifest.h"
 #include "kernels/model/config.h"
 

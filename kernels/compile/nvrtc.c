@@ -151,19 +151,19 @@ static bool create_program(const nvrtc *api, const plan_kernel *kernel, arena *s
     const source *source = kernel->source;
     const char **contents = arena_new(scratch, const char *, source->header_count + standard_header_count, err);
     const char **names = arena_new(scratch, const char *, source->header_count + standard_header_count, err);
+    TRY(contents && names);
+
     size_t count = 0;
-    for (size_t i = 0; contents && names && i < source->header_count + standard_header_count; i++) {
-        const header *next =
-            i < source->header_count ? &source->headers[i] : &standard_headers[i - source->header_count];
-        if (i < source->header_count || string_index(next->name, names, count) < 0) {
+    for (size_t i = 0; i < source->header_count + standard_header_count; i++) {
+        bool is_own = i < source->header_count;
+        const header *next = is_own ? &source->headers[i] : &standard_headers[i - source->header_count];
+        if (is_own || string_index(next->name, names, count) < 0) {
             contents[count] = next->content;
             names[count++] = next->name;
         }
     }
-    return contents && names &&
-           check(api, api->nvrtcCreateProgram(program, source->content, source->path, (int)count, contents, names),
-                 err) &&
-           check(api, api->nvrtcAddNameExpression(*program, kernel->name), err);
+    TRY(check(api, api->nvrtcCreateProgram(program, source->content, source->path, (int)count, contents, names), err));
+    return check(api, api->nvrtcAddNameExpression(*program, kernel->name), err);
 }
 
 static const char *read_log(const nvrtc *api, nvrtcProgram program, arena *scratch, error *err) {

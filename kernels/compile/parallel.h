@@ -10,8 +10,4 @@
  */
 bool compile_plan(const compiler *compiler, const plan *plan, int compute_capability, error *err);
 
-static inline void compile_in_parallel(const compiler *compiler, const plan *plan, int compute_capability) {
-    compile_plan(compiler, plan, compute_capability, &(error){0});
-}
-
 #endif

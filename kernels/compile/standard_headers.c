@@ -14,7 +14,7 @@ static const char float_h[] =
     DEFINE(FLT_MAX, "0x1.fffffep127F") DEFINE(FLT_MIN, "0x1p-126F") DEFINE(FLT_EPSILON, "0x1p-23F")
     DEFINE(DBL_MAX, "0x1.fffffffffffffp1023") DEFINE(DBL_MIN, "0x1p-1022") DEFINE(DBL_EPSILON, "0x1p-52");
 
-static const char math_h[] = DEFINE(INFINITY, "__builtin_huge_valf()") DEFINE(NAN, "__builtin_nanf(\"\")");
+static const char math_h[] = DEFINE(INFINITY, "__int_as_float(0x7F800000)") DEFINE(NAN, "__int_as_float(0x7FC00000)");
 
 /* What kernels use of these, such as printf and assert, is built into NVRTC. */
 static const char built_in[] = "namespace std { using ::size_t; using ::ptrdiff_t; }\n" DEFINE(NULL, "0");

@@ -71,8 +71,4 @@ const char *value_kind_name(value_kind kind);
 /* Appends the value as CUDA source spells it: 4, 0.5, true, and a string without quotes. */
 void value_format(value value, text *out);
 
-#ifndef __cplusplus
-#include "kernels/expr/value_json.h"
-#endif
-
 #endif

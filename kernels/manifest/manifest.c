@@ -105,11 +105,14 @@ static bool name_the_gpu(reader *reader) {
 static bool read_work(const reader *reader) {
     family *family = reader->family;
     const json_t *node = json_object_get(reader->root, "work");
-    return !node || (reader_object(reader, node, "\"work\"", "bytes flops") &&
-                     reader_expr(reader, node, "bytes", reader->names, &family->work_bytes) &&
-                     reader_expr(reader, node, "flops", reader->names, &family->work_flops) &&
-                     reader_forbid_parameters(reader, node, "work", family->work_bytes) &&
-                     reader_forbid_parameters(reader, node, "work", family->work_flops));
+    if (!node) {
+        return true;
+    }
+    TRY(reader_object(reader, node, "\"work\"", "bytes flops"));
+    TRY(reader_expr(reader, node, "bytes", reader->names, &family->work_bytes));
+    TRY(reader_expr(reader, node, "flops", reader->names, &family->work_flops));
+    return reader_forbid_parameters(reader, node, "work", family->work_bytes) &&
+           reader_forbid_parameters(reader, node, "work", family->work_flops);
 }
 
 static bool read_baselines(reader *reader) {

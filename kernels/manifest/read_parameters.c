@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "kernels/expr/value_json.h"
 #include "kernels/manifest/reader.h"
 #include "kernels/model/config.h"
 
@@ -112,10 +113,10 @@ static bool read_parameter(reader *reader, const char *name, const json_t *node,
     size_t slot = SLOT_FIRST_PARAMETER + family->parameter_count;
     parameter *parameter = &family->parameters[family->parameter_count++];
     value list;
-    return (parameter->name = reader_new_name(reader, node, name, reader->names)) &&
-           reader_recover(reader, (json_is_array(node) ? listed_values : computed_values)(reader, node, name, &list) &&
-                                      keep_values(reader, node, list, parameter)) &&
-           scope_add_slot(&reader->names, parameter->name, slot, reader->arena, reader->err);
+    TRY(parameter->name = reader_new_name(reader, node, name, reader->names));
+    bool has_list = (json_is_array(node) ? listed_values : computed_values)(reader, node, name, &list);
+    TRY(reader_recover(reader, has_list && keep_values(reader, node, list, parameter)));
+    return scope_add_slot(&reader->names, parameter->name, slot, reader->arena, reader->err);
 }
 
 static bool read_scalar(reader *reader, const char *given, const json_t *node, const json_t *place) {

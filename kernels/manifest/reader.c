@@ -1,4 +1,5 @@
 #include "kernels/manifest/reader.h"
+#include "kernels/expr/value_json.h"
 
 #include <string.h>
 

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/chars.h"
+#include "kernels/expr/value_json.h"
 #include "kernels/model/assignments.h"
 
 enum {

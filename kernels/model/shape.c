@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/chars.h"
+#include "kernels/expr/value_json.h"
 #include "kernels/model/assignments.h"
 
 #define ARITHMETIC "0123456789abcdefABCDEFxX._ \t+-*/%^()<>"

@@ -5,6 +5,7 @@
 #include "base/chars.h"
 #include "base/table.h"
 #include "kernels/expr/value.h"
+#include "kernels/expr/value_json.h"
 #include "kernels/model/assignments.h"
 #include "tuner/cli/members.h"
 

@@ -242,8 +242,9 @@ static bool add_constant(draft *draft, const constant_definition *constant, int6
     text full = {0};
     short_name name = name_of(constant->name, 0);
     text_printf(&full, "%s%s", constant->kind == CONSTANT_MACRO ? "" : constant->scope, name.text);
-    bool is_wanted = !map_has(listed, text_string(&full), full.length) && map_count(listed) < MAX_CONSTANTS &&
-                     !strcasestr(name.text, "warp_size") && !strcasestr(name.text, "warpsize");
+    bool is_fixed = strcasestr(name.text, "warp_size") || strcasestr(name.text, "warpsize");
+    bool is_wanted =
+        !is_fixed && !map_has(listed, text_string(&full), full.length) && map_count(listed) < MAX_CONSTANTS;
     bool ok = !is_wanted || (map_put(listed, text_string(&full), full.length, NULL, draft->err) && claim(draft, &name));
     if (ok && is_wanted) {
         add_parameter(draft, name.text, present);

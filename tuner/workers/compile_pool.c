@@ -71,16 +71,16 @@ void compile_pool_free(compile_pool *pool) {
     }
 }
 
-static bool settle(compile_pool *pool, entry *entry, outcome outcome, const char *detail, error *err) {
+static bool finish(compile_pool *pool, entry *entry, outcome outcome, const char *detail, error *err) {
     entry->job = (compile_job){.done = true, .outcome = outcome, .detail = arena_string(&pool->arena, detail, err)};
     return entry->job.detail != NULL;
 }
 
 /* Leaves the job undone if the cache lacks it. */
-static bool settle_from_cache(compile_pool *pool, entry *entry, error *err) {
+static bool finish_from_cache(compile_pool *pool, entry *entry, error *err) {
     binary found;
     bool is_cached = compiler_find(pool->setup.compiler, &entry->key, &found);
-    bool ok = !is_cached || settle(pool, entry, OUTCOME_OK, "", err);
+    bool ok = !is_cached || finish(pool, entry, OUTCOME_OK, "", err);
     entry->job.built_by = found.built_by;
     binary_free(&found);
     return ok;
@@ -103,13 +103,15 @@ static entry *add_entry(compile_pool *pool, const digest *key, const plan_kernel
     added->key = *key;
 
     text request = {0};
-    bool ok = compile_request_pack(kernel, compute_capability, &request, err) &&
-              (added->request = arena_copy(&pool->arena, request.data, request.length, err)) &&
-              map_put(&pool->entries, key, sizeof *key, added, err) && settle_from_cache(pool, added, err);
+    bool is_packed = compile_request_pack(kernel, compute_capability, &request, err);
+    added->request = is_packed ? arena_copy(&pool->arena, request.data, request.length, err) : NULL;
     added->request_size = request.length;
-    pool->totals.cached += added->job.done;
     text_free(&request);
-    return ok ? added : NULL;
+    TRY_OR(added->request && map_put(&pool->entries, key, sizeof *key, added, err), return NULL);
+
+    TRY_OR(finish_from_cache(pool, added, err), return NULL);
+    pool->totals.cached += added->job.done;
+    return added;
 }
 
 static const compile_job *submit(compile_pool *pool, const plan_kernel *kernel, int compute_capability, error *err) {
@@ -158,7 +160,7 @@ static bool retry_or_fail(compile_pool *pool, entry *entry, const char *detail, 
         enqueue(pool, entry);
         return true;
     }
-    bool ok = settle(pool, entry, OUTCOME_COMPILE_ERROR, detail, err);
+    bool ok = finish(pool, entry, OUTCOME_COMPILE_ERROR, detail, err);
     entry->job.is_transient = is_transient;
     return ok;
 }
@@ -179,9 +181,9 @@ static bool take_reply(compile_pool *pool, worker *process, entry *finished, err
         return retry_or_fail(pool, finished, reply.log, true, err);
     }
     if (!reply.compiled) {
-        return settle(pool, finished, OUTCOME_COMPILE_ERROR, reply.log, err);
+        return finish(pool, finished, OUTCOME_COMPILE_ERROR, reply.log, err);
     }
-    return settle_from_cache(pool, finished, err) &&
+    return finish_from_cache(pool, finished, err) &&
            (finished->job.done ||
             error_set(err, ERROR_SYSTEM, "a binary vanished from the compile cache; is $TUNER_CACHE_SIZE too small?"));
 }
@@ -205,7 +207,7 @@ static bool collect(compile_pool *pool, slot *slot, bool replied, error *err) {
     char detail[128];
     worker_stop(&slot->process);
     time_limit_describe(TIME_LIMIT_COMPILE, pool->limit_s, detail, sizeof detail);
-    return settle(pool, finished, OUTCOME_TIMEOUT, detail, err);
+    return finish(pool, finished, OUTCOME_TIMEOUT, detail, err);
 }
 
 static bool dispatch_all(compile_pool *pool, error *err) {

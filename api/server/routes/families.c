@@ -4,6 +4,7 @@
 #include "api/server/routes/paging.h"
 #include "db/import/fields.h"
 #include "db/store/revisions.h"
+#include "kernels/expr/value_json.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
 

@@ -11,6 +11,7 @@
 #include "base/chars.h"
 #include "base/clock.h"
 #include "base/files.h"
+#include "kernels/expr/value_json.h"
 #include "kernels/model/assignments.h"
 #include "kernels/model/trial.h"
 

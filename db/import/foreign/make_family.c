@@ -6,6 +6,7 @@
 #include "base/json_text.h"
 #include "db/import/derived_revision.h"
 #include "db/import/foreign/results.h"
+#include "kernels/expr/value_json.h"
 
 /* By name, an object whose keys tell the distinct values apart, and whose members are those values. */
 static bool gather(json_t *sets, const char *name, json_t *node, error *err) {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "kernels/expr/value_json.h"
 #include "kernels/manifest/t1/translation.h"
 #include "kernels/space/space.h"
 

@@ -34,8 +34,8 @@ static void ordinary_kernels_stay_on_nvrtc(void **state) {
     assert_built_by("nvrtc", "#include <cooperative_groups.h>\n#include <cooperative_groups/reduce.h>\n" KERNEL, "");
     assert_built_by("nvrtc", "#include <mma.h>\n" KERNEL, "");
     assert_built_by("nvrtc",
-                    "#include <cstdint>\n#include <cfloat>\n#include <cstdio>\n"
-                    "__global__ void k(float *x) { x[std::uint32_t(1) + std::size_t(1)] = FLT_MAX; }",
+                    "#include <cstdint>\n#include <cfloat>\n#include <cmath>\n#include <cstdio>\n"
+                    "__global__ void k(float *x) { x[std::uint32_t(1) + std::size_t(1)] = fmaxf(-INFINITY, FLT_MAX); }",
                     "");
 }
 
@@ -150,14 +150,11 @@ static void sass_comes_from_nvdisasm(void **state) {
 }
 
 /* Builds and links the export with its own build line, and gives its text. */
-static const char *build_export(const char *folder, const char *name) {
+static const char *build_export(const char *folder) {
     const char *path = test_format("%s/out/tuned.cu", folder);
     test_write(folder, "out/main.cu", "#include \"tuned.cu\"\nint main() {}\n");
     test_database_create();
-    assert_int_equal(symlink(folder, test_format("%s/out/%s", folder, name)), 0);
-    assert_exit(run_program("env", test_format("TUNER_PATH=%s/out", folder), TUNER_BINARY, "export", "--format", "cuda",
-                            name, "-o", path),
-                0);
+    assert_exit(run_tuner("export", "--format", "cuda", folder, "-o", path), 0);
     const char *script = "cd \"$1/out\" && \"$2\" $(sed -n 's/^ \\* Build with: nvcc //p' tuned.cu) main.cu -o program";
     assert_exit(run_program("sh", "-c", script, "-", folder, nvcc_path), 0);
     return test_read(path);
@@ -177,7 +174,7 @@ static void an_export_builds_what_only_nvrtc_took_and_includes_libraries(void **
     test_write(folder, "own/small.h", "#define SMALL 1\n");
     assert_exit(run_tuner("check", folder), 0);
 
-    const char *written = build_export(folder, "k");
+    const char *written = build_export(folder);
     assert_contains(written, "#include <large/all.h>");
     assert_lacks(written, "large_5000");
     assert_contains(written, "#define SMALL 1");
@@ -186,7 +183,7 @@ static void an_export_builds_what_only_nvrtc_took_and_includes_libraries(void **
 static void an_export_builds_with_a_launcher_and_its_program(void **state) {
     (void)state;
     write_source("", "");
-    assert_contains(build_export(write_slices_family("{}"), "slices"), "--default-stream=per-thread");
+    assert_contains(build_export(write_slices_family("{}")), "--default-stream=per-thread");
 }
 
 int main(void) {

@@ -149,7 +149,7 @@ static void an_exported_launcher_runs_with_either_default_stream(void **state) {
     (void)state;
     choose_gpu_and_nvcc();
     const char *folder = write_slices_family("{}");
-    assert_exit(run_tuner("tune", folder, "--trials", "1"), 0);
+    test_database_create();
     assert_exit(run_tuner("export", "--format", "cuda", folder, "-o", test_format("%s/tuned.cu", folder)), 0);
     test_write(folder, "main.cu",
                "#include \"tuned.cu\"\n"
