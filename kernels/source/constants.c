@@ -105,6 +105,7 @@ static bool offer_definition(search *search, const constant_definition *definiti
         }
     }
 
+    search->result->is_macro |= definition->kind == CONSTANT_MACRO;
     search->is_conditional_macro = definition->kind == CONSTANT_MACRO && definition->is_conditional;
     constant_site site = {index, (size_t)(definition->value - file.content), definition->value_length};
     return array_push(&search->result->sites, site, err);
@@ -156,6 +157,22 @@ static bool search_files(search *search, const source *source, bool of_libraries
     return true;
 }
 
+static bool library_mentions(header file, const char *word) {
+    const char *content = file.library && strstr(file.content, word) ? file.content : "";
+    for (cpp_token at = cpp_first(content); at.kind != CPP_END; at = cpp_next(at)) {
+        for (cpp_token inner = at.kind == CPP_DIRECTIVE ? cpp_enter(at) : (cpp_token){0}; inner.kind != CPP_END;
+             inner = cpp_next(inner)) {
+            if (cpp_is(inner, word)) {
+                return true;
+            }
+        }
+        if (cpp_is(at, word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool conclude(const search *search, const source *source, error *err) {
     constant_binding *result = search->result;
     bool has_scope = search->word != search->name;
@@ -172,6 +189,11 @@ static bool conclude(const search *search, const source *source, error *err) {
     } else if (!has_scope) {
         result->needs_macro = search->is_expected || (!search->is_declared && (search->mentions > 0 || may_be_hidden));
         result->is_used = result->needs_macro;
+    }
+
+    result->is_macro |= result->needs_macro;
+    for (size_t i = 0; result->is_macro && !result->is_used && i < source->header_count; i++) {
+        result->is_used = library_mentions(source->headers[i], search->word);
     }
     return true;
 }
@@ -218,7 +240,18 @@ static bool add_definition(specializer *state, const char *name, const char *mea
     return (state->options[state->option_count++] = keep(state, &option)) != NULL;
 }
 
+/* One that differs from variant to variant is the family's own code after all, which an export must paste. */
+static void adopt_library(specializer *state, const char *library) {
+    for (size_t i = 0; library && i <= state->original->header_count; i++) {
+        state->files[i].library = state->files[i].library == library ? NULL : state->files[i].library;
+    }
+}
+
 static bool add_binding(specializer *state, const char *name, const char *meaning, const constant_binding *binding) {
+    const char *word = strchr(name, ':') ? strrchr(name, ':') + 1 : name;
+    for (size_t i = 0; binding->is_macro && i <= state->original->header_count; i++) {
+        adopt_library(state, library_mentions(state->files[i], word) ? state->files[i].library : NULL);
+    }
     if (binding->sites.count == 0) {
         return !binding->needs_macro || add_definition(state, name, meaning);
     }
@@ -277,12 +310,7 @@ static bool replace_in_file(specializer *state, size_t *next) {
     }
     text_append(&rewritten, file->content + copied);
     TRY(file->content = keep(state, &rewritten));
-
-    /* A library that has been changed is no longer the one in its folder. */
-    const char *library = file->library;
-    for (size_t i = 0; library && i <= state->original->header_count; i++) {
-        state->files[i].library = state->files[i].library == library ? NULL : state->files[i].library;
-    }
+    adopt_library(state, file->library);
     return true;
 }
 

@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     ARRAY(constant_site) sites; /* Several where #if or #undef choose among definitions. */
     bool needs_macro;           /* It may be left undefined, and expects -DNAME=VALUE. */
+    bool is_macro;              /* It is that, or a #define, and so libraries see it too. */
     bool is_used;               /* If not, no value makes any difference. */
 } constant_binding;
 

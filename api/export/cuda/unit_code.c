@@ -29,6 +29,32 @@ static void append_definitions(option_list options, text *out) {
     }
 }
 
+static bool library_opens(const source *source, cpp_token name) {
+    char opening[128];
+    snprintf(opening, sizeof opening, "namespace %.*s", (int)name.length, name.start);
+    bool found = cpp_is(name, "std");
+    for (size_t i = 0; !found && i < source->header_count; i++) {
+        const char *at = source->headers[i].library ? strstr(source->headers[i].content, opening) : NULL;
+        found = at && string_word_length(at + strlen(opening)) == 0;
+    }
+    return found;
+}
+
+/* Pasted code that adds to a library's namespace would, inside the unit's, hide that. So the two are joined. */
+static void append_bridges(const source *source, const char *content, const char *opening, text *out) {
+    int depth = 0;
+    for (cpp_token at = cpp_first(content); at.kind != CPP_END; at = cpp_next(at)) {
+        depth += cpp_is(at, "{") - cpp_is(at, "}");
+        cpp_token name = cpp_next(at);
+        bool opens = depth == 0 && cpp_is(at, "namespace") && name.kind == CPP_WORD && cpp_is(cpp_next(name), "{");
+        if (opens && library_opens(source, name)) {
+            int length = (int)name.length;
+            text_printf(out, "}\nnamespace %.*s {}\n%snamespace %.*s { using namespace ::%.*s; }\n", length, name.start,
+                        opening, length, name.start, length, name.start);
+        }
+    }
+}
+
 static void append_offer(const unit *unit, text *out) {
     if (unit->launchers.count > 0) {
         text_printf(out,
@@ -109,6 +135,10 @@ bool unit_code_append(const family *family, const unit *unit, size_t number, tex
 
     text definitions = {0};
     text offer = {0};
+    for (size_t i = 0; ok && i <= prepared.source.header_count; i++) {
+        header file = source_file(&prepared.source, i);
+        append_bridges(&prepared.source, file.library ? "" : file.content, opening, &definitions);
+    }
     append_definitions(prepared.options, &definitions);
     append_offer(unit, &offer);
     enclosure around = {opening, "}\n", text_string(&definitions), text_string(&offer), .includes_once = false};

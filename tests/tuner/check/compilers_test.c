@@ -162,22 +162,27 @@ static const char *build_export(const char *folder) {
 
 static void an_export_builds_what_only_nvrtc_took_and_includes_libraries(void **state) {
     (void)state;
-    const char *folder =
-        write_source("#include <large/all.h>\n#include <small.h>\nfloat one() { return SMALL + large_9999; }\n"
-                     "__global__ void k(float *x) {\n#pragma unroll B\nfor (int i = 0; i < 64; i++) x[i] += one(); }\n",
-                     "`macros`: true, `options`: [`-default-device`], `include`: [`vendor`, `own`],");
+    const char *folder = write_source(
+        "#include <large/all.h>\n#include <small.h>\nfloat one() { return SMALL + large::large_9999 + large::added; }\n"
+        "__global__ void k(float *x) {\n#pragma unroll B\nfor (int i = 0; i < 64; i++) x[i] += one(); }\n",
+        "`macros`: true, `options`: [`-default-device`], `include`: [`vendor`, `own`],");
     text large = {0};
     for (int i = 0; i < 10000; i++) {
         text_printf(&large, "constexpr int large_%d = %d;\n", i, i);
     }
-    test_write(folder, "vendor/large/all.h", test_format("#pragma once\n%s", test_keep(&large)));
-    test_write(folder, "own/small.h", "#define SMALL 1\n");
+    test_write(folder, "vendor/large/all.h", test_format("#pragma once\nnamespace large {\n%s}\n", test_keep(&large)));
+    test_write(folder, "own/small.h", "#define SMALL 1\nnamespace large { constexpr int added = 1; }\n");
     assert_exit(run_tuner("check", folder), 0);
 
     const char *written = build_export(folder);
     assert_contains(written, "#include <large/all.h>");
     assert_lacks(written, "large_5000");
     assert_contains(written, "#define SMALL 1");
+
+    /* One copy of a library could not serve two values of a macro that it uses. */
+    const char *all = test_read(test_format("%s/vendor/large/all.h", folder));
+    test_write(folder, "vendor/large/all.h", test_format("%sconstexpr int doubled = 2 * B;\n", all));
+    assert_contains(assert_exit(run_tuner("export", "--format", "cuda", folder), 0).out, "large_5000");
 }
 
 static void an_export_builds_with_a_launcher_and_its_program(void **state) {
