@@ -177,6 +177,8 @@ bool launch_code_define(const ranking *ranking, const instances *instances, text
     value lists[3];
     bool ok = list_values(ranking, &memory, lists, err);
     if (ok) {
+        /* Again, since a source before it may have made that an error, as CUTLASS does. */
+        text_append(out, "\n#pragma GCC diagnostic ignored \"-Wmissing-field-initializers\"");
         text_printf(out, "\n" RUNTIME_OPENING "namespace family_%s {\n\n", ranking->family->name);
         append_description(ranking, lists, instances->units.count, out);
         text_append(out, "\n}\n" RUNTIME_CLOSING "\n");
