@@ -1,6 +1,6 @@
 load("//tools/rules:c.bzl", "c_binary", "c_library", "embedded_files")
 
-package(default_visibility = ["//:__subpackages__"])
+package(default_visibility = ["//tuner:users"])
 
 c_library(
     name = "command",

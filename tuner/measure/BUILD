@@ -1,6 +1,6 @@
 load("//tools/rules:c.bzl", "c_library", "embedded_files")
 
-package(default_visibility = ["//kernels:runners"])
+package(default_visibility = ["//tuner:users"])
 
 # In the order in which they are joined.
 filegroup(

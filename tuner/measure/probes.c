@@ -18,7 +18,7 @@ enum {
     PAUSE_CYCLES = 100000,
     CYCLES_PER_US = 1500,
     WATCH_NS = 6000000,       /* Processes take turns of about 2 ms. */
-    POISONED_BYTES = 960,     /* By tuner_litter_local. */
+    POISONED_BYTES = 960,     /* By tuner_poison_local. */
     OPERATIONS_PER_TURN = 16, /* Of tuner_multiply_add. */
     TURNS_PER_SM = 32,        /* A larger GPU takes longer to fill and to drain. */
 };
@@ -27,7 +27,7 @@ enum {
 #define PROBE_KERNELS(X) \
     X(fill_uniform) X(fill_integers) X(fill_normal) X(stretch) X(poison) \
     X(find_difference) X(find_other_byte) X(find_error) X(find_excess) X(mark_unwritten) X(measure_magnitudes) \
-    X(find_address) X(litter_chip) X(litter_local) X(litter_more_local) X(touch) X(compete) \
+    X(find_address) X(poison_chip) X(poison_local) X(poison_more_local) X(touch) X(compete) \
     X(flush_l2) X(pause) X(multiply_add) X(watch_clock)
 /* clang-format on */
 
@@ -67,7 +67,7 @@ static bool load(probes *probes, const compiler *compiler, error *err) {
     TRY(ok);
 
     PROBE_KERNELS(FIND_KERNEL)
-    TRY(CUDA(&device->cuda, err, cuFuncSetAttribute, probes->litter_chip,
+    TRY(CUDA(&device->cuda, err, cuFuncSetAttribute, probes->poison_chip,
              CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, device->environment.gpu.shared_memory_limit));
     return device_allocate(device, sizeof(magnitudes), &probes->answer, err);
 }
@@ -221,7 +221,7 @@ bool probe_longest_interruption(const probes *probes, double *gap_us, error *err
 bool probe_poison_chip(const probes *probes, uint8_t byte, bool in_shared, int local_bytes, error *err) {
     uint32_t pattern = byte * 0x01010101U;
     if (local_bytes > 0) {
-        CUfunction kernel = local_bytes > POISONED_BYTES ? probes->litter_more_local : probes->litter_local;
+        CUfunction kernel = local_bytes > POISONED_BYTES ? probes->poison_more_local : probes->poison_local;
         TRY(launch(probes, kernel, SIZE_MAX, (void *[]){&pattern, &(CUdeviceptr){0}}, err));
     }
 
@@ -230,7 +230,7 @@ bool probe_poison_chip(const probes *probes, uint8_t byte, bool in_shared, int l
     CUlaunchConfig config = {.gridDimX = 2 * sm_count(probes),
                              .blockDimX = LARGEST_BLOCK_THREADS,
                              .sharedMemBytes = words * (unsigned)sizeof pattern};
-    return launch_as(probes, probes->litter_chip, config, (void *[]){&pattern, &words}, err);
+    return launch_as(probes, probes->poison_chip, config, (void *[]){&pattern, &words}, err);
 }
 
 bool probe_touch(const probes *probes, CUdeviceptr start, size_t bytes, error *err) {

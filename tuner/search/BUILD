@@ -1,6 +1,6 @@
 load("//tools/rules:c.bzl", "c_library")
 
-package(default_visibility = ["//kernels:runners"])
+package(default_visibility = ["//tuner:users"])
 
 c_library(
     name = "model",

@@ -4,7 +4,7 @@ c_library(
     name = "tuning",
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//kernels:runners"],
+    visibility = ["//tuner:users"],
     deps = [
         "//db:store",
         "//tuner/check",

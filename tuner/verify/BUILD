@@ -1,6 +1,6 @@
 load("//tools/rules:c.bzl", "c_library")
 
-package(default_visibility = ["//kernels:runners"])
+package(default_visibility = ["//tuner:users"])
 
 # What a worker does to a variant at one shape.
 c_library(

@@ -4,7 +4,7 @@ c_library(
     name = "workers",
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//kernels:runners"],
+    visibility = ["//tuner:users"],
     deps = [
         "//tuner/measure",
         "//tuner/verify:reach",

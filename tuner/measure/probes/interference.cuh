@@ -4,7 +4,7 @@ extern __shared__ float dynamic_shared[];
 
 // A block of 1,024 threads takes a whole SM. Being volatile, the loads all come before the stores that follow them,
 // so nearly all of a thread's 64 registers hold the pattern at once.
-extern "C" __global__ void __launch_bounds__(1024) tuner_litter_chip(u32 pattern, u32 words) {
+extern "C" __global__ void __launch_bounds__(1024) tuner_poison_chip(u32 pattern, u32 words) {
     volatile u32 *shared = reinterpret_cast<u32 *>(dynamic_shared);
     for (u32 i = threadIdx.x; i < words; i += blockDim.x) {
         shared[i] = pattern;
@@ -23,7 +23,7 @@ extern "C" __global__ void __launch_bounds__(1024) tuner_litter_chip(u32 pattern
 }
 
 template <int WORDS>
-static __device__ void litter_local(u32 pattern, u32 *nowhere) {
+static __device__ void poison_local(u32 pattern, u32 *nowhere) {
     volatile u32 words[WORDS];
 #pragma unroll 1
     for (int i = 0; i < WORDS; i++) {
@@ -35,12 +35,12 @@ static __device__ void litter_local(u32 pattern, u32 *nowhere) {
 }
 
 // The first fits in the stack that a context starts with. The second makes the driver reserve more.
-extern "C" __global__ void tuner_litter_local(u32 pattern, u32 *nowhere) {
-    litter_local<240>(pattern, nowhere);
+extern "C" __global__ void tuner_poison_local(u32 pattern, u32 *nowhere) {
+    poison_local<240>(pattern, nowhere);
 }
 
-extern "C" __global__ void tuner_litter_more_local(u32 pattern, u32 *nowhere) {
-    litter_local<1024>(pattern, nowhere);
+extern "C" __global__ void tuner_poison_more_local(u32 pattern, u32 *nowhere) {
+    poison_local<1024>(pattern, nowhere);
 }
 
 // Brings an array into L2.
