@@ -33,7 +33,7 @@ static bool decide_and_read(store *store, const problem *problem, const winner_s
 
 json_t *pins_apply(store *store, const family *family, const winner_selector *selector, pin_change change, error *err) {
     problem problem = {.family = family};
-    winner now;
+    winner now = {0};
     TRY_OR(selector_parse_shape(family, selector, &problem.shape, err), return NULL);
     TRY_OR(selector_find_gpu(store, selector, &problem.gpu, err), return NULL);
     TRY_OR(decide_and_read(store, &problem, selector, change, &now, err), return NULL);
