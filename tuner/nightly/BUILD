@@ -1,6 +1,6 @@
 load("//tools/rules:c.bzl", "c_library")
 
-package(default_visibility = ["//kernels:runners"])
+package(default_visibility = ["//tuner:users"])
 
 # What a run is given and what it leaves: the plan, the state folder and the report.
 c_library(
