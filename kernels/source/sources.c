@@ -235,7 +235,7 @@ static bool take_digest(source *source, error *err) {
 
 static bool load(const source_finder *finder, source *source, error *err) {
     file_list files = {0};
-    bool ok = read_files(finder, source->path, &files, err);
+    bool ok = read_files(finder, source->path, &files, err) && files.found.items;
     header *kept = ok ? arena_new(&finder->family->arena, header, files.found.count, err) : NULL;
     if (kept) {
         memcpy(kept, files.found.items, files.found.count * sizeof *kept);
