@@ -4,6 +4,6 @@ c_library(
     name = "bench",
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//kernels:runners"],
+    visibility = ["//tuner:users"],
     deps = ["//tuner/workers"],
 )

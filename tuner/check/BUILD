@@ -4,7 +4,7 @@ c_library(
     name = "check",
     srcs = glob(["*.c"]),
     hdrs = glob(["*.h"]),
-    visibility = ["//kernels:runners"],
+    visibility = ["//tuner:users"],
     deps = [
         "//kernels:manifest",
         "//tuner/workers",
