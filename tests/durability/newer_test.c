@@ -52,6 +52,8 @@ static void assert_refused_by_all(const char *folder) {
     const char *const commands[][4] = {
         {"doctor"},
         {"tune", "negate"},
+        {"bench", "negate", "--shape=n=8"},
+        {"apply", "negate", "--shape=n=8"},
         {"explain", "negate", "--shape=n=8"},
         {"best", "negate", "--shape=n=8"},
         {"nightly", test_format("--state=%s/state", folder)},

@@ -50,6 +50,7 @@ static void a_users_kernel_is_dispatched_through_the_header(void **state) {
 #ifdef ON_REAL_GPU
     assert_exit(run_tuner("tune", folder), 0);
 #else
+    test_database_create();
     assert_exit(run_tuner("check", folder), 0);
 #endif
     assert_works(folder, "saxpy", "(tuned for this shape and GPU): right");
