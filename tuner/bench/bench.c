@@ -38,7 +38,7 @@ static bool add_baselines(family *copy, arena *memory, error *err) {
         scope_add_slot(&names, "baseline", SLOT_FIRST_PARAMETER + copy->parameter_count, memory, err));
 
     for (size_t i = 0; i < count; i++) {
-        char condition[32];
+        char condition[48];
         snprintf(condition, sizeof condition, "baseline == %zu", i);
         values[i] = value_int((int64_t)i);
         branches[i] = (step){STEP_GROUP, "baselines", .steps = i == 0 ? copy->steps : copy->baselines[i - 1].steps};
