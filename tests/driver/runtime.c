@@ -132,6 +132,10 @@ int cudaMalloc(void **memory, size_t bytes) {
     return note((int)cuMemAlloc((CUdeviceptr *)memory, bytes));
 }
 
+int cudaFree(void *memory) {
+    return note((int)cuMemFree((CUdeviceptr)memory));
+}
+
 int cudaDeviceSynchronize(void) {
     return note(machine_is_capturing() ? CAPTURE_UNSUPPORTED : 0);
 }

@@ -60,8 +60,9 @@ struct Range {
 static float prepared_addend = 0;
 
 void prepare() {
-    void *kept = nullptr;
-    prepared_addend = cudaMalloc(&kept, 16) == cudaSuccess ? 0.5f : -1;
+    void *memory = nullptr;
+    prepared_addend = cudaMalloc(&memory, 16) == cudaSuccess ? 0.5f : -1;
+    cudaFree(memory);
 }
 
 // y = x + 0.5 after prepare(), a slice at a time, so that longer slices are faster.
