@@ -7,6 +7,7 @@
 
 static bool is_wrong_with_delays(const char *name, const char *typed_config) {
     error err;
+    const gpu_session *session = shared_gpu_session();
     arena arena = {0};
     config chosen;
     check_subject subject = {.config = &chosen}; /* With no time to spare, it makes the fewest runs. */
@@ -14,8 +15,7 @@ static bool is_wrong_with_delays(const char *name, const char *typed_config) {
     assert_ok(family && config_parse(family, typed_config, &chosen, &err), err);
     assert_ok(delayed_sources_make(family, &arena, &subject.delayed_sources, &err), err);
 
-    problem_buffers *buffers =
-        problem_buffers_create(shared_gpu_session(), family, family->shapes, CASES_AS_STATED, &err);
+    problem_buffers *buffers = problem_buffers_create(session, family, family->shapes, CASES_AS_STATED, &err);
     assert_ok(buffers, err);
     loaded_variant *variant = loaded_variant_load(buffers, &chosen, &err);
     subject.variant = variant;
