@@ -15,6 +15,8 @@ def _cuda_repository_impl(ctx):
     for home in [home for home in homes if home]:
         for include in [home + "/include", home + "/targets/x86_64-linux/include"]:
             if ctx.path(include + "/nvrtc.h").exists:
+                if not ctx.path(include + "/cupti_range_profiler.h").exists:
+                    fail("building needs the headers of CUDA 12.6 or later, with CUPTI's, which {} lacks: run tools/setup".format(home))
                 ctx.symlink(include, "include")
                 ctx.file("BUILD", _BUILD.format(home = home))
                 builds_peers = ctx.path(home + "/bin/nvcc").exists and ctx.path(include + "/cusolverDn.h").exists
