@@ -134,8 +134,12 @@ static bool learn_one_dimension(attempt *attempt) {
 static bool assume_one_default(attempt *attempt) {
     const family *family = attempt->inference->family;
     for (size_t i = 0; i < family->dimension_count; i++) {
-        if (!attempt->shape.given[i] && family->dimensions[i].has_default) {
-            set_dimension(attempt, i, family->dimensions[i].default_value);
+        const dimension *dimension = &family->dimensions[i];
+        bool is_ready = !dimension->default_formula || !(dimension->default_formula->uses & attempt->unknown);
+        int64_t extent = 0;
+        if (!attempt->shape.given[i] && dimension->has_default && is_ready &&
+            shape_default_extent(family, &attempt->shape.shape, i, &extent, &(error){0})) {
+            set_dimension(attempt, i, extent);
             return true;
         }
     }

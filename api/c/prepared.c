@@ -125,8 +125,8 @@ static bool blame_shape(const tuner_plan *prepared, error *err) {
 static bool default_exceeds_limits(const problem *problem) {
     const family *family = problem->family;
     error why = {0};
-    if (problem_allows(problem, &family->default_config, NULL)) {
-        plan *built = plan_build(problem, &family->default_config, &family->steps, &why);
+    if (problem_allows(problem, problem_default(problem), NULL)) {
+        plan *built = plan_build(problem, problem_default(problem), &family->steps, &why);
         why.code = built && plan_check_limits(built, &problem->gpu, &why) ? ERROR_NONE : why.code;
         plan_free(built);
     }

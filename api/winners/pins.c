@@ -16,7 +16,7 @@ static bool decide(store *store, const problem *problem, const winner_selector *
     }
 
     config wanted;
-    if (change.config && !config_parse(problem->family, change.config, &wanted, err)) {
+    if (change.config && !config_parse_for(problem, change.config, &wanted, err)) {
         return error_blame(err, "config");
     }
     return history_pin(store, problem, selector->l2, selector->link, change.config ? &wanted : NULL, err);

@@ -37,21 +37,21 @@ static void explain_default(const answer *answer, const tuner_search *search, er
     const family *family = answer->ranking->family;
     const tuner_gpu *gpu = &answer->gpu;
     problem problem = {family, answer->shape, {"", gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit}};
-    if (!problem_allows(&problem, &family->default_config, why)) {
+    if (!problem_allows(&problem, problem_default(&problem), why)) {
         return;
     }
 
     const char *reason = "it is on record as failing there";
-    if (!launches_fit(&problem, &family->default_config)) {
-        plan *plan = plan_build(&problem, &family->default_config, &family->steps, why);
+    if (!launches_fit(&problem, problem_default(&problem))) {
+        plan *plan = plan_build(&problem, problem_default(&problem), &family->steps, why);
         bool is_explained = !plan || !plan_check_limits(plan, &problem.gpu, why);
         plan_free(plan);
         reason = is_explained ? NULL : "its clusters or its cooperative grid need more SMs";
-    } else if (tuner_is_refused(search, search->table->default_choice)) {
+    } else if (tuner_is_refused(search, search->choice)) {
         reason = "it has been tried";
     } else if (!tuner_alignment_suits(search, search->alignments)) {
         reason = "it is not known to work with buffers of this alignment";
-    } else if (search->table->suspect[search->table->default_choice]) {
+    } else if (search->table->suspect[search->choice]) {
         reason = "it is on record as failing, and has not passed there since";
     }
     if (reason) {

@@ -229,7 +229,9 @@ bool family_results_load(family_results *results, store *store, const family *fa
     for (size_t i = 0; i < family->buffer_count; i++) {
         results->promised[i] = promised_alignment(&family->buffers[i]);
     }
-    TRY(add_choice(results, &family->default_config, err));
+    for (size_t i = 0; i < family->default_count; i++) {
+        TRY(add_choice(results, &family->defaults[i].config, err));
+    }
 
     loader loader = {.results = results, .store = store};
     value name = value_string(family->name);

@@ -64,7 +64,7 @@ static bool loop_fits(checker *checker, const step *loop) {
     bool fits =
         expr_evaluate(loop->turns, &checker->bindings, &lists, &turns, &checker->ignored) && turns.kind == VALUE_LIST;
     for (uint32_t i = 0; fits && i < turns.count; i++) {
-        checker->bindings.slots[loop->variable_slot] = turns.items[i];
+        expr_bind_local(&checker->bindings, loop->variable_slot, turns.items[i]);
         fits = turn_fits(checker, loop);
     }
     arena_free(&lists);
@@ -82,5 +82,9 @@ bool launches_fit(const problem *problem, const config *config) {
     checker checker;
     checker.gpu = &problem->gpu;
     problem_bind(problem, config, &checker.bindings);
-    return steps_fit(&checker, &problem->family->steps);
+    expr_memo memo = {0};
+    checker.bindings.memo = &memo;
+    bool fits = steps_fit(&checker, &problem->family->steps);
+    expr_memo_free(&memo);
+    return fits;
 }

@@ -49,6 +49,11 @@ static int launches(const void *context, const tuner_gpu *gpu, const int64_t *sh
     return launches_fit(&problem, &ranking->choices[choice]);
 }
 
+static size_t find_default(const void *context, const tuner_gpu *gpu, const int64_t *shape) {
+    problem problem = problem_asked(context, gpu, shape);
+    return problem_default_position(&problem);
+}
+
 /* gpu_typical as a table: the capabilities that it knows, then its answer for any other. Returns the count. */
 static size_t list_typical(tuner_gpu *typical) {
     gpu_model other = gpu_typical(0);
@@ -84,6 +89,7 @@ static bool describe_family(layout *layout, error *err) {
         .model_count = gpus->count,
         .typical = typical,
         .typical_count = list_typical(typical),
+        .find_default = find_default,
         .allows = allows,
         .launches = launches,
         .context = layout->ranking,
@@ -148,11 +154,15 @@ static bool number_choices(layout *layout, error *err) {
     config *choices = arena_new(layout->arena, config, count, err);
     const char **choices_json = arena_new(layout->arena, const char *, count, err);
     unsigned char *suspect = arena_new(layout->arena, unsigned char, count, err);
-    known_config *fallback = family_results_know(results, &results->family->default_config, err);
-    TRY(choices && choices_json && suspect && fallback);
+    TRY(choices && choices_json && suspect);
 
     for (size_t i = 0; i < count; i++) {
-        known[i]->choice = known[i] == fallback ? 0 : -1;
+        known[i]->choice = -1;
+    }
+    for (size_t i = 0; i < results->family->default_count; i++) {
+        known_config *fallback = family_results_know(results, &results->family->defaults[i].config, err);
+        TRY(fallback);
+        fallback->choice = 0;
     }
     for (size_t i = 0; i < layout->winners.count; i++) {
         layout->winners.items[i].winner->config->choice = 0;
@@ -172,7 +182,6 @@ static bool number_choices(layout *layout, error *err) {
     ranking->choices = choices;
     ranking->choices_json = choices_json;
     ranking->rule.suspect = suspect;
-    ranking->rule.default_choice = fallback->choice;
     return true;
 }
 
@@ -217,18 +226,24 @@ static bool lay_out_winners(layout *layout, error *err) {
     return true;
 }
 
-/* The manifest's promise, raised to whatever the default was found to need where it is a winner. */
-static bool find_default_alignments(layout *layout, error *err) {
+/* A default's alignments are the manifest's promise, raised to whatever it was found to need where it is a winner. */
+static bool lay_out_defaults(layout *layout, error *err) {
+    const family *family = layout->results->family;
     tuner_table *rule = &layout->ranking->rule;
-    int64_t *found = arena_new(layout->arena, int64_t, 1 + rule->buffer_count, err);
-    TRY(found);
-    memcpy(found + 1, layout->results->promised, rule->buffer_count * sizeof *found);
-    rule->default_alignments = found;
+    size_t width = 2 + rule->buffer_count;
+    int64_t *row = arena_new(layout->arena, int64_t, family->default_count * width, err);
+    TRY(rule->defaults = row);
 
-    for (size_t i = 0; i < layout->winners.count; i++) {
-        const stored_winner *winner = layout->winners.items[i].winner;
-        for (size_t j = 0; winner->config->choice == rule->default_choice && j <= rule->buffer_count; j++) {
-            found[j] = MAX(found[j], winner->evidence[2 * rule->dimension_count + 1 + j]);
+    for (size_t i = 0; i < family->default_count; i++, row += width) {
+        const known_config *fallback = family_results_know(layout->results, &family->defaults[i].config, err);
+        TRY(fallback);
+        row[0] = fallback->choice;
+        memcpy(row + 2, layout->results->promised, rule->buffer_count * sizeof *row);
+        for (size_t j = 0; j < layout->winners.count; j++) {
+            const stored_winner *winner = layout->winners.items[j].winner;
+            for (size_t k = 1; winner->config == fallback && k < width; k++) {
+                row[k] = MAX(row[k], winner->evidence[2 * rule->dimension_count + k]);
+            }
         }
     }
     return true;
@@ -315,7 +330,7 @@ static bool lay_out(layout *layout, error *err) {
     TRY(choose_winners(layout, err));
     TRY(number_choices(layout, err));
     TRY(lay_out_winners(layout, err));
-    TRY(find_default_alignments(layout, err));
+    TRY(lay_out_defaults(layout, err));
     TRY(lay_out_set_aside(layout, err));
     return lay_out_failures(layout, err);
 }

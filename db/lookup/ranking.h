@@ -25,6 +25,11 @@ typedef struct {
     const tuner_rows *set_aside; /* By model, the shapes whose only winner is of other code. Each row ends in 0. */
 } ranking;
 
+/* The choice that is the family's default at this position. */
+static inline int64_t ranking_default_choice(const ranking *ranking, size_t position) {
+    return ranking->rule.defaults[position * (2 + ranking->rule.buffer_count)];
+}
+
 /*
  * Where `link` has no winner at a shape, the strongest link that has one stands in. The ranking must not move. It lives
  * in the arena, and borrows from that of the results.

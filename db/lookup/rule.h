@@ -1,6 +1,6 @@
 /* The lookup rule. tuner compiles this very text, and copies it into the headers it exports. C99, C++11 and CUDA. */
-#ifndef TUNER_RULE_2
-#define TUNER_RULE_2
+#ifndef TUNER_RULE_3
+#define TUNER_RULE_3
 
 #include <stddef.h>
 #include <stdint.h>
@@ -43,6 +43,9 @@ typedef struct {
 
 typedef int tuner_check(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice);
 
+/* The position of the default for this question. */
+typedef size_t tuner_default_finder(const void *context, const tuner_gpu *gpu, const int64_t *shape);
+
 /* All that is known about one family. */
 typedef struct {
     size_t dimension_count;    /* At most 16. */
@@ -52,11 +55,11 @@ typedef struct {
     size_t model_count;
     const tuner_gpu *typical; /* For cards that are not stored, by compute capability; the last is for any other. */
     size_t typical_count;
-    int64_t default_choice;
-    const int64_t *default_alignments; /* The end of a row of evidence, from whether they were tested. */
-    const unsigned char *suspect;      /* By choice: it was wrong or crashed somewhere. */
-    tuner_check *allows;               /* The constraints hold. */
-    tuner_check *launches;             /* The GPU can start every launch. */
+    const int64_t *defaults; /* Rows of a choice, and the end of a row of evidence, from whether they were tested. */
+    tuner_default_finder *find_default;
+    const unsigned char *suspect; /* By choice: it was wrong or crashed somewhere. */
+    tuner_check *allows;          /* The constraints hold. */
+    tuner_check *launches;        /* The GPU can start every launch. */
     const void *context;
 } tuner_table;
 
@@ -178,9 +181,15 @@ static inline int tuner_has_row(const tuner_table *table, tuner_rows rows, const
     return rows.count > 0;
 }
 
+static inline const int64_t *tuner_default_row(const tuner_search *search) {
+    const tuner_table *table = search->table;
+    return table->defaults +
+           table->find_default(table->context, &search->gpu, search->shape) * (2 + table->buffer_count);
+}
+
 static inline int tuner_is_refused(const tuner_search *search, int64_t choice) {
     size_t count = search->needs ? search->needs->refused_count : 0;
-    int refused = count + 1 >= TUNER_MAX_REFUSED && choice != search->table->default_choice;
+    int refused = count + 1 >= TUNER_MAX_REFUSED && choice != tuner_default_row(search)[0];
     for (size_t i = 0; i < count; i++) {
         refused |= search->needs->refused[i] == choice;
     }
@@ -388,7 +397,6 @@ static inline const tuner_model *tuner_next_similar(const tuner_search *search, 
 }
 
 static inline tuner_match tuner_walk(tuner_search *search) {
-    const tuner_table *table = search->table;
     search->row = NULL;
     if (search->own && tuner_try_model(search, search->own)) {
         return tuner_is_asked_shape(search, search->row) ? TUNER_MATCH_EXACT : TUNER_MATCH_NEAREST_SHAPE;
@@ -400,11 +408,12 @@ static inline tuner_match tuner_walk(tuner_search *search) {
         }
     }
 
-    search->choice = table->default_choice;
+    const int64_t *fallback = tuner_default_row(search);
+    search->choice = fallback[0];
     search->source = NULL;
     search->distance = 1.0;
-    search->alignments = table->default_alignments + 1;
-    return tuner_alignment_suits(search, search->alignments) && tuner_usable(search, table->default_choice, 0)
+    search->alignments = fallback + 2;
+    return tuner_alignment_suits(search, search->alignments) && tuner_usable(search, search->choice, 0)
                ? TUNER_MATCH_DEFAULT
                : TUNER_MATCH_NONE;
 }
@@ -420,11 +429,11 @@ static inline tuner_match tuner_find(const tuner_table *table, const tuner_gpu *
                           0,
                           tuner_volume(table, shape),
                           {0, 0, 0, 0},
-                          table->default_choice,
+                          table->defaults[0],
                           NULL,
                           NULL,
                           1.0,
-                          table->default_alignments + 1};
+                          table->defaults + 2};
     *search = start;
     if (gpu) {
         search->gpu = *gpu;

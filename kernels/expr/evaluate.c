@@ -1,6 +1,8 @@
 #include "kernels/expr/evaluate.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/chars.h"
 #include "kernels/expr/operators.h"
@@ -21,6 +23,18 @@ bool expr_spend(bindings *bindings, int64_t cost, error *err) {
     bindings->cost += cost;
     return bindings->cost <= EXPR_MAX_COST ||
            error_set(err, ERROR_LIMIT, "evaluating takes more than %d operations", EXPR_MAX_COST);
+}
+
+void expr_bind_local(bindings *bindings, size_t slot, value given) {
+    bindings->slots[slot] = given;
+    if (bindings->memo) {
+        bindings->memo->stamps[slot - EXPR_FIRST_LOCAL] = ++bindings->memo->clock;
+    }
+}
+
+void expr_memo_free(expr_memo *memo) {
+    free(memo->entries.items);
+    arena_free(&memo->lists);
 }
 
 static bool spend(evaluator *evaluator, int64_t cost) {
@@ -80,16 +94,20 @@ static bool evaluate_comprehension(evaluator *evaluator, const expr *node, value
     result->count = 0;
 
     /* A definition may be used inside a loop that has been given the same slot. */
-    value *variable = &evaluator->names->slots[node->slot];
-    value outer = *variable;
+    expr_memo *memo = evaluator->names->memo;
+    value outer = evaluator->names->slots[node->slot];
+    uint64_t outer_stamp = memo ? memo->stamps[node->slot - EXPR_FIRST_LOCAL] : 0;
     bool ok = items != NULL;
     for (uint32_t i = 0; ok && i < list.count; i++) {
-        *variable = list.items[i];
+        expr_bind_local(evaluator->names, node->slot, list.items[i]);
         value wanted;
         ok = evaluate(evaluator, node->operands[2], &wanted) &&
              (!value_truth(wanted) || evaluate(evaluator, node->operands[0], &items[result->count++]));
     }
-    *variable = outer;
+    evaluator->names->slots[node->slot] = outer;
+    if (memo) {
+        memo->stamps[node->slot - EXPR_FIRST_LOCAL] = outer_stamp;
+    }
     return ok && finish_list(evaluator, result);
 }
 
@@ -274,11 +292,7 @@ static bool evaluate_unary(evaluator *evaluator, const expr *node, value *result
     }
 }
 
-static bool evaluate(evaluator *evaluator, const expr *node, value *result) {
-    if (!spend(evaluator, 1)) {
-        return false;
-    }
-
+static bool evaluate_node(evaluator *evaluator, const expr *node, value *result) {
     switch (node->kind) {
     case EXPR_CONSTANT:
         *result = node->constant;
@@ -310,6 +324,46 @@ static bool evaluate(evaluator *evaluator, const expr *node, value *result) {
         return node->operand_count == 1 ? evaluate_unary(evaluator, node, result)
                                         : evaluate_binary(evaluator, node, result);
     }
+}
+
+static uint64_t latest_stamp(const expr_memo *memo, uint32_t locals) {
+    uint64_t latest = 0;
+    for (size_t i = 0; locals >> i; i++) {
+        latest = (locals >> i & 1U) && memo->stamps[i] > latest ? memo->stamps[i] : latest;
+    }
+    return latest;
+}
+
+static bool make_entries(expr_memo *memo, size_t count, error *err) {
+    if (count > memo->entries.count) {
+        TRY(array_reserve(&memo->entries.items, &memo->entries.capacity, count, sizeof(expr_memo_entry), err));
+        memset(memo->entries.items + memo->entries.count, 0, (count - memo->entries.count) * sizeof(expr_memo_entry));
+        memo->entries.count = count;
+    }
+    return true;
+}
+
+static bool evaluate_definition(const evaluator *outer, const expr *node, value *result) {
+    expr_memo *memo = outer->names->memo;
+    TRY(make_entries(memo, node->definition, outer->err));
+    uint64_t stamp = latest_stamp(memo, node->locals);
+    const expr_memo_entry *known = &memo->entries.items[node->definition - 1];
+    if (known->definition == node && known->stamp == stamp) {
+        *result = known->result;
+        return true;
+    }
+
+    evaluator inner = {outer->names, &memo->lists, outer->err};
+    TRY(evaluate_node(&inner, node, result));
+    expr_memo_entry found = {node, stamp, *result};
+    memo->entries.items[node->definition - 1] = found;
+    return true;
+}
+
+static bool evaluate(evaluator *evaluator, const expr *node, value *result) {
+    TRY(spend(evaluator, 1));
+    return node->definition && evaluator->names->memo ? evaluate_definition(evaluator, node, result)
+                                                      : evaluate_node(evaluator, node, result);
 }
 
 bool expr_evaluate(const expr *expr, bindings *bindings, arena *arena, value *result, error *err) {

@@ -6,7 +6,6 @@
 #include "kernels/expr/value_json.h"
 
 enum {
-    EXPR_FIRST_LOCAL = 104, /* From here on, slots belong to the variables of loops and comprehensions. */
     EXPR_MAX_NAMES = 1024,
     EXPR_MAX_STRING = 255,
 };

@@ -42,7 +42,15 @@ bool scope_add_local(const scope **names, const char *name, size_t *slot, arena 
 }
 
 bool scope_add_definition(const scope **names, const char *name, const expr *meaning, arena *arena, error *err) {
-    return add(names, name, meaning, 0, arena, err);
+    if (meaning->operand_count == 0 || meaning->definition) {
+        return add(names, name, meaning, 0, arena, err);
+    }
+    expr *root = arena_new(arena, expr, 1, err);
+    TRY(root);
+    *root = *meaning;
+    root->definition = 1 + (*names ? (*names)->name_count : 0);
+    root->locals = (uint32_t)(meaning->uses >> EXPR_FIRST_LOCAL);
+    return add(names, name, root, 0, arena, err);
 }
 
 const expr *scope_find(const scope *names, const char *name, size_t length) {

@@ -76,6 +76,10 @@ struct expr {
     const expr **operands;
     size_t operand_count;
 
+    /* At the root of a definition: its position in its scope, from 1, and a bit for each local that it uses. */
+    size_t definition;
+    uint32_t locals;
+
     /* Evaluating needs neither. */
     int depth;
     slot_set uses;

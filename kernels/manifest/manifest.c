@@ -19,7 +19,7 @@ enum {
 
 #define MANIFEST_KEYS                                                                                                  \
     "$schema format name description source compiler include options macros shape parameters scalars define "          \
-    "constraints "                                                                                                     \
+    "constraints prune "                                                                                               \
     "default buffers steps reference checker tolerance cases baselines work shapes ranks nccl"
 
 static bool read_identity(reader *reader) {

@@ -34,13 +34,28 @@ static bool read_choices(const reader *reader, const json_t *node, dimension *di
            reader_fail(reader, node, "the default \"%s\" is not a choice of %s", chosen, dimension->name);
 }
 
+static bool read_range_default(const reader *reader, const json_t *node, dimension *dimension) {
+    const expr *formula = NULL;
+    TRY(reader_expr(reader, node, "default", reader->names, &formula));
+    if (!formula || !expr_uses(formula)) {
+        return reader_integer(reader, node, "default", &dimension->default_value);
+    }
+
+    slot_set earlier = slot_range(SLOT_FIRST_DIMENSION, reader->family->dimension_count - 1);
+    TRY(!(expr_uses(formula) & ~earlier) ||
+        reader_fail(reader, node, "the default of %s may depend only on the dimensions before it", dimension->name));
+    dimension->default_formula = formula;
+    dimension->default_value = dimension->min;
+    return reader_string(reader, node, "default", &dimension->default_source);
+}
+
 static bool read_range(const reader *reader, const json_t *node, dimension *dimension) {
     dimension->min = 1;
     dimension->max = INT64_MAX;
     TRY(reader_object(reader, node, "a dimension", "min max default exact choices"));
     TRY(reader_integer(reader, node, "min", &dimension->min));
     TRY(reader_integer(reader, node, "max", &dimension->max));
-    TRY(reader_integer(reader, node, "default", &dimension->default_value));
+    TRY(read_range_default(reader, node, dimension));
     TRY(reader_flag(reader, node, "exact", &dimension->exact));
 
     if (dimension->min < 0 || dimension->max < dimension->min) {

@@ -1,10 +1,9 @@
-/* The keys `parameters`, `default`, `scalars`, `define` and `constraints`. */
+/* The keys `parameters`, `scalars`, `define`, `constraints` and `prune`. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels/expr/value_json.h"
 #include "kernels/manifest/reader.h"
-#include "kernels/model/config.h"
 
 /* A string value is pasted into source code, where it must stay one name or type. */
 static bool is_safe_string(const char *string) {
@@ -148,44 +147,35 @@ static bool read_each(reader *state, const char *key,
     return ok;
 }
 
-static bool read_default(const reader *reader) {
-    json_t *node = NULL;
-    config chosen = {0};
-    if (!reader_member(reader, reader->root, "default", JSON_OBJECT, &node)) {
-        return false;
+/* Appends to the family's constraints. */
+static bool read_conditions(const reader *reader, const char *key, const char *what, size_t *count) {
+    constraint *added = reader->family->constraints + reader->family->constraint_count;
+    const char **sources = NULL;
+    TRY(reader_strings(reader, reader->root, key, &sources, count));
+
+    for (size_t i = 0; i < *count; i++) {
+        const json_t *node = json_array_get(json_object_get(reader->root, key), i);
+        const expr *condition = reader_parse(reader, node, what, reader->names);
+        added[i] = (constraint){sources[i], condition};
+        TRY(reader_recover(reader, condition && reader_forbid_scalars(reader, node, "a constraint", condition)));
     }
-    if (node && !config_from_json(reader->family, node, &chosen, reader->err)) {
-        int blamed = family_find_parameter(reader->family, reader->err->field);
-        bool was_blamed = blamed >= 0 && reader->family->parameters[blamed].value_count == 0;
-        return was_blamed || reader_locate(reader, reader_place(reader, node, reader->err->field));
-    }
-    reader->family->default_config = chosen;
     return true;
 }
 
 static bool read_constraints(const reader *reader) {
     family *family = reader->family;
-    const char **sources = NULL;
-    if (!reader_strings(reader, reader->root, "constraints", &sources, &family->constraint_count)) {
-        return false;
-    }
-
-    family->constraints = arena_new(reader->arena, constraint, family->constraint_count, reader->err);
-    bool ok = family->constraints != NULL;
-    for (size_t i = 0; ok && i < family->constraint_count; i++) {
-        const json_t *node = json_array_get(json_object_get(reader->root, "constraints"), i);
-        const expr *condition = reader_parse(reader, node, "constraint", reader->names);
-        family->constraints[i] = (constraint){sources[i], condition};
-        ok = reader_recover(reader, condition && reader_forbid_scalars(reader, node, "a constraint", condition));
-    }
-    return ok;
+    size_t count = json_array_size(json_object_get(reader->root, "constraints")) +
+                   json_array_size(json_object_get(reader->root, "prune"));
+    TRY(family->constraints = arena_new(reader->arena, constraint, count, reader->err));
+    return read_conditions(reader, "constraints", "constraint", &family->constraint_count) &&
+           read_conditions(reader, "prune", "prune", &family->prune_count);
 }
 
 bool read_parameters(reader *reader) {
     TRY(read_each(reader, "parameters", read_parameter));
-    TRY(reader_recover(reader, read_default(reader)));
     TRY(read_each(reader, "scalars", read_scalar));
     TRY(reader_definitions(reader, reader->root, "define", &reader->names));
+    TRY(reader_recover(reader, read_default(reader)));
     TRY(read_constraints(reader));
 
     macro_list macros = {0};

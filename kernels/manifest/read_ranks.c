@@ -67,8 +67,9 @@ bool read_nccl(const reader *reader) {
         ok = reader_expr(reader, node, nccl_setting_names[i], reader->names, &family->ranks.nccl[i]) &&
              forbid_rank(reader, node, nccl_setting_names[i], family->ranks.nccl[i]);
     }
-    for (size_t i = 0; ok && i < family->constraint_count; i++) {
-        ok = forbid_rank(reader, reader_place(reader, reader->root, "constraints"), "a constraint",
+    for (size_t i = 0; ok && i < family->constraint_count + family->prune_count; i++) {
+        const char *key = i < family->constraint_count ? "constraints" : "prune";
+        ok = forbid_rank(reader, reader_place(reader, reader->root, key), "a constraint",
                          family->constraints[i].condition);
     }
     return ok;

@@ -75,6 +75,7 @@ bool reader_definitions(const reader *reader, const json_t *object, const char *
 /* The sections, in the order in which they are read. */
 bool read_dimensions(reader *reader);
 bool read_parameters(reader *reader);
+bool read_default(const reader *reader);
 bool read_buffers(reader *reader);
 bool read_verification(reader *reader);
 

@@ -17,7 +17,7 @@ typedef struct {
     bool given[FAMILY_MAX_PARAMETERS];
 } config_builder;
 
-static int find_parameter(const family *family, const char *name, error *err) {
+int config_find_parameter(const family *family, const char *name, error *err) {
     int found = family_find_parameter(family, name);
     if (found < 0) {
         suggestion guess = {.wrong = name};
@@ -30,7 +30,7 @@ static int find_parameter(const family *family, const char *name, error *err) {
     return found;
 }
 
-static bool choose(const parameter *parameter, value wanted, uint16_t *index, error *err) {
+bool parameter_find_value(const parameter *parameter, value wanted, uint16_t *index, error *err) {
     for (size_t i = 0; i < parameter->value_count; i++) {
         if (value_equal(parameter->values[i], wanted)) {
             *index = (uint16_t)i;
@@ -71,7 +71,7 @@ static value read_typed(const char *typed, value_kind kind) {
 
 static bool assign(void *context, const char *name, const char *typed, error *err) {
     config_builder *builder = context;
-    int found = find_parameter(builder->family, name, err);
+    int found = config_find_parameter(builder->family, name, err);
     if (found < 0) {
         return false;
     }
@@ -81,14 +81,23 @@ static bool assign(void *context, const char *name, const char *typed, error *er
     builder->given[found] = true;
 
     const parameter *parameter = &builder->family->parameters[found];
-    return choose(parameter, read_typed(typed, parameter->values[0].kind), &builder->config.index[found], err);
+    return parameter_find_value(parameter, read_typed(typed, parameter->values[0].kind), &builder->config.index[found],
+                                err);
 }
 
-bool config_parse(const family *family, const char *typed, config *result, error *err) {
-    config_builder builder = {.family = family, .config = family->default_config};
+static bool parse_over(const family *family, config base, const char *typed, config *result, error *err) {
+    config_builder builder = {.family = family, .config = base};
     bool ok = assignments_parse(typed, assign, &builder, err);
     *result = builder.config;
     return ok;
+}
+
+bool config_parse_for(const problem *problem, const char *typed, config *result, error *err) {
+    return parse_over(problem->family, *problem_default(problem), typed, result, err);
+}
+
+bool config_parse(const family *family, const char *typed, config *result, error *err) {
+    return parse_over(family, family->default_config, typed, result, err);
 }
 
 bool config_from_json(const family *family, const json_t *object, config *result, error *err) {
@@ -103,8 +112,8 @@ bool config_from_json(const family *family, const json_t *object, config *result
     json_object_foreach((json_t *)object, name, node) {
         value wanted = value_string("a list, an object or null");
         value_from_json(node, &wanted);
-        int found = find_parameter(family, name, err);
-        if (found < 0 || !choose(&family->parameters[found], wanted, &result->index[found], err)) {
+        int found = config_find_parameter(family, name, err);
+        if (found < 0 || !parameter_find_value(&family->parameters[found], wanted, &result->index[found], err)) {
             return false;
         }
     }

@@ -14,6 +14,7 @@ enum {
     FAMILY_MAX_PARAMETERS = 64,
     FAMILY_MAX_SCALARS = 16,
     FAMILY_MAX_VALUES = 65535,
+    FAMILY_MAX_DEFAULTS = 1024,
     FAMILY_MAX_BUFFERS = 64,
     FAMILY_MAX_CASES = 32,
     FAMILY_MAX_STEP_IDS = STEP_MAX_IDS,
@@ -53,6 +54,8 @@ typedef struct {
     bool exact; /* Set for every named choice too. */
     bool has_default;
     int64_t default_value;
+    const expr *default_formula; /* In place of that value, where it depends on earlier dimensions. */
+    const char *default_source;
 } dimension;
 
 typedef struct {
@@ -65,6 +68,12 @@ typedef struct {
     const char *source;
     const expr *condition;
 } constraint;
+
+/* One of the configurations that a family's default can be. */
+typedef struct {
+    const expr *condition; /* Of the shape and the GPU; NULL for always. */
+    config config;
+} default_case;
 
 typedef enum {
     ROLE_INPUT,
@@ -194,9 +203,12 @@ typedef struct family {
 
     parameter parameters[FAMILY_MAX_PARAMETERS];
     size_t parameter_count;
-    constraint *constraints;
+    constraint *constraints; /* Those that say what is legal, and then those that only prune the search. */
     size_t constraint_count;
-    config default_config;
+    size_t prune_count;
+    default_case *defaults; /* At least one; problem_default chooses. */
+    size_t default_count;
+    config default_config; /* The last of them, for wherever the shape is unknown or the parameters do not matter. */
     uint64_t unused_parameters; /* A bit for each that reaches no kernel and no launch, and so is not searched. */
     value scalars[FAMILY_MAX_SCALARS];
     const char *scalar_names[FAMILY_MAX_SCALARS];

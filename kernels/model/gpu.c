@@ -35,8 +35,8 @@ gpu_model gpu_typical(int compute_capability) {
         int compute_capability;
         int sm_count;
         int shared_memory_kib;
-    } cards[] = {{70, 80, 96},  {75, 40, 64},   {80, 108, 163},  {86, 84, 99},    {87, 16, 163},
-                 {89, 128, 99}, {90, 132, 227}, {100, 148, 227}, {103, 148, 227}, {120, 170, 99}};
+    } cards[] = {{70, 80, 96},   {75, 40, 64},    {80, 108, 163},  {86, 84, 99},   {87, 16, 163},  {89, 128, 99},
+                 {90, 132, 227}, {100, 148, 227}, {103, 148, 227}, {110, 20, 227}, {120, 170, 99}, {121, 48, 99}};
 
     gpu_model model = {.compute_capability = compute_capability, .sm_count = 1, .shared_memory_limit = 48 * 1024};
     for (size_t i = 0; i < COUNT_OF(cards); i++) {

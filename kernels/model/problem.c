@@ -7,6 +7,7 @@ void problem_bind(const problem *problem, const config *config, bindings *bindin
     const family *family = problem->family;
     value *slots = bindings->slots;
     bindings->cost = 0;
+    bindings->memo = NULL;
 
     slots[SLOT_COMPUTE_CAPABILITY] = value_int(problem->gpu.compute_capability);
     slots[SLOT_SM_COUNT] = value_int(problem->gpu.sm_count);
@@ -25,15 +26,12 @@ void problem_bind(const problem *problem, const config *config, bindings *bindin
     }
 }
 
-bool problem_allows(const problem *problem, const config *config, error *why) {
-    bindings bindings;
-    problem_bind(problem, config, &bindings);
-
+static bool constraints_hold(const family *family, bindings *bindings, error *why) {
     error ignored;
-    for (size_t i = 0; i < problem->family->constraint_count; i++) {
-        const constraint *constraint = &problem->family->constraints[i];
+    for (size_t i = 0; i < family->constraint_count; i++) {
+        const constraint *constraint = &family->constraints[i];
         bool holds = false;
-        if (!expr_truth(constraint->condition, &bindings, &holds, why ? why : &ignored)) {
+        if (!expr_truth(constraint->condition, bindings, &holds, why ? why : &ignored)) {
             return why && error_prefix(why, "the constraint \"%.400s\" cannot be evaluated", constraint->source);
         }
         if (!holds) {
@@ -41,6 +39,39 @@ bool problem_allows(const problem *problem, const config *config, error *why) {
         }
     }
     return true;
+}
+
+bool problem_allows(const problem *problem, const config *config, error *why) {
+    bindings bindings;
+    problem_bind(problem, config, &bindings);
+    expr_memo memo = {0};
+    bindings.memo = &memo;
+    bool allowed = constraints_hold(problem->family, &bindings, why);
+    expr_memo_free(&memo);
+    return allowed;
+}
+
+static bool is_default_for(const problem *problem, const default_case *given, bindings *bindings) {
+    bool is_meant = true;
+    error ignored;
+    return (!given->condition || expr_truth(given->condition, bindings, &is_meant, &ignored)) && is_meant &&
+           problem_allows(problem, &given->config, NULL);
+}
+
+size_t problem_default_position(const problem *problem) {
+    const family *family = problem->family;
+    bindings bindings;
+    problem_bind(problem, &family->default_config, &bindings);
+
+    size_t position = 0;
+    while (position + 1 < family->default_count && !is_default_for(problem, &family->defaults[position], &bindings)) {
+        position++;
+    }
+    return position;
+}
+
+const config *problem_default(const problem *problem) {
+    return &problem->family->defaults[problem_default_position(problem)].config;
 }
 
 static double amount(const expr *formula, bindings *bindings) {

@@ -14,8 +14,13 @@ typedef struct {
 /* Gives every name of the family's expressions its value, and starts their cost from 0. */
 void problem_bind(const problem *problem, const config *config, bindings *bindings);
 
-/* Whether every constraint holds; one that cannot be evaluated does not. `why`, unless NULL, then names it. */
+/* Whether every constraint holds, whatever `prune` says; one that cannot be evaluated does not. `why`, unless NULL,
+ * then names it. */
 bool problem_allows(const problem *problem, const config *config, error *why);
+
+/* The first of the family's defaults that is meant for this problem and legal there, or else the last. */
+size_t problem_default_position(const problem *problem);
+const config *problem_default(const problem *problem);
 
 /* The bytes moved and the operations done by one run; 0 where the manifest does not say. */
 typedef struct {

@@ -63,20 +63,20 @@ static bool parse_choice(const dimension *dimension, const char *typed, int64_t 
     return false;
 }
 
+static bool check_extent(const dimension *dimension, int64_t extent, error *err) {
+    bool low = extent < dimension->min;
+    if (low || extent > dimension->max) {
+        return error_set(err, ERROR_INVALID, "%s must be at %s %" PRId64 ", not %" PRId64, dimension->name,
+                         low ? "least" : "most", low ? dimension->min : dimension->max, extent);
+    }
+    return true;
+}
+
 static bool parse_value(const dimension *dimension, const char *typed, int64_t *result, error *err) {
     if (dimension->choices) {
         return parse_choice(dimension, typed, result, err);
     }
-    if (!shape_parse_extent(dimension->name, typed, result, err)) {
-        return false;
-    }
-
-    bool low = *result < dimension->min;
-    if (low || *result > dimension->max) {
-        return error_set(err, ERROR_INVALID, "%s must be at %s %" PRId64 ", not %" PRId64, dimension->name,
-                         low ? "least" : "most", low ? dimension->min : dimension->max, *result);
-    }
-    return true;
+    return shape_parse_extent(dimension->name, typed, result, err) && check_extent(dimension, *result, err);
 }
 
 static int find_dimension(const family *family, const char *name, error *err) {
@@ -111,6 +111,25 @@ bool shape_builder_set(shape_builder *builder, const char *name, const char *typ
     return ok || error_blame(err, dimension->name);
 }
 
+bool shape_default_extent(const family *family, const shape *shape, size_t dimension_index, int64_t *result,
+                          error *err) {
+    const dimension *dimension = &family->dimensions[dimension_index];
+    if (!dimension->default_formula) {
+        *result = dimension->default_value;
+        return true;
+    }
+
+    bindings earlier = {0};
+    for (size_t i = 0; i < dimension_index; i++) {
+        earlier.slots[SLOT_FIRST_DIMENSION + i] = shape_value(family, shape, i);
+    }
+    if (expr_integer(dimension->default_formula, &earlier, result, err) && check_extent(dimension, *result, err)) {
+        return true;
+    }
+    error_prefix(err, "%s was left out, and is then \"%.120s\"", dimension->name, dimension->default_source);
+    return error_blame(err, dimension->name);
+}
+
 bool shape_builder_finish(const shape_builder *builder, shape *result, error *err) {
     *result = builder->shape;
     for (size_t i = 0; i < builder->family->dimension_count; i++) {
@@ -119,7 +138,7 @@ bool shape_builder_finish(const shape_builder *builder, shape *result, error *er
             error_set(err, ERROR_INVALID, "the shape lacks %s, which %s needs", dimension->name, builder->family->name);
             return error_blame(err, dimension->name);
         }
-        result->values[i] = builder->given[i] ? result->values[i] : dimension->default_value;
+        TRY(builder->given[i] || shape_default_extent(builder->family, result, i, &result->values[i], err));
     }
     return true;
 }

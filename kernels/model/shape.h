@@ -21,6 +21,10 @@ bool shape_builder_set(shape_builder *builder, const char *name, const char *typ
 bool shape_builder_parse(shape_builder *builder, const char *typed, error *err); /* Any of "batch=640,n=512". */
 bool shape_builder_finish(const shape_builder *builder, shape *result, error *err);
 
+/* The default of a dimension that has one, given the values of those before it. It fails if that is out of range. */
+bool shape_default_extent(const family *family, const shape *shape, size_t dimension_index, int64_t *result,
+                          error *err);
+
 /* Appends "batch=640,n=512". */
 void shape_format(const family *family, const shape *shape, text *out);
 json_t *shape_to_json(const family *family, const shape *shape);

@@ -135,7 +135,7 @@ static bool add_loop(builder *builder, const step *loop, int64_t lane) {
     value turns;
     bool ok = evaluate_turns(builder, loop, &lists, &turns) || error_prefix(builder->err, "%s", loop->place);
     for (uint32_t i = 0; ok && i < turns.count; i++) {
-        builder->names->slots[loop->variable_slot] = turns.items[i];
+        expr_bind_local(builder->names, loop->variable_slot, turns.items[i]);
         ok = add_once(builder, loop, lane);
     }
     arena_free(&lists);
@@ -158,7 +158,12 @@ plan *plan_evaluate(const plan_spec *spec, bindings *names, error *err) {
     result->world = spec->world;
 
     builder state = {.plan = result, .names = names, .err = err};
-    if (!add_buffers(&state, spec) || !add_options(&state, spec) || !add_list(&state, &spec->steps, 0)) {
+    expr_memo memo = {.entries = {.items = NULL}};
+    names->memo = &memo;
+    bool ok = add_buffers(&state, spec) && add_options(&state, spec) && add_list(&state, &spec->steps, 0);
+    names->memo = NULL;
+    expr_memo_free(&memo);
+    if (!ok) {
         plan_free(result);
         return NULL;
     }

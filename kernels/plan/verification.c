@@ -3,7 +3,7 @@
 #include "kernels/model/fill.h"
 
 static bool add_plan(const problem *problem, const step_list *steps, verification *result, error *err) {
-    plan *added = plan_build(problem, &problem->family->default_config, steps, err);
+    plan *added = plan_build(problem, problem_default(problem), steps, err);
     if (added) {
         result->plans[result->plan_count++] = added;
     }
@@ -14,9 +14,9 @@ bool verification_build(const problem *problem, verification *result, error *err
     const family *family = problem->family;
     *result = (verification){0};
     bindings bindings;
-    problem_bind(problem, &family->default_config, &bindings);
+    problem_bind(problem, problem_default(problem), &bindings);
 
-    if (family->default_is_reference && !problem_allows(problem, &family->default_config, err)) {
+    if (family->default_is_reference && !problem_allows(problem, problem_default(problem), err)) {
         return error_prefix(err, "the default configuration is the reference, and so must be legal");
     }
 

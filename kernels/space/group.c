@@ -191,7 +191,7 @@ static bool leaves_none(const group *group, const constraint *last, walk *attemp
 /* Blames the first constraint that leaves nothing of what those before it allow, which bisection finds. */
 static bool explain_emptiness(group *group, error *err) {
     const family *family = group->problem->family;
-    const constraint *emptied_by = family->constraints + family->constraint_count - 1;
+    const constraint *emptied_by = family->constraints + family->constraint_count + family->prune_count - 1;
     walk attempt;
     for (const constraint *first = family->constraints; first < emptied_by;) {
         const constraint *middle = first + (emptied_by - first) / 2;

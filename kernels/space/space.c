@@ -22,6 +22,7 @@ struct space {
     config *listed;
     problem problem;
     parameter_set ignored;
+    bool *prunes; /* By rule of `prune`, whether it applies; or NULL for none. */
     group groups[FAMILY_MAX_PARAMETERS + 1];
     size_t group_count;
 };
@@ -58,7 +59,13 @@ static void drop_clauses_from(const constraint *emptied_by, clause_list *clauses
     }
 }
 
-static bool build_groups(space *space, error *err) {
+static bool applies(const space *space, size_t position) {
+    size_t first_prune = space->problem.family->constraint_count;
+    return position < first_prune || (space->prunes && space->prunes[position - first_prune]);
+}
+
+/* If no configuration is left, *emptied_by is the constraint at fault. */
+static bool build_groups(space *space, const constraint **emptied_by, error *err) {
     const family *family = space->problem.family;
     parameter_set remaining = 0;
     for (size_t i = 0; i < family->parameter_count; i++) {
@@ -67,22 +74,24 @@ static bool build_groups(space *space, error *err) {
 
     clause_list clauses = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < family->constraint_count; i++) {
-        ok = add_clauses(family->constraints[i].condition, &family->constraints[i], remaining, &clauses, err);
+    for (size_t i = 0; ok && i < family->constraint_count + family->prune_count; i++) {
+        ok = !applies(space, i) ||
+             add_clauses(family->constraints[i].condition, &family->constraints[i], remaining, &clauses, err);
     }
 
     /* The first group has no parameters: it asks the clauses that are about the shape and the GPU alone. */
     space->size = 1;
     size_t room = MAX_COMBINATIONS;
-    bool is_empty = false;
+    *emptied_by = NULL;
     parameter_set members = 0;
     do {
         group *group = &space->groups[space->group_count++];
         ok = ok && (group_build(group, &space->problem, members, clauses.items, clauses.count, &room, err) ||
                     group->emptied_by);
-        ok = ok && (!(members & space->ignored) || group_thin(group, space->ignored, &family->default_config, err));
+        ok = ok &&
+             (!(members & space->ignored) || group_thin(group, space->ignored, problem_default(&space->problem), err));
         if (group->emptied_by) {
-            is_empty = true;
+            *emptied_by = group->emptied_by;
             drop_clauses_from(group->emptied_by, &clauses);
         }
         if (__builtin_mul_overflow(space->size, group->codes.count, &space->size)) {
@@ -93,7 +102,7 @@ static bool build_groups(space *space, error *err) {
     } while (ok && members);
 
     free(clauses.items);
-    return ok && !is_empty;
+    return ok && !*emptied_by;
 }
 
 static space *space_new(const parameter *parameters, size_t parameter_count, error *err) {
@@ -107,14 +116,43 @@ static space *space_new(const parameter *parameters, size_t parameter_count, err
     return result;
 }
 
-static space *build(const problem *problem, parameter_set ignored, error *err) {
+static void free_groups(space *space) {
+    for (; space->group_count > 0; space->group_count--) {
+        group_free(&space->groups[space->group_count - 1]);
+        space->groups[space->group_count - 1] = (group){0};
+    }
+}
+
+/* Passes over one rule of `prune` after another, until some configuration is left. */
+static bool build_pruned_groups(space *space, error *err) {
+    const family *family = space->problem.family;
+    const constraint *first_prune = family->constraints + family->constraint_count;
+    const constraint *emptied_by = NULL;
+    while (!build_groups(space, &emptied_by, err)) {
+        TRY(emptied_by && emptied_by >= first_prune && space->prunes && space->prunes[emptied_by - first_prune]);
+        space->prunes[emptied_by - first_prune] = false;
+        free_groups(space);
+    }
+    return true;
+}
+
+static bool prepare_for_search(space *space, error *err) {
+    const family *family = space->problem.family;
+    space->ignored = family->unused_parameters;
+    TRY((space->prunes = calloc(family->prune_count + 1, sizeof *space->prunes)) || error_out_of_memory(err));
+    for (size_t i = 0; i < family->prune_count; i++) {
+        space->prunes[i] = true;
+    }
+    return true;
+}
+
+static space *build(const problem *problem, bool for_search, error *err) {
     space *result = space_new(problem->family->parameters, problem->family->parameter_count, err);
     if (!result) {
         return NULL;
     }
     result->problem = *problem;
-    result->ignored = ignored;
-    if (!build_groups(result, err)) {
+    if ((for_search && !prepare_for_search(result, err)) || !build_pruned_groups(result, err)) {
         space_free(result);
         return NULL;
     }
@@ -122,11 +160,11 @@ static space *build(const problem *problem, parameter_set ignored, error *err) {
 }
 
 space *space_build(const problem *problem, error *err) {
-    return build(problem, 0, err);
+    return build(problem, false, err);
 }
 
 space *space_build_for_search(const problem *problem, error *err) {
-    return build(problem, problem->family->unused_parameters, err);
+    return build(problem, true, err);
 }
 
 static int compare_configs(const void *a, const void *b) {
@@ -158,9 +196,8 @@ space *space_from_list(const parameter *parameters, size_t parameter_count, cons
 
 void space_free(space *space) {
     if (space) {
-        for (size_t i = 0; i < space->group_count; i++) {
-            group_free(&space->groups[i]);
-        }
+        free_groups(space);
+        free(space->prunes);
         free(space->listed);
         free(space);
     }
@@ -196,6 +233,19 @@ config space_at(const space *space, uint64_t position) {
     return result;
 }
 
+static bool is_pruned(const space *space, const config *config) {
+    const family *family = space->problem.family;
+    bindings bindings;
+    problem_bind(&space->problem, config, &bindings);
+
+    bool kept = true;
+    error ignored;
+    for (size_t i = family->constraint_count; kept && i < family->constraint_count + family->prune_count; i++) {
+        kept = !applies(space, i) || (expr_truth(family->constraints[i].condition, &bindings, &kept, &ignored) && kept);
+    }
+    return !kept;
+}
+
 bool space_contains(const space *space, const config *config) {
     if (space->listed) {
         return bsearch(config, space->listed, space->size, sizeof *config, compare_configs) != NULL;
@@ -209,8 +259,7 @@ bool space_contains(const space *space, const config *config) {
     for (size_t i = 0; space->ignored && i < space->group_count; i++) {
         TRY(group_lists(&space->groups[i], config));
     }
-    error why;
-    return problem_allows(&space->problem, config, &why);
+    return problem_allows(&space->problem, config, NULL) && !is_pruned(space, config);
 }
 
 bool space_sample(const space *space, rng *rng, config *result) {

@@ -10,7 +10,10 @@ typedef struct space space;
 /* Fails, naming the constraint at fault, when no configuration is legal. The family must outlive the space. */
 space *space_build(const problem *problem, error *err);
 
-/* The same, but of configurations that differ only in the family's unused parameters it has just one. */
+/*
+ * The same, less what the family's `prune` leaves out; a rule of it that would leave nothing is passed over. Of
+ * configurations that differ only in the family's unused parameters, it has just one.
+ */
 space *space_build_for_search(const problem *problem, error *err);
 
 /* A space given as a list, such as a recorded one. The parameters are borrowed, the configurations copied. */

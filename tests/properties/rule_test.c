@@ -20,16 +20,23 @@ static int allows_divisors(const void *context, const tuner_gpu *gpu, const int6
     return shape[0] % (choice + 1) == 0;
 }
 
+static size_t only_default(const void *context, const tuner_gpu *gpu, const int64_t *shape) {
+    (void)context;
+    (void)gpu;
+    (void)shape;
+    return 0;
+}
+
 static tuner_table table_of(size_t dimension_count, const tuner_model *model, int64_t default_choice) {
     static const unsigned char nothing_suspect[CHOICES];
-    static const int64_t untested[1];
+    static const int64_t defaults[][2] = {{0, 0}, {1, 0}};
     return (tuner_table){.dimension_count = dimension_count,
                          .models = model,
                          .model_count = 1,
                          .typical = &model->gpu,
                          .typical_count = 1,
-                         .default_choice = default_choice,
-                         .default_alignments = untested,
+                         .defaults = defaults[default_choice],
+                         .find_default = only_default,
                          .suspect = nothing_suspect,
                          .allows = allows_divisors,
                          .launches = allows_divisors};

@@ -121,7 +121,7 @@ static bool add_baselines(family_checker *checker, const problem *given, error *
         struct family view = *family; /* Only a family's own steps get scratch. */
         view.steps = family->baselines[i].steps;
         problem viewed = {&view, given->shape, given->gpu};
-        plan *built = plan_build(&viewed, &family->default_config, &view.steps, err);
+        plan *built = plan_build(&viewed, problem_default(given), &view.steps, err);
         if (built) {
             built->family = family;
         }
@@ -137,9 +137,9 @@ static bool check_shape(family_checker *checker, const problem *problem, error *
         return note(checker, problem, NULL, err);
     }
 
-    bool has_default = space_contains(legal, &problem->family->default_config);
+    bool has_default = problem_allows(problem, problem_default(problem), NULL);
     checker->result->shapes_without_default += !has_default;
-    bool ok = !has_default || add_variant(checker, problem, &problem->family->default_config, err);
+    bool ok = !has_default || add_variant(checker, problem, problem_default(problem), err);
 
     rng rng = {0};
     config further;

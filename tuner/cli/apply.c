@@ -56,7 +56,7 @@ static bool choose(const arguments *arguments, store *store, problem *target, co
     }
     TRY(argument_given(arguments, "gpu") ? find_gpu(arguments, store, &target->gpu, err)
                                          : target_gpu(NULL, &target->gpu, err));
-    return config_parse(target->family, typed, result, err) && problem_allows(target, result, err);
+    return config_parse_for(target, typed, result, err) && problem_allows(target, result, err);
 }
 
 static slot_set macro_uses(const macro *macros, size_t count) {

@@ -46,16 +46,16 @@ static bool list_entries(const arguments *arguments, store *store, l2_state l2, 
     const family *family = all->problem.family;
     stored_winner found;
     TRY(stored_winner_find(store, &all->problem, l2, &found, err));
-    TRY(add_entry(all, "default", &family->default_config, NULL, err));
+    TRY(add_entry(all, "default", problem_default(&all->problem), NULL, err));
     TRY(!found.exists || add_entry(all, found.is_exact ? "winner" : "nearest winner", &found.config, NULL, err));
 
     for (size_t i = 0; i < argument_count(arguments, "config"); i++) {
         config given;
-        TRY(config_parse(family, argument_at(arguments, "config", i), &given, err));
+        TRY(config_parse_for(&all->problem, argument_at(arguments, "config", i), &given, err));
         TRY(add_entry(all, "given", &given, NULL, err));
     }
     for (size_t i = 0; i < family->baseline_count; i++) {
-        TRY(add_entry(all, family->baselines[i].name, &family->default_config, &family->baselines[i], err));
+        TRY(add_entry(all, family->baselines[i].name, problem_default(&all->problem), &family->baselines[i], err));
     }
     return true;
 }

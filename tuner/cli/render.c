@@ -118,7 +118,7 @@ static bool render(const arguments *arguments, const problem *target, error *err
     config chosen;
     int64_t rank = 0;
     TRY(argument_integer(arguments, "rank", 0, ranks_world(target->family, &target->shape) - 1, &rank, err));
-    TRY(config_parse(target->family, typed ? typed : "", &chosen, err));
+    TRY(config_parse_for(target, typed ? typed : "", &chosen, err));
     TRY(problem_allows(target, &chosen, err));
     TRY(plans_agree(target, &chosen, &target->family->steps, err));
 

@@ -59,7 +59,8 @@ static bool print_space(const arguments *arguments, const problem *problem, cons
 static bool run(const arguments *arguments, error *err) {
     problem target;
     family *opened = target_open(arguments, &target, err);
-    space *legal = opened ? space_build(&target, err) : NULL;
+    space *legal =
+        opened ? (argument_given(arguments, "pruned") ? space_build_for_search : space_build)(&target, err) : NULL;
     bool ok = legal && print_space(arguments, &target, legal, err);
     space_free(legal);
     family_free(opened);
@@ -72,8 +73,11 @@ const command space_command = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "List or count a family's legal configurations",
-    .options =
-        (const option[]){
-            OPTION_SHAPE, OPTION_ARCH, {.name = "count", .help = "print only their number"}, OPTION_JSON, {0}},
+    .options = (const option[]){OPTION_SHAPE,
+                                OPTION_ARCH,
+                                {.name = "pruned", .help = "only those that `tuner tune` searches"},
+                                {.name = "count", .help = "print only their number"},
+                                OPTION_JSON,
+                                {0}},
     .run = run,
 };

@@ -26,7 +26,9 @@ shape target_first_shape(const family *family) {
     shape smallest = {0};
     for (size_t i = 0; i < family->dimension_count; i++) {
         const dimension *dimension = &family->dimensions[i];
-        smallest.values[i] = dimension->has_default ? dimension->default_value : dimension->min;
+        if (!dimension->has_default || !shape_default_extent(family, &smallest, i, &smallest.values[i], &(error){0})) {
+            smallest.values[i] = dimension->min;
+        }
     }
     return family->shape_count > 0 ? family->shapes[0] : smallest;
 }

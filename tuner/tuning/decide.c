@@ -56,8 +56,7 @@ static void choose_finalists(const shape_run *shape_run, finalists *finalists) {
     if (shape_run->incumbent.exists) {
         add_finalist(shape_run, trial_cache_find(&shape_run->trials, &shape_run->incumbent.config), finalists);
     }
-    add_finalist(shape_run, trial_cache_find(&shape_run->trials, &shape_run->problem.family->default_config),
-                 finalists);
+    add_finalist(shape_run, trial_cache_find(&shape_run->trials, problem_default(&shape_run->problem)), finalists);
 
     for (size_t i = 0; fastest && i < MAX_LEADERS; i++) {
         const cached_trial *next = fastest_outside(shape_run, finalists);
@@ -189,7 +188,7 @@ static bool retire_incumbent(const shape_run *shape_run, error *err) {
 /* What queries get so far is not replaced unless it had its turn: not after a stop, a kill, or on a GPU that others
  * fill. */
 static bool is_unmeasured(const shape_run *shape_run, const winner *served) {
-    if (!served->exists || !space_contains(shape_run->space, &served->config)) {
+    if (!served->exists || !problem_allows(&shape_run->problem, &served->config, NULL)) {
         return false;
     }
     const cached_trial *entry = trial_cache_find(&shape_run->trials, &served->config);
@@ -200,7 +199,7 @@ static void pick_winner(const shape_run *shape_run, const finalists *finalists) 
     const winner *incumbent = &shape_run->incumbent;
     const trial *fastest = fastest_of(finalists);
     const trial *kept = incumbent->exists ? find_config(shape_run, finalists, &incumbent->config) : NULL;
-    const trial *fallback = find_config(shape_run, finalists, &shape_run->problem.family->default_config);
+    const trial *fallback = find_config(shape_run, finalists, problem_default(&shape_run->problem));
 
     tuning_report *report = shape_run->report;
     report->winner_is_new = !kept || (!incumbent->pinned && timing_beats(&fastest->timing, &kept->timing));

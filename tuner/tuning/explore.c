@@ -40,7 +40,8 @@ static bool finish(pipeline *pipeline, const trial *trial, error *err) {
     pipeline->best_us = fmin(pipeline->best_us, time_us);
     shape_run->report->new_trials++;
     return shape_run_record(shape_run, trial, err) &&
-           search_report(shape_run->search, &(observation){trial->config, time_us}, err);
+           (!space_contains(shape_run->space, &trial->config) ||
+            search_report(shape_run->search, &(observation){trial->config, time_us}, err));
 }
 
 static bool refuse(pipeline *pipeline, const candidate *candidate, const char *detail, error *err) {
@@ -66,9 +67,10 @@ static bool submit(pipeline *pipeline, const config *config, bool required, erro
     return ok && refusal.code != ERROR_NONE && refuse(pipeline, &added, refusal.message, err);
 }
 
+/* What queries get has its turn, even where the search would leave it out. */
 static bool submit_required(pipeline *pipeline, const config *config, error *err) {
     const shape_run *shape_run = pipeline->shape_run;
-    return !space_contains(shape_run->space, config) || trial_cache_find(&shape_run->trials, config) ||
+    return !problem_allows(&shape_run->problem, config, NULL) || trial_cache_find(&shape_run->trials, config) ||
            (search_claim(shape_run->search, config, err) && submit(pipeline, config, true, err));
 }
 
@@ -205,7 +207,7 @@ bool shape_run_explore(shape_run *shape_run, error *err) {
         pipeline.best_us = fmin(pipeline.best_us, cached_trial_time_us(shape_run->trials.entries.items[i]));
     }
 
-    const config *fallback = &shape_run->problem.family->default_config;
+    const config *fallback = problem_default(&shape_run->problem);
     const winner *served = shape_run->incumbent.exists ? &shape_run->incumbent : &shape_run->nearest_winner;
     bool ok =
         submit_required(&pipeline, fallback, err) && (!served->exists || config_equal(&served->config, fallback) ||

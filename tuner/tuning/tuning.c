@@ -165,10 +165,10 @@ static bool check_world(const shape_run *shape_run, error *err) {
     int world = ranks_world(family, &problem->shape);
     bool ok = (world == shape_run->options->ranks ||
                error_set(err, ERROR_INVALID, "this shape is tuned with `tuner tune --ranks %d`", world)) &&
-              plans_agree(problem, &family->default_config, &family->reference, err) &&
-              plans_agree(problem, &family->default_config, &family->checker, err);
+              plans_agree(problem, problem_default(problem), &family->reference, err) &&
+              plans_agree(problem, problem_default(problem), &family->checker, err);
     for (size_t i = 0; ok && i < family->case_count; i++) {
-        ok = plans_agree(problem, &family->default_config, &family->cases[i].steps, err);
+        ok = plans_agree(problem, problem_default(problem), &family->cases[i].steps, err);
     }
     return ok;
 }

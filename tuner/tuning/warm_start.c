@@ -87,7 +87,7 @@ static bool load_neighbours(shape_run *shape_run, error *err) {
     }
     for (size_t i = 0; !shape_run->incumbent.exists && !shape_run->nearest_winner.exists && i < all.found.count; i++) {
         shape_run->nearest_winner = all.found.items[i].winner;
-        shape_run->nearest_winner.exists = space_contains(shape_run->space, &shape_run->nearest_winner.config);
+        shape_run->nearest_winner.exists = problem_allows(&shape_run->problem, &shape_run->nearest_winner.config, NULL);
     }
     free(all.found.items);
     return ok;
@@ -105,7 +105,7 @@ static bool keep_if_current(const trial *trial, void *context, error *err) {
     shape_run *shape_run = context;
     digest current;
     error ignored;
-    bool counts = !may_end_better(shape_run, trial) && space_contains(shape_run->space, &trial->config) &&
+    bool counts = !may_end_better(shape_run, trial) && problem_allows(&shape_run->problem, &trial->config, NULL) &&
                   variant_fingerprint(&shape_run->problem, &trial->config, &current, &ignored) &&
                   digest_equal(&current, &trial->variant);
     return !counts || trial_cache_put(&shape_run->trials, trial, err);
@@ -117,7 +117,8 @@ static bool load_trials(shape_run *shape_run, error *err) {
 
     for (size_t i = 0; ok && i < shape_run->trials.entries.count; i++) {
         const cached_trial *entry = shape_run->trials.entries.items[i];
-        ok = search_report(shape_run->search, &(observation){entry->config, cached_trial_time_us(entry)}, err);
+        ok = !space_contains(shape_run->space, &entry->config) ||
+             search_report(shape_run->search, &(observation){entry->config, cached_trial_time_us(entry)}, err);
     }
     return ok;
 }

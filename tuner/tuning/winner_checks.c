@@ -92,7 +92,7 @@ static bool await_kernels(const checker *checker, const check_request *request, 
 static bool default_must_work_at(const check_runner *runner, const shape *shape) {
     const family *family = runner->problem.family;
     problem there = {family, *shape, runner->problem.gpu};
-    return family->default_is_reference && problem_allows(&there, &family->default_config, NULL) &&
+    return family->default_is_reference && problem_allows(&there, problem_default(&there), NULL) &&
            other_shape_has_valid_inputs(runner, shape);
 }
 
@@ -242,7 +242,8 @@ static bool record_failure(const checker *checker, const config *config, const s
  */
 static bool act_on_failure(const checker *checker, const range_failures *failures, error *err) {
     const shape_failure *failure = &failures->first;
-    const config *fallback = &checker->runner.problem.family->default_config;
+    const problem *tuned = &checker->runner.problem;
+    const config *fallback = problem_default(&(problem){tuned->family, failure->shape, tuned->gpu});
     bool is_reference = failure->reply.verdict == VERDICT_DEFAULT_FAILED;
     const config *culprit = is_reference ? fallback : &checker->runner.config;
 
@@ -276,7 +277,7 @@ static bool find_range(checker *checker, evidence *evidence, bool *failed_somewh
 
 /* Other shapes get the default in the winner's place. Only a failure of it is kept, since it has no evidence. */
 static bool check_default(checker fallback, error *err) {
-    const config *config = &fallback.runner.problem.family->default_config;
+    const config *config = problem_default(&fallback.runner.problem);
     const cached_trial *entry = trial_cache_find(&fallback.shape_run->trials, config);
     if (config_equal(config, &fallback.runner.config) || !entry || entry->outcome != OUTCOME_OK) {
         return true;

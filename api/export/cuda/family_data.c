@@ -91,6 +91,9 @@ static void append_node(data_writer *writer, const void *item, text *out) {
     } else {
         text_append(out, "{}, ");
         ARRAY_FIELDS("const expr *", append_expr, node->operands, node->operand_count);
+        if (node->definition) {
+            text_printf(out, "%zu, %uU", node->definition, node->locals);
+        }
     }
     text_append(out, "}");
 }

@@ -8,9 +8,9 @@
 #include "kernels/model/shape.h"
 #include "kernels/plan/plan.h"
 
-/* For a database that knows no GPU. */
 enum {
-    ASSUMED_CAPABILITY = 90
+    ASSUMED_CAPABILITY = 90, /* For a database that knows no GPU. */
+    THE_DEFAULT = -1         /* In place of a choice: whichever is the default at each shape. */
 };
 
 typedef struct {
@@ -107,8 +107,11 @@ static bool has_failed(const collector *collector, int64_t choice) {
 }
 
 static bool add_if_single(collector *collector, const shape *shape, int64_t choice) {
-    const config *config = &collector->ranking->choices[choice];
     collector->problem.shape = *shape;
+    if (choice == THE_DEFAULT) {
+        choice = ranking_default_choice(collector->ranking, problem_default_position(&collector->problem));
+    }
+    const config *config = &collector->ranking->choices[choice];
     error ignored;
     if (has_failed(collector, choice) || !problem_allows(&collector->problem, config, &ignored)) {
         return true;
@@ -156,7 +159,6 @@ static bool add_capability(instances *found, int capability, error *err) {
 static bool add_model(collector *collector, const tuner_model *model, const shape *asked, size_t asked_count) {
     const family *family = collector->problem.family;
     const tuner_gpu *gpu = &model->gpu;
-    int64_t default_choice = collector->ranking->rule.default_choice;
     collector->model = model;
     collector->problem.gpu = (gpu_model){"", gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit};
 
@@ -174,11 +176,11 @@ static bool add_model(collector *collector, const tuner_model *model, const shap
         memcpy(tuned.values, row, family->dimension_count * sizeof *row);
         ok = add_answer(collector, &tuned, false) &&
              add_surroundings(collector, &tuned, row[family->dimension_count]) &&
-             add_surroundings(collector, &tuned, default_choice);
+             add_surroundings(collector, &tuned, THE_DEFAULT);
     }
     for (size_t i = 0; ok && i < family->shape_count; i++) {
         ok = (model->winners.count > 0 || add_answer(collector, &family->shapes[i], false)) &&
-             add_surroundings(collector, &family->shapes[i], default_choice);
+             add_surroundings(collector, &family->shapes[i], THE_DEFAULT);
     }
     return ok;
 }

@@ -2,6 +2,7 @@
 
 #include "api/export/cuda/family_data.h"
 #include "api/export/cuda/runtime_code.h"
+#include "api/export/header/shape_code.h"
 #include "api/export/header/spelling.h"
 #include "base/chars.h"
 #include "kernels/model/config.h"
@@ -27,26 +28,13 @@ static void append_buffer_name(const family *family, const buffer *given, text *
     }
 }
 
-static void append_dimension_type(const family *family, const dimension *dimension, text *out) {
-    if (dimension->choices) {
-        text_printf(out, "tuner_%s_%s", family->name, dimension->name);
-    } else {
-        text_append(out, "int64_t");
-    }
+static void append_opening(const family *family, const char *function, function_form form, text *out) {
+    text_printf(out, "cudaError_t tuner_%s_%s%s(", family->name, function, shape_code_suffix(form));
+    shape_code_append_parameters(family, form, out);
 }
 
-static void append_opening(const family *family, const char *function, text *out) {
-    text_printf(out, "cudaError_t tuner_%s_%s(", family->name, function);
-    for (size_t i = 0; i < family->dimension_count; i++) {
-        append_dimension_type(family, &family->dimensions[i], out);
-        text_append(out, " ");
-        spell_name(family->dimensions[i].name, out);
-        text_append(out, ", ");
-    }
-}
-
-static void append_launch_signature(const family *family, const char *default_value, text *out) {
-    append_opening(family, "launch", out);
+static void append_launch_signature(const family *family, function_form form, const char *default_value, text *out) {
+    append_opening(family, "launch", form, out);
     for (const buffer *given = family->buffers; given < family->buffers + family->buffer_count; given++) {
         if (buffer_is_operand(given)) {
             text_printf(out, "%s%s *", given->role == ROLE_INPUT ? "const " : "", pointee(given));
@@ -64,11 +52,13 @@ static void append_launch_signature(const family *family, const char *default_va
 }
 
 void launch_code_declare(const family *family, text *out) {
-    text_append(out, "\n");
-    append_launch_signature(family, " = nullptr", out);
-    text_append(out, ";\n");
-    append_opening(family, "scratch_bytes", out);
-    text_append(out, "size_t *tuner_bytes);\n");
+    for (function_form form = FORM_PLAIN; form <= shape_code_last_form(family); form++) {
+        text_append(out, "\n");
+        append_launch_signature(family, form, " = nullptr", out);
+        text_append(out, ";\n");
+        append_opening(family, "scratch_bytes", form, out);
+        text_append(out, "size_t *tuner_bytes);\n");
+    }
 }
 
 /* The lists of parts/dispatch.cuh's exported_family, in its order. */
@@ -134,11 +124,14 @@ static void append_description(const ranking *ranking, const value lists[3], siz
 }
 
 /* Opens the call of the runtime, up to its buffers. It has the caller's scalars, or else the manifest's. */
-static void append_body_opening(const family *family, bool given_scalars, text *out) {
-    text_printf(out, " {\n    return TUNER_RUNTIME::call(TUNER_RUNTIME::family_%s::get, {{", family->name);
+static void append_body_opening(const family *family, function_form form, bool given_scalars, text *out) {
+    text_append(out, " {\n");
+    if (family->dimension_count > 0) {
+        shape_code_append_array(family, form, out);
+    }
+    text_printf(out, "    return TUNER_RUNTIME::call(TUNER_RUNTIME::family_%s::get, {{", family->name);
     for (size_t i = 0; i < family->dimension_count; i++) {
-        text_append(out, i > 0 ? ", " : "");
-        spell_name(family->dimensions[i].name, out);
+        text_printf(out, "%stuner_shape[%zu]", i > 0 ? ", " : "", i);
     }
 
     text_append(out, "}, {");
@@ -155,9 +148,9 @@ static void append_body_opening(const family *family, bool given_scalars, text *
     text_append(out, "}, {");
 }
 
-static void append_functions(const family *family, text *out) {
-    append_launch_signature(family, "", out);
-    append_body_opening(family, true, out);
+static void append_functions(const family *family, function_form form, text *out) {
+    append_launch_signature(family, form, "", out);
+    append_body_opening(family, form, true, out);
     for (const buffer *given = family->buffers; given < family->buffers + family->buffer_count; given++) {
         if (buffer_is_operand(given)) {
             append_buffer_name(family, given, out);
@@ -166,9 +159,9 @@ static void append_functions(const family *family, text *out) {
     }
     text_append(out, "}, tuner_stream, tuner_scratch}, nullptr);\n}\n\n");
 
-    append_opening(family, "scratch_bytes", out);
+    append_opening(family, "scratch_bytes", form, out);
     text_append(out, "size_t *tuner_bytes)");
-    append_body_opening(family, false, out);
+    append_body_opening(family, form, false, out);
     text_append(out, "}, nullptr, nullptr}, tuner_bytes);\n}\n");
 }
 
@@ -182,7 +175,9 @@ bool launch_code_define(const ranking *ranking, const instances *instances, text
         text_printf(out, "\n" RUNTIME_OPENING "namespace family_%s {\n\n", ranking->family->name);
         append_description(ranking, lists, instances->units.count, out);
         text_append(out, "\n}\n" RUNTIME_CLOSING "\n");
-        append_functions(ranking->family, out);
+        for (function_form form = FORM_PLAIN; form <= shape_code_last_form(ranking->family); form++) {
+            append_functions(ranking->family, form, out);
+        }
     }
     arena_free(&memory);
     return ok;

@@ -91,6 +91,41 @@ static bool add_launch_case(const ranking *ranking, size_t choice, choice_switch
     return ok;
 }
 
+static bool append_default_case(const ranking *ranking, size_t position, header_body *body, error *err) {
+    const family *family = ranking->family;
+    const default_case *given = &family->defaults[position];
+    arena arena = {0};
+    translation left = {.holds = true};
+    bool ok = !given->condition || translate_constraint(family, &given->config, given->condition, &arena, &left, err) ||
+              error_prefix(err, "the default of %s cannot go into a header", family->name);
+    if (ok && (left.code || left.holds)) {
+        text_append(&body->code, "    if (");
+        if (left.code) {
+            body->needs_arithmetic = true;
+            text_printf(&body->code, "tuner_holds(%s) &&\n        ", left.code);
+        }
+        text_printf(&body->code, "tuner_%s_allows(context, gpu, shape, %zu)) {\n        return %zu;\n    }\n",
+                    family->name, (size_t)ranking_default_choice(ranking, position), position);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+static bool append_default_finder(const ranking *ranking, header_body *body, error *err) {
+    const family *family = ranking->family;
+    text_append(&body->code, "static inline size_t ");
+    TRY(body_append_name(body, family, "find_default", err));
+    text_append(&body->code, "(const void *context, const tuner_gpu *gpu, const int64_t *shape) {\n"
+                             "    (void)context;\n"
+                             "    (void)gpu;\n"
+                             "    (void)shape;\n");
+    for (size_t i = 0; i + 1 < family->default_count; i++) {
+        TRY(append_default_case(ranking, i, body, err));
+    }
+    text_printf(&body->code, "    return %zu;\n}\n\n", family->default_count - 1);
+    return true;
+}
+
 bool check_code_append(const ranking *ranking, header_body *body, bool *possible, error *err) {
     choice_switch constraints = {0};
     choice_switch launches = {0};
@@ -101,5 +136,5 @@ bool check_code_append(const ranking *ranking, header_body *body, bool *possible
     }
     ok &= append_function(ranking->family, "allows", &constraints, body, err);
     ok &= append_function(ranking->family, "launches", &launches, body, err);
-    return ok;
+    return ok && append_default_finder(ranking, body, err);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "api/export/header/check_code.h"
+#include "api/export/header/shape_code.h"
 #include "api/export/header/spelling.h"
 #include "api/export/header/table_code.h"
 #include "api/export/header/type_code.h"
@@ -27,28 +28,18 @@ static void append_for_each(const ranking *ranking, const bool *possible, text *
     text_append(out, "\n\n");
 }
 
-static void append_question(const family *family, text *out) {
-    text_append(out, "(const tuner_gpu *gpu");
-    for (size_t i = 0; i < family->dimension_count; i++) {
-        const dimension *dimension = &family->dimensions[i];
-        if (dimension->choices) {
-            text_printf(out, ", tuner_%s_%s ", family->name, dimension->name);
-        } else {
-            text_append(out, ", int64_t ");
-        }
-        spell_name(dimension->name, out);
-    }
+/* A function's name, and its parameters up to those that follow the shape. */
+static bool append_question(const family *family, const char *name, function_form form, header_body *body, error *err) {
+    size_t start = body->code.length;
+    text_printf(&body->code, "tuner_%s_%s%s", family->name, name, shape_code_suffix(form));
+    TRY(body_define(body, start, family, err));
+    text_append(&body->code, "(const tuner_gpu *gpu, ");
+    shape_code_append_parameters(family, form, &body->code);
+    return true;
 }
 
-static void append_shape(const family *family, text *out) {
-    text_append(out, family->dimension_count > 0 ? "    const int64_t tuner_shape[] = {"
-                                                 : "    const int64_t tuner_shape[] = {0");
-    for (size_t i = 0; i < family->dimension_count; i++) {
-        text_append(out, i > 0 ? ", " : "");
-        spell_name(family->dimensions[i].name, out);
-    }
-    text_append(out, "};\n");
-
+static void append_shape(const family *family, function_form form, text *out) {
+    shape_code_append_array(family, form, out);
     for (size_t i = 0; i < family->dimension_count; i++) {
         const dimension *dimension = &family->dimensions[i];
         int64_t max = dimension->choices ? (int64_t)dimension->choice_count - 1 : dimension->max;
@@ -86,13 +77,12 @@ static void append_search(const family *family, const char *needs, text *out) {
                 family->name, needs);
 }
 
-static bool append_best(const family *family, header_body *body, error *err) {
+static bool append_best(const family *family, function_form form, header_body *body, error *err) {
     text *out = &body->code;
     text_append(out, "/* Writes *config unless the result is TUNER_MATCH_NONE. */\nstatic inline tuner_match ");
-    TRY(body_append_name(body, family, "best", err));
-    append_question(family, out);
-    text_printf(out, ", tuner_%s_config *config) {\n", family->name);
-    append_shape(family, out);
+    TRY(append_question(family, "best", form, body, err));
+    text_printf(out, "tuner_%s_config *config) {\n", family->name);
+    append_shape(family, form, out);
     append_search(family, "NULL", out);
     text_printf(out,
                 "    if (config && tuner_result != TUNER_MATCH_NONE) {\n"
@@ -117,17 +107,16 @@ static void append_offered_alignments(const family *family, text *out) {
                      "    tuner_wanted.alignments = tuner_have ? tuner_offered : NULL;\n");
 }
 
-static bool append_next(const family *family, header_body *body, error *err) {
+static bool append_next(const family *family, function_form form, header_body *body, error *err) {
     text *out = &body->code;
     text_append(
         out,
         "/* Each call gives the next answer for buffers of these alignments, or of any. Zero the answer first. */\n"
         "static inline tuner_match ");
-    TRY(body_append_name(body, family, "next", err));
-    append_question(family, out);
-    text_printf(out, ", const tuner_%s_alignments *tuner_have, tuner_%s_answer *tuner_answer) {\n", family->name,
+    TRY(append_question(family, "next", form, body, err));
+    text_printf(out, "const tuner_%s_alignments *tuner_have, tuner_%s_answer *tuner_answer) {\n", family->name,
                 family->name);
-    append_shape(family, out);
+    append_shape(family, form, out);
     append_offered_alignments(family, out);
     append_search(family, "&tuner_wanted", out);
 
@@ -164,5 +153,9 @@ bool family_code_append(const ranking *ranking, header_body *body, error *err) {
     }
     free(possible);
     TRY(ok && append_tables(ranking, body, err));
-    return append_best(family, body, err) && append_next(family, body, err) && text_check(out, err);
+    TRY(shape_code_define(family, body, err));
+    for (function_form form = FORM_PLAIN; form <= shape_code_last_form(family); form++) {
+        TRY(append_best(family, form, body, err) && append_next(family, form, body, err));
+    }
+    return text_check(out, err);
 }

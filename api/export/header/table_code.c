@@ -1,7 +1,5 @@
 #include "api/export/header/table_code.h"
 
-#include <inttypes.h>
-
 #include "api/export/header/spelling.h"
 
 static void append_cells(const int64_t *cells, size_t count, size_t width, const char *name, size_t model, text *out) {
@@ -77,13 +75,13 @@ void table_code_append(const ranking *ranking, text *out) {
         text_printf(out, "%s%d,", i % 32 == 0 ? "\n        " : " ", table->suspect[i]);
     }
     text_append(out, "\n    };\n");
-    append_cells(table->default_alignments, 1, 1 + table->buffer_count, "default_alignments", 0, out);
+    append_cells(table->defaults, ranking->family->default_count, 2 + table->buffer_count, "defaults", 0, out);
 
     const char *name = ranking->family->name;
-    text_printf(out,
-                "    static const tuner_table tuner_known = {%zu, %uU, %zu, %s, %zu, tuner_typical, %zu, %" PRId64 ",\n"
-                "        tuner_default_alignments_0, tuner_suspect, tuner_%s_allows, tuner_%s_launches, NULL};\n",
-                table->dimension_count, table->exact_dimensions, table->buffer_count,
-                table->model_count > 0 ? "tuner_models" : "NULL", table->model_count, table->typical_count,
-                table->default_choice, name, name);
+    text_printf(
+        out,
+        "    static const tuner_table tuner_known = {%zu, %uU, %zu, %s, %zu, tuner_typical, %zu, tuner_defaults_0,\n"
+        "        tuner_%s_find_default, tuner_suspect, tuner_%s_allows, tuner_%s_launches, NULL};\n",
+        table->dimension_count, table->exact_dimensions, table->buffer_count,
+        table->model_count > 0 ? "tuner_models" : "NULL", table->model_count, table->typical_count, name, name, name);
 }

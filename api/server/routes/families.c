@@ -59,7 +59,9 @@ static json_t *dimension_json(const dimension *dimension) {
         json_object_set_new(object, "max", dimension->max < INT64_MAX ? json_integer(dimension->max) : json_null());
     }
 
-    if (dimension->has_default) {
+    if (dimension->default_formula) {
+        json_object_set_new(object, "default", json_string(dimension->default_source));
+    } else if (dimension->has_default) {
         json_object_set_new(object, "default",
                             dimension->choices ? json_string(dimension->choices[dimension->default_value])
                                                : json_integer(dimension->default_value));

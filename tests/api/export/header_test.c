@@ -62,6 +62,33 @@ static void write_headers(const char *folder) {
     family_free(bare);
 }
 
+static void defaults_follow_the_shape_and_the_gpu(void **state) {
+    (void)state;
+    const char *folder = test_folder();
+    family *shaped = fixture_family(
+        "shaped", "`shape`: {`n`: {}, `m`: {`default`: `2 * n`, `max`: 900}}, `parameters`: {`A`: [1, 2, 3, 4, 5]},"
+                  "`constraints`: [`A != 2 or m % 2 == 0`, `A != 5 or n == 300`], `prune`: [`A == 1`],"
+                  "`default`: [{`if`: `m > 10`, `A`: `2 if compute_capability >= 90 else 3`}, {`A`: 4}]");
+    fixture_tune(NULL, shaped, H100, "n=300", "A=5", 1);
+    assert_exit(run_tuner("export", "--family=shaped", "-o", test_format("%s/tuned.h", folder)), 0);
+    family_free(shaped);
+
+    const char *program =
+        "#include <stdio.h>\n#include \"tuned.h\"\n"
+        "#define ASK(form, ...) match = tuner_shaped_##form(__VA_ARGS__, &config); "
+        "printf(\"%d:%d \", (int)match, config.A);\n"
+        "int main(void) {\n"
+        "    tuner_gpu h100 = {\"" H100_NAME "\", 0, 0, 0}, other = {\"other\", 80, 0, 0};\n"
+        "    tuner_shaped_config config = {0};\n"
+        "    tuner_match match;\n"
+        "    ASK(best, &h100, 451) ASK(best, &h100, 300) ASK(best_full, &h100, 300, 600)\n"
+        "    ASK(best, &h100, 5) ASK(best, &h100, 6) ASK(best, &other, 6) ASK(best_full, &h100, 6, 11)\n"
+        "    return 0;\n}\n";
+    assert_string_equal(assert_exit(run_program(compiler_build(LANGUAGE_C99, folder, program, NULL)), 0).out,
+                        "0:0 1:5 1:5 4:4 4:2 4:3 4:3 ");
+    assert_contains(assert_exit(run_tuner("best", "shaped", "--shape=n=6", "--json"), 0).out, "\"A\":2");
+}
+
 static void check_language(language language) {
     if (!compiler_exists(language)) {
         skip();
@@ -197,6 +224,7 @@ int main(void) {
         cmocka_unit_test(a_french_locale_changes_no_byte),
         cmocka_unit_test(names_that_would_collide_are_refused),
         cmocka_unit_test(what_c_cannot_say_is_refused_by_name),
+        cmocka_unit_test(defaults_follow_the_shape_and_the_gpu),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -106,12 +106,30 @@ static void a_fingerprint_covers_the_variant_and_its_check_alone(void **state) {
     }
 }
 
+/* Evaluated at each use, the last of these would take 2^40 operations. */
+static void a_definition_is_evaluated_once_for_each_turn_that_it_sees(void **state) {
+    (void)state;
+    const char *lets = "`d0`: `k + 1`";
+    for (int i = 1; i <= 40; i++) {
+        lets = test_format("%s, `d%d`: `max(d%d, d%d)`", lets, i, i - 1, i - 1);
+    }
+    const char *plan =
+        render(test_format("{`define`: {`widths`: `[i + n for i in range(2)]`}, `steps`: ["
+                           " {`for`: `k`, `in`: `widths`, `let`: {%s, `all`: `[d40 * j for j in widths]`},"
+                           "  `steps`: [{`kernel`: `k<d40>`, `grid`: `sum(all)`, `block`: `d40`}]}]}",
+                           lets),
+               "n=4");
+    assert_contains(plan, "k<5> grid 45");
+    assert_contains(plan, "k<6> grid 54");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loops_conditions_and_lanes_flatten),
         cmocka_unit_test(a_grid_beyond_32_bit_sizes_is_exact),
         cmocka_unit_test(what_cannot_be_launched_is_named),
         cmocka_unit_test(a_fingerprint_covers_the_variant_and_its_check_alone),
+        cmocka_unit_test(a_definition_is_evaluated_once_for_each_turn_that_it_sees),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

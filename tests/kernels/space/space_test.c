@@ -68,10 +68,33 @@ static void an_empty_space_names_the_constraint_that_emptied_it(void **state) {
     }
 }
 
+static void pruning_narrows_only_the_search_and_never_to_nothing(void **state) {
+    (void)state;
+    family *loaded = load_family("{`format`: 1, `name`: `f`, `shape`: {`n`: {}}, `constraints`: [`A > 1`],"
+                                 " `parameters`: {`A`: `range(10)`, `B`: `range(10)`},"
+                                 " `prune`: [`A < 5`, `A > n`, `B == A`]}");
+    problem asked = problem_of(loaded);
+    error err;
+    space *legal = space_build(&asked, &err);
+    space *searched = space_build_for_search(&asked, &err);
+    assert_ok(legal && searched, err);
+    assert_int_equal(space_size(legal), 80);
+    assert_int_equal(space_size(searched), 3);
+
+    const config pruned = {{7, 7}};
+    assert_true(problem_allows(&asked, &pruned, NULL) && space_contains(legal, &pruned));
+    assert_false(space_contains(searched, &pruned));
+    assert_true(space_contains(searched, &(config){{3, 3}}));
+    space_free(legal);
+    space_free(searched);
+    family_free(loaded);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(huge_products_are_pruned_multiplied_or_sampled),
         cmocka_unit_test(an_empty_space_names_the_constraint_that_emptied_it),
+        cmocka_unit_test(pruning_narrows_only_the_search_and_never_to_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

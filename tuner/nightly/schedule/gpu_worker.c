@@ -82,7 +82,7 @@ static bool read_winner(const child_state *child, const problem *problem, l2_sta
 
 static bool has_tried_all(const problem *problem, size_t trials) {
     error ignored;
-    space *all = space_build(problem, &ignored);
+    space *all = space_build_for_search(problem, &ignored);
     bool tried_all = all && space_is_indexed(all) && trials >= space_size(all);
     space_free(all);
     return tried_all;

@@ -43,7 +43,7 @@ static bool fails_on(const loaded_variant *variant, const case_data *data, bool 
 }
 
 static bool default_fails_on(const problem_buffers *buffers, const case_data *data, bool *failed, error *err) {
-    const config *fallback = &buffers->problem.family->default_config;
+    const config *fallback = problem_default(&buffers->problem);
     TRY(problem_allows(&buffers->problem, fallback, err));
     loaded_variant *loaded = loaded_variant_load(buffers, fallback, err);
     bool ok = loaded && fails_on(loaded, data, failed, &(check_result){0}, err);

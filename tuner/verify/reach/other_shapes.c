@@ -68,7 +68,7 @@ static bool is_legal_with(const check_runner *runner, const shape *shape, size_t
     there.shape.values[index] = value;
     return value >= family->dimensions[index].min && value <= family->dimensions[index].max &&
            problem_allows(&there, &runner->config, NULL) &&
-           (!family->default_is_reference || problem_allows(&there, &family->default_config, NULL));
+           (!family->default_is_reference || problem_allows(&there, problem_default(&there), NULL));
 }
 
 /* Constraints mostly ask for multiples of a tile, whose size is a power of two times a small odd number. */

@@ -10,6 +10,8 @@
  *
  * tuner_F_scratch_bytes(shape..., &bytes) tells how much that is.
  *
+ * Both leave out a dimension whose default is an expression. Their namesakes that end in _full take it.
+ *
  * When either fails, tuner_launch_failure() says why.
  */
 #ifndef TUNER_INTERFACE_1
