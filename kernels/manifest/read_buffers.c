@@ -54,6 +54,7 @@ static bool read_size(const reader *reader, const json_t *node, buffer *buffer) 
     buffer->alignment = (int)alignment;
     buffer->extents = extents.items;
     buffer->extent_count = extents.count;
+    buffer->is_flat = !json_is_array(json_object_get(node, "count"));
     if (buffer->role == ROLE_SCRATCH) {
         return true;
     }

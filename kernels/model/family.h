@@ -136,6 +136,7 @@ typedef struct {
     const expr *type;
     const expr **extents;
     size_t extent_count;
+    bool is_flat; /* Its count is one expression, and no list of extents. */
     fill fill;
     fill expected;       /* FILL_DEFAULT leaves it to the reference or the checker. */
     tolerance tolerance; /* If stated, it replaces the family's and the cases'. */

@@ -28,7 +28,7 @@ static void each_mistake_is_named(void **state) {
         {"`default`: {`US`: `US + 1`}", "may depend only on the shape and the GPU"},
         {"`default`: [{`if`: `n > 4`}]", "the last default is for all else"},
         {"`default`: []", "must be an object"},
-        {"`parameters`: {`A`: `range(40)`, `B`: `range(40)`}, `default`: {`A`: `n`, `B`: `n + 1`}", "1024 outcomes"},
+        {"`parameters`: {`FAULT`: [`none`], `US`: `range(1100)`}, `default`: {`US`: `n`}", "1024 outcomes"},
         {"`shape`: {`n`: {}, `m`: {`default`: `sm_count`}}", "only on the dimensions before it"},
         {"`shape`: {`n`: {`default`: `n`}}", "only on the dimensions before it"},
         {"`prune`: [`UZ > 1`]", "prune \"UZ > 1\""},

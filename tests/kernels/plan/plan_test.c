@@ -114,13 +114,13 @@ static void a_definition_is_evaluated_once_for_each_turn_that_it_sees(void **sta
         lets = test_format("%s, `d%d`: `max(d%d, d%d)`", lets, i, i - 1, i - 1);
     }
     const char *plan =
-        render(test_format("{`define`: {`widths`: `[i + n for i in range(2)]`}, `steps`: ["
+        render(test_format("{`steps`: [{`let`: {`widths`: `[i + n for i in range(2)]`}, `steps`: ["
                            " {`for`: `k`, `in`: `widths`, `let`: {%s, `all`: `[d40 * j for j in widths]`},"
-                           "  `steps`: [{`kernel`: `k<d40>`, `grid`: `sum(all)`, `block`: `d40`}]}]}",
+                           "  `steps`: [{`kernel`: `k<d40>`, `grid`: `sum(all)`, `block`: `d40`}]}]}]}",
                            lets),
                "n=4");
-    assert_contains(plan, "k<5> grid 45");
-    assert_contains(plan, "k<6> grid 54");
+    assert_contains(plan, "k<5>() grid=45");
+    assert_contains(plan, "k<6>() grid=54");
 }
 
 int main(void) {
