@@ -43,7 +43,7 @@ void nvcc_find(const char *include_folder, nvcc *result) {
     text_free(&path);
 }
 
-bool nvcc_require(const nvcc *nvcc, error *err) {
+static bool nvcc_require(const nvcc *nvcc, error *err) {
     return nvcc->path[0] || error_set(err, ERROR_UNAVAILABLE,
                                       "nvcc was not found (install the CUDA toolkit, or set CUDA_HOME or TUNER_NVCC)");
 }

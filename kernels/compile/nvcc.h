@@ -8,14 +8,11 @@
 #include "kernels/plan/plan.h"
 
 typedef struct {
-    char path[PATH_MAX]; /* Empty when there is none. */
+    char path[PATH_MAX]; /* Empty when there is none: running it then fails with ERROR_UNAVAILABLE. */
 } nvcc;
 
 /* $TUNER_NVCC, else that of the toolkit with these headers, else any toolkit's. It runs nothing. */
 void nvcc_find(const char *include_folder, nvcc *result);
-
-/* Fails with ERROR_UNAVAILABLE when there is none, as does all that follows. */
-bool nvcc_require(const nvcc *nvcc, error *err);
 
 /* Appends what tells it from another nvcc. */
 void nvcc_describe(const nvcc *nvcc, text *out);

@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "kernels/source/code.h"
 #include "kernels/source/dialect.h"
+#include "kernels/source/includes.h"
 
 enum {
     MAX_FILE_BYTES = 16 << 20,
@@ -103,26 +104,12 @@ static void append_folder(const char *folder, text *name) {
     text_free(&slashed);
 }
 
-/* Where the name of a line's #include starts, at its quote or bracket; NULL on any other line. */
-static const char *included_name(const char *line, size_t *length) {
-    line += strspn(line, " \t");
-    if (*line != '#' || !string_starts_with(line + 1 + strspn(line + 1, " \t"), "include")) {
-        return NULL;
-    }
-    const char *opening = line + strcspn(line, "\"<\n");
-    if (*opening != '"' && *opening != '<') {
-        return NULL;
-    }
-    *length = strcspn(opening + 1, *opening == '"' ? "\"\n" : ">\n");
-    return opening[1 + *length] && opening[1 + *length] != '\n' ? opening : NULL;
-}
-
 /* Sets *found to the included file's name, or to NULL if it is not the family's, and so is left to the compiler. */
-static bool resolve_include(const source_finder *finder, const char *includer, const char *opening, size_t length,
-                            file_list *files, const char **found, error *err) {
+static bool resolve_include(const source_finder *finder, const char *includer, header_name included, file_list *files,
+                            const char **found, error *err) {
     *found = NULL;
     bool ok = true;
-    for (size_t i = *opening == '"' ? 0 : 1; ok && !*found && i <= finder->include_folder_count; i++) {
+    for (size_t i = included.is_quoted ? 0 : 1; ok && !*found && i <= finder->include_folder_count; i++) {
         text name = {0};
         if (i == 0) {
             const char *slash = strrchr(includer, '/');
@@ -130,7 +117,7 @@ static bool resolve_include(const source_finder *finder, const char *includer, c
         } else {
             append_folder(finder->include_folders[i - 1], &name);
         }
-        path_join(&name, opening + 1, length);
+        path_join(&name, included.start, included.length);
 
         *found = text_check(&name, err) ? add_file(finder, text_string(&name), files, err) : NULL;
         ok = *found || err->code == ERROR_NOT_FOUND;
@@ -139,24 +126,73 @@ static bool resolve_include(const source_finder *finder, const char *includer, c
     return ok;
 }
 
-/* Gives each included file one spelling, so that `#pragma once` holds, and drops what Windows editors add. */
+/* For `#include MACRO`. An option comes first, since a file's own definition is then its default. */
+static bool expand_header_macro(const family *family, const file_list *files, const char *macro, header_name *result) {
+    header_macro search = {.macro = macro, .macro_length = string_word_length(macro)};
+    for (size_t i = 0; i < family->option_count; i++) {
+        header_macro_add_option(&search, family->options[i]);
+    }
+    for (size_t i = search.count > 0 ? files->found.count : 0; i < files->found.count; i++) {
+        header_macro_add_file(&search, files->found.items[i].content);
+    }
+    *result = search.first;
+    return search.count == 1;
+}
+
+/* Gives an included file its one spelling, so that `#pragma once` holds, and moves *at past what that replaces. */
+static bool rewrite_include(const source_finder *finder, const char *includer, const char **at, file_list *files,
+                            text *out, error *err) {
+    const char *operand = include_operand(*at);
+    if (!operand) {
+        return true;
+    }
+
+    header_name name;
+    size_t macro_length = string_word_length(operand);
+    bool is_named = macro_length > 0 ? expand_header_macro(finder->family, files, operand, &name)
+                                     : header_name_read(operand, &name);
+    const char *found = NULL;
+    TRY(!is_named || resolve_include(finder, includer, name, files, &found, err));
+    if (found) {
+        text_printf(out, "#include \"%s\"", found);
+        *at = operand + (macro_length > 0 ? macro_length : name.length + 2);
+    }
+    return true;
+}
+
+/* The compilers never see the family's folders, so each `__has_include` of a file there is answered for them. */
+static bool rewrite_has_include(const source_finder *finder, const char *includer, const char **at, const char *end,
+                                file_list *files, text *out, error *err) {
+    header_name name;
+    const char *after = *at;
+    for (const char *test; (test = has_include_find(after, end, &name, &after));) {
+        const char *found;
+        TRY(resolve_include(finder, includer, name, files, &found, err));
+        if (found) {
+            text_printf(out, "%.*s(1)", (int)(test - *at), *at);
+            *at = after;
+        }
+    }
+    return true;
+}
+
+/* Also drops what Windows editors add. */
 static bool follow_includes(const source_finder *finder, size_t position, file_list *files, error *err) {
     const header file = files->found.items[position];
     text clean = {0};
     bool ok = true;
 
+    bool continues_directive = false;
     const char *line = string_after_bom(file.content);
     while (ok && *line) {
         const char *end = line + strcspn(line, "\n");
-        size_t length = 0;
-        const char *opening = included_name(line, &length);
-        const char *found = NULL;
-        ok = !opening || resolve_include(finder, file.name, opening, length, files, &found, err);
-        if (found) {
-            text_printf(&clean, "#include \"%s\"", found);
-            line = opening + length + 2;
-        }
-        text_append_bytes(&clean, line, (size_t)(end - line) - (end > line && end[-1] == '\r'));
+        bool is_directive = continues_directive || line[strspn(line, " \t")] == '#';
+        const char *ending = end - (end > line && end[-1] == '\r');
+        continues_directive = is_directive && ending > line && ending[-1] == '\\';
+
+        ok = !is_directive || (rewrite_include(finder, file.name, &line, files, &clean, err) &&
+                               rewrite_has_include(finder, file.name, &line, end, files, &clean, err));
+        text_append_bytes(&clean, line, (size_t)(ending - line));
         text_append(&clean, "\n");
         line = *end ? end + 1 : end;
     }
@@ -220,13 +256,14 @@ static compiler_kind choose_compiler(const source_finder *finder, const source *
     return needs_nvrtc ? COMPILER_NVRTC : dialect_has_host_code(source) ? COMPILER_NVCC : COMPILER_AUTO;
 }
 
-static bool take_digest(source *source, error *err) {
+static bool take_digest(const source_finder *finder, source *source, error *err) {
     text parts = {0};
     for (size_t i = 0; i <= source->header_count; i++) {
         const char *content = source_file(source, i).content;
         text_append(&parts, digest_of(content, strlen(content)).hex);
     }
-    text_append(&parts, source->compiler == COMPILER_NVCC ? compiler_names[COMPILER_NVCC] : "");
+    bool is_chosen = source->compiler == COMPILER_NVCC || finder->compiler != COMPILER_AUTO;
+    text_append(&parts, is_chosen ? compiler_names[source->compiler] : "");
     source->digest = digest_of(text_string(&parts), parts.length);
     bool ok = text_check(&parts, err);
     text_free(&parts);
@@ -247,7 +284,7 @@ static bool load(const source_finder *finder, source *source, error *err) {
     }
     free(files.found.items);
     map_free(&files.names);
-    return kept && take_digest(source, err);
+    return kept && take_digest(finder, source, err);
 }
 
 bool sources_recall(const source_finder *finder, const char *path, digest *result, error *err) {

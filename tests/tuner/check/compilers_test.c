@@ -68,6 +68,7 @@ static const char *fingerprint_with(const char *members) {
 static void the_user_may_choose_and_the_choice_is_in_the_fingerprint(void **state) {
     (void)state;
     assert_string_not_equal(fingerprint_with("`compiler`: `nvcc`,"), fingerprint_with("`compiler`: `nvrtc`,"));
+    assert_string_not_equal(fingerprint_with(""), fingerprint_with("`compiler`: `nvrtc`,"));
     assert_contains(
         assert_exit(run_tuner("check", write_source("#include <vector>\n" KERNEL, "`compiler`: `nvrtc`,")), 1).err,
         "cannot open source file \"vector\"");
@@ -85,6 +86,23 @@ static void a_mistake_is_reported_in_nvccs_words_at_the_users_line(void **state)
 
     folder = write_source(KERNEL, "`compiler`: `nvcc`, `options`: [`--no-such-option`],");
     assert_contains(assert_exit(run_tuner("check", folder), 1).err, "Unknown option '--no-such-option'");
+}
+
+static void a_header_may_be_named_by_a_macro_or_tested_for(void **state) {
+    (void)state;
+    const char *code = "#include \"names.h\"\n#include FIRST // Defined there.\n"
+                       "#ifndef SECOND\n#define SECOND \"absent.h\"\n#endif\n#include SECOND\n"
+                       "#if __has_include(\"absent.h\") || \\\r\n    !__has_include( <two.h> )\n#error\n#endif\n"
+                       "static_assert(ONE + TWO == 3, \"\");\n" KERNEL;
+    const char *const compilers[] = {"nvrtc", "nvcc"};
+    for (size_t i = 0; i < COUNT_OF(compilers); i++) {
+        const char *folder = write_source(
+            code, test_format("`compiler`: `%s`, `include`: [`more`], `options`: [`-DSECOND=<two.h>`],", compilers[i]));
+        test_write(folder, "names.h", "#define FIRST \"one.h\"\n");
+        test_write(folder, "one.h", "#define ONE 1\n");
+        test_write(folder, "more/two.h", "#define TWO 2\n");
+        assert_exit(run_tuner("check", folder), 0);
+    }
 }
 
 static void without_nvcc_the_lack_is_named(void **state) {
@@ -198,6 +216,7 @@ int main(void) {
         cmocka_unit_test(a_macro_may_have_a_name_that_the_runtimes_header_uses),
         cmocka_unit_test(the_user_may_choose_and_the_choice_is_in_the_fingerprint),
         cmocka_unit_test(a_mistake_is_reported_in_nvccs_words_at_the_users_line),
+        cmocka_unit_test(a_header_may_be_named_by_a_macro_or_tested_for),
         cmocka_unit_test(without_nvcc_the_lack_is_named),
         cmocka_unit_test(an_nvcc_that_overruns_leaves_no_process_and_no_file),
         cmocka_unit_test(either_compiler_shows_its_ptx),
