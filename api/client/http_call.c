@@ -1,5 +1,6 @@
 #include "api/client/http_call.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -129,6 +130,22 @@ static bool fail_unanswered(const http_call *call, CURLcode code, const char *me
 
 #define SET(call, option, value) (curl_easy_setopt((call)->curl, option, value) == CURLE_OK)
 
+/* The wheel's libcurl was built for one distribution, and others keep their authorities elsewhere. */
+static const char *system_authorities(void) {
+    static const char *const bundles[] = {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                                          "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
+    const char *chosen = getenv("SSL_CERT_FILE");
+    if (chosen && chosen[0]) {
+        return chosen;
+    }
+    for (size_t i = 0; i < COUNT_OF(bundles); i++) {
+        if (access(bundles[i], R_OK) == 0) {
+            return bundles[i];
+        }
+    }
+    return NULL;
+}
+
 static bool set_options(http_call *call) {
     const remote *remote = call->remote;
     TRY(SET(call, CURLOPT_URL, call->url.data));
@@ -140,7 +157,8 @@ static bool set_options(http_call *call) {
     TRY(SET(call, CURLOPT_FORBID_REUSE, 1L)); /* On a reused connection, libcurl would repeat a request by itself. */
 
     /* The system's folder of authorities would otherwise be trusted beside the file. */
-    TRY(!remote->ca_file || (SET(call, CURLOPT_CAINFO, remote->ca_file) && SET(call, CURLOPT_CAPATH, NULL)));
+    TRY(!remote->ca_file || SET(call, CURLOPT_CAPATH, NULL));
+    TRY(SET(call, CURLOPT_CAINFO, remote->ca_file ? remote->ca_file : system_authorities()));
     return !remote->token ||
            (SET(call, CURLOPT_HTTPAUTH, CURLAUTH_BEARER) && SET(call, CURLOPT_XOAUTH2_BEARER, remote->token));
 }

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/chars.h"
+#include "base/files.h"
 #include "kernels/compile/standard_headers.h"
 #include "kernels/compile/toolkit.h"
 
@@ -24,7 +25,10 @@ struct nvrtc {
     int major;
     bool has_own_cache;
     long long library_bytes; /* Tells apart the patch releases of one version. */
+    text library_path;
     text include_folder;
+    text include_options; /* Each with its NUL. */
+    size_t include_option_count;
 };
 
 typedef ARRAY(const char *) string_list;
@@ -37,10 +41,33 @@ static void preload_builtins(const nvrtc *api, text *library_path) {
     dlopen(text_string(library_path), RTLD_NOW);
 }
 
+/*
+ * NVRTC must not look beside a source, where the disk may no longer hold what was hashed. That also keeps it from
+ * looking beside the toolkit's headers, so the folders of those that include their neighbours are listed.
+ */
+static void find_include_folders(nvrtc *api) {
+    static const char *const folders[] = {"", "/cccl", "/cooperative_groups", "/cooperative_groups/details", "/crt",
+                                          /* CUDA 12's wheels have a folder each. */
+                                          "/../../cuda_cccl/include", "/../../cuda_nvcc/include",
+                                          "/../../cuda_nvcc/include/crt"};
+
+    text path = {0};
+    for (size_t i = 0; api->include_folder.length > 0 && i < COUNT_OF(folders); i++) {
+        text_truncate(&path, 0);
+        text_printf(&path, "%s%s", nvrtc_include_folder(api), folders[i]);
+        if (folder_exists(text_string(&path))) {
+            text_printf(&api->include_options, "-I%s%c", path.data, '\0');
+            api->include_option_count++;
+        }
+    }
+    api->include_options.failed |= path.failed;
+    text_free(&path);
+}
+
 static bool load(nvrtc *api, error *err) {
     void *library = toolkit_open_versioned("libnvrtc", err);
     if (!(library NVRTC_FUNCTIONS(TOOLKIT_BIND))) {
-        return error_prefix(err, "NVRTC was not found (install the CUDA toolkit, or set CUDA_HOME)");
+        return error_prefix(err, "NVRTC was not found (install the CUDA toolkit or its wheels, or set CUDA_HOME)");
     }
 
     int major = 0;
@@ -54,11 +81,13 @@ static bool load(nvrtc *api, error *err) {
     struct stat status;
     toolkit_library_path(library, &path);
     api->library_bytes = stat(text_string(&path), &status) == 0 ? status.st_size : 0;
+    text_append(&api->library_path, text_string(&path));
     preload_builtins(api, &path);
     text_free(&path);
 
     toolkit_include_folder(library, &api->include_folder);
-    return text_check(&api->include_folder, err);
+    find_include_folders(api);
+    return text_check(&api->include_folder, err) && text_check(&api->include_options, err);
 }
 
 nvrtc *nvrtc_open(error *err) {
@@ -72,7 +101,9 @@ nvrtc *nvrtc_open(error *err) {
 
 void nvrtc_close(nvrtc *nvrtc) {
     if (nvrtc) {
+        text_free(&nvrtc->library_path);
         text_free(&nvrtc->include_folder);
+        text_free(&nvrtc->include_options);
         free(nvrtc);
     }
 }
@@ -91,13 +122,16 @@ bool nvrtc_suits_driver(const nvrtc *nvrtc, error *err) {
                driver, nvrtc->version);
 }
 
+const char *nvrtc_library_path(const nvrtc *nvrtc) {
+    return text_string(&nvrtc->library_path);
+}
+
 const char *nvrtc_include_folder(const nvrtc *nvrtc) {
     return text_string(&nvrtc->include_folder);
 }
 
 void nvrtc_describe(const nvrtc *nvrtc, text *out) {
-    text_printf(out, "nvrtc %s %lld\nheaders %d\n", nvrtc->version, nvrtc->library_bytes,
-                nvrtc->include_folder.length > 0);
+    text_printf(out, "nvrtc %s %lld\nheaders %zu\n", nvrtc->version, nvrtc->library_bytes, nvrtc->include_option_count);
     for (size_t i = 0; i < standard_header_count; i++) {
         text_append(out, standard_headers[i].name);
         text_append(out, standard_headers[i].content);
@@ -113,15 +147,11 @@ static bool add_option(string_list *options, arena *strings, const char *flag, c
     return kept && array_push(options, kept, err);
 }
 
-/*
- * NVRTC must not look beside a source, where the disk may no longer hold what was hashed. That also keeps it from
- * looking beside the toolkit's headers, so the folders of those that include their neighbours are listed.
- */
-static bool add_include_folders(const nvrtc *api, arena *strings, string_list *options, error *err) {
-    static const char *const folders[] = {"", "/cccl", "/cooperative_groups", "/cooperative_groups/details", "/crt"};
+static bool add_include_folders(const nvrtc *api, string_list *options, error *err) {
     TRY(array_push(options, "--no-source-include", err));
-    for (size_t i = 0; api->include_folder.length > 0 && i < COUNT_OF(folders); i++) {
-        TRY(add_option(options, strings, "-I", nvrtc_include_folder(api), folders[i], err));
+    const text *all = &api->include_options;
+    for (size_t at = 0; at < all->length; at += strlen(all->data + at) + 1) {
+        TRY(array_push(options, all->data + at, err));
     }
     return true;
 }
@@ -131,7 +161,7 @@ static bool list_options(const nvrtc *api, const plan_kernel *kernel, int comput
     char capability[16];
     snprintf(capability, sizeof capability, "%d", compute_capability);
     TRY(add_option(options, strings, "-arch=sm_", capability, compute_capability >= 90 ? "a" : "", err));
-    TRY(add_include_folders(api, strings, options, err));
+    TRY(add_include_folders(api, options, err));
 
     /* NVRTC's own cache would double ours, and start the driver in every worker. */
     TRY(!api->has_own_cache || array_push(options, "--no-cache", err));

@@ -16,6 +16,8 @@ const char *nvrtc_version(const nvrtc *nvrtc);
 /* Fails with ERROR_UNAVAILABLE if there is a driver, and it is too old to load what this NVRTC makes. */
 bool nvrtc_suits_driver(const nvrtc *nvrtc, error *err);
 
+const char *nvrtc_library_path(const nvrtc *nvrtc);
+
 /* Of the toolkit's headers; empty when there are none. */
 const char *nvrtc_include_folder(const nvrtc *nvrtc);
 

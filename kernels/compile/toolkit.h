@@ -6,11 +6,16 @@
 
 /*
  * Opens the first of `sonames`, which end with NULL: where the dynamic linker finds it, else under $CUDA_HOME,
- * $CONDA_PREFIX, /usr/local/cuda or the toolkit of the build. Fails with ERROR_UNAVAILABLE. It is never closed.
+ * $CONDA_PREFIX, /usr/local/cuda or the toolkit of the build, else in NVIDIA's wheels. So it is the copy that the
+ * application has loaded, if there is one. Fails with ERROR_UNAVAILABLE. It is never closed.
  */
 void *toolkit_open(const char *const *sonames, error *err);
 
-/* Opens CUDA 13's NAME.so.13 or else CUDA 12's, but the other way round under a driver that is too old for the first.
+/*
+ * Opens CUDA 13's NAME.so.13 or else CUDA 12's, but the other way round under a driver that is too old for the first.
+ * $CUDA_HOME and then NVIDIA's wheels come first here, so that a Python process, which may have loaded a wheel's
+ * library already, takes the one that its workers take. The wheels are those of $TUNER_CUDA_WHEELS, which the Python
+ * package sets, and those beside our own.
  */
 void *toolkit_open_versioned(const char *name, error *err);
 
@@ -23,7 +28,7 @@ bool toolkit_bind(void *library, const char *name, void *pointer_address, error 
 /* Appends the path of a loaded library. */
 void toolkit_library_path(void *library, text *path);
 
-/* Appends the folder of headers that go with a loaded library, if there is one. */
+/* Sets `path`, which starts empty, to the folder of headers that go with a loaded library, if there is one. */
 void toolkit_include_folder(void *library, text *path);
 
 /* Sets `path` to a program of the toolkit with these headers, else of one of those above, else on the PATH. */

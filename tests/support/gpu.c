@@ -29,6 +29,7 @@ static void forget_steering(void) {
 
 void use_test_driver(void) {
     forget_steering();
+    unsetenv("CUDA_HOME"); /* Its CUPTI would come before the test driver's. */
 
     static bool installed;
     if (installed) {

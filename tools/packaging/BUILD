@@ -1,8 +1,11 @@
 package(default_visibility = ["//:__subpackages__"])
 
-exports_files(["deb.sh"])
+exports_files([
+    "deb.sh",
+    "wheel.sh",
+])
 
-# All that is installed, under one folder. tools/install and the .deb both unpack it.
+# All that is installed, under one folder. tools/install, the .deb and the wheel all unpack it.
 genrule(
     name = "tarball",
     srcs = [

@@ -17,7 +17,7 @@ ln -s LICENSE tree/usr/share/doc/tuner/copyright
 install -m 755 /dev/stdin tree/DEBIAN/prerm <<'SCRIPT'
 #!/bin/sh
 set -e
-rm -rf "$DPKG_ROOT/usr/lib/python3/dist-packages/tuner/__pycache__"
+find "$DPKG_ROOT/usr/lib/python3/dist-packages/tuner" -name __pycache__ -prune -exec rm -rf {} +
 SCRIPT
 
 touch debian/control # dpkg-shlibdeps insists on one.

@@ -8,12 +8,12 @@ shift
 # Prints where under the prefix a file goes.
 place_of() {
     case $1 in
+    *api/python/*) echo "share/tuner/python/${1#*api/python/}" ;;
     */tuner/cli/tuner) echo bin/tuner ;;
     */libtuner.so.*) echo "lib/${1##*/}" ;;
     api/c/*.h) echo "include/${1##*/}" ;;
     *.pc.in) echo lib/pkgconfig/tuner.pc ;;
     db/shipped/*) echo "share/tuner/${1#db/}" ;;
-    api/python/*) echo "share/tuner/${1#api/}" ;;
     tools/*) echo "share/tuner/${1#tools/}" ;;
     *) echo "share/doc/tuner/$1" ;;
     esac
@@ -31,6 +31,14 @@ done
 tuner=$prefix/bin/tuner
 version=$("$tuner" --version | cut -d ' ' -f 2)
 strip --strip-debug "$tuner" "$prefix/lib/libtuner.so.0"
+find "$prefix/share/tuner/python" -name '*.abi3.so' -exec strip --strip-debug {} +
+
+# The Python package has its own command and library. Here they are links, which pip turns into copies.
+for file in bin/tuner lib/libtuner.so.0; do
+    mkdir -p "$prefix/share/tuner/python/tuner/${file%/*}"
+    ln --symbolic --relative --force "$prefix/$file" "$prefix/share/tuner/python/tuner/$file"
+done
+
 ln -s libtuner.so.0 "$prefix/lib/libtuner.so"
 sed -i "s/@VERSION@/$version/" "$prefix/lib/pkgconfig/tuner.pc"
 "$tuner" --manual | gzip -9n | install -D --mode=644 /dev/stdin "$prefix/share/man/man1/tuner.1.gz"

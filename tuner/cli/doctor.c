@@ -70,10 +70,11 @@ static void check_nvcc(const char *include_folder, report *report) {
 static bool check_compiler(report *report, bool *suits_driver) {
     error problem;
     nvrtc *found = nvrtc_open(&problem);
-    text_append(add_line(report, "nvrtc", found != NULL), found ? nvrtc_version(found) : problem.message);
     if (!found) {
+        text_append(add_line(report, "nvrtc", false), problem.message);
         return false;
     }
+    text_printf(add_line(report, "nvrtc", true), "%s, %s", nvrtc_version(found), nvrtc_library_path(found));
 
     *suits_driver = nvrtc_suits_driver(found, &problem);
     if (!*suits_driver) {

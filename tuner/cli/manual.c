@@ -25,7 +25,7 @@ static const char closing[] =
     ".TP\n.B TUNER_DB\nThe database. The default is tuner/tuner.db in the XDG data folder.\n"
     ".TP\n.B TUNER_CACHE\nThe folder for compiled kernels. The default is tuner in the XDG cache folder.\n"
     ".TP\n.B TUNER_PATH\nFolders that hold families, separated by colons.\n"
-    ".TP\n.B CUDA_HOME\nThe toolkit in which to look for NVRTC and CUPTI, when the dynamic linker finds none.\n"
+    ".TP\n.B CUDA_HOME\nThe toolkit whose NVRTC and CUPTI are used, before those of NVIDIA's wheels and the system.\n"
     ".SH EXIT STATUS\n"
     "0 when done, 1 on failure, 2 on wrong usage.\n"
     ".SH SEE ALSO\n"

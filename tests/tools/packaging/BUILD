@@ -23,6 +23,20 @@ c_test(
     deps = [":installed"],
 )
 
+c_test(
+    name = "wheel_test",
+    size = "medium",
+    data = [
+        "//tools/packaging:tarball",
+        "//tools/packaging:wheel.sh",
+    ],
+    deps = [
+        "//tests/support:families",
+        "//tests/support:gpu",
+        "@cuda//:headers",
+    ],
+)
+
 # It runs Bazel itself, so it is started with `bazel run`, as .ci/run does.
 c_test(
     name = "clone_test",

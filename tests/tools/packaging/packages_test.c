@@ -19,6 +19,14 @@ static void the_tarball_runs_wherever_it_is_unpacked(void **state) {
     assert_installation_works(*state);
 }
 
+static void pip_installs_the_tarballs_python_package(void **state) {
+    const char *script = "cd \"$2\"; /usr/bin/python3 -m pip install --no-index --no-deps --no-build-isolation"
+                         " --target . \"$1/share/tuner/python\";"
+                         " LD_PRELOAD=$3 ASAN_OPTIONS=detect_leaks=0 /usr/bin/python3 -m tuner --version";
+    process_result installed = run_program("sh", "-euc", script, "-", *state, test_folder(), sanitizer_runtime());
+    assert_contains(assert_exit(installed, 0).out, "tuner " TUNER_VERSION);
+}
+
 /* Runs dpkg on a root of the test's own, where none of the package's dependencies is known. */
 static void run_dpkg(const char *root, const char *action, const char *package) {
     const char *script = "mkdir -p \"$1/var/lib/dpkg\" && PATH=$PATH:/usr/sbin:/sbin dpkg --root=\"$1\" --log=/dev/null"
@@ -102,6 +110,7 @@ static void values_are_completed_too(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_tarball_runs_wherever_it_is_unpacked),
+        cmocka_unit_test(pip_installs_the_tarballs_python_package),
         cmocka_unit_test(the_deb_installs_and_names_what_it_needs),
         cmocka_unit_test(purging_the_deb_leaves_no_bytecode),
         cmocka_unit_test(the_man_page_and_the_completion_know_every_option),
