@@ -128,7 +128,7 @@ static bool check_case_is_checked(const reader *reader, const input_case *input)
         if (!buffer_is_written(&family->buffers[i]) || expected == FILL_ANYTHING) {
             continue;
         }
-        if (expected == FILL_DEFAULT && family->reference.count == 0 && family->checker.count == 0) {
+        if (expected == FILL_DEFAULT && !family_has_reference(family) && family->checker.count == 0) {
             return reader_fail(
                 reader, reader->root,
                 "nothing unverified can win: add a \"reference\" or a \"checker\", say what is \"expected\" "
@@ -163,9 +163,22 @@ static bool check_something_is_checked(const reader *reader) {
                        "a checker and a buffer with the role residual need each other");
 }
 
+static bool read_external_reference(const reader *reader, const json_t *node) {
+    const json_t *root = reader->root;
+    TRY(reader_object(reader, node, "a reference that is not a list of steps", "external"));
+    TRY(reader_require(reader, node, "a reference that is not a list of steps", "external"));
+    TRY(reader_string(reader, node, "external", &reader->family->external_reference));
+    return !(json_object_get(root, "cases") || json_object_get(root, "ranks")) ||
+           reader_fail(reader, node,
+                       "an external reference supplies the inputs for one GPU, so it takes no \"cases\" or \"ranks\"");
+}
+
 static bool read_reference(reader *reader) {
     family *family = reader->family;
     const json_t *node = json_object_get(reader->root, "reference");
+    if (json_is_object(node)) {
+        return read_external_reference(reader, node);
+    }
     if (!json_is_string(node)) {
         return read_steps(reader, reader->root, "reference", true, &family->reference);
     }

@@ -103,7 +103,8 @@ typedef enum {
     FILL_INTEGERS,
     FILL_FILE,
     FILL_FORMULA,
-    FILL_ANYTHING /* Expected of a buffer that is not checked. */
+    FILL_ANYTHING, /* Expected of a buffer that is not checked. */
+    FILL_EXTERNAL  /* Drawn by an external reference, and like none of the others. */
 } fill_kind;
 
 typedef struct {
@@ -227,7 +228,8 @@ typedef struct family {
 
     const char *untunable; /* Why a T1 file gave no steps, or NULL. */
     step_list reference;
-    bool default_is_reference; /* The reference is then the family's own steps. */
+    bool default_is_reference;      /* The reference is then the family's own steps. */
+    const char *external_reference; /* What tells apart the programs that may be the reference instead, or NULL. */
     step_list checker;
     input_case *cases; /* At least one. */
     size_t case_count;
@@ -240,6 +242,10 @@ typedef struct family {
 } family;
 
 void family_free(family *family);
+
+static inline bool family_has_reference(const family *family) {
+    return family->reference.count > 0 || family->external_reference;
+}
 
 /* The position of what has this name, or -1. */
 int family_find_dimension(const family *family, const char *name);

@@ -83,6 +83,9 @@ static bool describe_variant(const problem *problem, void *context, error *err) 
             text_append(out, "\n");
         }
         describe_plan(variant, out);
+        if (family->external_reference) {
+            text_printf(out, "external %s\n", family->external_reference);
+        }
         for (size_t i = 0; i < checks.plan_count; i++) {
             describe_plan(checks.plans[i], out);
         }

@@ -45,7 +45,8 @@ void fills_describe_assumed(const problem *problem, text *out) {
     const family *family = problem->family;
     verification checks;
     error ignored; /* Whoever goes on to use the plans reports it. */
-    bool is_made_by_fills = verification_build(problem, &checks, &ignored) && checks.cases[0]->steps.count == 0;
+    bool is_made_by_fills = verification_build(problem, &checks, &ignored) && checks.cases[0]->steps.count == 0 &&
+                            !family->external_reference;
 
     for (size_t i = 0; is_made_by_fills && i < family->buffer_count; i++) {
         element_type type = checks.plans[PLAN_REFERENCE]->buffers[i].type;

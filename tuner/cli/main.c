@@ -29,6 +29,7 @@ enum {
     X(best) \
     X(nightly) \
     X(report) \
+    X(trials) \
     X(history) \
     X(pin) \
     X(unpin) \

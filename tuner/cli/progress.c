@@ -2,9 +2,11 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/chars.h"
 #include "base/clock.h"
 #include "kernels/model/shape.h"
 
@@ -14,7 +16,12 @@ static const double terminal_interval_s = 0.1;
 static const double log_interval_s = 2;
 
 progress_display progress_begin(void) {
-    return (progress_display){.on_terminal = isatty(STDERR_FILENO), .shown_at_s = clock_now_s()};
+    bool on_terminal = isatty(STDERR_FILENO);
+    const char *asked = getenv("TUNER_PROGRESS_INTERVAL");
+    double interval_s = on_terminal ? terminal_interval_s : log_interval_s;
+    return (progress_display){.on_terminal = on_terminal,
+                              .interval_s = asked ? string_to_double(asked, &asked) : interval_s,
+                              .shown_at_s = clock_now_s()};
 }
 
 void progress_clear(progress_display *display) {
@@ -47,7 +54,7 @@ static int terminal_width(void) {
 void progress_show(void *context, const tuning_progress *progress) {
     progress_display *display = context;
     double now_s = clock_now_s();
-    if (now_s - display->shown_at_s < (display->on_terminal ? terminal_interval_s : log_interval_s)) {
+    if (now_s - display->shown_at_s < display->interval_s) {
         return;
     }
     display->shown_at_s = now_s;

@@ -7,6 +7,7 @@
 typedef struct {
     bool on_terminal;
     bool line_is_open;
+    double interval_s;
     double shown_at_s;
 
     /* Set by the caller before each shape. */

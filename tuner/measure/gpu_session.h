@@ -11,10 +11,11 @@ typedef struct {
     const compiler *compiler;
     probes *probes;
     monitor monitor;
-    trace *trace;      /* NULL when CUDA events do the timing. */
-    error no_trace;    /* Why. */
-    size_t free_bytes; /* Of the GPU's memory, when the session began. */
-    rank_group *group; /* NULL for one rank. */
+    trace *trace;              /* NULL when CUDA events do the timing. */
+    error no_trace;            /* Why. */
+    size_t free_bytes;         /* Of the GPU's memory, when the session began. */
+    rank_group *group;         /* NULL for one rank. */
+    struct external *external; /* NULL unless the family's reference is. */
 
     /* Called, if set, whenever the GPU has finished something, so that a watchdog can tell slow from hung. */
     void (*on_progress)(void *context);

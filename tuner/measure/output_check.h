@@ -8,6 +8,7 @@
 /* What one input case gives, and should lead to. Addresses are by buffer, and 0 where there is none. */
 typedef struct {
     const input_case *input;
+    fill fills[FAMILY_MAX_BUFFERS]; /* Of the inputs: with numbers, and never FILL_DEFAULT. */
     CUdeviceptr originals[FAMILY_MAX_BUFFERS];
     CUdeviceptr expected[FAMILY_MAX_BUFFERS];
     CUdeviceptr padding[FAMILY_MAX_BUFFERS]; /* A byte for each element. */

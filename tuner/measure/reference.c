@@ -5,6 +5,7 @@
 
 #include "kernels/model/fill.h"
 #include "kernels/plan/content.h"
+#include "tuner/measure/external.h"
 #include "tuner/measure/guarded.h"
 #include "tuner/measure/loaded_variant.h"
 
@@ -26,7 +27,9 @@ static bool run_plan(const problem_buffers *buffers, const plan *plan, const dev
 }
 
 bool reference_run(const problem_buffers *buffers, const device_array *arrays, const garbage *garbage, error *err) {
-    return run_plan(buffers, buffers->plans.plans[PLAN_REFERENCE], arrays, garbage, err);
+    return buffers->problem.family->external_reference
+               ? external_compute(buffers, arrays, err)
+               : run_plan(buffers, buffers->plans.plans[PLAN_REFERENCE], arrays, garbage, err);
 }
 
 bool reference_check(const problem_buffers *buffers, const case_data *data, garbage garbage, check_result *result,
@@ -57,22 +60,33 @@ static bool upload(const problem_buffers *buffers, size_t index, const fill *fil
     return ok || error_prefix(err, "%s", buffer_at(buffers, index)->name);
 }
 
-static bool fill_input(const problem_buffers *buffers, size_t case_index, size_t index,
-                       const input_variation *variation, rng *seeds, error *err) {
+static bool fill_as_stated(filled_input *filled, size_t case_index, size_t index, bool is_varied, rng *seeds,
+                           error *err) {
+    const problem_buffers *buffers = filled->buffers;
     const input_case *input = buffers->plans.cases[case_index];
-    filled_input filled = {.buffers = buffers, .buffer = buffer_at(buffers, index), .array = buffers->arrays[index]};
-    TRY(fill_evaluate(&buffers->problem, &input->fills[index], &filled.fill, err) ||
-        error_prefix(err, "%s", filled.buffer->name));
-    filled.fill = filled.fill.kind == FILL_DEFAULT ? fill_assumed(filled.array.type) : filled.fill;
+    TRY(fill_evaluate(&buffers->problem, &input->fills[index], &filled->fill, err) ||
+        error_prefix(err, "%s", filled->buffer->name));
+    filled->fill = filled->fill.kind == FILL_DEFAULT ? fill_assumed(filled->array.type) : filled->fill;
 
-    if (!filled.fill.file && !filled.fill.formula) {
+    if (!filled->fill.file && !filled->fill.formula) {
+        filled->seed = rng_next(seeds);
+        return probe_fill(buffers->session->probes, filled->array, filled->fill, filled->seed, err);
+    }
+    if (is_varied && input->steps.count == 0) {
+        return device_copy(&buffers->session->device, filled->array.address,
+                           buffers->cases[case_index].originals[index], device_array_bytes(filled->array), err);
+    }
+    return upload(buffers, index, &filled->fill, filled->array.type, filled->array.address, err);
+}
+
+static bool fill_input(const problem_buffers *buffers, size_t case_index, size_t index,
+                       const input_variation *variation, rng *seeds, case_data *data, error *err) {
+    filled_input filled = {buffers, buffer_at(buffers, index), buffers->arrays[index], .fill = data->fills[index]};
+    if (buffers->problem.family->external_reference) {
         filled.seed = rng_next(seeds);
-        TRY(probe_fill(buffers->session->probes, filled.array, filled.fill, filled.seed, err));
-    } else if (variation && input->steps.count == 0) {
-        TRY(device_copy(&buffers->session->device, filled.array.address, buffers->cases[case_index].originals[index],
-                        device_array_bytes(filled.array), err));
     } else {
-        TRY(upload(buffers, index, &filled.fill, filled.array.type, filled.array.address, err));
+        TRY(fill_as_stated(&filled, case_index, index, variation != NULL, seeds, err));
+        data->fills[index] = filled.fill;
     }
     return !variation || !variation->change || variation->change(&filled, err);
 }
@@ -80,10 +94,11 @@ static bool fill_input(const problem_buffers *buffers, size_t case_index, size_t
 static bool make_inputs(const problem_buffers *buffers, size_t case_index, const input_variation *variation,
                         case_data *data, error *err) {
     const family *family = buffers->problem.family;
-    size_t series = (size_t)family->ranks.rank + (variation ? variation->seed * FAMILY_MAX_RANKS : 0);
-    rng seeds = {case_index + series * FAMILY_MAX_CASES};
+    uint64_t seed = variation ? variation->seed : 0;
+    rng seeds = {case_index + ((size_t)family->ranks.rank + seed * FAMILY_MAX_RANKS) * FAMILY_MAX_CASES};
+    TRY(!family->external_reference || external_make_inputs(buffers, seed, data->fills, err));
     for (size_t i = 0; i < family->buffer_count; i++) {
-        TRY(!buffer_is_read(buffer_at(buffers, i)) || fill_input(buffers, case_index, i, variation, &seeds, err));
+        TRY(!buffer_is_read(buffer_at(buffers, i)) || fill_input(buffers, case_index, i, variation, &seeds, data, err));
     }
 
     TRY(run_plan(buffers, buffers->plans.plans[PLAN_FIRST_CASE + case_index], buffers->arrays, &(garbage){0}, err));
@@ -108,7 +123,7 @@ static bool keep_expected(const problem_buffers *buffers, size_t index, bool is_
         return true;
     }
     if (stated->kind == FILL_DEFAULT || is_varied) {
-        return family->reference.count == 0 || snapshot(buffers, index, &data->expected[index], err);
+        return !family_has_reference(family) || snapshot(buffers, index, &data->expected[index], err);
     }
     TRY(device_allocate(&buffers->session->device, device_array_bytes(array), &data->expected[index], err));
     return upload(buffers, index, stated, array.type, data->expected[index], err);
@@ -196,11 +211,13 @@ static bool set_bounds(const problem_buffers *buffers, case_data *data, error *e
     return device_write(&session->device, data->device_bounds, data->bounds, count * sizeof *data->bounds, err);
 }
 
-/* A second run exposes a reference that skips elements or is not repeatable. */
+/* A second run exposes a reference that skips elements or is not repeatable. An external one is costly, and skips none.
+ */
 static bool make_expected(const problem_buffers *buffers, bool is_varied, case_data *data, error *err) {
     const family *family = buffers->problem.family;
     case_run run = {.buffers = buffers, .arrays = buffers->arrays, .data = data};
-    bool is_computed = family->reference.count > 0;
+    bool is_computed = family_has_reference(family);
+    bool runs_twice = is_computed && !(family->external_reference && data->lenient);
 
     TRY(!is_computed || (case_run_stage(&run, err) && reference_run(buffers, buffers->arrays, &run.garbage, err)));
     for (size_t i = 0; i < family->buffer_count; i++) {
@@ -210,14 +227,14 @@ static bool make_expected(const problem_buffers *buffers, bool is_varied, case_d
     }
 
     run.garbage = garbage_for_second_run(buffers);
-    TRY(!is_computed || run_from_zeros(&run, err));
-    for (size_t i = 0; is_computed && i < family->buffer_count; i++) {
+    TRY(!runs_twice || run_from_zeros(&run, err));
+    for (size_t i = 0; family->reference.count > 0 && i < family->buffer_count; i++) {
         TRY(buffer_at(buffers, i)->role != ROLE_OUTPUT || !data->expected[i] || find_unwritten(buffers, i, data, err));
     }
     TRY(set_bounds(buffers, data, err));
 
     check_result own = {0};
-    TRY(!is_computed || case_run_judge(&run, &own, err));
+    TRY(!runs_twice || case_run_judge(&run, &own, err));
     return !own.wrong ||
            error_set(err, own.wrote_outside ? ERROR_DEVICE : ERROR_INVALID, "it fails its own check: %s", own.reason);
 }
@@ -230,13 +247,15 @@ bool case_data_make(const problem_buffers *buffers, size_t case_index, const inp
         .lenient = variation || buffers->selection != CASES_AS_STATED,
         .is_unjudged = variation && variation->inputs_only,
     };
-    TRY(make_inputs(buffers, case_index, variation, result, err) ||
-        error_prefix(err, "the inputs of case %s", result->input->name));
+    if (!make_inputs(buffers, case_index, variation, result, err)) {
+        return family->external_reference ? error_prefix(err, "the inputs")
+                                          : error_prefix(err, "the inputs of case %s", result->input->name);
+    }
     if (result->is_unjudged || make_expected(buffers, variation != NULL, result, err)) {
         return true;
     }
     result->reference_faulted |= err->code == ERROR_DEVICE;
-    return family->reference.count == 0
+    return !family_has_reference(family)
                ? error_prefix(err, "the expected outputs of case %s", result->input->name)
                : error_prefix(err, "the reference%s",
                               family->default_is_reference ? ", which is the default configuration" : "");

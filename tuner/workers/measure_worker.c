@@ -7,6 +7,7 @@
 #include "kernels/model/ranks.h"
 #include "kernels/model/shape.h"
 #include "kernels/runtime/executable.h"
+#include "tuner/measure/external.h"
 #include "tuner/measure/guarded.h"
 #include "tuner/measure/mismatch.h"
 #include "tuner/verify/checks/delayed_code.h"
@@ -76,6 +77,7 @@ static bool open_gpu_session(worker_state *state, error *err) {
     state->profiler.session = session;
     session->on_progress = note_progress;
     session->progress_context = setup->status;
+    TRY(!state->family.external_reference || (session->external = external_connect(session, &state->family, err)));
     if (placement.share_gpu) {
         session->monitor.card = NULL; /* Retaking samples would not rid the card of the other ranks. */
     }

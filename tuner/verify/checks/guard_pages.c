@@ -91,7 +91,9 @@ static bool place(const guard_pages *pages, bool at_end, bool with_scratch, devi
 static bool try_edge(const check_subject *subject, const guard_pages *pages, bool at_end, error *err) {
     const problem_buffers *buffers = subject->variant->buffers;
     device_array arrays[FAMILY_MAX_BUFFERS];
-    bool is_fair = buffers->problem.family->default_is_reference && buffers->selection == CASES_AS_STATED;
+    const family *family = buffers->problem.family;
+    bool is_fair =
+        family->external_reference || (family->default_is_reference && buffers->selection == CASES_AS_STATED);
 
     check_excuse_failures(subject, true);
     TRY(is_fair || (place(pages, at_end, false, arrays, err) && reference_run(buffers, arrays, &(garbage){0}, err)) ||

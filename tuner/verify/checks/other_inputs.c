@@ -8,8 +8,12 @@
 
 static const double shrink = 0.125; /* A power of two makes no new ties. */
 
-static bool is_random(const filled_input *input) {
+static bool has_sides(const filled_input *input) {
     return input->fill.kind == FILL_NORMAL || input->fill.kind == FILL_UNIFORM || input->fill.kind == FILL_INTEGERS;
+}
+
+static bool is_random(const filled_input *input) {
+    return has_sides(input) || input->fill.kind == FILL_EXTERNAL;
 }
 
 /* `side` is -1 or 1. A range around 0 keeps that sign, and shrinks; any other keeps that half. */
@@ -17,7 +21,7 @@ static bool keep_side(const filled_input *input, double side, error *err) {
     const probes *probes = input->buffers->session->probes;
     fill fill = input->fill;
     bool has_fractions = element_is_float(input->array.type) && fill.kind != FILL_INTEGERS;
-    if (!is_random(input) || (fill.kind == FILL_NORMAL && !has_fractions)) {
+    if (!has_sides(input) || (fill.kind == FILL_NORMAL && !has_fractions)) {
         return true;
     }
     if (fill.kind == FILL_NORMAL) {

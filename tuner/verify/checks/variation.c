@@ -1,11 +1,10 @@
 #include "tuner/verify/checks/variation.h"
 
-#include "kernels/model/fill.h"
 #include "tuner/verify/checks/stray_reads.h"
 
 bool variation_can_be_judged(const check_subject *subject) {
     const family *family = subject->variant->plan->family;
-    return family->reference.count + family->checker.count > 0;
+    return family_has_reference(family) || family->checker.count > 0;
 }
 
 bool variation_applies(const check_subject *subject, bool (*applies)(const filled_input *input)) {
@@ -13,10 +12,7 @@ bool variation_applies(const check_subject *subject, bool (*applies)(const fille
     const family *family = buffers->problem.family;
     bool any = false;
     for (size_t i = 0; i < family->buffer_count; i++) {
-        filled_input input = {.buffers = buffers, .buffer = &family->buffers[i], .array = buffers->arrays[i]};
-        error ignored; /* It was evaluated for the case itself. */
-        fill_evaluate(&buffers->problem, &buffers->cases[0].input->fills[i], &input.fill, &ignored);
-        input.fill = input.fill.kind == FILL_DEFAULT ? fill_assumed(input.array.type) : input.fill;
+        filled_input input = {buffers, &family->buffers[i], buffers->arrays[i], .fill = buffers->cases[0].fills[i]};
         any |= buffer_is_read(input.buffer) && applies(&input);
     }
     return rank_group_any(buffers->session->group, any);
@@ -61,7 +57,7 @@ bool variation_try_doubtful(const check_subject *subject, const input_variation 
     check_excuse_failures(subject, true);
     ok = ok && fails_on(subject->variant, &data, failed, result, err);
     if (ok && *failed) {
-        ok = buffers->problem.family->reference.count == 0
+        ok = !family_has_reference(buffers->problem.family)
                  ? default_fails_on(buffers, &data, &excused, err)
                  : reference_strays(subject, &data, (garbage){.kind = GARBAGE_HIGH}, &excused, err);
     }
