@@ -88,7 +88,7 @@ static bool print_table(const json_t *trials, error *err) {
     return ok;
 }
 
-static bool run(const arguments *arguments, error *err) {
+static bool run_trials(const arguments *arguments, error *err) {
     json_t *answer = winner_options_ask(arguments, load, NULL, err);
     bool ok = answer && (argument_given(arguments, "json") ? command_print_json(json_incref(answer), err)
                                                            : print_table(json_object_get(answer, "trials"), err));
@@ -111,5 +111,5 @@ const command trials_command = {
             OPTION_JSON,
             {0},
         },
-    .run = run,
+    .run = run_trials,
 };
