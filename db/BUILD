@@ -1,4 +1,4 @@
-load("//tools/rules:c.bzl", "c_library", "embedded_files")
+load("//tools/rules:c.bzl", "c_binary", "c_library", "embedded_files")
 
 package(default_visibility = [
     "//api:__subpackages__",
@@ -28,7 +28,10 @@ c_library(
     name = "lookup",
     srcs = glob(["lookup/*.c"]),
     hdrs = glob(["lookup/*.h"]),
-    deps = [":store"],
+    deps = [
+        ":shipped_image",
+        ":store",
+    ],
 )
 
 exports_files([
@@ -40,7 +43,7 @@ c_library(
     name = "import",
     srcs = glob(["import/*.c"]),
     hdrs = glob(["import/*.h"]),
-    deps = [":lookup"],
+    deps = [":store"],
 )
 
 c_library(
@@ -57,4 +60,26 @@ filegroup(
         ["shipped/*.jsonl"],
         allow_empty = True,
     ),
+)
+
+c_binary(
+    name = "pack",
+    srcs = ["shipped/pack.c"],
+    deps = [":import"],
+)
+
+# The packer is among the sources, since as a tool it would have all that it uses compiled a second time.
+genrule(
+    name = "shipped_database",
+    srcs = [
+        ":pack",
+        ":shipped",
+    ],
+    outs = ["shipped.db"],
+    cmd = "$(location :pack) $(locations :shipped) > $@",
+)
+
+embedded_files(
+    name = "shipped_image",
+    srcs = ["shipped.db"],
 )

@@ -16,6 +16,7 @@ c_library(
     linkopts = ["-pthread"],
     deps = [
         "//db:import",
+        "//db:lookup",
         "//kernels:runtime",
     ],
     alwayslink = True,

@@ -15,5 +15,6 @@ c_library(
         "//api/export",
         "//api/winners",
         "//db:import",
+        "//db:lookup",
     ],
 )

@@ -7,6 +7,7 @@
 #include "api/export/data/export_data.h"
 #include "api/export/header/export_header.h"
 #include "base/chars.h"
+#include "db/lookup/shipped.h"
 #include "db/store/families.h"
 
 static const export_format formats[] = {
@@ -91,6 +92,9 @@ static bool resolve_names(export_selection *selection, const export_format *form
     TRY(format->holds_trials || add_named_by_path(&selection->families, request, err));
     TRY(keep_families(&selection->families, request, err));
     TRY(gpus_load(selection->store, &selection->gpus, err));
+    for (size_t i = 0; !format->holds_trials && i < selection->families.count; i++) {
+        TRY(!shipped_covers(selection->families.names[i]) || gpus_add_shipped(&selection->gpus, err));
+    }
     return gpus_keep(&selection->gpus, request->gpus, request->gpu_count, err);
 }
 

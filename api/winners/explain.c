@@ -5,6 +5,7 @@
 
 #include "api/winners/influence.h"
 #include "base/map.h"
+#include "db/lookup/shipped.h"
 #include "db/store/listings.h"
 #include "db/store/trials.h"
 #include "db/store/winners.h"
@@ -154,9 +155,34 @@ static bool find_winner(store *store, const winner_selector *selector, problem *
     return won->exists || fail_untuned(problem, err) || shape_blame(problem->family, &problem->shape, err);
 }
 
+/* `gpu` is the database's model that the selector means, if it means one. Only then does the database's error stand. */
+static json_t *explain_shipped(const family *family, winner_selector selector, const gpu_model *gpu, error *err) {
+    error why;
+    if (gpu->name[0]) {
+        selector.gpu = gpu->name;
+        selector.sm_count = gpu->sm_count;
+        selector.whole_name = true;
+    }
+
+    problem problem = {.family = family};
+    winner won;
+    store *shipped = shipped_open(&why);
+    bool is_found = shipped && find_winner(shipped, &selector, &problem, &won, &why) &&
+                    (winner_variant_holds(&won, family) || fail_untuned(&problem, &why));
+    json_t *facts = is_found ? describe(shipped, &problem, selector.l2, &won, err) : NULL;
+    store_close(shipped);
+    if (!is_found && !gpu->name[0] && (problem.gpu.name[0] || !selector.gpu)) {
+        *err = why;
+    }
+    return facts;
+}
+
 json_t *explain_winner(store *store, const family *family, const winner_selector *selector, error *err) {
     problem problem = {.family = family};
     winner won;
-    return find_winner(store, selector, &problem, &won, err) ? describe(store, &problem, selector->l2, &won, err)
-                                                             : NULL;
+    if (find_winner(store, selector, &problem, &won, err)) {
+        return describe(store, &problem, selector->l2, &won, err);
+    }
+    bool is_untuned = err->code == ERROR_NOT_FOUND || (err->code == ERROR_USAGE && selector->whole_name);
+    return is_untuned && shipped_covers(family->name) ? explain_shipped(family, *selector, &problem.gpu, err) : NULL;
 }

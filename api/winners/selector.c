@@ -22,7 +22,7 @@ static bool choose_gpu(const gpu_list *gpus, const winner_selector *selector, co
 
     text stored = {0};
     gpus_describe(gpus, &stored);
-    error_set(err, ERROR_USAGE, "say which GPU with --gpu; the database has %s", text_string(&stored));
+    error_set(err, ERROR_USAGE, "say which GPU with --gpu; there are results for %s", text_string(&stored));
     text_free(&stored);
     return false;
 }

@@ -19,14 +19,15 @@ static bool expand_name(const gpu_list *gpus, tuner_gpu *gpu, error *err) {
         return false;
     }
 
-    if (!gpu->name && !gpu->compute_capability && gpus->count > 1) {
+    gpu_list own = gpus_own(gpus);
+    if (!gpu->name && !gpu->compute_capability && own.count > 1) {
         text stored = {0};
-        gpus_describe(gpus, &stored);
+        gpus_describe(&own, &stored);
         error_set(err, ERROR_INVALID, "name a GPU; there are results for %s", text_string(&stored));
         text_free(&stored);
         return error_blame(err, "gpu");
     }
-    if (!gpu->name && !gpu->compute_capability && gpus->count == 1) {
+    if (!gpu->name && !gpu->compute_capability && own.count == 1) {
         meant = &gpus->items[0];
     }
     gpu->name = meant ? meant->name : gpu->name;
@@ -178,6 +179,7 @@ void answer_append_json(const answer *answer, text *out) {
     text_append(out, exact && source->verified && family->default_is_reference ? ",\"reference\":\"default\"" : "");
     text_append(out, (source && source->stale) || answer->replaces_other_code ? ",\"stale\":true" : ",\"stale\":false");
     text_append(out, exact && source->pinned ? ",\"pinned\":true" : "");
+    text_append(out, source && source->shipped ? ",\"shipped\":true" : "");
     if (source && !exact) {
         text_append(out, ",\"distance\":");
         append_distance(answer->distance, out);

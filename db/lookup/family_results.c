@@ -7,6 +7,7 @@
 #include "base/json_text.h"
 #include "db/lookup/failure_results.h"
 #include "db/lookup/rule.h"
+#include "db/lookup/shipped.h"
 #include "db/store/evidence_json.h"
 #include "db/store/keys.h"
 #include "db/store/revisions.h"
@@ -20,6 +21,7 @@
 typedef struct {
     family_results *results;
     store *store;
+    bool is_shipped;
     bool is_current;
     ARRAY(problem_results) problems; /* In the order of `ids`. */
     problem_ids ids;
@@ -108,16 +110,21 @@ static bool add_winner(const winner *winner, void *context, error *err) {
         loader->visited++;
     }
 
+    bool holds = winner_variant_holds(winner, results->family);
+    if (loader->is_shipped && !holds) {
+        return true;
+    }
+
     stored_winner *added = grow_winners(&results->arena, &loader->problems.items[loader->visited], err);
     TRY(added);
-    bool holds = winner_variant_holds(winner, results->family);
     *added = (stored_winner){
         .l2 = winner->l2,
         .interconnect = winner->interconnect,
         .decided_at = winner->decided_at,
         .is_same_code = holds,
         .is_set_aside = !holds && !other_code_may_answer(winner, results->family, loader->is_current),
-        .status = {winner->verified && holds, !winner->newest_environment || !holds, winner->pinned, NULL},
+        .status = {winner->verified && holds, !winner->newest_environment || !holds, winner->pinned, loader->is_shipped,
+                   NULL},
     };
     TRY(added->config = add_choice(results, &winner->config, err));
     TRY(added->evidence = keep_evidence(results, &winner->evidence, err));
@@ -190,6 +197,9 @@ static bool read_listed(loader *loader, error *err) {
     TRY(selection_visit(loader->store, results->family, &loader->ids, add_winner, loader, err));
     for (size_t i = 0; i < loader->problems.count; i++) {
         TRY(failure_results_read(results, loader->store, &loader->problems.items[i], err));
+        if (loader->is_shipped) {
+            loader->problems.items[i].id = 0;
+        }
     }
     return failure_results_find_wrongs(results, loader->store, err) && merge_problems(loader, err);
 }
@@ -220,20 +230,8 @@ static int64_t promised_alignment(const buffer *buffer) {
     return MAX(result, 1);
 }
 
-bool family_results_load(family_results *results, store *store, const family *family, const gpu_list *gpus,
-                         const shape *only, error *err) {
-    *results = (family_results){.family = family};
-    for (size_t i = 0; i < gpus->count; i++) {
-        TRY(array_push(&results->gpus, gpus->items[i], err));
-    }
-    for (size_t i = 0; i < family->buffer_count; i++) {
-        results->promised[i] = promised_alignment(&family->buffers[i]);
-    }
-    for (size_t i = 0; i < family->default_count; i++) {
-        TRY(add_choice(results, &family->defaults[i].config, err));
-    }
-
-    loader loader = {.results = results, .store = store};
+static bool load_from(loader loader, const shape *only, error *err) {
+    const family *family = loader.results->family;
     value name = value_string(family->name);
     if (!only) {
         return finish(&loader, add_problems(&loader, SQL(SELECT_PROBLEMS OF_FAMILY, name), err), err);
@@ -241,6 +239,44 @@ bool family_results_load(family_results *results, store *store, const family *fa
     key_of_shape(family, only, &loader.scratch);
     sql query = SQL(SELECT_PROBLEMS OF_FAMILY "AND shape = ?", name, value_string(loader.scratch.data));
     return finish(&loader, text_check(&loader.scratch, err) && add_problems(&loader, query, err), err);
+}
+
+static bool load_shipped(family_results *results, const shape *only, error *err) {
+    TRY(gpus_add_shipped(&results->gpus, err));
+    store *shipped = shipped_open(err);
+    bool ok = shipped && store_begin(shipped, STORE_READ, err) &&
+              store_end(shipped, load_from((loader){results, shipped, .is_shipped = true}, only, err), err);
+    store_close(shipped);
+
+    for (size_t i = 0; i < results->choices.count; i++) {
+        results->choices.items[i]->wrongs_are_known = false; /* The database may know of more. */
+    }
+    return ok;
+}
+
+static bool copy_gpus(const gpu_list *gpus, gpu_list *result, error *err) {
+    *result = (gpu_list){.has_shipped = gpus->has_shipped, .shipped_count = gpus->shipped_count};
+    for (size_t i = 0; i < gpus->count; i++) {
+        TRY(array_push(result, gpus->items[i], err));
+    }
+    return true;
+}
+
+bool family_results_load(family_results *results, store *store, const family *family, const gpu_list *gpus,
+                         const shape *only, error *err) {
+    *results = (family_results){.family = family};
+    bool is_covered = shipped_covers(family->name);
+    gpu_list own = gpus_own(gpus);
+    TRY(copy_gpus(is_covered ? gpus : &own, &results->gpus, err));
+    for (size_t i = 0; i < family->buffer_count; i++) {
+        results->promised[i] = promised_alignment(&family->buffers[i]);
+    }
+    for (size_t i = 0; i < family->default_count; i++) {
+        TRY(add_choice(results, &family->defaults[i].config, err));
+    }
+
+    TRY(!is_covered || load_shipped(results, only, err));
+    return load_from((loader){.results = results, .store = store}, only, err);
 }
 
 static int compare_ids(const void *a, const void *b) {

@@ -47,7 +47,7 @@ typedef struct {
 } failure_history;
 
 typedef struct {
-    int64_t id;
+    int64_t id;   /* 0 for one of the shipped results, which may stand beside the same problem of the database. */
     size_t model; /* Its position among `gpus`. */
     const int64_t *shape;
     stored_winner *winners;
@@ -69,7 +69,8 @@ typedef struct family_results {
     size_t reread_count; /* Of problems, whose earlier results still take up the arena. */
 } family_results;
 
-/* With a shape, only the problems of that shape are read. The result borrows the family. Free it even on failure. */
+/* It reads the shipped results too. With a shape, only the problems of that shape are read. The result borrows the
+ * family. Free it even on failure. */
 bool family_results_load(family_results *results, store *store, const family *family, const gpu_list *gpus,
                          const shape *only, error *err);
 

@@ -6,6 +6,7 @@
 
 #include "base/chars.h"
 #include "db/lookup/rule.h"
+#include "db/lookup/shipped.h"
 #include "db/store/entities.h"
 
 #define SEPARATORS " -_"
@@ -19,6 +20,30 @@ bool gpus_load(store *store, gpu_list *result, error *err) {
         ok = array_push(result, row_gpu(&rows, 0), err);
     }
     return rows_close(&rows) && ok;
+}
+
+bool gpus_add_shipped(gpu_list *gpus, error *err) {
+    if (gpus->has_shipped) {
+        return true;
+    }
+    gpus->has_shipped = true;
+
+    gpu_list added = {0};
+    store *shipped = shipped_open(err);
+    bool ok = shipped && gpus_load(shipped, &added, err);
+    store_close(shipped);
+    for (size_t i = 0; ok && i < added.count; i++) {
+        if (gpus_position(gpus, added.items[i].name, added.items[i].sm_count) < 0) {
+            ok = array_push(gpus, added.items[i], err);
+            gpus->shipped_count += ok;
+        }
+    }
+    free(added.items);
+    return ok;
+}
+
+gpu_list gpus_own(const gpu_list *gpus) {
+    return (gpu_list){.items = gpus->items, .count = gpus->count - gpus->shipped_count};
 }
 
 /* Moves *word to the start of the next word, and gives its length: 0 at the end. */
@@ -85,7 +110,7 @@ static bool fail_ambiguous(const gpu_list *gpus, const description *wanted, erro
     return error_blame(err, "gpu");
 }
 
-bool gpus_find(const gpu_list *gpus, const char *typed, int sm_count, const gpu_model **found, error *err) {
+static bool find_among(const gpu_list *gpus, const char *typed, int sm_count, const gpu_model **found, error *err) {
     description wanted = describe(gpus, typed, sm_count);
     *found = NULL;
     for (size_t i = 0; i < gpus->count; i++) {
@@ -98,6 +123,11 @@ bool gpus_find(const gpu_list *gpus, const char *typed, int sm_count, const gpu_
         *found = &gpus->items[i];
     }
     return true;
+}
+
+bool gpus_find(const gpu_list *gpus, const char *typed, int sm_count, const gpu_model **found, error *err) {
+    gpu_list own = gpus_own(gpus);
+    return find_among(&own, typed, sm_count, found, err) && (*found || find_among(gpus, typed, sm_count, found, err));
 }
 
 bool gpus_require(const gpu_list *gpus, const char *typed, int sm_count, const gpu_model **found, error *err) {
@@ -123,7 +153,7 @@ static bool mark_meant(const gpu_list *gpus, const char *typed, bool *meant, err
         return false;
     }
     for (size_t i = 0; i < gpus->count; i++) {
-        meant[i] |= fits(&wanted, &gpus->items[i]);
+        meant[i] |= found ? found == &gpus->items[i] : fits(&wanted, &gpus->items[i]);
     }
     return true;
 }
@@ -139,9 +169,12 @@ bool gpus_keep(gpu_list *gpus, const char *const *names, size_t name_count, erro
     }
 
     size_t kept = 0;
+    size_t first_shipped = gpus_own(gpus).count;
     for (size_t i = 0; ok && i < gpus->count; i++) {
         if (meant[i]) {
             gpus->items[kept++] = gpus->items[i];
+        } else if (i >= first_shipped) {
+            gpus->shipped_count--;
         }
     }
     gpus->count = ok ? kept : gpus->count;

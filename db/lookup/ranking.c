@@ -106,6 +106,7 @@ static bool is_preferred(const stored_winner *a, const stored_winner *b, interco
     order = order ? order : ORDER(a->is_same_code, b->is_same_code);
     order = order ? order : ORDER(a->interconnect == link, b->interconnect == link);
     order = order ? order : ORDER(b->interconnect, a->interconnect);
+    order = order ? order : ORDER(b->status.shipped, a->status.shipped);
     order = order ? order : ORDER(a->status.pinned, b->status.pinned);
     return (order ? order : ORDER(a->decided_at, b->decided_at)) > 0;
 }
@@ -121,7 +122,7 @@ static bool choose_winners(layout *layout, error *err) {
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < problems[i].winner_count; j++) {
             const stored_winner *winner = &problems[i].winners[j];
-            bool is_barred = !winner->is_same_code && winner->config->was_wrong;
+            bool is_barred = (!winner->is_same_code || winner->status.shipped) && winner->config->was_wrong;
             if (winner->l2 == layout->l2 && !is_barred &&
                 (!best.winner || is_preferred(winner, best.winner, layout->link))) {
                 best = (ranked_winner){&problems[i], winner};

@@ -8,6 +8,7 @@ typedef struct {
     bool verified;
     bool stale;
     bool pinned;
+    bool shipped; /* It is built in, and not of the user's database. */
     const char *measured_json;
 } winner_status;
 

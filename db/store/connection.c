@@ -3,7 +3,7 @@
 #include <errno.h>
 
 enum {
-    OLDEST_SQLITE = 3035000 /* For RETURNING, and MATERIALIZED. */
+    OLDEST_SQLITE = 3036000 /* For RETURNING, MATERIALIZED and sqlite3_deserialize. */
 };
 
 static bool fail_full(store *store, error *err) {
@@ -46,7 +46,7 @@ bool connection_fail(store *store, error *err) {
 /* The library is the system's, and need not be the one that this was built with. */
 static bool check_library(error *err) {
     return (sqlite3_libversion_number() >= OLDEST_SQLITE && sqlite3_threadsafe()) ||
-           error_set(err, ERROR_UNAVAILABLE, "tuner needs SQLite 3.35 or later, built for threads; this one is %s",
+           error_set(err, ERROR_UNAVAILABLE, "tuner needs SQLite 3.36 or later, built for threads; this one is %s",
                      sqlite3_libversion());
 }
 

@@ -1,6 +1,7 @@
 #include "kernels/manifest/catalog.h"
 
 #include <dirent.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -89,6 +90,12 @@ void catalog_free(catalog *catalog) {
     arena_free(&catalog->arena);
     free(catalog->names);
     memset(catalog, 0, sizeof *catalog);
+}
+
+bool catalog_is_built_in(const char *name) {
+    char path[FAMILY_MAX_NAME + sizeof "/" MANIFEST_NAME];
+    return snprintf(path, sizeof path, "%s/" MANIFEST_NAME, name) < (int)sizeof path &&
+           embedded_find(builtin_files, path);
 }
 
 static void report_unknown(const char *name, error *err) {

@@ -13,6 +13,9 @@ typedef struct {
 bool catalog_list(catalog *result, error *err);
 void catalog_free(catalog *catalog);
 
+/* Whether one of this name is built in, even if TUNER_PATH hides it. */
+bool catalog_is_built_in(const char *name);
+
 /* By name alone, never by path: for names that others supply. An unknown one is ERROR_NOT_FOUND. */
 family *catalog_load(const char *name, error *err);
 

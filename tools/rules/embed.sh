@@ -8,16 +8,16 @@ shift 2
 echo '#include "base/embedded.h"'
 index=0
 for file in "$@"; do
-    echo "static const unsigned char file_${index}[] = {"
-    od -An -v -tu1 "$file" | sed -E 's/ *([0-9]+)/\1,/g'
-    echo '0};'
+    echo "static const char file_${index}[] ="
+    od -An -v -to1 -w64 "$file" | tr ' ' '\134' | sed 's/.*/"&"/'
+    echo '"";'
     index=$((index + 1))
 done
 
 echo "const embedded_file ${array}[] = {"
 index=0
 for file in "$@"; do
-    echo "    {\"${file#*"$prefix"}\", (const char *)file_$index, sizeof file_$index - 1},"
+    echo "    {\"${file#*"$prefix"}\", file_$index, sizeof file_$index - 1},"
     index=$((index + 1))
 done
 echo '    {NULL, NULL, 0}};'

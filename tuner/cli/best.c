@@ -60,7 +60,7 @@ static bool ask_store(const arguments *arguments, store *store, family *family, 
 
 static bool ask_database(const arguments *arguments, query *query, text *json, error *err) {
     const char *typed = argument_value(arguments, NULL);
-    store *store = stored_open(arguments, err);
+    store *store = stored_open_to_ask(arguments, err);
     TRY(store);
 
     arena names = {0};
@@ -130,6 +130,7 @@ static void describe(const json_t *answer, text *out) {
     text_append(out, json_is_true(json_object_get(answer, "verified")) ? "; verified" : "; not verified here");
     text_append(out, json_object_get(answer, "reference") ? " only against the default configuration" : "");
     text_append(out, json_is_true(json_object_get(answer, "pinned")) ? "; pinned" : "");
+    text_append(out, json_is_true(json_object_get(answer, "shipped")) ? "; shipped" : "");
     text_append(out, json_is_true(json_object_get(answer, "stale")) ? "; stale, so tune it again\n" : "\n");
     if (json_object_get(answer, "alignment_tested")) {
         text_append(out, "alignment in bytes: ");

@@ -8,7 +8,7 @@ static json_t *explain(const winner_options *options, const void *context, error
     if (options->server.url) {
         return client_explain(&options->server, options->family_name, &options->selector, err);
     }
-    store *store = stored_open(options->arguments, err);
+    store *store = stored_open_to_ask(options->arguments, err);
     family *family = store ? stored_family(store, argument_value(options->arguments, NULL), err) : NULL;
     json_t *facts = family ? explain_winner(store, family, &options->selector, err) : NULL;
     family_free(family);

@@ -178,7 +178,7 @@ static bool produce(const arguments *arguments, const export_request *request, F
     }
 
     const char *path = argument_value(arguments, "output");
-    store *store = stored_open(arguments, err);
+    store *store = (export_find_format(request, err)->holds_trials ? stored_open : stored_open_to_ask)(arguments, err);
     bool ok = store && check_sources(store, request, err) &&
               (!path || !is_same_file(path, store_path(store)) ||
                error_set(err, ERROR_USAGE, "%s is the database itself; name another file with -o", path)) &&

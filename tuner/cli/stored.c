@@ -4,6 +4,7 @@
 
 #include "base/chars.h"
 #include "base/files.h"
+#include "db/lookup/shipped.h"
 #include "db/store/families.h"
 #include "kernels/model/shape.h"
 
@@ -16,6 +17,15 @@ store *stored_open(const arguments *arguments, error *err) {
                 path[0] ? " at " : "", path);
     }
     return store;
+}
+
+store *stored_open_to_ask(const arguments *arguments, error *err) {
+    for (size_t i = 0; i < argument_count(arguments, NULL); i++) {
+        if (!shipped_covers(argument_at(arguments, NULL, i))) {
+            return stored_open(arguments, err);
+        }
+    }
+    return store_open(argument_value(arguments, "db"), STORE_READ, err);
 }
 
 store *stored_open_to_write(const arguments *arguments, error *err) {

@@ -20,6 +20,9 @@
 /* Opens --db for reading, and warns when the default one does not exist. */
 store *stored_open(const arguments *arguments, error *err);
 
+/* The same, with no warning where the shipped results can answer: unless an operand is a family of the user's. */
+store *stored_open_to_ask(const arguments *arguments, error *err);
+
 /* Opens --db for writing, if it exists. */
 store *stored_open_to_write(const arguments *arguments, error *err);
 

@@ -6,7 +6,7 @@ c_library(
     hdrs = glob(["*.h"]),
     visibility = ["//tuner:users"],
     deps = [
-        "//db:store",
+        "//db:lookup",
         "//tuner/check",
         "//tuner/search",
         "//tuner/workers",

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/chars.h"
+#include "db/lookup/shipped.h"
 #include "db/store/trials.h"
 #include "kernels/model/shape.h"
 #include "kernels/plan/fingerprint.h"
@@ -51,6 +52,12 @@ static bool add_neighbour(const winner *other, void *context, error *err) {
     return !other->exists || found.distance == 0 || array_push(&all->found, found, err);
 }
 
+/* Where the database has no winner, the shipped one of this very problem is the nearest. */
+static bool add_shipped(const winner *other, void *context, error *err) {
+    neighbours *all = context;
+    return array_push(&all->found, ((neighbour){*other, distance_to(&all->shape_run->problem, other)}), err);
+}
+
 static int compare_distances(const void *a, const void *b) {
     double left = ((const neighbour *)a)->distance;
     double right = ((const neighbour *)b)->distance;
@@ -76,7 +83,8 @@ static bool add_prior(const shape_run *shape_run, const winner *other, error *er
 static bool load_neighbours(shape_run *shape_run, error *err) {
     neighbours all = {.shape_run = shape_run};
     bool ok = winners_visit(shape_run->run->store, shape_run->problem.family, shape_run->options->l2, add_neighbour,
-                            &all, err);
+                            &all, err) &&
+              shipped_visit(shape_run->problem.family, shape_run->options->l2, add_shipped, &all, err);
     if (!all.found.items) {
         return ok;
     }

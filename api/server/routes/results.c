@@ -5,6 +5,7 @@
 #include "api/server/routes/logs.h"
 #include "api/server/routes/paging.h"
 #include "api/winners/selector.h"
+#include "api/winners/with_shipped.h"
 #include "db/store/families.h"
 #include "db/store/listings.h"
 #include "db/store/misses.h"
@@ -23,7 +24,7 @@ static bool select_gpu(const call *call, selection *selection, error *err) {
     const char *name = request_value(&call->request, "gpu");
     int64_t sm_count = 0;
     TRY(request_integer(&call->request, "sm_count", 1, QUERY_MAX_COUNT, &sm_count, err));
-    return !name || (gpus_load(call->store, &selection->gpus, err) &&
+    return !name || (gpus_load(call->store, &selection->gpus, err) && gpus_add_shipped(&selection->gpus, err) &&
                      gpus_require(&selection->gpus, name, (int)sm_count, &selection->filter.gpu, err));
 }
 
@@ -76,7 +77,7 @@ static bool reply_with_selection(call *call, const paged_list *list, error *err)
 
 static json_t *fetch_gpus(call *call, const void *filter, int64_t after, int64_t count, error *err) {
     (void)filter;
-    return listings_gpus(call->store, after, count, err);
+    return with_shipped_gpus(call->store, after, count, err);
 }
 
 bool get_gpus(call *call, error *err) {
@@ -85,7 +86,7 @@ bool get_gpus(call *call, error *err) {
 }
 
 static json_t *fetch_winners(call *call, const void *filter, int64_t after, int64_t count, error *err) {
-    return listings_winners(call->store, filter, after, count, err);
+    return with_shipped_winners(call->store, filter, after, count, err);
 }
 
 bool get_winners(call *call, error *err) {

@@ -56,7 +56,7 @@ static void an_old_library_is_named(void **state) {
     store *store = store_open(NULL, STORE_READ, &err);
     library_version = SQLITE_VERSION_NUMBER;
     assert_null(store);
-    assert_contains(err.message, "needs SQLite 3.35");
+    assert_contains(err.message, "needs SQLite 3.36");
 }
 
 static void no_writer_can_start_during_a_checkpoint(void **state) {
