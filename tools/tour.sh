@@ -4,7 +4,6 @@ set -euo pipefail
 tuner=$1
 folder=$2
 seconds=${3:-60}
-shipped=$(realpath --no-symlinks --relative-base=. "$(dirname "$0")/../db/shipped")
 export TUNER_DB=$folder/tuner.db
 mkdir -p "$folder"
 
@@ -25,11 +24,9 @@ tune() {
     show tune qr --shape batch=20,n=32 --shape batch=40,n=352 --budget "$((500 * seconds))ms"
 }
 
-load() {
+compile() {
     say "No GPU was found, so nothing is measured here. Compiling variants with NVRTC"
     show check scan
-    say "Loading the results that ship with tuner"
-    show import "$shipped"/*.jsonl
 }
 
 query() {
@@ -61,7 +58,7 @@ if [[ $diagnosis == *"can tune"* ]]; then
     tune
     query "$(sed -nE 's/^gpu +ok +0: (.*), compute capability.*/\1/p' <<<"$diagnosis")"
 else
-    load
+    compile
     query "NVIDIA H100 80GB HBM3"
 fi
 

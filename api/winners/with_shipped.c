@@ -41,7 +41,10 @@ static bool append_gpus(const gpu_list *own, const json_t *shipped, int64_t skip
 json_t *with_shipped_gpus(store *store, int64_t skipped, int64_t limit, error *err) {
     gpu_list own = {0};
     json_t *list = listings_gpus(store, skipped, limit, err);
-    struct store *shipped = list && gpus_load(store, &own, err) ? shipped_open(err) : NULL;
+    if (!list || !shipped_is_wanted()) {
+        return list;
+    }
+    struct store *shipped = gpus_load(store, &own, err) ? shipped_open(err) : NULL;
     json_t *more = shipped ? listings_gpus(shipped, 0, INT32_MAX, err) : NULL;
     bool ok = more && append_gpus(&own, more, skipped, limit, list, err);
     json_decref(more);

@@ -1,5 +1,8 @@
 #include "db/lookup/shipped.h"
 
+#include <stdlib.h>
+
+#include "base/chars.h"
 #include "db/store/image.h"
 #include "kernels/manifest/catalog.h"
 
@@ -9,8 +12,13 @@ store *shipped_open(error *err) {
     return image_open(shipped_image, err);
 }
 
+bool shipped_is_wanted(void) {
+    const char *setting = getenv("TUNER_SHIPPED");
+    return !setting || !string_equal(setting, "off");
+}
+
 bool shipped_covers(const char *family_name) {
-    return catalog_is_built_in(family_name);
+    return shipped_is_wanted() && catalog_is_built_in(family_name);
 }
 
 typedef struct {

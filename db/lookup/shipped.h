@@ -7,7 +7,10 @@
 /* It is read in place, so opening costs the same however much it holds. */
 store *shipped_open(error *err);
 
-/* Whether it may have results of a family of this name. It opens nothing. */
+/* False with TUNER_SHIPPED=off, for those who want only their own results. */
+bool shipped_is_wanted(void);
+
+/* Whether it is wanted, and may have results of a family of this name. It opens nothing. */
 bool shipped_covers(const char *family_name);
 
 /* winners_visit, of those shipped winners that were measured with this very code. */

@@ -1,5 +1,6 @@
 /* Each folder holds what one release wrote; see record.sh. Every later version must read it whole. */
 #include <glob.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/files.h"
@@ -129,7 +130,7 @@ static const char *run_user(const char *release, const char *header) {
 
 static void a_user_of_its_header_gets_the_same_from_todays(void **state) {
     copy_database(*state);
-    const char *today = assert_exit(run_tuner("export", "--family=scan"), 0).out;
+    const char *today = assert_exit(run_tuner("export", "--family=scan", "--revision=current"), 0).out;
     assert_string_equal(run_user(*state, today), run_user(*state, read_fixture(*state, "tuned.h.in")));
 }
 
@@ -198,6 +199,7 @@ static int test_release(char *release) {
 }
 
 int main(void) {
+    setenv("TUNER_SHIPPED", "off", true); /* These tests are about what was stored. */
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(this_version_has_its_folder),
         cmocka_unit_test(the_first_schema_keeps_edits_failures_and_links),

@@ -6,6 +6,7 @@
 #include "api/server/routes/paging.h"
 #include "api/winners/selector.h"
 #include "api/winners/with_shipped.h"
+#include "db/lookup/shipped.h"
 #include "db/store/families.h"
 #include "db/store/listings.h"
 #include "db/store/misses.h"
@@ -24,8 +25,13 @@ static bool select_gpu(const call *call, selection *selection, error *err) {
     const char *name = request_value(&call->request, "gpu");
     int64_t sm_count = 0;
     TRY(request_integer(&call->request, "sm_count", 1, QUERY_MAX_COUNT, &sm_count, err));
-    return !name || (gpus_load(call->store, &selection->gpus, err) && gpus_add_shipped(&selection->gpus, err) &&
-                     gpus_require(&selection->gpus, name, (int)sm_count, &selection->filter.gpu, err));
+    if (!name) {
+        return true;
+    }
+    TRY(gpus_load(call->store, &selection->gpus, err));
+    bool is_covered = selection->family && shipped_covers(selection->family->name);
+    TRY(!is_covered || gpus_add_shipped(&selection->gpus, err));
+    return gpus_require(&selection->gpus, name, (int)sm_count, &selection->filter.gpu, err);
 }
 
 static bool select_shape(const call *call, selection *selection, error *err) {

@@ -36,9 +36,9 @@ static void reading_a_missing_database_creates_none(void **state) {
     const char *folder = test_folder();
     setenv("XDG_DATA_HOME", folder, true);
     unsetenv("TUNER_DB");
-    process_result untuned = assert_exit(run_tuner("best", "sum", "--shape=n=1000", "--cc=9.0"), 0);
+    process_result untuned = assert_exit(run_tuner("best", "sum", "--shape=n=1000", "--cc=8.0"), 0);
     assert_contains(untuned.out, "\ndefault: ");
-    assert_contains(untuned.err, "there is no database at");
+    assert_contains(assert_exit(run_tuner("export", "--format=jsonl"), 0).err, "there is no database at");
     assert_exit(run_tuner("export"), 0);
     assert_contains(assert_exit(run_tuner("backup", test_format("%s/copy.db", folder)), 1).err, "there is no database");
     assert_contains(assert_exit(run_tuner("import", test_write(folder, "notes.txt", "hello\n")), 1).err,
@@ -58,7 +58,7 @@ static void wrong_usage_is_status_2_and_wrong_input_1(void **state) {
     assert_contains(assert_exit(run_tuner("export", "--format=xml"), 2).err, "the formats are header, cuda, jsonl");
     assert_contains(assert_exit(run_tuner("export", "--trials"), 2).err, "holds no trials");
     assert_contains(assert_exit(run_tuner("best", "sum", "--shape=k=1"), 1).err, "no dimension \"k\"");
-    assert_contains(assert_exit(run_tuner("export", "--gpu=H100"), 1).err, "none of the GPU models");
+    assert_contains(assert_exit(run_tuner("export", "--gpu=A100"), 1).err, "none of the GPU models");
 
     const char *notes = test_write(folder, "notes.txt", "not a database at all\n");
     assert_contains(assert_exit(run_tuner("best", "sum", "--shape=n=1", "--db", notes), 1).err, "is not a database");

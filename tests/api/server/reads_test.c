@@ -61,7 +61,7 @@ static void best_answers_as_the_lookup_does(void **state) {
 
     assert_contains(get(state, "/v1/best/tile?gpu=NVIDIA+H100+PCIe&cc=9.0&n=1000", 200), "`match`:`similar_gpu`");
     assert_contains(get(state, "/v1/best/tile?gpu=h100&n=1000&l2=warm", 200), "`match`:`default`");
-    assert_contains(get(state, "/v1/best/sum?gpu=h100&n=1000", 200), "`match`:`default`");
+    assert_contains(get(state, "/v1/best/sum?cc=8.0&n=1000", 200), "`match`:`default`");
     assert_contains(get(state, test_format("/v1/best/tile?n=8&gpu=%s", url_escape(AWKWARD_GPU)), 200),
                     "`gpu`:`\\`Big\\` \\\\ <script>\\n=1+1`");
     assert_contains(get(state, "/v1/best/tile?n=8&gpu=%FF%C0%AF", 200), "`gpu`:`\\ufffd\\ufffd\\ufffd`");
@@ -310,7 +310,7 @@ static void every_list_is_the_same_in_pages_of_any_size(void **state) {
         const char *table; /* That has a row for each item. */
         int limit;
     } lists[] = {
-        {"/v1/families", "families", NULL, 2},           {"/v1/gpus", "gpus", "gpus", 1},
+        {"/v1/families", "families", NULL, 2},           {"/v1/gpus", "gpus", NULL, 1},
         {"/v1/winners/tile", "winners", "winners", 101}, {"/v1/trials/tile", "trials", "trials", 101},
         {"/v1/history", "history", "decisions", 101},    {"/v1/misses", "misses", NULL, 999},
         {"/v1/reports", "reports", "reports", 1},        {"/v1/jobs", "jobs", "jobs", 7},

@@ -12,3 +12,9 @@ c_test(
         "//tests/support:process",
     ],
 )
+
+c_test(
+    name = "built_in_test",
+    size = "medium",
+    deps = ["//tests/api/server:served"],
+)
