@@ -20,9 +20,13 @@ __device__ inline void cluster_wait() {
 }
 
 /* Orders each block's writes to its own shared memory before the others' reads. It leaves out global memory, and with
- * that a wait for every access in flight. */
+ * that a wait for every access in flight, where the compiler can say so. */
 __device__ inline void cluster_barrier() {
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
     asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+#else
+    asm volatile("fence.acq_rel.cluster;" ::: "memory");
+#endif
     cluster_arrive();
     cluster_wait();
 }

@@ -12,41 +12,50 @@ class ClusterSum {
   public:
     __device__ void add(Floats<COUNT> &values, int rank, int blocks) {
 #if __CUDA_ARCH__ >= 900
-        if (threadIdx.x == 0) {
+        if (threadIdx.x == 0)
             inbox.open();
-            inbox.expect(sizeof(quads));
-        }
 #pragma unroll
         for (int quad = 0; quad < COUNT / 4; quad++)
-            store_shared(quads[quad][threadIdx.x], values.quad(4 * quad));
+            store_shared(quads[quad][threadIdx.x], values.part(4 * quad));
         cluster_barrier();
 
-        for (int quad = rank; quad < COUNT / 4; quad += blocks)
-            add_one(quads[quad][threadIdx.x], blocks);
+        if (blocks == 2)
+            add_own_quads<2>(rank);
+        else if (blocks == 4)
+            add_own_quads<4>(rank);
+        else if (blocks == 8)
+            add_own_quads<8>(rank);
+        else
+            add_own_quads<16>(rank);
 
+        if (threadIdx.x == 0)
+            inbox.expect(sizeof(quads));
         inbox.await(0);
 #pragma unroll
         for (int quad = 0; quad < COUNT / 4; quad++)
-            values.set_quad(4 * quad, load<4>(quads[quad][threadIdx.x]));
+            values.set_part(4 * quad, load<4>(quads[quad][threadIdx.x]));
 #endif
     }
 
   private:
-    __device__ void add_one(float *quad, int blocks) {
-        constexpr int IN_FLIGHT = 8;
-        Quad sum = {};
-        for (int first = 0; first < blocks; first += IN_FLIGHT) {
-            Quad terms[IN_FLIGHT];
+    /* All loads are in flight together. */
+    template <int BLOCKS>
+    __device__ void add_own_quads(int rank) {
+        constexpr int OWN = (COUNT / 4 + BLOCKS - 1) / BLOCKS;
+        Quad sums[OWN] = {};
 #pragma unroll
-            for (int i = 0; i < IN_FLIGHT; i++)
-                terms[i] = first + i < blocks ? load_from_peer(quad, first + i) : Quad{};
+        for (int own = 0; own < OWN; own++)
 #pragma unroll
-            for (const Quad &term : terms)
-                sum += term;
-        }
+            for (int peer = 0; peer < BLOCKS; peer++)
+                if (COUNT / 4 % BLOCKS == 0 || own * BLOCKS + rank < COUNT / 4)
+                    sums[own] += load_from_peer(quads[own * BLOCKS + rank][threadIdx.x], peer);
 
-        for (int peer = 0; peer < blocks; peer++)
-            inbox.send(quad, peer, sum);
+#pragma unroll
+        for (int own = 0; own < OWN; own++)
+#pragma unroll
+            for (int peer = 0; peer < BLOCKS; peer++)
+                if (COUNT / 4 % BLOCKS == 0 || own * BLOCKS + rank < COUNT / 4)
+                    inbox.send(quads[own * BLOCKS + rank][threadIdx.x], (peer + rank) % BLOCKS, sums[own]);
     }
 
     alignas(16) float quads[COUNT / 4][THREADS][4];

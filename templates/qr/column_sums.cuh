@@ -2,96 +2,80 @@
 #pragma once
 
 #include "cluster_instructions.cuh"
-#include "problem.cuh"
+#include "factors.cuh"
 
 namespace qr {
 
-/* What a lane learns about the column that it speaks for. */
-struct ColumnSum {
-    float sum;
-    float head;
-};
-
-/* For a panel whose rows are spread over the WARPS warps of each of the BLOCKS blocks of a cluster. Every warp adds in
- * the same order, so all get the same bits.
+/* For a panel whose rows are spread over the WARPS warps of each of the BLOCKS blocks of a cluster. A lane speaks for
+ * the column of its own number. Every warp adds in the same order, so all get the same bits.
  *
- * Rounds use two sets of buffers in turn. Nobody can begin round r + 2 before everybody has given to round r + 1, and
- * so has finished reading round r: one barrier per round is enough. */
+ * Successive rounds use different sets of buffers. Nobody can begin round r + 2 before everybody has given to round
+ * r + 1, and so has finished reading round r: one barrier per round is enough. */
 template <int WARPS, int BLOCKS>
-class ColumnSums {
+class alignas(16) ColumnSums {
   public:
-    /* In both arrays, the head row follows the partial sums. */
-    struct alignas(16) Shared {
-        float of_warps[2][WARPS + 1][PANEL_WIDTH];
-        float of_blocks[2][BLOCKS + 1][PANEL_WIDTH];
-        Inbox inboxes[2];
-    };
+    static constexpr int SETS = 3;
 
-    __device__ ColumnSums(Shared &shared, int own_column) : shared(shared), own_column(own_column) {
+    /* The cluster passes a barrier between this and the first round. */
+    __device__ void open() {
         if constexpr (BLOCKS > 1) {
-            if (threadIdx.x < 2)
-                shared.inboxes[threadIdx.x].open();
-            cluster_barrier();
+            if (threadIdx.x < SETS)
+                inboxes[threadIdx.x].open();
+            if (threadIdx.x < PANEL_WIDTH)
+                for (int set = 0; set < SETS; set++)
+                    head_row_to_give(set)[threadIdx.x] = 0;
         }
     }
 
     /* Where the threads that hold the head row, which are in the cluster's first block, put it before `exchange`. */
-    __device__ float *head_row(unsigned round) {
-        return shared.of_warps[round % 2][WARPS];
+    __device__ float *head_row_to_give(int set) {
+        return of_warps[set][WARPS];
     }
 
-    /* Rounds count up from 0. */
-    __device__ ColumnSum exchange(unsigned round, float warp_sum) {
-        auto &of_warps = shared.of_warps[round % 2];
-        of_warps[threadIdx.x / WARP_SIZE][own_column] = warp_sum;
+    /* Where every thread finds it afterwards. */
+    __device__ const float *head_row(int set) const {
+        return BLOCKS == 1 ? of_warps[set][WARPS] : of_blocks[set][BLOCKS];
+    }
+
+    /* `uses` counts the earlier rounds of this set; only its parity matters. */
+    __device__ float exchange(int set, int uses, float warp_sum) {
+        const int lane = threadIdx.x % WARP_SIZE;
+        of_warps[set][threadIdx.x / WARP_SIZE][lane] = warp_sum;
         __syncthreads();
 
         if constexpr (BLOCKS == 1) {
-            return {add_rows<WARPS, 1>(&of_warps[0][own_column])[0], of_warps[WARPS][own_column]};
+            return add_rows<WARPS, 1, PANEL_WIDTH>(&of_warps[set][0][lane])[0];
         } else {
-            auto &of_blocks = shared.of_blocks[round % 2];
-            send_to_cluster(round % 2);
-            shared.inboxes[round % 2].await(round / 2);
-            return {add_rows<BLOCKS, 1>(&of_blocks[0][own_column])[0], of_blocks[BLOCKS][own_column]};
+            send_to_cluster(set);
+            inboxes[set].await(uses);
+            return add_rows<BLOCKS, 1, PANEL_WIDTH>(&of_blocks[set][0][lane])[0];
         }
     }
 
   private:
-    /* Adds up COUNT neighbouring columns, as a tree. */
-    template <int ROWS, int COUNT>
-    __device__ static Floats<COUNT> add_rows(const float *top) {
-        if constexpr (ROWS == 1) {
-            return load<COUNT>(top);
-        } else {
-            Floats<COUNT> sums = add_rows<ROWS / 2, COUNT>(top);
-            sums += add_rows<ROWS - ROWS / 2, COUNT>(top + ROWS / 2 * PANEL_WIDTH);
-            return sums;
-        }
-    }
-
     /* A thread adds up four columns for one receiver. */
     __device__ void send_to_cluster(int set) {
         constexpr int QUADS = PANEL_WIDTH / 4;
         static_assert(BLOCKS * QUADS <= WARPS * WARP_SIZE);
-        auto &of_warps = shared.of_warps[set];
-        auto &of_blocks = shared.of_blocks[set];
-        auto &inbox = shared.inboxes[set];
         const int rank = blockIdx.x % BLOCKS;
         const int receiver = threadIdx.x / QUADS;
         const int column = threadIdx.x % QUADS * 4;
 
         if (receiver < BLOCKS) {
-            const Quad heads = load<4>(&of_warps[WARPS][column]);
-            inbox.send(&of_blocks[rank][column], receiver, add_rows<WARPS, 4>(&of_warps[0][column]));
+            const Quad heads = load<4>(&of_warps[set][WARPS][column]);
+            const Quad sums = add_rows<WARPS, 4, PANEL_WIDTH>(&of_warps[set][0][column]);
+            inboxes[set].send(&of_blocks[set][rank][column], receiver, sums);
             if (rank == 0)
-                inbox.send(&of_blocks[BLOCKS][column], receiver, heads);
+                inboxes[set].send(&of_blocks[set][BLOCKS][column], receiver, heads);
         }
         if (threadIdx.x == WARPS * WARP_SIZE - 1)
-            inbox.expect(sizeof(of_blocks));
+            inboxes[set].expect(sizeof(of_blocks[set]));
     }
 
-    Shared &shared;
-    const int own_column;
+    /* In both arrays, the head row follows the partial sums. */
+    float of_warps[SETS][WARPS + 1][PANEL_WIDTH];
+    float of_blocks[SETS][BLOCKS + 1][PANEL_WIDTH];
+    Inbox inboxes[SETS];
 };
 
 } // namespace qr

@@ -9,13 +9,14 @@
 
 namespace qr {
 
-/* A power of two that brings a column's 1-norm close to 1, so that squares neither overflow nor vanish whatever the
- * input's magnitude. It is exact, leaves the reflectors as they are, and is undone on R. */
+/* A power of two that brings a column's 1-norm to between 2^12 and 2^13. Whatever the input's magnitude, squares then
+ * neither overflow nor vanish, and every reflection of the column fits FP16's range. The scale is exact, leaves the
+ * reflectors as they are, and is undone on R. */
 class ColumnScale {
   public:
     ColumnScale() = default;
 
-    __device__ explicit ColumnScale(float norm) : exponent(min(max(exponent_of(norm), -126), 126)) {
+    __device__ explicit ColumnScale(float norm) : exponent(max(exponent_of(norm) - NORM_EXPONENT, -126)) {
     }
 
     __device__ float factor() const {
@@ -27,11 +28,12 @@ class ColumnScale {
     }
 
   private:
+    static constexpr int NORM_EXPONENT = 12;
     int exponent;
 };
 
 /* I - gain x x^T, which takes the pivot column to (beta, 0). */
-struct Reflector {
+struct alignas(16) Reflector {
     float beta;
     float lead; /* The first element of x. */
     float gain; /* 0 when there is nothing to reflect, as tau is in LAPACK. */
@@ -56,9 +58,9 @@ struct Reflector {
     }
 };
 
-/* For a scaled column. A tail below 2^-40 is far under that column's rounding errors, and counts as zero. */
+/* For a scaled column. A tail below 2^-40 of its norm is far under its rounding errors, and counts as zero. */
 __device__ inline Reflector make_reflector(float head, float tail_square) {
-    constexpr float NEGLIGIBLE_SQUARE = 0x1p-80f;
+    constexpr float NEGLIGIBLE_SQUARE = 0x1p-56f;
     const bool negligible = tail_square < NEGLIGIBLE_SQUARE;
 
     const float signed_norm = copysignf(fast_square_root(fmaf(head, head, tail_square)), head);
@@ -77,7 +79,8 @@ struct ColumnOutput {
 
     /* `depth` is the element's row minus its column. */
     __device__ float element(float value, int depth) const {
-        return depth > 0 ? value * v_factor : depth == 0 ? beta : value * r_factor;
+        const float scaled = value * (depth > 0 ? v_factor : r_factor);
+        return depth == 0 ? beta : scaled;
     }
 };
 

@@ -1,4 +1,5 @@
-/* Turns a batch of Gaussian matrices into a mixture of the kinds that are hard for a QR factorisation. */
+/* Turns a batch of Gaussian matrices into a mixture of the kinds that are hard for a QR factorisation, or into
+ * reflectors. */
 
 namespace qr {
 
@@ -23,7 +24,7 @@ enum class Kind {
 };
 
 /* `row` is a row of Gaussian numbers. An element depends on no other but those that its kind leaves unchanged. */
-__device__ inline float element_of(Kind kind, const float *row, int i, int j, int n) {
+__device__ inline float element_of(Kind kind, const float *row, int i, int j, int m, int n) {
     constexpr float EPSILON = 0x1p-23f;
     const int last_quarter = n - n / 4;
     const float step = 1.0f / max(n - 1, 1);
@@ -32,7 +33,7 @@ __device__ inline float element_of(Kind kind, const float *row, int i, int j, in
     case Kind::banded:
         return abs(i - j) <= max(2, min(32, n / 32)) ? row[j] : 0;
     case Kind::scaled_rows:
-        return row[j] * exp10f(-4 * i * step);
+        return row[j] * exp10f(-4.0f * i / max(m - 1, 1));
     case Kind::common_vector:
         return j == 0 ? row[0] : row[0] + 1e-4f * row[j];
     case Kind::repeated_columns:
@@ -63,16 +64,49 @@ __device__ inline float element_of(Kind kind, const float *row, int i, int j, in
 }
 
 /* One block per row. The matrices take the kinds in turn, from number `first_kind` on. */
-__global__ void mix_kinds(float *a, int n, int first_kind) {
-    const int i = blockIdx.y;
-    const Kind kind = Kind((first_kind + blockIdx.x) % int(Kind::count));
-    float *row = a + (static_cast<long long>(blockIdx.x) * n + i) * n;
+__global__ void mix_kinds(float *a, int m, int n, int first_kind) {
+    const int i = blockIdx.x % m;
+    const Kind kind = Kind((first_kind + blockIdx.x / m) % int(Kind::count));
+    float *row = a + static_cast<long long>(blockIdx.x) * n;
 
     for (int j = threadIdx.x; j < n; j += blockDim.x) {
-        const float element = element_of(kind, row, i, j, n);
+        const float element = element_of(kind, row, i, j, m, n);
         if (element != row[j])
             row[j] = element;
     }
+}
+
+/* Turns Gaussian columns into reflectors as geqrf leaves them: a tail no longer than 1, and the tau that makes the
+ * reflector orthogonal. A tail has at most `band` elements, and every 13th column is left alone, with tau 0. Blocks of
+ * 32 x 32 threads; the grid is (matrix, 32 reflectors). */
+__global__ void make_reflectors(float *h, float *tau, int m, int n, int band) {
+    __shared__ double squares[32][32];
+    const int reflectors = min(m, n);
+    const int j = blockIdx.y * 32 + threadIdx.x;
+    const long long first = j < reflectors ? j + 1 + threadIdx.y : m;
+    float *column = h + static_cast<long long>(blockIdx.x) * m * n + j;
+
+    const auto tail_square = [&](float factor) {
+        double sum = 0;
+        for (long long i = first; i < m; i += 32) {
+            const float element = i - j <= band ? column[i * n] * factor : 0;
+            column[i * n] = element;
+            sum += double(element) * element;
+        }
+
+        __syncthreads();
+        squares[threadIdx.y][threadIdx.x] = sum;
+        __syncthreads();
+        sum = 0;
+        for (int part = 0; part < 32; part++)
+            sum += squares[part][threadIdx.x];
+        return sum;
+    };
+
+    const double length = j % 13 / 12.0;
+    const double square = tail_square(length / sqrt(fmax(tail_square(1), 1e-30)));
+    if (threadIdx.y == 0 && j < reflectors)
+        tau[static_cast<long long>(blockIdx.x) * reflectors + j] = square == 0 ? 0 : 2 / (1 + square);
 }
 
 } // namespace qr

@@ -8,10 +8,10 @@ namespace qr {
 constexpr int WARP_SIZE = 32;
 constexpr unsigned WHOLE_WARP = 0xffffffffu;
 
-/* The block's dynamic shared memory. The tensor cores' swizzled layout needs this alignment. */
+/* The block's dynamic shared memory. */
 template <typename Layout>
 __device__ Layout &shared_memory() {
-    extern __shared__ __align__(1024) unsigned char shared_bytes[];
+    extern __shared__ __align__(128) unsigned char shared_bytes[];
     return *reinterpret_cast<Layout *>(shared_bytes);
 }
 
@@ -40,6 +40,98 @@ __device__ inline float select(bool condition, float yes, float no) {
         : "+f"(no)
         : "r"(int(condition)), "f"(yes));
     return no;
+}
+
+/* The same value, but what depends on it is computed here. The compiler would otherwise move dozens of addresses out of
+ * a loop, and spill registers to keep them. */
+__device__ inline int opaque(int value) {
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+/* How long L2 keeps the lines that an access touches. Those that it evicts first leave room for the others. */
+using CachePolicy = unsigned long long;
+
+__device__ inline CachePolicy cache_policy(bool evict_first) {
+    CachePolicy first;
+    CachePolicy normal;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(first));
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(normal));
+    return evict_first ? first : normal;
+}
+
+/* A pointer that walks down a matrix. From a sum, the compiler would work out every row's offset ahead of the loops,
+ * and spill registers to keep them. */
+template <typename Element>
+__device__ void move_down(Element *&pointer, int rows, int pitch) {
+    asm volatile("mad.wide.s32 %0, %1, %2, %0;" : "+l"(pointer) : "r"(pitch), "r"(4 * rows));
+}
+
+/* By way of a shuffle, which tells the compiler that the lanes agree. */
+__device__ inline int warp_index() {
+    return __shfl_sync(WHOLE_WARP, int(threadIdx.x / WARP_SIZE), 0);
+}
+
+/* Stores under a predicate. Around a plain store the compiler puts a branch, which stops it from moving other work
+ * past. */
+#define QR_IF(instruction) "{\n.reg .pred wanted;\nsetp.ne.s32 wanted, %0, 0;\n@wanted " instruction "\n}"
+
+template <int COUNT>
+__device__ void store_global_if(bool wanted, float *global, Floats<COUNT> values, CachePolicy policy) {
+    if constexpr (COUNT == 4)
+        asm volatile(
+            QR_IF("st.global.L1::no_allocate.L2::cache_hint.v4.f32 [%1], {%3, %4, %5, %6}, %2;")::"r"(int(wanted)),
+            "l"(global), "l"(policy), "f"(values[0]), "f"(values[1]), "f"(values[2]), "f"(values[3])
+            : "memory");
+    else if constexpr (COUNT == 2)
+        asm volatile(QR_IF("st.global.L1::no_allocate.L2::cache_hint.v2.f32 [%1], {%3, %4}, %2;")::"r"(int(wanted)),
+                     "l"(global), "l"(policy), "f"(values[0]), "f"(values[1])
+                     : "memory");
+    else
+        asm volatile(QR_IF("st.global.L1::no_allocate.L2::cache_hint.f32 [%1], %3, %2;")::"r"(int(wanted)), "l"(global),
+                     "l"(policy), "f"(values[0])
+                     : "memory");
+}
+
+__device__ inline void store_shared_if(bool wanted, float *shared, Quad quad) {
+    asm volatile(QR_IF("st.shared.v4.f32 [%1], {%2, %3, %4, %5};")::"r"(int(wanted)), "r"(shared_address(shared)),
+                 "f"(quad[0]), "f"(quad[1]), "f"(quad[2]), "f"(quad[3])
+                 : "memory");
+}
+
+/* Starts to copy 4 floats from global to shared memory. */
+__device__ inline void copy_async_if(bool wanted, float *shared, const float *global) {
+    asm volatile(QR_IF("cp.async.cg.shared.global [%1], [%2], 16;")::"r"(int(wanted)), "r"(shared_address(shared)),
+                 "l"(global)
+                 : "memory");
+}
+
+#undef QR_IF
+
+/* Stores the first `count` of some neighbours if they are `wanted`. With ALIGNED, a count above 0 means all. */
+template <bool ALIGNED, int COUNT>
+__device__ void store_leading(bool wanted, float *target, Floats<COUNT> values, int count, CachePolicy policy) {
+    if constexpr (ALIGNED) {
+        store_global_if(wanted && count > 0, target, values, policy);
+    } else {
+#pragma unroll
+        for (int index = 0; index < COUNT; index++)
+            store_global_if(wanted && index < count, target + index, Floats<1>{values[index]}, policy);
+    }
+}
+
+/* For data that is not needed again: it stays out of L1, which is small beside a full shared memory. */
+__device__ inline Quad load_once(const float *global) {
+    Quad quad;
+    asm volatile("ld.global.L1::no_allocate.v4.f32 {%0, %1, %2, %3}, [%4];"
+                 : "=f"(quad[0]), "=f"(quad[1]), "=f"(quad[2]), "=f"(quad[3])
+                 : "l"(global)
+                 : "memory");
+    return quad;
+}
+
+__device__ inline void store_word(float *global, unsigned word) {
+    asm volatile("st.global.L1::no_allocate.b32 [%0], %1;" ::"l"(global), "r"(word) : "memory");
 }
 
 /* Rounds to nearest. */
@@ -76,15 +168,28 @@ __device__ inline void admit_next_kernel() {
 #endif
 }
 
-/* Starts to copy 1 or 4 floats from global to shared memory. Unless `exists`, it reads nothing and writes zeros. */
+/* A target for copy_async. CUDA 13.0 encodes a copy with a policy as an illegal instruction when it finds that part of
+ * the address is the same in all lanes; a shuffle to the same lane hides that. */
+__device__ inline unsigned copy_target(const float *shared) {
+    return __shfl_sync(WHOLE_WARP, shared_address(shared), threadIdx.x);
+}
+
+/* Starts to copy 1 or 4 floats from global to shared memory, `offset` floats beyond `first`. Unless `exists`, it reads
+ * nothing and writes zeros. */
 template <int FLOATS>
-__device__ void copy_async(float *shared, const float *global, bool exists) {
-    const unsigned target = shared_address(shared);
+__device__ void copy_async(unsigned first, int offset, const float *global, bool exists, CachePolicy policy) {
+    const unsigned target = first + 4 * offset;
     const int bytes = exists ? 4 * FLOATS : 0;
     if constexpr (FLOATS == 4)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(global), "r"(bytes) : "memory");
+        asm volatile("cp.async.cg.shared.global.L2::cache_hint.L2::128B [%0], [%1], 16, %2, %3;" ::"r"(target),
+                     "l"(global), "r"(bytes), "l"(policy)
+                     : "memory");
     else
         asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(target), "l"(global), "r"(bytes) : "memory");
+}
+
+__device__ inline void prefetch_to_l2(const float *global) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(global));
 }
 
 __device__ inline void commit_copies() {

@@ -5,28 +5,28 @@
  * busy as the corner shrinks; the code is unrolled once per LANES columns, so finished rows and columns cost
  * nothing. */
 #include "householder.cuh"
-#include "problem.cuh"
 
 namespace qr {
 
-template <int SIZE, int THREADS, int LANES>
+template <int HEIGHT, int WIDTH, int THREADS, int LANES>
 class ResidentMatrix {
     static constexpr int TEAMS = THREADS / LANES;
     static constexpr int WARP_TEAMS = WARP_SIZE / LANES;
-    static constexpr int ROWS = SIZE / LANES;
-    static constexpr int COLUMNS = (SIZE + TEAMS - 1) / TEAMS;
+    static constexpr int ROWS = HEIGHT / LANES;
+    static constexpr int COLUMNS = (WIDTH + TEAMS - 1) / TEAMS;
     static constexpr int QUADS = (ROWS + 3) / 4;
-    static_assert(SIZE % LANES == 0 && TEAMS % LANES == 0);
+    static constexpr int MOST_PIVOTS = HEIGHT < WIDTH ? HEIGHT : WIDTH;
+    static_assert(HEIGHT % LANES == 0 && TEAMS % LANES == 0);
 
     using Column = Floats<4 * QUADS>;
 
   public:
     struct Shared {
         alignas(16) float pivots[2][QUADS][LANES][4];
-        Reflector reflectors[SIZE];
+        Reflector reflectors[MOST_PIVOTS];
     };
 
-    __device__ ResidentMatrix(Shared &shared, int size) : shared(shared), size(size) {
+    __device__ ResidentMatrix(Shared &shared, int height, int width) : shared(shared), height(height), width(width) {
     }
 
     __device__ void read(const float *source, int pitch) {
@@ -59,10 +59,10 @@ class ResidentMatrix {
     template <int TOP = 0>
     __device__ void factor() {
 #pragma unroll 1
-        for (int pivot = TOP * LANES; pivot < min(size, (TOP + 1) * LANES); pivot++)
+        for (int pivot = TOP * LANES; pivot < min(pivots, (TOP + 1) * LANES); pivot++)
             eliminate<TOP, TOP * LANES / TEAMS>(pivot);
 
-        if constexpr (TOP + 1 < ROWS)
+        if constexpr ((TOP + 1) * LANES < MOST_PIVOTS)
             factor<TOP + 1>();
         else
             __syncthreads();
@@ -72,9 +72,9 @@ class ResidentMatrix {
         ColumnOutput outputs[COLUMNS];
 #pragma unroll
         for (int c = 0; c < COLUMNS; c++) {
-            const Reflector reflector = shared.reflectors[min(column(c), size - 1)];
+            const Reflector reflector = shared.reflectors[min(column(c), pivots - 1)];
             outputs[c] = column_output(reflector, scales[c]);
-            if (member == 0 && column(c) < size)
+            if (member == 0 && column(c) < pivots)
                 tau[column(c)] = reflector.tau();
         }
 
@@ -98,7 +98,8 @@ class ResidentMatrix {
 
     /* Only the last 16 rows and columns can be missing. */
     __device__ bool exists(int i, int c) const {
-        return ((i + 1) * LANES <= SIZE - 16 || row(i) < size) && ((c + 1) * TEAMS <= SIZE - 16 || column(c) < size);
+        return ((i + 1) * LANES <= HEIGHT - 16 || row(i) < height) &&
+               ((c + 1) * TEAMS <= WIDTH - 16 || column(c) < width);
     }
 
     /* Sums the values from FIRST on side by side, so that the shuffles' latencies overlap. */
@@ -124,7 +125,7 @@ class ResidentMatrix {
         if (column(LEFT) == pivot) {
 #pragma unroll
             for (int quad = TOP / 4; quad < QUADS; quad++)
-                store_shared(buffer[quad][member], tile[LEFT].quad(4 * quad));
+                store_shared(buffer[quad][member], tile[LEFT].part(4 * quad));
         }
 
         if constexpr (THREADS == WARP_SIZE)
@@ -134,7 +135,7 @@ class ResidentMatrix {
 
 #pragma unroll
         for (int quad = TOP / 4; quad < QUADS; quad++)
-            x.set_quad(4 * quad, load<4>(buffer[quad][member]));
+            x.set_part(4 * quad, load<4>(buffer[quad][member]));
         x[TOP] = row(TOP) > pivot ? x[TOP] : 0;
         return buffer[TOP / 4][pivot % LANES][TOP % 4];
     }
@@ -184,30 +185,32 @@ class ResidentMatrix {
     }
 
     Shared &shared;
-    const int size;
+    const int height;
+    const int width;
+    const int pivots = min(height, width);
     const int team = threadIdx.x / WARP_SIZE * WARP_TEAMS + threadIdx.x % WARP_TEAMS;
     const int member = threadIdx.x % WARP_SIZE / WARP_TEAMS;
     Column tile[COLUMNS] = {};
     ColumnScale scales[COLUMNS];
 };
 
-/* One block per matrix, from number `skipped` on, factors the rows and columns from `first` on, of which there are SIZE
- * or up to 15 fewer. NEIGHBOURS blocks are to fit on a multiprocessor. */
-template <int SIZE, int THREADS, int LANES, int NEIGHBOURS>
+/* One block per matrix factors `rows` x `columns` elements: HEIGHT x WIDTH, or up to 15 fewer each way. It reads
+ * `input`, or its target when `in_place`. NEIGHBOURS
+ * blocks are to fit on a multiprocessor. */
+template <int HEIGHT, int WIDTH, int THREADS, int LANES, int NEIGHBOURS>
 __global__ void __launch_bounds__(THREADS, NEIGHBOURS)
-    factor_resident(const float *a, float *h, float *tau, long long skipped, int n, int first) {
-    using Corner = ResidentMatrix<SIZE, THREADS, LANES>;
+    factor_resident(const float *input, float *target, bool in_place, long long stride, int pitch, int rows,
+                    int columns, float *tau, int tau_stride) {
+    using Corner = ResidentMatrix<HEIGHT, WIDTH, THREADS, LANES>;
     __shared__ typename Corner::Shared shared;
 
-    const long long index = skipped + blockIdx.x;
-    const Matrix matrix(a, h, n, index, first);
-    const int origin = first * n + first;
-    Corner corner(shared, n - first);
+    const long long matrix = blockIdx.x;
+    Corner corner(shared, rows, columns);
 
     await_previous_kernel();
-    corner.read(matrix.source + origin, n);
+    corner.read((in_place ? target : input) + matrix * stride, pitch);
     corner.factor();
-    corner.write(matrix.h + origin, tau + index * n + first, n);
+    corner.write(target + matrix * stride, tau + matrix * tau_stride, pitch);
 }
 
 } // namespace qr

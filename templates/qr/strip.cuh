@@ -1,95 +1,96 @@
-/* The 32 neighbouring columns that two warps update, and their way to and from registers, CHUNK rows at a time.
- *
- * The warps fetch together, so that they ask for whole cache lines; then each takes 16 of the columns. */
+/* The 16 neighbouring columns that a warp updates, and their way to and from its registers, a chunk at a time. */
 #pragma once
 
-#include "split_product.cuh"
+#include "factors.cuh"
+#include "lines.cuh"
 
 namespace qr {
 
-constexpr int STRIP_COLUMNS = 32;
-constexpr int STRIP_THREADS = 2 * WARP_SIZE;
+constexpr int STRIP_COLUMNS = 16;
 
-/* ALIGNED says that the pitch and the number of columns are multiples of 4. */
-template <int CHUNK, bool ALIGNED>
-struct Strip {
-    const float *source; /* Row 0 of the strip's first column. */
+/* Some columns of one matrix, from the top row of the reflectors down. */
+struct Columns {
+    const float *source;
+    int source_pitch;
+    int source_rows; /* The rest count as zero. */
     float *target;
-    int pitch;
-    int rows;
-    int columns; /* That exist, which may be none or more than the strip's. */
-    bool holds_halves;
+    int target_pitch;
+    int target_rows;
+    int count;
+};
 
-    /* Starts to copy the chunk that begins at row `top`. */
-    __device__ void fetch(float *buffer, int top) const {
+/* ALIGNED says that 4 divides the pitches, the first column and the number of columns. */
+template <bool ALIGNED>
+struct Strip {
+    static constexpr int CHUNK_FLOATS = CHUNK_ROWS * STRIP_COLUMNS;
+
+    Columns columns;
+    int left; /* Its first column among them. It may lie beyond the last. */
+
+    /* Starts to copy a chunk. Each quarter of the warp takes two rows that share a line of shared memory. */
+    __device__ void fetch(float *buffer, int chunk, CachePolicy policy) const {
         constexpr int PIECE = ALIGNED ? 4 : 1;
-        const int row = threadIdx.x % STRIP_THREADS / 8;
-        const int column = threadIdx.x % 8 * 4;
-        const float *origin = source + (top + row) * pitch + column;
+        const int row = threadIdx.x / 4 % 4 * 4 + threadIdx.x / 16 % 2;
+        const int column = threadIdx.x % 4 * 4;
+        const long long top = chunk * CHUNK_ROWS + row;
+        const int rows = columns.source_rows - int(top);
+        const float *origin = columns.source + top * columns.source_pitch + left + column;
+        const auto target = copy_target(buffer + place(row, column));
 
 #pragma unroll
-        for (int down = 0; down < CHUNK; down += 8, origin += 8 * pitch)
+        for (int turn = 0; turn < CHUNK_ROWS / 8; turn++) {
+            const int down = turn / 2 * TILE_ROWS + turn % 2 * 2;
 #pragma unroll
             for (int across = 0; across < 4; across += PIECE)
-                copy_async<PIECE>(buffer + place(row, column) + down * STRIP_COLUMNS + across, origin + across,
-                                  down < rows - top - row && column + across < columns);
+                copy_async<PIECE>(target, place(down, 0) + across, origin + across,
+                                  down < rows && left + column + across < columns.count, policy);
+            move_down(origin, turn % 2 ? TILE_ROWS - 2 : 2, columns.source_pitch);
+        }
     }
 
-    /* This warp's part of a fetched chunk, transposed: each column is a line. */
-    __device__ Lines<CHUNK> read(const float *buffer) const {
-        if (!holds_halves)
-            return gather([&](int down) { return load<2>(buffer + place(own_row(), own_column()) + down); });
-
-        const float *high = buffer + place(own_row(), place_of_halves(own_column()));
-        const float *low = buffer + place(own_row(), place_of_halves(own_column()) + LOW_HALVES);
-        return gather([&](int down) { return join({__float_as_uint(high[down]), __float_as_uint(low[down])}); });
-    }
-
-    __device__ void write(int top, const Lines<CHUNK> &lines) const {
-        const int column = own_column();
-        if (holds_halves)
-            scatter(top, place_of_halves(column), lines, [](float *to, Floats<2> pair) { store_halves(to, pair); });
-        else if (column + 1 < columns)
-            scatter(top, column, lines, [](float *to, Floats<2> pair) { store_global<ALIGNED>(to, pair); });
-        else if (!ALIGNED && column < columns)
-            scatter(top, column, lines, [](float *to, Floats<2> pair) { *to = pair[0]; });
-    }
-
-  private:
-    __device__ static int own_row() {
-        return threadIdx.x % 4 * 2;
-    }
-
-    __device__ static int own_column() {
-        return threadIdx.x % STRIP_THREADS / 4 * 2;
-    }
-
-    /* Swizzled, so that `read` meets no bank conflict. */
-    __device__ static int place(int row, int column) {
-        return row * STRIP_COLUMNS + (column ^ row / 2 % 4 * 8);
-    }
-
-    template <typename Reader>
-    __device__ static Lines<CHUNK> gather(Reader read_pair) {
-        Lines<CHUNK> lines;
+    /* A fetched chunk, transposed: each column is a line. */
+    __device__ Lines<CHUNK_ROWS> read(const float *buffer) const {
+        buffer += place(own_row(), own_column());
+        Lines<CHUNK_ROWS> lines;
 #pragma unroll
-        for (int step = 0; step < lines.STEPS; step++) {
-            const Floats<2> pair = read_pair(lines.distance(step) * STRIP_COLUMNS);
-            lines.at(0, step) = pair[0];
-            lines.at(1, step) = pair[1];
+        for (int step = 0; step < CHUNK_ROWS / 4; step++) {
+            const Floats<2> pair = load<2>(buffer + place(below(step), 0));
+            lines[place_in_lines(0, step)] = pair[0];
+            lines[place_in_lines(1, step)] = pair[1];
         }
         return lines;
     }
 
-    template <typename Writer>
-    __device__ void scatter(int top, int column, Lines<CHUNK> lines, Writer write_pair) const {
-        float *origin = target + (top + own_row()) * pitch + column;
+    __device__ void write(int chunk, const Lines<CHUNK_ROWS> &lines, CachePolicy policy) const {
+        const long long top = chunk * CHUNK_ROWS + own_row();
+        const int count = columns.count - left - own_column();
+        const int rows = count > 0 ? columns.target_rows - int(top) : 0;
+        float *origin = columns.target + top * columns.target_pitch + left + own_column();
 #pragma unroll
-        for (int step = 0; step < lines.STEPS; step++) {
-            float *address = origin + lines.distance(step) * pitch;
-            if (lines.distance(step) < rows - top - own_row())
-                write_pair(address, {lines.at(0, step), lines.at(1, step)});
+        for (int step = 0; step < CHUNK_ROWS / 4; step++) {
+            const Floats<2> pair = {lines[place_in_lines(0, step)], lines[place_in_lines(1, step)]};
+            store_leading<ALIGNED>(below(step) < rows, origin, pair, ALIGNED ? 2 : count, policy);
+            move_down(origin, below(step + 1) - below(step), columns.target_pitch);
         }
+    }
+
+  private:
+    __device__ static int own_row() {
+        return threadIdx.x % 4 * 4;
+    }
+
+    __device__ static int own_column() {
+        return threadIdx.x % WARP_SIZE / 4 * 2;
+    }
+
+    /* How far a thread's row number `step` lies below its first. */
+    __device__ static constexpr int below(int step) {
+        return step / 4 * TILE_ROWS + step % 4;
+    }
+
+    /* The rows that a warp reads together lie side by side, swizzled against bank conflicts. */
+    __device__ static constexpr int place(int row, int column) {
+        return (row / TILE_ROWS * TILE_ROWS + row % 4 * 4 + row / 4 % 4) * STRIP_COLUMNS + (column ^ (row & 8));
     }
 };
 

@@ -15,14 +15,28 @@ struct Floats {
         return at[index];
     }
 
-    __device__ Floats<4> quad(int first) const {
-        return {at[first], at[first + 1], at[first + 2], at[first + 3]};
+    template <int LENGTH = 4>
+    __device__ Floats<LENGTH> part(int first) const {
+        Floats<LENGTH> values;
+#pragma unroll
+        for (int index = 0; index < LENGTH; index++)
+            values[index] = at[first + index];
+        return values;
     }
 
-    __device__ void set_quad(int first, const Floats<4> &values) {
+    template <int LENGTH>
+    __device__ void set_part(int first, const Floats<LENGTH> &values) {
 #pragma unroll
-        for (int index = 0; index < 4; index++)
+        for (int index = 0; index < LENGTH; index++)
             at[first + index] = values[index];
+    }
+
+    __device__ Floats operator*(float factor) const {
+        Floats products;
+#pragma unroll
+        for (int index = 0; index < COUNT; index++)
+            products[index] = at[index] * factor;
+        return products;
     }
 
     __device__ void operator+=(const Floats &other) {
@@ -59,6 +73,18 @@ __device__ Floats<COUNT> load(const float *source) {
         for (int index = 0; index < COUNT; index++)
             values[index] = source[index];
         return values;
+    }
+}
+
+/* Adds COUNT neighbouring floats from each of ROWS rows, PITCH floats apart, as a tree. */
+template <int ROWS, int COUNT, int PITCH>
+__device__ Floats<COUNT> add_rows(const float *top) {
+    if constexpr (ROWS == 1) {
+        return load<COUNT>(top);
+    } else {
+        Floats<COUNT> sums = add_rows<ROWS / 2, COUNT, PITCH>(top);
+        sums += add_rows<ROWS - ROWS / 2, COUNT, PITCH>(top + ROWS / 2 * PITCH);
+        return sums;
     }
 }
 

@@ -45,7 +45,7 @@ static bool run(const device *device, const compiler *compiler, const plan *plan
 static plan *build(problem *problem, const char *typed_shape, const char *typed_config, error *err) {
     config config;
     TRY_OR(shape_parse(problem->family, typed_shape, &problem->shape, err), return NULL);
-    TRY_OR(config_parse(problem->family, typed_config, &config, err), return NULL);
+    TRY_OR(config_parse_for(problem, typed_config, &config, err), return NULL);
     TRY_OR(problem_allows(problem, &config, err), return NULL);
     return plan_build(problem, &config, &problem->family->steps, err);
 }

@@ -147,7 +147,7 @@ static void the_schema_takes_real_manifests_and_refuses_mistakes(void **state) {
     assert_exit(validate(test_format("%s/family.json", folder)), 0);
     assert_exit(validate("examples/matmul/family.json"), 0);
     assert_exit(validate("examples/rank_sum/family.json"), 0);
-    static const char *const built_in[] = {"grayscale", "mask_iou", "qr", "scan", "sum"};
+    static const char *const built_in[] = {"grayscale", "mask_iou", "qr", "qr_apply_q", "qr_form_q", "scan", "sum"};
     for (size_t i = 0; i < COUNT_OF(built_in); i++) {
         const char *path = test_format("templates/%s/family.json", built_in[i]);
         const char *without_comments = assert_exit(run_program("grep", "-v", "^ *//", path), 0).out;

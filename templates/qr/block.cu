@@ -366,8 +366,10 @@ __global__ void __launch_bounds__(32 * WARPS, NEIGHBOURS)
  * and its R becomes `side` rows of the matrix's stack, whose pitch is `side` too. */
 template <int TILES, int WARPS, bool ALIGNED>
 __global__ void __launch_bounds__(32 * WARPS)
-    factor_leaves(const float *source, long long stride, int pitch, int rows, int columns, float *stack,
-                  long long stack_stride, int side, float *factors, long long factor_stride) {
+    factor_leaves(const float *input, const float *updated, bool is_updated, long long stride, int pitch, int rows,
+                  int columns, float *stack, long long stack_stride, int side, float *factors,
+                  long long factor_stride) {
+    const float *source = is_updated ? updated : input;
     constexpr int LEAF_ROWS = TILES * WARPS * TILE_ROWS;
     const int leaves = (rows + LEAF_ROWS - 1) / LEAF_ROWS;
     const long long matrix = blockIdx.x / leaves;

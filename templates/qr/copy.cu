@@ -4,8 +4,9 @@
 namespace qr {
 
 /* A block per matrix and row, and a thread per column. */
-__global__ void copy_rows(const float *source, long long source_stride, int source_pitch, float *target,
-                          long long target_stride, int target_pitch) {
+__global__ void copy_rows(const float *input, const float *updated, bool is_updated, long long source_stride,
+                          int source_pitch, float *target, long long target_stride, int target_pitch) {
+    const float *source = is_updated ? updated : input;
     await_previous_kernel();
     admit_next_kernel();
     target[blockIdx.x * target_stride + blockIdx.y * target_pitch + threadIdx.x] =
