@@ -28,8 +28,8 @@ typedef struct {
 
 /* It knows results only as `tuner export` spells them, and keeps any other line. */
 static bool is_wanted(const char *line, void *context) {
-    static const char *const openings[] = {"{\"type\":\"winner\",", "{\"type\":\"trial\",", "{\"type\":\"decision\",",
-                                           "{\"type\":\"failure\",", "{\"type\":\"pass\","};
+    static const char *const openings[] = {"{\"type\":\"winner\",",  "{\"type\":\"trial\",", "{\"type\":\"decision\",",
+                                           "{\"type\":\"failure\",", "{\"type\":\"pass\",",  "{\"type\":\"times\","};
     const wanted_lines *wanted = context;
     bool is_result = false;
     for (size_t i = 0; !is_result && i < COUNT_OF(openings); i++) {

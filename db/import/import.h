@@ -8,7 +8,7 @@
 #include "db/store/store.h"
 
 enum {
-    LINES_FORMAT = 2
+    LINES_FORMAT = 3
 };
 
 /* Of what was not known before. */

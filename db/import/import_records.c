@@ -6,6 +6,7 @@
 #include "base/chars.h"
 #include "db/import/import_families.h"
 #include "db/import/import_gpus.h"
+#include "db/import/import_ranges.h"
 #include "db/store/evidence_json.h"
 #include "db/store/reports.h"
 #include "db/store/sql.h"
@@ -134,6 +135,15 @@ static bool take_run(importer *importer, const json_t *record, error *err) {
     return map_put(&importer->runs, read.uid.hex, strlen(read.uid.hex), added, err);
 }
 
+static const imported_run *find_run(const importer *importer, fields *fields) {
+    digest run_id = field_digest(fields, "run");
+    const imported_run *found = map_get(&importer->runs, run_id.hex, strlen(run_id.hex));
+    if (!found) {
+        field_reject(fields, "run", "the id of an earlier record");
+    }
+    return found;
+}
+
 /* The caller has set the trial's outcome. */
 static bool read_result(const importer *importer, fields *fields, imported_result *result) {
     trial *trial = &result->trial;
@@ -143,11 +153,7 @@ static bool read_result(const importer *importer, fields *fields, imported_resul
     trial->timing = (timing){field_amount(fields, "time_us"), field_amount(fields, "spread_us"),
                              field_count(fields, "samples"), field_truth(fields, "disturbed"), 0};
 
-    digest run_id = field_digest(fields, "run");
-    result->from = map_get(&importer->runs, run_id.hex, strlen(run_id.hex));
-    if (!result->from) {
-        field_reject(fields, "run", "the id of an earlier record");
-    }
+    result->from = find_run(importer, fields);
     TRY(result->from && fields->ok);
 
     const run *run = &result->from->run;
@@ -265,6 +271,24 @@ static bool take_report(importer *importer, const json_t *record, error *err) {
     return ok;
 }
 
+static bool take_config(importer *importer, const json_t *record, error *err) {
+    fields fields = fields_of(record, FIELD_NAMES("number", "config"), err);
+    const imported_run *from = find_run(importer, &fields);
+    return from && import_timed_config(&from->run, &fields);
+}
+
+static bool take_times(importer *importer, const json_t *record, error *err) {
+    fields fields = fields_of(record, FIELD_NAMES("shape", "times_ns", "at"), err);
+    const imported_run *from = find_run(importer, &fields);
+    return from && import_cross_times(&from->run, &fields);
+}
+
+static bool take_range(importer *importer, const json_t *record, error *err) {
+    fields fields = fields_of(record, FIELD_NAMES("range", "at"), err);
+    const imported_run *from = find_run(importer, &fields);
+    return from && import_range(&from->run, &fields);
+}
+
 bool importer_take(importer *importer, const json_t *record, error *err) {
     static const struct {
         const char *type;
@@ -275,6 +299,8 @@ bool importer_take(importer *importer, const json_t *record, error *err) {
         {"winner", take_winner},     {"decision", take_decision},
         {"failure", take_failure},   {"report", take_report},
         {"pass", take_pass},         {"succession", take_succession},
+        {"config", take_config},     {"times", take_times},
+        {"range", take_range},
     };
 
     fields fields = fields_of(record, FIELD_NAMES("type"), err);

@@ -23,9 +23,18 @@ static bool delete_old(store *store, int64_t before, pruning *result, error *err
     TRY(delete_rows(store,
                     SQL("DELETE FROM reports WHERE max(at, stored_at) < ? AND at < (SELECT max(at) FROM reports)", old),
                     &result->reports, err));
+    TRY(sql_run(store, SQL("DELETE FROM ranges WHERE at < ? AND run_id NOT IN (SELECT run_id FROM latest_ranges)", old),
+                err));
+    TRY(sql_run(store,
+                SQL("DELETE FROM timed_configs WHERE run_id IN " ENDED_RUNS
+                    " AND run_id NOT IN (SELECT run_id FROM cross_times)",
+                    old, abandoned),
+                err));
     return sql_run(store,
                    SQL("DELETE FROM runs WHERE started_at < ?1 AND id IN " ENDED_RUNS " AND id NOT IN (SELECT run_id "
-                       "FROM trials UNION SELECT run_id FROM decisions UNION SELECT run_id FROM verdicts)",
+                       "FROM trials UNION SELECT run_id FROM decisions UNION SELECT run_id FROM verdicts "
+                       "UNION SELECT run_id FROM timed_configs UNION SELECT run_id FROM cross_times "
+                       "UNION SELECT run_id FROM ranges)",
                        old, abandoned),
                    err);
 }

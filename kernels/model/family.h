@@ -40,6 +40,14 @@ typedef struct {
     int64_t values[FAMILY_MAX_DIMENSIONS];
 } shape;
 
+/* The shapes whose given dimensions are multiples of `step` from `low` to `high`. The others take their defaults. */
+typedef struct {
+    bool given[FAMILY_MAX_DIMENSIONS];
+    shape low;
+    shape high;
+    shape step;
+} shape_range;
+
 /* One position per parameter, in its list of values. Unused entries are 0. */
 typedef struct {
     uint16_t index[FAMILY_MAX_PARAMETERS];

@@ -22,7 +22,14 @@
     "chosen_decisions AS (SELECT *, id IN (SELECT decision_id FROM winners) AS in_force"                               \
     "  FROM chosen JOIN decisions USING (problem_id) WHERE in_force OR (at >= ?4 AND (?3 OR (other_code"               \
     "  AND at >= (SELECT adopted_at FROM current_revisions WHERE current_revisions.family = chosen.family))))), "      \
+    "chosen_times AS (SELECT * FROM chosen JOIN cross_times USING (problem_id) WHERE at >= ?4 AND revision_id IN ("    \
+    "  SELECT id FROM current_revisions UNION SELECT revision_id FROM chosen_decisions JOIN runs ON runs.id = "        \
+    "run_id)), "                                                                                                       \
+    "chosen_ranges AS (SELECT * FROM latest_ranges WHERE at >= ?4 AND gpu_id IN (SELECT id FROM chosen_gpus)"          \
+    "  AND revision_id IN (SELECT revision_id FROM chosen_times UNION SELECT id FROM current_revisions)"               \
+    "  AND family_id IN (SELECT id FROM chosen_families)), "                                                           \
     "chosen_runs AS (SELECT * FROM runs WHERE id IN (SELECT run_id FROM chosen_verdicts"                               \
+    "  UNION SELECT run_id FROM chosen_times UNION SELECT run_id FROM chosen_ranges"                                   \
     "  UNION SELECT run_id FROM chosen_trials UNION SELECT run_id FROM chosen_decisions)) "
 
 #define SUBJECT "runs.uid AS run, shape AS 'shape:json', config AS 'config:json', variant, "
@@ -62,6 +69,16 @@ static const char *const queries[] = {
                 "'profile:json', at AS 'at:time' FROM chosen_decisions JOIN "
                 "runs ON runs.id = run_id "
                 "ORDER BY family, gpu, sm_count, shape, l2, at, uid",
+
+    WITH_CHOSEN "SELECT 'config' AS type, uid AS run, number, config AS 'config:json' FROM timed_configs "
+                "JOIN runs ON runs.id = run_id WHERE run_id IN (SELECT run_id FROM chosen_times) ORDER BY uid, number",
+
+    WITH_CHOSEN "SELECT 'times' AS type, uid AS run, shape AS 'shape:json', l2, times_ns AS 'times_ns:json', "
+                "searched AS 'searched:bool', at AS 'at:time' FROM chosen_times JOIN runs ON runs.id = run_id "
+                "ORDER BY family, gpu, sm_count, shape, l2, at, uid",
+
+    WITH_CHOSEN "SELECT 'range' AS type, uid AS run, bounds AS 'range:json', l2, held_out AS 'held_out:json', "
+                "at AS 'at:time' FROM chosen_ranges JOIN runs ON runs.id = run_id ORDER BY uid, l2, bounds",
 
     /* A report speaks of every family, so it goes only where they all do. */
     WITH_CHOSEN "SELECT 'report' AS type, at AS 'at:time', body AS 'body:json' FROM reports WHERE ?3 AND at >= ?4 "

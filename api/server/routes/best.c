@@ -18,7 +18,7 @@ static bool append_answer(call *call, const family_index *index, const query *qu
     if (found || err->code == ERROR_NOT_FOUND) {
         call->service->metrics.lookups[answer.match]++;
         if (!call->store) { /* Nightly runs tune the current revision, so only its misses count. */
-            miss_counter_count(call->service->misses, &answer);
+            miss_counter_count(call->service->misses, &answer, 1);
         }
     }
     if (found) {

@@ -13,6 +13,9 @@ handler get_families, get_family, get_revisions, post_revision;
 /* results.c */
 handler get_gpus, get_winners, get_history, get_trials, get_misses, get_reports, get_report;
 
+/* misses.c */
+handler post_misses;
+
 /* winners.c */
 handler get_explanation, post_pin, post_unpin, post_rollback;
 

@@ -34,6 +34,7 @@ const route routes[] = {
      TAKES("family", PROBLEM, "interconnect", "since", PAGE), BODY_NONE},
     {"GET",  "/v1/misses",             get_misses,         ACCESS_READ,  NEEDS_STORE,
      TAKES("family", "gpu", PAGE), BODY_NONE},
+    {"POST", "/v1/misses",             post_misses,        ACCESS_READ,  NEEDS_THREAD,  NOTHING,     BODY_JSON},
     {"GET",  "/v1/reports",            get_reports,        ACCESS_READ,  NEEDS_STORE,   TAKES(PAGE), BODY_NONE},
     {"GET",  "/v1/reports/{id}",       get_report,         ACCESS_READ,  NEEDS_STORE,   NOTHING,     BODY_NONE},
     {"GET",  "/v1/export",             get_export,         ACCESS_READ,  NEEDS_STORE,

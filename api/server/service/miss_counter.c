@@ -11,8 +11,8 @@
 #include "db/store/misses.h"
 
 enum {
-    SLOT_COUNT = 1024,
-    PROBES = 4,
+    SLOT_COUNT = 2048,
+    PROBES = 32,
     PERIOD_MS = 2000
 };
 
@@ -52,9 +52,9 @@ static slot *find_slot(slot *table, const miss_key *key, uint64_t hash) {
     return NULL;
 }
 
-void miss_counter_count(miss_counter *counter, const answer *answer) {
+bool miss_counter_count(miss_counter *counter, const answer *answer, int64_t times) {
     if (answer->match == TUNER_MATCH_EXACT || !answer->gpu.name) {
-        return;
+        return false;
     }
     const family *family = answer->ranking->family;
     miss_key key = {
@@ -67,12 +67,13 @@ void miss_counter_count(miss_counter *counter, const answer *answer) {
     slot *slot = find_slot(counter->counting, &key, hash);
     if (!slot) {
         counter->dropped++;
-    } else if (slot->count++ == 0) {
+    } else if ((slot->count += times) == times) {
         slot->hash = hash;
         slot->key = key;
         key_of_shape(family, &answer->shape, &slot->shape_key);
     }
     pthread_mutex_unlock(&counter->lock);
+    return slot != NULL;
 }
 
 static bool store_counts(void *context, error *err) {

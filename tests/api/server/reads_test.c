@@ -225,6 +225,21 @@ static void missed_queries_are_counted_until_they_are_tuned(void **state) {
     assert_lacks(get(state, "/v1/misses", 200), "`n`:777");
 }
 
+static void applications_report_their_misses(void **state) {
+    fixture *fixture = *state;
+    const char *body = "{`misses`: [{`family`: `tile`, `gpu`: `" H100_NAME "`, `sm_count`: 132, `shape`: {`n`: 555},"
+                       "  `count`: 40},"
+                       " {`family`: `absent`, `gpu`: `" H100_NAME "`, `shape`: {`n`: 555}},"
+                       " {`family`: `tile`, `gpu`: `" H100_NAME "`, `shape`: {`k`: 1}}]}";
+    assert_contains(assert_status(http(fixture->server, "/v1/misses", .body = test_json(body)), 200),
+                    "`recorded`:1,`ignored`:2");
+    http_await(fixture->server, "/v1/misses?family=tile", "`n`:555},`l2`:`cold`,`count`:40");
+
+    body = "{`misses`: [{`family`: `tile`, `gpu`: `X`, `shape`: {`n`: 556}}, {`family`: `tile`, `shape`: {}}]}";
+    assert_contains(assert_status(http(fixture->server, "/v1/misses", .body = test_json(body)), 400), "`field`:`gpu`");
+    fixture_tune(NULL, fixture->tile, H100, "n=555", "", 1);
+}
+
 static void the_table_of_misses_is_bounded_and_keeps_the_frequent(void **state) {
     enum {
         COUNT = MISSES_MAX_ROWS + 50
@@ -390,6 +405,7 @@ int main(void) {
         cmocka_unit_test(an_etag_holds_until_the_content_changes),
         cmocka_unit_test(a_repeated_answer_keeps_its_body_and_its_etag),
         cmocka_unit_test(missed_queries_are_counted_until_they_are_tuned),
+        cmocka_unit_test(applications_report_their_misses),
         cmocka_unit_test(the_table_of_misses_is_bounded_and_keeps_the_frequent),
         cmocka_unit_test(every_list_is_the_same_in_pages_of_any_size),
         cmocka_unit_test(a_writer_that_holds_the_lock_blocks_no_read),

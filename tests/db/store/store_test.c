@@ -46,7 +46,7 @@ static void reading_creates_nothing_and_writing_creates_the_folders(void **state
     assert_ok(writer, err);
     store_close(writer);
     assert_string_equal(fixture_sql(path, "PRAGMA journal_mode"), "wal");
-    assert_string_equal(fixture_sql(path, "PRAGMA user_version"), "2");
+    assert_string_equal(fixture_sql(path, "PRAGMA user_version"), "3");
 }
 
 static void assert_default_path(const char *expected) {
