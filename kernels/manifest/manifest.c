@@ -20,7 +20,7 @@ enum {
 #define MANIFEST_KEYS                                                                                                  \
     "$schema format name description source compiler include options macros shape parameters scalars define "          \
     "constraints prune "                                                                                               \
-    "default buffers steps reference checker tolerance cases baselines work shapes ranks nccl"
+    "default buffers steps reference checker tolerance cases baselines work shapes ranges ranks nccl"
 
 static bool read_identity(reader *reader) {
     const json_t *root = reader->root;

@@ -3,6 +3,7 @@
 
 #include "kernels/manifest/reader.h"
 #include "kernels/model/shape.h"
+#include "kernels/model/shape_range.h"
 
 static bool read_choices(const reader *reader, const json_t *node, dimension *dimension) {
     const char *chosen = NULL;
@@ -102,6 +103,21 @@ static bool read_shapes(const reader *reader) {
     return ok;
 }
 
+static bool read_ranges(const reader *reader) {
+    family *family = reader->family;
+    json_t *list = NULL;
+    TRY(reader_member(reader, reader->root, "ranges", JSON_ARRAY, &list));
+
+    family->range_count = json_array_size(list);
+    TRY(family->ranges = arena_new(reader->arena, shape_range, family->range_count, reader->err));
+    for (size_t i = 0; i < family->range_count; i++) {
+        const json_t *node = json_array_get(list, i);
+        TRY(reader_recover(reader, shape_range_from_json(family, node, &family->ranges[i], reader->err) ||
+                                       reader_locate(reader, node)));
+    }
+    return true;
+}
+
 bool read_dimensions(reader *reader) {
     json_t *dimensions = NULL;
     if (!reader_member(reader, reader->root, "shape", JSON_OBJECT, &dimensions)) {
@@ -119,5 +135,5 @@ bool read_dimensions(reader *reader) {
         }
     }
     reader->shape_names = reader->names;
-    return read_shapes(reader);
+    return read_shapes(reader) && read_ranges(reader);
 }

@@ -209,6 +209,8 @@ typedef struct family {
     size_t dimension_count;
     shape *shapes;
     size_t shape_count;
+    shape_range *ranges;
+    size_t range_count;
     rank_layout ranks;
 
     parameter parameters[FAMILY_MAX_PARAMETERS];

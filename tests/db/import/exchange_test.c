@@ -229,7 +229,7 @@ static void a_fault_anywhere_is_named_and_nothing_is_imported(void **state) {
     test_state *test = *state;
     const char *good = found_elsewhere(test, test->tile, H100, "BLOCK=64", 5);
     const char *faults[][3] = {
-        {"`format`:2", "`format`:3", ":1: a newer tuner wrote this"},
+        {"`format`:3", "`format`:4", ":1: a newer tuner wrote this"},
         {"`type`:`tuner`", "`type`:`other`", ":1: this is not what"},
         {"`name`:`NVIDIA", "`name`:`\\nNVIDIA", ":2: `name` must be at most 127 bytes, with no line break"},
         {"A family to", "A family we", ":3: `id` must be the digest of `content`"},
