@@ -19,7 +19,7 @@ enum {
 
 #define MANIFEST_KEYS                                                                                                  \
     "$schema format name description source compiler include options macros shape parameters scalars define "          \
-    "constraints prune "                                                                                               \
+    "constraints prune only_device_code "                                                                              \
     "default buffers steps reference checker tolerance cases baselines work shapes ranges ranks nccl"
 
 static bool read_identity(reader *reader) {
@@ -49,6 +49,8 @@ static bool read_identity(reader *reader) {
 static bool read_compiler(reader *reader) {
     const char *name = compiler_names[COMPILER_AUTO];
     TRY(reader_string(reader, reader->root, "compiler", &name));
+    TRY(reader_flag(reader, reader->root, "only_device_code", &(bool){false}));
+    reader->finder.manifest = reader->finder.files ? NULL : reader->root;
     int found = string_index(name, compiler_names, COMPILER_COUNT);
     reader->finder.compiler = found < 0 ? COMPILER_AUTO : (compiler_kind)found;
     return found >= 0 || reader_fail(reader, reader_place(reader, reader->root, "compiler"),

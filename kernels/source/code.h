@@ -9,6 +9,7 @@ extern const embedded_file added_code[];
 #define CODE_LAUNCHER_TYPES "model/launcher.h"
 #define CODE_LAUNCHER "source/code/launcher.cuh"
 #define CODE_SHARED_OBJECT "source/code/shared_object.cuh"
+#define CODE_EXTENSION "source/code/extension.cuh"
 #define CODE_POINTERS "source/code/pointers.cu"
 
 static inline const char *code_text(const char *path) {

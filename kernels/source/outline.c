@@ -5,11 +5,6 @@
 
 #include "base/text.h"
 
-/* Words whose parentheses are not a function's parameters. */
-#define ATTRIBUTES                                                                                                     \
-    "__launch_bounds__ __cluster_dims__ __maxnreg__ __attribute__ __align__ __declspec alignas decltype noexcept "     \
-    "requires throw"
-
 enum {
     MAX_DEPTH = 128,       /* Of braces and of #if. What lies deeper is passed over. */
     MAX_VALUE_TOKENS = 256 /* Nobody tunes a longer initialiser. */
@@ -238,7 +233,7 @@ static void visit_word(statement *head, cpp_token previous, cpp_token word) {
 
 /* A function's name stands before its last parentheses: earlier ones belong to macros. */
 static void visit_symbol(statement *head, cpp_token previous, cpp_token symbol) {
-    if (cpp_is(symbol, "(") && !cpp_among(previous, ATTRIBUTES) && !head->is_settled) {
+    if (cpp_is(symbol, "(") && !cpp_among(previous, CPP_ATTRIBUTES) && !head->is_settled) {
         head->has_call = true;
         head->name = previous.kind == CPP_WORD ? previous : (cpp_token){0};
         head->opening = symbol;

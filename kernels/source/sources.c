@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/map.h"
 #include "kernels/source/code.h"
+#include "kernels/source/device_code.h"
 #include "kernels/source/dialect.h"
 #include "kernels/source/includes.h"
 
@@ -273,6 +274,8 @@ static bool take_digest(const source_finder *finder, source *source, error *err)
 static bool load(const source_finder *finder, source *source, error *err) {
     file_list files = {0};
     bool ok = read_files(finder, source->path, &files, err) && files.found.items;
+    ok = ok && (!finder->manifest ||
+                device_code_take(finder->manifest, files.found.items, files.found.count, &finder->family->arena, err));
     header *kept = ok ? arena_new(&finder->family->arena, header, files.found.count, err) : NULL;
     if (kept) {
         memcpy(kept, files.found.items, files.found.count * sizeof *kept);

@@ -16,6 +16,7 @@ typedef struct {
     const char **include_folders; /* Relative to `folder`. */
     size_t include_folder_count;
     compiler_kind compiler; /* What the manifest asks for. */
+    const json_t *manifest; /* Which says what device code is needed; or NULL, for whole files. */
 } source_finder;
 
 /* The family's source of this path, which is added to it on first use. */

@@ -5,6 +5,11 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Words whose parentheses are not a function's parameters. */
+#define CPP_ATTRIBUTES                                                                                                 \
+    "__launch_bounds__ __cluster_dims__ __maxnreg__ __attribute__ __align__ __declspec alignas decltype noexcept "     \
+    "requires throw"
+
 typedef enum {
     CPP_END,
     CPP_WORD,

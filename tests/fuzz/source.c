@@ -1,8 +1,10 @@
-/* Any text as a CUDA source: its outline, its constants, a patch of them, and its rewriting for nvcc. */
+/* Any text as a CUDA source: its outline, its constants, a patch of them, its rewriting for nvcc, and its device code.
+ */
 #include <stdlib.h>
 #include <string.h>
 
 #include "kernels/source/constants.h"
+#include "kernels/source/device_code.h"
 #include "kernels/source/dialect.h"
 #include "kernels/source/overloads.h"
 #include "kernels/source/parameters.h"
@@ -61,9 +63,21 @@ static void rewrite(const source *file) {
     text_free(&out);
 }
 
+static void take_device_code(const char *content) {
+    json_t *manifest = json_pack("{ss sb}", "kernel", "k softmax_kernel", "only_device_code", true);
+    header file = {.name = "k.cu", .content = content};
+    arena memory = {0};
+    error err = {0};
+    require_ok(device_code_take(manifest, &file, 1, &memory, &err), err);
+    require(file.content == content || count_lines(strstr(file.content, "#line 1\n")) == count_lines(content) + 1);
+    arena_free(&memory);
+    json_decref(manifest);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     char *content = target_string(data, size);
     read_outline(content);
+    take_device_code(content);
     rewrite(&(source){.path = "k.cu", .content = content});
     free(content);
     return 0;
