@@ -22,7 +22,7 @@ static bool check_version(const tuner_call *call, error *err) {
     if (call->size < sizeof *call || call->size > 16 * sizeof *call) {
         return error_set(err, ERROR_INVALID, "the call's size is %zu; set it to sizeof(tuner_call)", call->size);
     }
-    bool known = (call->flags & ~(uint64_t)TUNER_SCRATCH_KEPT) == 0;
+    bool known = (call->flags & ~(uint64_t)(TUNER_SCRATCH_KEPT | TUNER_WAIT)) == 0;
     for (size_t i = sizeof *call; i < call->size; i++) {
         known = known && ((const char *)call)[i] == 0;
     }
@@ -245,6 +245,7 @@ bool call_run(tuner_plan *prepared, const tuner_call *given, error *err) {
     bool ok = check_call(&call, err);
     if (ok) {
         ok = context_enter(prepared->context, &call.scope, err) && run_first_that_can(&call, err);
+        ok = ok && (!(given->flags & TUNER_WAIT) || CUDA(call.scope.cuda, err, cuStreamSynchronize, given->stream));
         context_leave(&call.scope);
     }
     return ok || error_prefix(err, "%s", prepared->problem.family->name);

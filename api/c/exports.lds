@@ -18,4 +18,6 @@ TUNER_0.1 {
 TUNER_0.2 {
     global:
         tuner_element_types;
+        tuner_reload;
+        tuner_signature;
 } TUNER_0.1;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "api/c/results_file.h"
+#include "base/array.h"
 #include "base/chars.h"
 #include "base/map.h"
 #include "db/store/families.h"
@@ -17,15 +18,18 @@ enum {
 
 struct family_cache {
     pthread_mutex_t lock;
+    char *path; /* NULL for the default database. */
     results_file file;
-    map by_name[2]; /* Of cached_family: as it was found, and with its sources. */
+    map by_name[2];             /* Of cached_family: as it was found, and with its sources. */
+    ARRAY(cached_family *) all; /* With those that were reloaded, which plans may still use. */
 };
 
 family_cache *family_cache_open(const char *path, error *err) {
     family_cache *result = malloc(sizeof *result);
     TRY_OR(result || error_out_of_memory(err), return NULL);
     *result = (family_cache){.lock = PTHREAD_MUTEX_INITIALIZER};
-    if (!results_file_open(path, &result->file, err)) {
+    bool has_path = !path || (result->path = strdup(path)) || error_out_of_memory(err);
+    if (!has_path || !results_file_open(path, &result->file, err)) {
         family_cache_close(result);
         return NULL;
     }
@@ -42,13 +46,15 @@ void family_cache_close(family_cache *families) {
     if (!families) {
         return;
     }
+    results_file_close(&families->file);
+    for (size_t i = 0; i < families->all.count; i++) {
+        cached_family_free(families->all.items[i]);
+    }
     for (size_t i = 0; i < COUNT_OF(families->by_name); i++) {
-        for (map_entry *at = families->by_name[i].entries; at; at = map_next(at)) {
-            cached_family_free(map_value(at));
-        }
         map_free(&families->by_name[i]);
     }
-    results_file_close(&families->file);
+    free(families->all.items);
+    free(families->path);
     free(families);
 }
 
@@ -61,11 +67,11 @@ static cached_family *read_family(family_cache *families, const char *name_or_pa
     added->family = store ? (needs_sources ? families_open_sources : families_open)(store, name_or_path, err) : NULL;
     results_file_end(&families->file, store);
 
-    if (!added->family || !map_put(&families->by_name[needs_sources], name_or_path, strlen(name_or_path), added, err)) {
+    if (!added->family || !array_push(&families->all, added, err)) {
         cached_family_free(added);
         return NULL;
     }
-    return added;
+    return map_put(&families->by_name[needs_sources], name_or_path, strlen(name_or_path), added, err) ? added : NULL;
 }
 
 cached_family *family_cache_get(family_cache *families, const char *name_or_path, bool needs_sources, error *err) {
@@ -74,6 +80,24 @@ cached_family *family_cache_get(family_cache *families, const char *name_or_path
     found = found ? found : read_family(families, name_or_path, needs_sources, err);
     pthread_mutex_unlock(&families->lock);
     return found;
+}
+
+bool family_cache_reload(family_cache *families, const char *name_or_path, error *err) {
+    results_file opened = {0};
+    if (!results_file_open(families->path, &opened, err)) {
+        results_file_close(&opened);
+        return false;
+    }
+
+    pthread_mutex_lock(&families->lock);
+    results_file_close(&families->file);
+    families->file = opened;
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(families->by_name); i++) {
+        ok = map_put(&families->by_name[i], name_or_path, strlen(name_or_path), NULL, err);
+    }
+    pthread_mutex_unlock(&families->lock);
+    return ok;
 }
 
 /* Of one shape, or with NULL of all. The cache is locked. */

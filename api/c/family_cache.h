@@ -22,6 +22,9 @@ typedef struct {
 /* With its sources if they are at hand, and else as it is stored. The result lives as long as the cache. */
 cached_family *family_cache_get(family_cache *families, const char *name_or_path, bool needs_sources, error *err);
 
+/* Opens the file again, and forgets the family. What family_cache_get has given stays valid. */
+bool family_cache_reload(family_cache *families, const char *name_or_path, error *err);
+
 /* Start from {0}, and free its text. */
 typedef struct {
     config config;

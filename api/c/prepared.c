@@ -23,8 +23,8 @@ static json_t *describe_operand(const tuner_plan *prepared, size_t index, bindin
         expr_integer(given->extents[i], bindings, &extent, &ignored);
         json_array_append_new(extents, json_integer(extent));
     }
-    return json_pack("{ss ss ss so sI}", "name", given->name, "role", buffer_role_names[given->role], "type",
-                     element_name(sized->type), "extents", extents, "alignment",
+    return json_pack("{ss ss ss so sI sI}", "name", given->name, "role", buffer_role_names[given->role], "type",
+                     element_name(sized->type), "extents", extents, "bytes", (json_int_t)sized->bytes, "alignment",
                      (json_int_t)MAX(sized->alignment, prepared->best->alignments[index]));
 }
 

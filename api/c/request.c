@@ -40,12 +40,16 @@ static bool read_option(void *context, const char *name, const char *typed, erro
     return true;
 }
 
-bool request_read(cached_family *family, const char *shape, const char *options, request *result, error *err) {
+bool request_read_options(cached_family *family, const char *options, request *result, error *err) {
     *result = (request){.family = family, .device = CURRENT_DEVICE};
-    TRY(shape_parse(family->family, shape, &result->query.shape, err));
     TRY(assignments_parse(options, read_option, result, err));
     return result->device == CURRENT_DEVICE || !request_describes_gpu(result) ||
            error_set(err, ERROR_INVALID, "either give a device or describe a GPU, not both");
+}
+
+bool request_read(cached_family *family, const char *shape, const char *options, request *result, error *err) {
+    return request_read_options(family, options, result, err) &&
+           shape_parse(family->family, shape, &result->query.shape, err);
 }
 
 bool request_describes_gpu(const request *request) {

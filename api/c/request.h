@@ -19,6 +19,7 @@ typedef struct {
 } request;
 
 bool request_read(cached_family *family, const char *shape, const char *options, request *result, error *err);
+bool request_read_options(cached_family *family, const char *options, request *result, error *err);
 
 bool request_describes_gpu(const request *request);
 void request_set_gpu(request *request, const gpu_model *gpu);

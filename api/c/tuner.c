@@ -7,6 +7,7 @@
 #include "api/c/family_cache.h"
 #include "api/c/inference.h"
 #include "api/c/plan_cache.h"
+#include "api/c/signature.h"
 #include "base/chars.h"
 #include "base/version.h"
 
@@ -83,6 +84,12 @@ void tuner_close(tuner_results *results) {
     }
 }
 
+tuner_status tuner_reload(tuner_results *results, const char *family, tuner_error *failure) {
+    error err = {0};
+    bool ok = GIVEN(results, &err) && GIVEN(family, &err) && family_cache_reload(results->families, family, &err);
+    return to_status(ok, &err, failure);
+}
+
 static bool read_request(tuner_results *results, const char *family, bool needs_sources, const char *shape,
                          const char *options, request *result, error *err) {
     cached_family *found = family_cache_get(results->families, family, needs_sources, err);
@@ -110,6 +117,19 @@ tuner_status tuner_infer_shape(tuner_results *results, const char *family, const
     text written = {0};
     ok = found && infer_shape(found->family, or_empty(known), inputs, input_count, &written, &err);
     return to_status(hand_over(ok, &written, shape, &err), &err, failure);
+}
+
+tuner_status tuner_signature(tuner_results *results, const char *family, const char *options, char **json,
+                             tuner_error *failure) {
+    error err = {0};
+    bool ok = GIVEN(results, &err) && GIVEN(family, &err) && GIVEN(json, &err);
+    cached_family *found = ok ? family_cache_get(results->families, family, true, &err) : NULL;
+
+    request asked;
+    text written = {0};
+    ok = found && request_read_options(found, or_empty(options), &asked, &err) &&
+         signature_append_json(&asked, &written, &err);
+    return to_status(hand_over(ok, &written, json, &err), &err, failure);
 }
 
 #define TYPE_NAMES(id, tensor_map, name, bytes, kind, fraction_bits, largest, tolerance, nccl, cuda, header, dtype,    \

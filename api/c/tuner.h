@@ -45,6 +45,9 @@ tuner_status tuner_open(const char *path, tuner_results **results, tuner_error *
  */
 void tuner_close(tuner_results *results);
 
+/* Reads the family and its results again, for later lookups and plans. The plans that you have stay as they are. */
+tuner_status tuner_reload(tuner_results *results, const char *family, tuner_error *failure);
+
 /*
  * What `tuner best --json` answers; release it with tuner_free. It needs no GPU if the options name one.
  * Options: gpu, whole_name, cc, sm_count, shared_memory_limit; or device; l2, alignment, interconnect.
@@ -68,6 +71,14 @@ typedef struct {
  */
 tuner_status tuner_infer_shape(tuner_results *results, const char *family, const char *known, const tuner_array *inputs,
                                size_t input_count, char **shape, tuner_error *failure);
+
+/*
+ * For a binding's shape functions: JSON with the family's dimensions and scalars, and the types and extents of a call's
+ * buffers as expressions. A node is [operator, operands...], and ["name", "n"] a dimension. The options, those of
+ * tuner_lookup, matter only where an extent depends on the GPU. Release it with tuner_free.
+ */
+tuner_status tuner_signature(tuner_results *results, const char *family, const char *options, char **json,
+                             tuner_error *failure);
 
 void tuner_free(char *string);
 
@@ -104,6 +115,9 @@ typedef struct {
 
 /* Nothing has touched the scratch since this plan last ran on it, so it need not be cleared. */
 #define TUNER_SCRATCH_KEPT 1U
+/* The call returns only when the stream has done its work. */
+#define TUNER_WAIT 2U
+
 #define TUNER_SCRATCH_ALIGNMENT 256
 
 /* Start from zeros, and set `size`. Later versions add members at the end. */

@@ -11,6 +11,7 @@ sh_binary(
         "//tools:tour",
         "//tools/benchmark/kernels:mask_iou_pytorch.py",
         "//tools/benchmark/library:bench",
+        "//tools/benchmark/library:python_calls.py",
         "//tuner/cli:tuner",
     ] + (["//tools/benchmark/kernels:bench"] if BUILDS_PEERS else []),
     tags = ["manual"],

@@ -28,6 +28,10 @@ c_binary(
         ],
         exclude = ["command.*"],
     ),
+    visibility = [
+        "//api/python:__pkg__",  # It ships a copy.
+        "//tuner:users",
+    ],
     deps = [
         ":command",
         ":starter_files",

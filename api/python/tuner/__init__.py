@@ -1,31 +1,54 @@
-"""Run tuned CUDA kernels on PyTorch and CuPy arrays.
+"""Run tuned CUDA kernels on PyTorch, CuPy and JAX arrays.
 
 h, tau = tuner.run("qr", a)
 """
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+import importlib
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
-from tuner._library import TunerError
-from tuner._results import Results, Shape
+from tuner._installation import announce_cuda_wheels
+from tuner._native import TunerError
+from tuner._op import Op, is_compiling
+from tuner._results import Path, Results, default_results
+from tuner._shapes import Layout, Shape
+from tuner._signature import Form
 
-__all__ = ["Results", "Shape", "TunerError", "best", "run"]
+if TYPE_CHECKING:
+    from tuner import linalg as linalg
+
+__all__ = ["Form", "Layout", "Op", "Results", "Shape", "TunerError", "best", "default_results", "op", "run"]
 __version__ = "0.1.0"
 
-
-@functools.cache
-def _default_results() -> Results:
-    return Results()
+announce_cuda_wheels()
 
 
-def run(
-    family: str, /, *inputs: Any, shape: Shape | None = None, out: Sequence[Any] | Any = None, **scalars: float
-) -> Any:
-    """`Results.run`, on the database that the command line takes by default."""
-    return _default_results().run(family, *inputs, shape=shape, out=out, **scalars)
+def run(family: Path, /, *inputs: Any, shape: Shape | None = None, out: Any = None, **scalars: float) -> Any:
+    """Calls the op of a family, given by its name or folder; see `Op.__call__`."""
+    if is_compiling():
+        from tuner import _compile
+
+        return _compile.run(None, str(family), inputs, shape, out, scalars)
+    return default_results()._find_op(family)._call_now(inputs, shape, out, scalars)
 
 
-def best(family: str, /, shape: Shape | None = None, **gpu: str | float) -> dict[str, Any]:
+def op(family: Path, /) -> Op:
+    """`Results.op`, on the database that the command line takes by default."""
+    if is_compiling():
+        return functools.partial(run, family)  # type: ignore[return-value]
+    return default_results().op(family)
+
+
+def best(family: Path, /, shape: Shape | None = None, **gpu: str | float) -> dict[str, Any]:
     """`Results.best`, on the database that the command line takes by default."""
-    return _default_results().best(family, shape, **gpu)
+    return default_results().best(family, shape, **gpu)
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> ModuleType:
+        """Only `linalg` needs PyTorch."""
+        if name != "linalg":
+            raise AttributeError(f"module 'tuner' has no attribute {name!r}")
+        return importlib.import_module("tuner.linalg")

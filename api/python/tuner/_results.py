@@ -1,49 +1,59 @@
-"""Tuned results, and the plans that have been prepared from them."""
+"""Tuned results, and the ops that have been made from them."""
 
-import ctypes
+import functools
 import json
 import os
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping
 from typing import Any
 
-from tuner import _library
-from tuner._frameworks import Form, framework_of
-from tuner._plan import Plan
+from tuner import _native
+from tuner._op import Op, is_compiling
+from tuner._shapes import Shape
 
-Shape = Mapping[str, int | str]
+Path = str | os.PathLike[str]
+
+_lock = threading.RLock()
+_opened: list["Results"] = []  # A compiled graph names results by their position here.
+_default: list["Results"] = []
 
 
-def _assignments(values: Mapping[str, object] | None) -> bytes:
+def _assignments(values: Mapping[str, object] | None) -> str:
     """Spells {"batch": 640, "n": 512} as batch=640,n=512."""
     pairs = [f"{name}={value}" for name, value in (values or {}).items()]
     for pair in pairs:
         if "," in pair or pair.count("=") > 1:
             raise ValueError(f"{pair!r} is not one name with one value")
-    return _library.encode(",".join(pairs))
+    return ",".join(pairs)
 
 
-def _array(form: Form) -> _library.Array:
-    rank = len(form.extents)
-    return _library.Array(form.type.encode(), rank, (ctypes.c_int64 * rank)(*form.extents))
+def _encode(path: Path) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise ValueError(f"{path!r} holds a NUL character")
+    return encoded
 
 
 class Results:
-    """A database or a JSON Lines export; by default, the database of the command line. Threads may share it.
+    """A database, a JSON Lines export or a server; by default, the command line's database. Threads may share it.
 
     It stays open until `close`, even when nothing refers to it, because a CUDA graph may still hold its kernels.
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
-        self._library = _library.load()
-        encoded = None if path is None else _library.encode(path)
-        self._handle: ctypes.c_void_p | None = _library.handle_from(self._library.tuner_open, encoded)
-        self._plans: dict[tuple[str, bytes, tuple[Form, ...], int], Plan] = {}
+    def __init__(self, path: Path | None = None) -> None:
+        self._path = path if path is None or "://" in os.fsdecode(path) else os.path.abspath(path)
+        self._handle = _native.Handle() if self._path is None else _native.Handle(_encode(self._path))
+        self._ops: dict[Path, Op] = {}
+        with _lock:
+            self._number = len(_opened)
+            _opened.append(self)
 
     def close(self) -> None:
-        """Waits for the GPU and unloads the kernels. No call or capture may be under way, nor a graph run later."""
-        handle, self._handle = self._handle, None
-        self._plans.clear()
-        self._library.tuner_close(handle)
+        """Waits for the GPU and unloads the kernels. No capture may be under way, nor a graph run later."""
+        self._handle.close()
+        for op in self._ops.values():
+            op._forget_plans()
+        self._ops.clear()
 
     def __enter__(self) -> "Results":
         return self
@@ -51,58 +61,52 @@ class Results:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def best(self, family: str, /, shape: Shape | None = None, **gpu: str | float) -> dict[str, Any]:
+    def __deepcopy__(self, memo: object) -> "Results":
+        return self
+
+    def __reduce__(self) -> tuple[Callable[..., "Results"], tuple[object, ...]]:
+        return (default_results, ()) if self in _default else (Results, (self._path,))
+
+    def best(self, family: Path, /, shape: Shape | None = None, **gpu: str | float) -> dict[str, Any]:
         """What `tuner best --json` answers. The keywords are the options of `tuner_lookup`, such as gpu and l2."""
-        question = (self._open_handle(), _library.encode(family), _assignments(shape), _assignments(gpu))
-        return dict(json.loads(_library.string_from(self._library.tuner_lookup, *question)))
+        return dict(json.loads(self._handle.lookup(_encode(family), _assignments(shape), _assignments(gpu))))
 
-    def run(
-        self,
-        family: str,
-        /,
-        *inputs: Any,
-        shape: Shape | None = None,
-        out: Sequence[Any] | Any = None,
-        **scalars: float,
-    ) -> Any:
-        """Queues a family's winner on the current stream of the arrays' framework.
+    def op(self, family: Path, /) -> Op:
+        """The one op of the family that has this name or folder. Making it needs no GPU.
 
-        Args:
-          family: a name, or a family's folder.
-          inputs: its `input` and `inout` buffers, in the manifest's order.
-          shape: dimensions that the inputs do not tell.
-          out: its `output` buffers; by default they are allocated.
-          scalars: those that differ from the manifest's.
-
-        Returns:
-          The `output` and `inout` buffers in the manifest's order: a tuple, or just the array if there is one.
+        Inside a compiled function, what this gives can only be called.
         """
-        outputs = [] if out is None else list(out) if isinstance(out, tuple | list) else [out]
-        if not inputs and not outputs:
-            raise TypeError(f"{family} was given no arrays; pass its inputs, or out= if it has none")
-        framework = framework_of((*inputs, *outputs)[0])
+        if is_compiling():
+            return functools.partial(self.run, family)  # type: ignore[return-value]
+        return self._find_op(family)
 
-        forms = tuple(framework.form(array, f"input {number}") for number, array in enumerate(inputs, 1))
-        device = (forms[0] if forms else framework.form(outputs[0], "the first output")).device
-        key = (family, _assignments(shape), forms, device)
-        plan = self._plans.get(key) or self._plans.setdefault(key, self._prepare(*key))
+    def run(self, family: Path, /, *inputs: Any, shape: Shape | None = None, out: Any = None, **scalars: float) -> Any:
+        """Calls the family's op."""
+        if is_compiling():
+            from tuner import _compile
 
-        written = plan.run(framework, inputs, None if out is None else outputs, scalars)
-        return written[0] if len(written) == 1 else tuple(written)
+            return _compile.run(self._number, str(family), inputs, shape, out, scalars)
+        return self._find_op(family)._call_now(inputs, shape, out, scalars)
 
-    def _open_handle(self) -> ctypes.c_void_p:
-        if self._handle is None:
-            raise ValueError("these results are closed")
-        return self._handle
+    def _find_op(self, family: Path) -> Op:
+        found = self._ops.get(family)
+        if found is None:
+            name = os.fsdecode(_encode(family))
+            with _lock:
+                found = self._ops[name] = self._ops[family] = self._ops.get(name) or Op(self, name)
+        return found
 
-    def _prepare(self, family: str, known: bytes, forms: tuple[Form, ...], device: int) -> Plan:
-        for number, form in enumerate(forms, 1):
-            if form.device != device:
-                raise ValueError(f"input {number} is on GPU {form.device}, but input 1 is on GPU {device}")
+    def _prepare(self, family: str, shape: Shape, device: int) -> _native.Plan:
+        return self._handle.prepare(_encode(family), _assignments(shape), f"device={device}")
 
-        subject = (self._open_handle(), _library.encode(family))
-        arrays = (_library.Array * len(forms))(*map(_array, forms))
-        shape = _library.string_from(self._library.tuner_infer_shape, *subject, known, arrays, len(forms))
-        return Plan(
-            _library.handle_from(self._library.tuner_prepare, *subject, shape, b"device=%d" % device), forms, device
-        )
+
+def default_results() -> Results:
+    """Those that the command line takes by default."""
+    if not _default:
+        with _lock:
+            _default[:] = _default or [Results()]
+    return _default[0]
+
+
+def numbered(number: int | None) -> Results:
+    return default_results() if number is None else _opened[number]

@@ -22,8 +22,25 @@ static void the_winner_runs_where_it_is_legal_and_the_default_elsewhere(void **s
     }
 
     assert_ptr_equal(prepare(fixture, add, "n=128"), prepare(fixture, add, "N = 2^7"));
-    assert_contains(tuner_plan_json(prepare(fixture, add, "n=64")),
-                    test_json("`buffers`:[{`name`:`x`,`role`:`input`,`type`:`f32`,`extents`:[64],`alignment`:16},"));
+    assert_contains(
+        tuner_plan_json(prepare(fixture, add, "n=64")),
+        test_json("`buffers`:[{`name`:`x`,`role`:`input`,`type`:`f32`,`extents`:[64],`bytes`:256,`alignment`:16},"));
+}
+
+static void a_plan_outlasts_a_reload_and_the_next_one_is_new(void **state) {
+    gpu_fixture *fixture = open_gpu(state);
+    const char *add = write_add_family();
+    tuner_plan *plans[2] = {prepare(fixture, add, "n=64")};
+    store_winner(add, &fixture->gpu.environment.gpu, "n=64", "TIMES=2");
+    assert_succeeds(tuner_reload, fixture->results, add);
+    plans[1] = prepare(fixture, add, "n=64");
+
+    for (int i = 0; i < 2; i++) {
+        tuner_call call = CALL(fixture->gpu.stream, fixture->x, fixture->y);
+        call.flags = TUNER_WAIT;
+        assert_succeeds(tuner_run, plans[i], &call);
+        assert_float_equal(float_at(fixture, &fixture->y[63]), 1.0F + (float)i, 0);
+    }
 }
 
 static void scalars_hold_for_one_call(void **state) {
@@ -179,6 +196,7 @@ static void what_cannot_be_prepared_says_why(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_winner_runs_where_it_is_legal_and_the_default_elsewhere),
+        TEST(a_plan_outlasts_a_reload_and_the_next_one_is_new),
         TEST(scalars_hold_for_one_call),
         TEST(a_plan_of_many_launches_follows_its_buffers_and_scalars),
         TEST(constants_are_set_at_each_call_on_each_stream),

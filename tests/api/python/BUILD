@@ -7,8 +7,8 @@ c_library(
     srcs = ["python.c"],
     hdrs = ["python.h"],
     data = glob(["*.py"]) + [
-        "//api/c:libtuner.so.0",
         "//api/python:package",
+        "//tests/families:sources",
     ],
     visibility = ["//tests:__subpackages__"],
     deps = ["//tests/support:process"],

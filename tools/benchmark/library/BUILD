@@ -1,5 +1,7 @@
 load("//tools/rules:c.bzl", "c_binary")
 
+exports_files(["python_calls.py"])
+
 c_binary(
     name = "bench",
     srcs = glob([

@@ -1,0 +1,111 @@
+"""A family as two of PyTorch's custom ops: one that returns its outputs, and one that is given them.
+
+tuner::saxpy_1f0c93aa(Tensor x, Tensor(a1!) y, *, SymInt? n=None, Scalar? alpha=None) -> ()
+"""
+
+import itertools
+import keyword
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import torch
+
+from tuner._shapes import Layout
+from tuner._signature import Signature
+from tuner._torch import dtype_of
+
+# Each takes the inputs, the known dimensions and `out`. The first also takes the scalars.
+Run = Callable[[tuple[Any, ...], dict[str, Any] | None, Any, dict[str, Any]], Any]
+Infer = Callable[[tuple[Any, ...], dict[str, Any] | None, Any], Layout]
+
+# An argument of such a name would collide in PyTorch's own functions, or not parse in a schema.
+_RESERVED = {"self", "cls", "ctx", "op", "func", "kernel", "keyset", "mode", "interpreter", "Ellipsis", "NoneType"}
+
+_naming = threading.Lock()
+
+
+def _argument_names(names: Iterable[str]) -> list[str]:
+    chosen: list[str] = []
+    for name in names:
+        while keyword.iskeyword(name) or name in _RESERVED or name in chosen:
+            name = f"arg_{name}"
+        chosen.append(name)
+    return chosen
+
+
+def _free_name(signature: Signature, suffix: str) -> str:
+    """PyTorch's caches on disk know an op by its name alone, so another shape function needs another name."""
+    stem = (signature.name if signature.is_built_in else f"{signature.name}_{signature.digest}") + suffix
+    names = (stem if number == 1 else f"{stem}_{number}" for number in itertools.count(1))
+    return next(name for name in names if not hasattr(torch.ops.tuner, name))
+
+
+class CustomOp:
+    def __init__(self, signature: Signature, run: Run, infer: Infer, *, takes_outputs: bool) -> None:
+        self._signature = signature
+        self._run = run
+        self._infer = infer
+        self._takes_outputs = takes_outputs
+
+        buffers = signature.inputs + (signature.outputs if takes_outputs else [])
+        keywords = [*signature.dimensions, *signature.scalars]
+        names = _argument_names(buffers + keywords)
+        self._keywords = dict(zip(keywords, names[len(buffers) :], strict=True))
+        mutated = [name for name, buffer in zip(names, buffers, strict=False) if buffer in signature.written]
+
+        with _naming:
+            name = _free_name(signature, "_out" if takes_outputs else "")
+            self.definition = torch.library.custom_op(
+                f"tuner::{name}",
+                self._call,
+                mutates_args=mutated,
+                schema=self._schema(names[: len(buffers)], mutated),
+            )
+        self.definition.register_fake(self._call_on_fakes)
+        self.overload = getattr(torch.ops.tuner, name).default
+
+    def dispatch(self, arrays: dict[str, Any], keywords: Mapping[str, Any]) -> Any:
+        """Takes and returns what `Op.call` does, with the dimensions and scalars together."""
+        made = self.overload(*arrays.values(), **{self._keywords[name]: value for name, value in keywords.items()})
+        if made is not None:
+            made = made if isinstance(made, tuple | list) else (made,)
+            arrays = arrays | dict(zip(self._signature.outputs, made, strict=True))
+        return self._signature.result(arrays)
+
+    def _schema(self, tensors: list[str], mutated: list[str]) -> str:
+        arguments = [f"Tensor(a{i}!) {name}" if name in mutated else f"Tensor {name}" for i, name in enumerate(tensors)]
+        if self._keywords:
+            arguments.append("*")
+        for own, name in self._keywords.items():
+            dimension = self._signature.dimensions.get(own)
+            kind = "Scalar" if dimension is None else "str" if dimension.choices else "SymInt"
+            arguments.append(f"{kind}? {name}=None")
+        returns = [] if self._takes_outputs else ["Tensor"] * len(self._signature.outputs)
+        return f"({', '.join(arguments)}) -> ({', '.join(returns)})"
+
+    def _split(self, tensors: tuple[Any, ...]) -> tuple[tuple[Any, ...], Any]:
+        count = len(self._signature.inputs)
+        return tensors[:count], tensors[count:] or None
+
+    def _given(self, names: Iterable[str], keywords: dict[str, Any]) -> dict[str, Any]:
+        return {name: value for name in names if (value := keywords.get(self._keywords[name])) is not None}
+
+    def _returned(self, outputs: list[Any]) -> Any:
+        if self._takes_outputs or not outputs:
+            return None
+        return outputs[0] if len(outputs) == 1 else tuple(outputs)
+
+    def _call(self, /, *tensors: Any, **keywords: Any) -> Any:
+        signature = self._signature
+        inputs, out = self._split(tensors)
+        shape, scalars = self._given(signature.dimensions, keywords), self._given(signature.scalars, keywords)
+        result = self._run(inputs, shape, out, scalars)
+        written = zip(signature.written, result if isinstance(result, tuple) else (result,), strict=True)
+        return self._returned([tensor for name, tensor in written if name in signature.outputs])
+
+    def _call_on_fakes(self, /, *tensors: Any, **keywords: Any) -> Any:
+        inputs, out = self._split(tensors)
+        layout = self._infer(inputs, self._given(self._signature.dimensions, keywords), out)
+        forms = () if self._takes_outputs else layout.outputs.values()
+        return self._returned([tensors[0].new_empty(form.extents, dtype=dtype_of(form)) for form in forms])

@@ -1,0 +1,110 @@
+"""PyTorch as a framework, and what decides whether a call may pass its dispatcher by."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch.autograd import forward_ad
+
+from tuner import _native
+from tuner._frameworks import Memory
+from tuner._launch import Launch
+from tuner._signature import DTYPES, Form
+
+PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+
+class Torch:
+    name = "torch.Tensor"
+    array_type: type = torch.Tensor
+    is_immutable = False
+
+    def device(self, array: Any, name: str) -> int:
+        if array.layout != torch.strided or array.is_nested:
+            raise ValueError(f"{name} is a sparse or nested tensor")
+        return self.gpu_number(array.device, name)
+
+    def gpu_number(self, device: torch.device, name: str) -> int:
+        if device.type not in ("cuda", "meta"):
+            raise ValueError(f"{name} is on the device {device}; move it to a GPU with .cuda()")
+        return device.index
+
+    def gpu(self, number: int) -> torch.device:
+        return torch.device("cuda", number)
+
+    def memory(self, array: Any) -> Memory:
+        if array.is_contiguous():
+            return Memory(array.data_ptr(), not array.is_neg(), False)
+        has_repeats = any(size > 1 and stride == 0 for size, stride in zip(array.shape, array.stride(), strict=True))
+        return Memory(array.data_ptr(), False, has_repeats)
+
+    def allocator(self, form: Form, device: int) -> Callable[[], torch.Tensor]:
+        return functools.partial(torch.empty, form.extents, dtype=dtype_of(form), device=self.gpu(device))
+
+    def allocate(self, form: Form, device: int, *, zeroed: bool = False) -> Any:
+        allocated = self.allocator(form, device)()
+        return allocated.zero_() if zeroed else allocated
+
+    def dense_copy(self, array: Any) -> Any:
+        return array.clone(memory_format=torch.contiguous_format)
+
+    def overwrite(self, array: Any, content: Any) -> None:
+        if content is array:
+            torch.autograd.graph.increment_version(array)  # Autograd then refuses to use the content that it saved.
+        else:
+            array[...] = content
+
+    def stream_getter(self, device: int) -> Callable[[], int]:
+        return functools.partial(torch._C._cuda_getCurrentRawStream, device)
+
+    def current_stream(self, device: int) -> int:
+        return self.stream_getter(device)()
+
+
+TORCH = Torch()
+
+
+def dtype_of(form: Form) -> Any:
+    return getattr(torch, DTYPES[form.type])
+
+
+_count_dispatch_modes = torch._C._len_torch_dispatch_stack
+_has_function_mode = torch._C._is_torch_function_mode_enabled
+has_transform = torch._C._are_functorch_transforms_active
+_is_jit_tracing = torch._C._is_tracing
+
+
+def is_intercepted() -> bool:
+    """Whether a mode, a transform, a tracer or forward differentiation wants to see each op."""
+    return bool(
+        _count_dispatch_modes()
+        or _has_function_mode()
+        or has_transform()
+        or _is_jit_tracing()
+        or forward_ad._current_level >= 0
+    )
+
+
+def needs_gradient(tensor: torch.Tensor) -> bool:
+    return tensor.requires_grad and torch.is_grad_enabled()
+
+
+def has_tangent(tensor: torch.Tensor) -> bool:
+    return forward_ad.unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]
+
+
+def make_warm_calls() -> _native.WarmCalls:
+    return _native.WarmCalls(PLAIN_TYPES, torch.is_grad_enabled, torch.autograd.graph.increment_version)
+
+
+def describe_call(launch: Launch, given: list[str]) -> "_native._Call":
+    """For `WarmCalls.add`. `given` names the caller's tensors."""
+    operands = tuple(
+        (given.index(name), None, is_written, size, alignment)
+        if name in given
+        else (-1, TORCH.allocator(launch.layout.outputs[name], launch.device), is_written, size, alignment)
+        for name, is_written, size, alignment in launch.operands
+    )
+    allocate_scratch = TORCH.allocator(launch.scratch, launch.device) if launch.scratch else None
+    return launch.plan, operands, TORCH.stream_getter(launch.device), allocate_scratch

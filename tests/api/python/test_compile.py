@@ -1,0 +1,123 @@
+"""Families as custom ops: opcheck, torch.compile, torch.export and gradients."""
+
+import subprocess
+import sys
+
+import pytest
+import torch
+from support import BACKEND, assert_equal, compiled, integers, needs_gpu
+from torch._dynamo.testing import CompileCounterWithBackend
+
+import tuner
+
+
+def test_ops_pass_opcheck(add, replace, clear):
+    for op, arguments, keywords in [
+        (add.torch_op, [integers(2, 3, 4)], {"addend": 2.5}),
+        (add.torch_op, [integers(4, 6).T], {"rows": 6}),
+        (add.torch_op, [integers(0, 4)], {}),
+        (add.torch_out_op, [integers(6, 4), integers(4, 6).T], {}),
+        (replace.torch_op, [integers(5), integers(5)], {}),
+        (replace.torch_out_op, [integers(5), integers(5), integers(5)], {"addend": 1}),
+        (clear.torch_op, [integers(2, 3)], {}),
+    ]:
+        torch.library.opcheck(op, tuple(arguments), keywords)
+
+
+def test_names_that_pytorch_or_python_keep_can_be_used(write_family):
+    buffers = {"self": ("input", "f32", "from"), "lambda": ("inout", "f32", "from"), "func": ("output", "f32", 1)}
+    op = tuner.op(write_family(buffers, shape={"from": {}, "mode": {"choices": ["a", "b"], "default": "a"}}))
+    torch.library.opcheck(op.torch_op, (integers(3), integers(3)), {"arg_from": 3, "arg_mode": "b"})
+    assert compiled(lambda x, y: op(x, y, shape={"mode": "b", "from": 3})[1])(integers(3), integers(3)).item() == 0
+
+
+def test_every_way_to_call_compiles_once_for_all_sizes(add):
+    family, results = add.family, tuner.Results()
+
+    def chain(x):
+        y = tuner.run(family, x * 2, addend=0.5)
+        y = results.run(family, y.mT, shape={"cols": x.shape[1]}, addend=x.shape[0])
+        return add(y).sum(-1)
+
+    counter = CompileCounterWithBackend(BACKEND)
+    function = compiled(chain, dynamic=True, backend=counter)
+    for extents in [(2, 3, 4), (5, 7, 6), (3, 3, 9)]:
+        x = integers(*extents)
+        assert_equal(function(x), (x.mT * 2 + 1.5 + extents[0]).sum(-1))
+    assert counter.frame_count == 1
+
+
+def test_a_scalar_may_change_between_compiled_calls(add):
+    function, x = compiled(lambda x, addend: add(x, addend=addend)), integers(6, 4)
+    for addend in (0.5, 1.5, 2.5, 3, 4):
+        assert_equal(function(x, addend), x + addend)
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_writes_are_seen_by_the_compiler(add, replace, clear, dynamic):
+    def update(x, y, z):
+        before = y * 1
+        same, old = replace(x, y)
+        add(same, out=z.T)
+        clear(x[0])
+        return before, old, same + z.T
+
+    x, y, z = integers(6, 4), integers(6, 4), integers(4, 6)
+    copies = [each.clone() for each in (x, y, z)]
+    assert_equal(compiled(update, dynamic=dynamic)(x, y, z), update(*copies))
+    assert_equal([x, y, z], copies)
+
+
+def test_the_first_use_may_be_in_a_compiled_function():
+    script = """
+import tuner, torch
+f = lambda x: (tuner.run("scan", x), tuner.op("sum")(x), tuner.linalg.geqrf(x).tau)
+assert [y.shape for y in torch.compile(f, fullgraph=True, backend="eager")(torch.empty(3, 3, device="meta"))] == [
+    (9,), (1,), (3,)]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("strict", [False, True])
+def test_a_module_is_exported_with_the_op(add, strict):
+    class Model(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.add = add
+
+        def forward(self, x):
+            return self.add(x, addend=3)
+
+    sizes = {"x": {0: torch.export.Dim("batch")}}
+    program = torch.export.export(Model(), (integers(2, 3, 4),), dynamic_shapes=sizes, strict=strict)
+    assert add.torch_op in [node.target for node in program.graph.nodes]
+    x = integers(5, 3, 4)
+    assert_equal(program.module()(x), x + 3)
+
+
+def test_a_registered_gradient_is_used_and_a_missing_one_is_an_error(add):
+    op = tuner.Results().op(add.family)
+    x = integers(6, 4).requires_grad_()
+    with pytest.raises(Exception, match="x requires a gradient"):
+        compiled(op)(x)
+
+    op.register_autograd(lambda ctx, gradient: gradient)
+    torch.library.opcheck(op.torch_op, (x,))
+    for function in (op, compiled(op)):
+        assert_equal(torch.autograd.grad(function(x).square().sum(), x)[0], 2 * (x + 1))
+    with pytest.raises(ValueError, match="x requires a gradient"):
+        op(x, out=integers(6, 4))
+
+
+@needs_gpu
+def test_the_compiler_may_capture_graphs(replace):
+    def step(x, a):
+        y = tuner.run("scan", x * 2)
+        _, old = replace(x, y)
+        return old + y, tuner.run("sum", y), tuner.run("qr", a)[0].abs()
+
+    function = compiled(step, mode="reduce-overhead")
+    for count in [1 << 20] * 4 + [1001] * 4:
+        x, a = integers(count), torch.randn(4, 176, 176, device="cuda")
+        torch.testing.assert_close(function(x, a), step(x, a))
+    assert not torch._dynamo.utils.counters["inductor"]["cudagraph_skips"]
