@@ -35,6 +35,7 @@ c_library(
 )
 
 exports_files([
+    "lookup/estimate.h",
     "lookup/launch_limits.h",
     "lookup/rule.h",
 ])

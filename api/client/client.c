@@ -101,6 +101,7 @@ bool client_export(const remote *remote, const export_request *request, FILE *ou
     http_call_add_parameter(&call, "since", request->since ? timestamp_format(request->since).text : NULL);
     http_call_add_parameter(&call, "interconnect", link_name(request->interconnect));
     http_call_add_parameter(&call, "revision", request->revision);
+    add_number(&call, "max_configs", (int)request->max_configs);
     for (size_t i = 0; i < request->family_count; i++) {
         http_call_add_parameter(&call, "family", request->families[i]);
     }

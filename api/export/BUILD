@@ -12,6 +12,7 @@ embedded_files(
     name = "export_parts",
     srcs = [
         "header/launch_values.h",
+        "//db:lookup/estimate.h",
         "//db:lookup/launch_limits.h",
         "//db:lookup/rule.h",
         "//kernels:expr/arithmetic.h",

@@ -39,6 +39,12 @@ const export_format *export_find_format(const export_request *request, error *er
             error_blame(err, "trials");
             return NULL;
         }
+        if (request->max_configs > 0 && format->holds_trials) {
+            error_set(err, ERROR_USAGE, "the format %s holds every result; only code can keep to a few configurations",
+                      format->name);
+            error_blame(err, "max_configs");
+            return NULL;
+        }
         if (request->revision && (format->write != export_write_header || request->family_count != 1)) {
             error_set(err, ERROR_USAGE, "a revision goes with the header of one family");
             error_blame(err, "revision");

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "api/winners/influence.h"
+#include "api/winners/range_maps.h"
 #include "base/map.h"
 #include "db/lookup/shipped.h"
 #include "db/store/listings.h"
@@ -156,7 +157,7 @@ static bool find_winner(store *store, const winner_selector *selector, problem *
 }
 
 /* `gpu` is the database's model that the selector means, if it means one. Only then does the database's error stand. */
-static json_t *explain_shipped(const family *family, winner_selector selector, const gpu_model *gpu, error *err) {
+static json_t *explain_shipped(const family *family, winner_selector selector, gpu_model *gpu, error *err) {
     error why;
     if (gpu->name[0]) {
         selector.gpu = gpu->name;
@@ -174,15 +175,30 @@ static json_t *explain_shipped(const family *family, winner_selector selector, c
     if (!is_found && !gpu->name[0] && (problem.gpu.name[0] || !selector.gpu)) {
         *err = why;
     }
+    *gpu = problem.gpu;
     return facts;
+}
+
+static json_t *explain_one(store *store, const winner_selector *selector, problem *problem, error *err) {
+    const family *family = problem->family;
+    winner won;
+    if (find_winner(store, selector, problem, &won, err)) {
+        return describe(store, problem, selector->l2, &won, err);
+    }
+    bool is_untuned = err->code == ERROR_NOT_FOUND || (err->code == ERROR_USAGE && selector->whole_name);
+    return is_untuned && shipped_covers(family->name) ? explain_shipped(family, *selector, &problem->gpu, err) : NULL;
 }
 
 json_t *explain_winner(store *store, const family *family, const winner_selector *selector, error *err) {
     problem problem = {.family = family};
-    winner won;
-    if (find_winner(store, selector, &problem, &won, err)) {
-        return describe(store, &problem, selector->l2, &won, err);
+    json_t *facts = explain_one(store, selector, &problem, err);
+    if (!facts || selector->shape) {
+        return facts;
     }
-    bool is_untuned = err->code == ERROR_NOT_FOUND || (err->code == ERROR_USAGE && selector->whole_name);
-    return is_untuned && shipped_covers(family->name) ? explain_shipped(family, *selector, &problem.gpu, err) : NULL;
+    json_t *ranges = range_maps(store, family, &problem.gpu, selector, err);
+    if (ranges && (json_object_set_new(facts, "ranges", ranges) == 0 || error_out_of_memory(err))) {
+        return facts;
+    }
+    json_decref(facts);
+    return NULL;
 }

@@ -8,6 +8,7 @@
 #include "db/lookup/failure_results.h"
 #include "db/lookup/rule.h"
 #include "db/lookup/shipped.h"
+#include "db/store/cross_times.h"
 #include "db/store/evidence_json.h"
 #include "db/store/keys.h"
 #include "db/store/revisions.h"
@@ -27,6 +28,8 @@ typedef struct {
     problem_ids ids;
     size_t visited; /* The position of the problem whose winners are coming. */
     text scratch;
+    config_keys keys;
+    cross_time_list times;
 } loader;
 
 known_config *family_results_know(family_results *results, const config *config, error *err) {
@@ -100,6 +103,23 @@ static stored_winner *grow_winners(arena *arena, problem_results *problem, error
     return &winners[problem->winner_count++];
 }
 
+static bool keep_times(loader *loader, const winner *winner, stored_winner *kept, error *err) {
+    family_results *results = loader->results;
+    TRY(cross_times_of_winner(loader->store, results->family, winner, &loader->keys, &loader->times, err));
+    if (loader->times.count == 0) {
+        return true;
+    }
+
+    known_time *times = arena_new(&results->arena, known_time, loader->times.count, err);
+    TRY(kept->times = times);
+    for (; kept->time_count < loader->times.count; kept->time_count++) {
+        const cross_time *timed = &loader->times.items[kept->time_count];
+        times[kept->time_count] = (known_time){family_results_know(results, &timed->config, err), timed->time_us};
+        TRY(times[kept->time_count].config);
+    }
+    return true;
+}
+
 static bool add_winner(const winner *winner, void *context, error *err) {
     loader *loader = context;
     family_results *results = loader->results;
@@ -125,7 +145,9 @@ static bool add_winner(const winner *winner, void *context, error *err) {
         .is_set_aside = !holds && !other_code_may_answer(winner, results->family, loader->is_current),
         .status = {winner->verified && holds, !winner->newest_environment || !holds, winner->pinned, loader->is_shipped,
                    NULL},
+        .time_us = winner->timing.time_us,
     };
+    TRY(keep_times(loader, winner, added, err));
     TRY(added->config = add_choice(results, &winner->config, err));
     TRY(added->evidence = keep_evidence(results, &winner->evidence, err));
     return (added->status.measured_json = keep_measured(loader, winner, err)) != NULL;
@@ -210,6 +232,8 @@ static bool finish(loader *loader, bool ok, error *err) {
     free(loader->problems.items);
     free(loader->ids.items);
     text_free(&loader->scratch);
+    config_keys_free(&loader->keys);
+    free(loader->times.items);
     return ok;
 }
 

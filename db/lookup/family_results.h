@@ -21,6 +21,11 @@ typedef struct {
 } known_config;
 
 typedef struct {
+    const known_config *config;
+    double time_us; /* 0 if it failed. */
+} known_time;
+
+typedef struct {
     known_config *config;
     l2_state l2;
     interconnect interconnect;
@@ -29,6 +34,9 @@ typedef struct {
     bool is_set_aside; /* It is of other code, and must not answer. */
     winner_status status;
     const int64_t *evidence; /* A row as in rule.h. */
+    double time_us;
+    const known_time *times; /* See cross_times.h. */
+    size_t time_count;
 } stored_winner;
 
 typedef enum {

@@ -6,6 +6,7 @@
 
 #include "db/lookup/failure_results.h"
 #include "db/lookup/launch_check.h"
+#include "db/lookup/samples.h"
 
 enum {
     CAPABILITY_LIMIT = 1000
@@ -40,7 +41,7 @@ static problem problem_asked(const ranking *ranking, const tuner_gpu *gpu, const
 static int allows(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice) {
     const ranking *ranking = context;
     problem problem = problem_asked(ranking, gpu, shape);
-    return problem_allows(&problem, &ranking->choices[choice], NULL);
+    return ranking_keeps(ranking, choice) && problem_allows(&problem, &ranking->choices[choice], NULL);
 }
 
 static int launches(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice) {
@@ -227,6 +228,22 @@ static bool lay_out_winners(layout *layout, error *err) {
     return true;
 }
 
+static bool lay_out_samples(layout *layout, error *err) {
+    const stored_winner **winners = calloc(layout->winners.count + 1, sizeof(void *));
+    TRY(winners || error_out_of_memory(err));
+    for (size_t i = 0; i < layout->winners.count; i++) {
+        winners[i] = layout->winners.items[i].winner;
+    }
+
+    bool ok = true;
+    for (size_t i = 0, first = 0; ok && i < layout->ranking->rule.model_count; i++) {
+        ok = samples_lay_out(layout->ranking, winners + first, &layout->models[i], layout->arena, err);
+        first += layout->models[i].winners.count;
+    }
+    free(winners);
+    return ok;
+}
+
 /* A default's alignments are the manifest's promise, raised to whatever it was found to need where it is a winner. */
 static bool lay_out_defaults(layout *layout, error *err) {
     const family *family = layout->results->family;
@@ -331,6 +348,7 @@ static bool lay_out(layout *layout, error *err) {
     TRY(choose_winners(layout, err));
     TRY(number_choices(layout, err));
     TRY(lay_out_winners(layout, err));
+    TRY(lay_out_samples(layout, err));
     TRY(lay_out_defaults(layout, err));
     TRY(lay_out_set_aside(layout, err));
     return lay_out_failures(layout, err);

@@ -23,7 +23,15 @@ typedef struct {
     size_t winner_count;
 
     const tuner_rows *set_aside; /* By model, the shapes whose only winner is of other code. Each row ends in 0. */
+
+    /* Both are NULL but for ranking_keep_best. The first is by choice. */
+    const bool *is_kept;
+    const char *limit_note;
 } ranking;
+
+static inline bool ranking_keeps(const ranking *ranking, int64_t choice) {
+    return !ranking->is_kept || ranking->is_kept[choice];
+}
 
 /* The choice that is the family's default at this position. */
 static inline int64_t ranking_default_choice(const ranking *ranking, size_t position) {

@@ -5,6 +5,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifndef TUNER_ESTIMATE_1 /* An exported header has it above. */
+#include "db/lookup/estimate.h"
+#endif
+
 /* Only the name is required; a zero is filled in from the stored model of that name. */
 typedef struct {
     const char *name;       /* The whole name, as the driver gives it. */
@@ -33,12 +37,26 @@ typedef struct {
  */
 #define TUNER_EVIDENCE_WIDTH(dimension_count, buffer_count) (2 * (dimension_count) + 2 + (buffer_count))
 
+/*
+ * A winner's sample is a row of: the place of each dimension; where its losses start; and the position of the next
+ * winner with the same choice, or -1.
+ */
+#define TUNER_SAMPLE_WIDTH(dimension_count) ((dimension_count) + 2)
+
+/* All NULL for a model on which no range was tuned. */
+typedef struct {
+    const int32_t *rows; /* One for each winner. */
+    const int32_t *losses;
+    const int32_t *first_winners; /* By choice: the position of its first winner, or -1. */
+} tuner_samples;
+
 typedef struct {
     tuner_gpu gpu;
     tuner_rows winners;
     tuner_rows failures;
     tuner_rows passes;       /* Where a suspect configuration has passed since it failed there. */
     const int64_t *evidence; /* A row for each winner. */
+    tuner_samples samples;
 } tuner_model;
 
 typedef int tuner_check(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice);
@@ -87,6 +105,7 @@ typedef struct {
     const tuner_model *own; /* The stored model that was asked about, if any. */
     const tuner_needs *needs;
     int minds_alignment;
+    int only_looks; /* Whether a winner's choice is usable does not matter. */
     int64_t volume;
     uint64_t unusable[4]; /* A bit for each of the first choices, once it is known not to fit. */
 
@@ -171,14 +190,22 @@ static inline tuner_rows tuner_slice(tuner_rows rows, size_t width, size_t first
     return slice;
 }
 
-static inline int tuner_has_row(const tuner_table *table, tuner_rows rows, const int64_t *shape, int64_t choice) {
-    size_t width = table->dimension_count + 1;
-    for (size_t column = 0; column < width && rows.count > 0; column++) {
-        int64_t value = column < table->dimension_count ? shape[column] : choice;
-        rows = tuner_slice(rows, width, tuner_rank(rows, width, column, value, 0),
-                           tuner_rank(rows, width, column, value, 1));
+static inline tuner_rows tuner_equal_in(tuner_rows rows, size_t width, size_t column, int64_t value) {
+    return tuner_slice(rows, width, tuner_rank(rows, width, column, value, 0),
+                       tuner_rank(rows, width, column, value, 1));
+}
+
+static inline tuner_rows tuner_rows_at(const tuner_table *table, tuner_rows rows, const int64_t *shape) {
+    for (size_t column = 0; column < table->dimension_count && rows.count > 0; column++) {
+        rows = tuner_equal_in(rows, table->dimension_count + 1, column, shape[column]);
     }
-    return rows.count > 0;
+    return rows;
+}
+
+static inline int tuner_has_row(const tuner_table *table, tuner_rows rows, const int64_t *shape, int64_t choice) {
+    size_t count = table->dimension_count;
+    rows = tuner_rows_at(table, rows, shape);
+    return rows.count > 0 && tuner_equal_in(rows, count + 1, count, choice).count > 0;
 }
 
 static inline const int64_t *tuner_default_row(const tuner_search *search) {
@@ -303,7 +330,38 @@ static inline int tuner_is_asked_shape(const tuner_search *search, const int64_t
 /* Far more than rounding can move a distance. Within it, doubles do not decide. */
 #define TUNER_DOUBT 1.000000001
 
-/* `row` is among the winners of search->source. */
+/* `row` is among the winners of search->source, here and below. */
+static inline const int64_t *tuner_evidence_of(const tuner_search *search, const int64_t *row) {
+    size_t count = search->table->dimension_count;
+    size_t position = (size_t)(row - search->source->winners.cells) / (count + 1);
+    return search->source->evidence + position * TUNER_EVIDENCE_WIDTH(count, search->table->buffer_count);
+}
+
+/* Whether this winner's evidence reaches the question. */
+static inline int tuner_vouches(const tuner_search *search, const int64_t *row) {
+    const int64_t *evidence = tuner_evidence_of(search, row);
+    return (tuner_within(search, evidence) || tuner_is_asked_shape(search, row)) &&
+           tuner_alignment_suits(search, evidence + 2 * search->table->dimension_count + 2);
+}
+
+/* Makes a winner that vouches the answer, if its choice is usable. */
+static inline int tuner_take(tuner_search *search, const int64_t *row, double distance) {
+    size_t count = search->table->dimension_count;
+    int64_t choice = row[count];
+    int is_exact = search->source == search->own && tuner_is_asked_shape(search, row);
+    uint64_t *unusable = &search->unusable[choice / 64 % 4];
+    uint64_t bit = choice < 256 ? UINT64_C(1) << choice % 64 : 0;
+    if ((*unusable & bit) || !(search->only_looks || tuner_usable(search, choice, is_exact))) {
+        *unusable |= bit;
+        return 0;
+    }
+    search->choice = choice;
+    search->row = row;
+    search->distance = distance;
+    search->alignments = tuner_evidence_of(search, row) + 2 * count + 2;
+    return 1;
+}
+
 static inline void tuner_consider(tuner_search *search, const int64_t *row, double distance) {
     if (search->row && distance * TUNER_DOUBT > search->distance) {
         int order = tuner_compare_distances(search, row, search->row);
@@ -311,28 +369,9 @@ static inline void tuner_consider(tuner_search *search, const int64_t *row, doub
             return;
         }
     }
-
-    size_t count = search->table->dimension_count;
-    size_t position = (size_t)(row - search->source->winners.cells) / (count + 1);
-    const int64_t *evidence =
-        search->source->evidence + position * TUNER_EVIDENCE_WIDTH(count, search->table->buffer_count);
-    int is_asked_shape = tuner_is_asked_shape(search, row);
-    if (!(is_asked_shape || tuner_within(search, evidence)) ||
-        !tuner_alignment_suits(search, evidence + 2 * count + 2)) {
-        return;
+    if (tuner_vouches(search, row)) {
+        tuner_take(search, row, distance);
     }
-
-    int64_t choice = row[count];
-    uint64_t *unusable = &search->unusable[choice / 64 % 4];
-    uint64_t bit = choice < 256 ? UINT64_C(1) << choice % 64 : 0;
-    if ((*unusable & bit) || !tuner_usable(search, choice, is_asked_shape && search->source == search->own)) {
-        *unusable |= bit;
-        return;
-    }
-    search->choice = choice;
-    search->row = row;
-    search->distance = distance;
-    search->alignments = evidence + 2 * count + 2;
 }
 
 /*
@@ -375,6 +414,127 @@ static inline int tuner_try_model(tuner_search *search, const tuner_model *model
     return search->row != NULL;
 }
 
+static inline int tuner_try_exact(tuner_search *search, const tuner_model *model) {
+    tuner_rows exact = tuner_rows_at(search->table, model->winners, search->shape);
+    search->source = model;
+    return exact.count > 0 && tuner_vouches(search, exact.cells) && tuner_take(search, exact.cells, 1.0);
+}
+
+static inline const int32_t *tuner_losses_of(const tuner_table *table, const tuner_model *model, size_t position) {
+    size_t count = table->dimension_count;
+    return model->samples.losses + model->samples.rows[position * TUNER_SAMPLE_WIDTH(count) + count];
+}
+
+static inline void tuner_place_shape(const tuner_table *table, const int64_t *shape, int32_t *place) {
+    for (size_t i = 0; i < table->dimension_count; i++) {
+        place[i] = tuner_place(shape[i]);
+    }
+}
+
+static inline int tuner_shares_exact_dimensions(const tuner_search *search, const int64_t *row) {
+    int shares = 1;
+    for (size_t i = 0; search->table->exact_dimensions >> i != 0; i++) {
+        shares &= !(search->table->exact_dimensions >> i & 1U) || row[i] == search->shape[i];
+    }
+    return shares;
+}
+
+/* Offers a winner as a neighbour. False once its first dimension alone, by which they are sorted, is too far. */
+static inline int tuner_offer(const tuner_search *search, const int32_t *place, size_t position,
+                              tuner_neighbours *around) {
+    size_t count = search->table->dimension_count;
+    const int32_t *sample = search->source->samples.rows + position * TUNER_SAMPLE_WIDTH(count);
+    int32_t horizon = tuner_horizon(around);
+    int32_t gap = tuner_gap_within(place, sample, count, horizon);
+    if (gap < horizon &&
+        tuner_shares_exact_dimensions(search, search->source->winners.cells + position * (count + 1))) {
+        tuner_add_neighbour(around, gap, search->source->samples.losses + sample[count]);
+    }
+    return tuner_difference(place[0] >> 3, sample[0] >> 3) < horizon;
+}
+
+static inline void tuner_gather(const tuner_search *search, const int32_t *place, tuner_neighbours *around) {
+    tuner_rows winners = search->source->winners;
+    size_t below = tuner_rank(winners, search->table->dimension_count + 1, 0, search->shape[0], 0);
+    size_t above = below;
+    around->count = 0;
+    while (below > 0 || above < winners.count) {
+        if (above < winners.count) {
+            above = tuner_offer(search, place, above, around) ? above + 1 : winners.count;
+        }
+        if (below > 0) {
+            below = tuner_offer(search, place, below - 1, around) ? below - 1 : 0;
+        }
+    }
+}
+
+/* Through the nearest of this choice's winners that vouches. */
+static inline int tuner_try_choice(tuner_search *search, const int32_t *place, int64_t choice) {
+    const tuner_model *model = search->source;
+    size_t count = search->table->dimension_count;
+    const int64_t *nearest = NULL;
+    int32_t least = INT32_MAX;
+    for (int32_t position = model->samples.first_winners[choice]; position >= 0;) {
+        const int32_t *sample = model->samples.rows + (size_t)position * TUNER_SAMPLE_WIDTH(count);
+        const int64_t *row = model->winners.cells + (size_t)position * (count + 1);
+        int32_t gap = tuner_gap_within(place, sample, count, least);
+        if (gap < least && tuner_shares_exact_dimensions(search, row) && tuner_vouches(search, row)) {
+            nearest = row;
+            least = gap;
+        }
+        position = sample[count + 1];
+    }
+
+    double distance = 1.0;
+    for (size_t i = 0; nearest && i < count; i++) {
+        distance *= tuner_ratio(nearest[i], search->shape[i]);
+    }
+    return nearest && tuner_take(search, nearest, distance);
+}
+
+/* Tries the choices by what they are expected to lose, if a shape nearer than `limit` has timed more than one. */
+static inline int tuner_try_estimate(tuner_search *search, const tuner_model *model, int32_t limit) {
+    if (!model->samples.rows || limit <= 0) {
+        return 0;
+    }
+    int32_t place[16] = {0};
+    tuner_neighbours around;
+    search->source = model;
+    tuner_place_shape(search->table, search->shape, place);
+    tuner_gather(search, place, &around);
+
+    int is_known = 0;
+    for (size_t i = 0; i < around.count; i++) {
+        is_known |= around.gaps[i] < limit && around.losses[i][2] != TUNER_LAST;
+    }
+    tuner_expectations expected;
+    expected.count = 0;
+    if (is_known) {
+        tuner_expect(&around, &expected);
+    }
+    while (expected.count > 0) {
+        if (tuner_try_choice(search, place, tuner_take_best(&expected) & INT32_MAX)) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* Another model's times count for more than the own one's nearest winner, if they are this much nearer. */
+static inline int32_t tuner_borrowing_limit(tuner_search *search) {
+    search->only_looks = 1;
+    int has_winner = search->own && tuner_try_model(search, search->own);
+    search->only_looks = 0;
+    if (!has_winner) {
+        return INT32_MAX;
+    }
+    int32_t places[2][16] = {{0}};
+    tuner_place_shape(search->table, search->shape, places[0]);
+    tuner_place_shape(search->table, search->row, places[1]);
+    search->row = NULL;
+    return tuner_gap(places[0], places[1], search->table->dimension_count) - TUNER_OCTAVE / 8;
+}
+
 /* The order in which other models are tried: the nearest SM count first, then as they are listed. */
 static inline int tuner_precedes(const tuner_search *search, const tuner_model *a, const tuner_model *b) {
     int64_t a_gap = (int64_t)a->gpu.sm_count - search->gpu.sm_count;
@@ -396,14 +556,34 @@ static inline const tuner_model *tuner_next_similar(const tuner_search *search, 
     return next;
 }
 
+static inline int tuner_try_borrowing(tuner_search *search) {
+    for (const tuner_model *other = tuner_next_similar(search, NULL); other;
+         other = tuner_next_similar(search, other)) {
+        if (other->samples.rows && tuner_try_estimate(search, other, tuner_borrowing_limit(search))) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
 static inline tuner_match tuner_walk(tuner_search *search) {
+    const tuner_model *own = search->own;
     search->row = NULL;
-    if (search->own && tuner_try_model(search, search->own)) {
-        return tuner_is_asked_shape(search, search->row) ? TUNER_MATCH_EXACT : TUNER_MATCH_NEAREST_SHAPE;
+    if (own && tuner_try_exact(search, own)) {
+        return TUNER_MATCH_EXACT;
+    }
+    if (own && tuner_try_estimate(search, own, INT32_MAX)) {
+        return TUNER_MATCH_NEAREST_SHAPE;
+    }
+    if (tuner_try_borrowing(search)) {
+        return TUNER_MATCH_SIMILAR_GPU;
+    }
+    if (own && tuner_try_model(search, own)) {
+        return TUNER_MATCH_NEAREST_SHAPE;
     }
     for (const tuner_model *other = tuner_next_similar(search, NULL); other;
          other = tuner_next_similar(search, other)) {
-        if (tuner_try_model(search, other)) {
+        if (tuner_try_estimate(search, other, INT32_MAX) || tuner_try_model(search, other)) {
             return TUNER_MATCH_SIMILAR_GPU;
         }
     }
@@ -426,6 +606,7 @@ static inline tuner_match tuner_find(const tuner_table *table, const tuner_gpu *
                           {NULL, 0, 0, 0},
                           NULL,
                           needs,
+                          0,
                           0,
                           tuner_volume(table, shape),
                           {0, 0, 0, 0},

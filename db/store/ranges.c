@@ -6,6 +6,7 @@
 #include "base/json_text.h"
 #include "db/store/sql.h"
 #include "db/store/timestamp.h"
+#include "kernels/model/assignments.h"
 #include "kernels/model/shape.h"
 #include "kernels/model/shape_range.h"
 
@@ -21,6 +22,27 @@ json_t *held_out_to_json(const family *family, const held_out_score *score) {
                      ratio_or_null(score, score->worst), "worst_shape",
                      score->count > 0 ? shape_to_json(family, &score->worst_shape) : json_null(), "unanswered",
                      score->unanswered, "left_out", score->left_out);
+}
+
+void held_out_describe(const json_t *held_out, const char *separator, text *out) {
+    int count = (int)json_integer_value(json_object_get(held_out, "count"));
+    int unanswered = (int)json_integer_value(json_object_get(held_out, "unanswered"));
+    int left_out = (int)json_integer_value(json_object_get(held_out, "left_out"));
+    if (count > 0) {
+        text_printf(out, "served over tuned at %d fresh shapes: %.3fx as a geometric mean, %.3fx at worst (", count,
+                    json_number_value(json_object_get(held_out, "mean")),
+                    json_number_value(json_object_get(held_out, "worst")));
+        assignments_format(json_object_get(held_out, "worst_shape"), out);
+        text_append(out, ")");
+    } else {
+        text_append(out, "no fresh shape was scored");
+    }
+    if (unanswered > 0) {
+        text_printf(out, "%sat %d more there was no answer, or it failed", separator, unanswered);
+    }
+    if (left_out > 0) {
+        text_printf(out, "%s%d that were drawn would take too much memory or time", separator, left_out);
+    }
 }
 
 bool ranges_add(const run *run, l2_state l2, const shape_range *range, const held_out_score *score, int64_t at,

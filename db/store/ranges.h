@@ -17,6 +17,9 @@ typedef struct {
 /* JSON's null while no shape has been tried. */
 json_t *held_out_to_json(const family *family, const held_out_score *score);
 
+/* Words such an object for a person, in up to three clauses. */
+void held_out_describe(const json_t *held_out, const char *separator, text *out);
+
 /* Records that the run tunes this range, or with a score how that ended. */
 bool ranges_put(const run *run, l2_state l2, const shape_range *range, const held_out_score *score, error *err);
 

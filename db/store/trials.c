@@ -85,3 +85,25 @@ bool trials_visit_comparable(const run *run, const problem *problem, l2_state l2
                                "WHERE id = ?3) ORDER BY trials.id",
                  problem, l2, value_int(run->id), visitor, context, err);
 }
+
+bool trials_visit_failures(const run *run, const config *config, failure_visitor *visitor, void *context, error *err) {
+    text key = {0};
+    key_of_config(run->family, config, &key);
+    TRY(text_check(&key, err));
+    rows rows = sql_rows(run->store,
+                         SQL("SELECT shape, outcome FROM problems CROSS JOIN verdicts ON problem_id = problems.id "
+                             "CROSS JOIN runs ON runs.id = run_id WHERE problems.family_id = ? AND config = ? "
+                             "AND outcome != 'ok' AND revision_id = (SELECT revision_id FROM runs WHERE id = ?)",
+                             value_int(run->family_id), value_string(key.data), value_int(run->id)),
+                         err);
+    bool ok = true;
+    while (ok && rows_next(&rows)) {
+        shape failed;
+        int ending = string_index(row_string(&rows, 1), outcome_names, OUTCOME_COUNT);
+        ok = ending < 0 || !key_to_shape(run->family, row_string(&rows, 0), &failed) ||
+             visitor(&failed, (outcome)ending, context, err);
+    }
+    ok = rows_close(&rows) && ok;
+    text_free(&key);
+    return ok;
+}

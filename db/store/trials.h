@@ -25,4 +25,8 @@ bool trials_visit(store *store, const problem *problem, l2_state l2, const diges
 bool trials_visit_comparable(const run *run, const problem *problem, l2_state l2, trial_visitor *visitor, void *context,
                              error *err);
 
+/* Where this configuration has failed under the run's revision, on any GPU. */
+typedef bool failure_visitor(const shape *shape, outcome outcome, void *context, error *err);
+bool trials_visit_failures(const run *run, const config *config, failure_visitor *visitor, void *context, error *err);
+
 #endif

@@ -45,6 +45,7 @@ c_binary(
         "//tuner/check",
         "//tuner/draft",
         "//tuner/nightly:cluster",
+        "//tuner/range",
         "//tuner/replay",
         "//tuner/search",
         "//tuner/tuning",

@@ -32,7 +32,9 @@ const command explain_command = {
     .summary = "Show where a winner's time goes, and which parameters matter",
     .options =
         (const option[]){
-            {.name = "shape", .value = "S", .help = "such as batch=640,n=512 (default: the first that has a winner)"},
+            {.name = "shape",
+             .value = "S",
+             .help = "such as batch=640,n=512 (default: the first winner, and the ranges)"},
             OPTIONS_WINNER,
             {0},
         },

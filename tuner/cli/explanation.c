@@ -8,6 +8,7 @@
 #include "kernels/expr/value_json.h"
 #include "kernels/model/assignments.h"
 #include "tuner/cli/members.h"
+#include "tuner/cli/range_drawing.h"
 
 enum {
     STEPS_SHOWN = 24
@@ -57,7 +58,7 @@ static void append_kernels(const json_t *kernels, text *out) {
         const json_t *kernel = json_array_get(kernels, i);
         for (size_t j = 0; j < COUNT_OF(columns); j++) {
             text *cell = table_cell(&rows);
-            if (json_object_get(kernel, columns[j].key)) {
+            if (json_is_number(json_object_get(kernel, columns[j].key))) {
                 text_printf(cell, "%.*f", columns[j].decimals, columns[j].scale * number_at(kernel, columns[j].key));
             } else {
                 text_append(cell, "-");
@@ -127,6 +128,10 @@ bool explanation_print(const json_t *facts, error *err) {
         append_steps(json_object_get(facts, "steps"), &out);
     }
     append_parameters(facts, &out);
+    const json_t *ranges = json_object_get(facts, "ranges");
+    for (size_t i = 0; i < json_array_size(ranges); i++) {
+        range_drawing_append(json_array_get(ranges, i), &out);
+    }
 
     fputs(text_string(&out), stdout);
     bool ok = text_check(&out, err);

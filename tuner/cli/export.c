@@ -58,6 +58,10 @@ static bool read_request(const arguments *arguments, arena *arena, export_reques
         return false;
     }
 
+    int64_t max_configs = 0;
+    TRY(argument_integer(arguments, "max-configs", 1, QUERY_MAX_COUNT, &max_configs, err));
+    request->max_configs = (size_t)max_configs;
+
     const char *since = argument_value(arguments, "since");
     if (since && !(request->trials && timestamp_parse(since, &request->since))) {
         return error_set(err, ERROR_USAGE, "--since goes with --trials, and takes a time such as 2026-01-31T23:59:59Z");
@@ -206,8 +210,12 @@ static bool deliver(const arguments *arguments, const export_request *request, e
 static bool run_export(const arguments *arguments, error *err) {
     arena names = {0};
     export_request request;
-    bool ok = remote_replaces_database(arguments, err) && read_request(arguments, &names, &request, err) &&
-              deliver(arguments, &request, err);
+    text notes = {0};
+    bool ok = remote_replaces_database(arguments, err) && read_request(arguments, &names, &request, err);
+    request.notes = &notes;
+    ok = ok && deliver(arguments, &request, err);
+    fputs(ok ? text_string(&notes) : "", stderr);
+    text_free(&notes);
     arena_free(&names);
     return ok;
 }
@@ -224,6 +232,7 @@ const command export_command = {
             {.name = "gpu", .value = "NAME", .help = "only this GPU model", .repeats = true},
             {.name = "shape", .value = "S", .help = "with cuda, only the kernels of this shape", .repeats = true},
             {.name = "l2", .value = "cold|warm", .help = "which winners go into all formats but jsonl (default: cold)"},
+            {.name = "max-configs", .value = "K", .help = "only the best K configurations, and say what that costs"},
             OPTION_INTERCONNECT,
             OPTION_REVISION,
             {.name = "trials", .help = "every trial, the history and the reports too"},

@@ -9,6 +9,7 @@
 #include "base/chars.h"
 #include "base/clock.h"
 #include "kernels/model/shape.h"
+#include "kernels/model/shape_range.h"
 
 #define CLEAR_LINE "\r\033[K"
 
@@ -51,14 +52,48 @@ static int terminal_width(void) {
     return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-void progress_show(void *context, const tuning_progress *progress) {
-    progress_display *display = context;
+static bool is_due(progress_display *display) {
     double now_s = clock_now_s();
-    if (now_s - display->shown_at_s < display->interval_s) {
+    bool due = now_s - display->shown_at_s >= display->interval_s;
+    display->shown_at_s = due ? now_s : display->shown_at_s;
+    return due;
+}
+
+/* Releases both parts. On a terminal the heading is cut, since a line that wraps cannot be rewritten. */
+static void show_line(progress_display *display, text *heading, text *tail) {
+    if (display->on_terminal) {
+        int room = terminal_width() - 1 - (int)tail->length;
+        fprintf(stderr, CLEAR_LINE "%.*s%s", room > 0 ? room : 0, text_string(heading), text_string(tail));
+        display->line_is_open = true;
+    } else {
+        fprintf(stderr, "%s%s\n", text_string(heading), text_string(tail));
+    }
+    text_free(heading);
+    text_free(tail);
+}
+
+void progress_show_range(void *context, const range_progress *progress) {
+    progress_display *display = context;
+    if (!is_due(display)) {
         return;
     }
-    display->shown_at_s = now_s;
+    text tail = {0};
+    text_printf(&tail, ": %zu shapes, %zu configs, %s", progress->shapes, progress->configs, progress->stage);
+    if (isfinite(progress->left_s)) {
+        text_printf(&tail, ", %.0f s left", progress->left_s);
+    }
 
+    text heading = {0};
+    text_printf(&heading, "[%zu/%zu] %s ", display->shape_number, display->shape_count, progress->family->name);
+    shape_range_format(progress->family, progress->range, &heading);
+    show_line(display, &heading, &tail);
+}
+
+void progress_show(void *context, const tuning_progress *progress) {
+    progress_display *display = context;
+    if (!is_due(display)) {
+        return;
+    }
     text tail = {0};
     text_printf(&tail, ": %zu", progress->trials);
     if (progress->trial_goal > 0) {
@@ -74,15 +109,7 @@ void progress_show(void *context, const tuning_progress *progress) {
 
     text heading = {0};
     append_heading(display, progress->problem->family, &progress->problem->shape, &heading);
-    if (display->on_terminal) { /* A line that wraps cannot be rewritten. */
-        int room = terminal_width() - 1 - (int)tail.length;
-        fprintf(stderr, CLEAR_LINE "%.*s%s", room > 0 ? room : 0, text_string(&heading), text_string(&tail));
-        display->line_is_open = true;
-    } else {
-        fprintf(stderr, "%s%s\n", text_string(&heading), text_string(&tail));
-    }
-    text_free(&heading);
-    text_free(&tail);
+    show_line(display, &heading, &tail);
 }
 
 void progress_notice(void *context, const char *notice) {

@@ -2,7 +2,7 @@
 #ifndef TUNER_CLI_PROGRESS_H
 #define TUNER_CLI_PROGRESS_H
 
-#include "tuner/tuning/tuning.h"
+#include "tuner/range/range_tuning.h"
 
 typedef struct {
     bool on_terminal;
@@ -10,7 +10,7 @@ typedef struct {
     double interval_s;
     double shown_at_s;
 
-    /* Set by the caller before each shape. */
+    /* Set by the caller before each shape or range. */
     size_t shape_number;
     size_t shape_count;
     double shape_budget_s;
@@ -21,6 +21,9 @@ progress_display progress_begin(void);
 /* For tuning_options, with a progress_display as the context. */
 void progress_show(void *context, const tuning_progress *progress);
 void progress_notice(void *context, const char *notice);
+
+/* For range_options, likewise. */
+void progress_show_range(void *context, const range_progress *progress);
 
 /* Says how a shape ended, on a line that stays. */
 void progress_conclude(progress_display *display, const family *family, const tuning_report *report);

@@ -7,6 +7,7 @@
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
 #include "tuner/cli/members.h"
+#include "tuner/cli/range_summary.h"
 #include "tuner/cli/remarks.h"
 
 /* Above this many operations per byte, TFLOP/s says more than GB/s. */
@@ -83,24 +84,16 @@ static void append_failure(const summary *summary, const tuning_report *report, 
 
 static void append_totals(const summary *summary, text *out) {
     tuning_report total = {0};
-    bool disturbed = false;
     for (size_t i = 0; i < summary->count; i++) {
-        const tuning_report *report = &summary->reports[i];
-        total.new_trials += report->new_trials;
-        total.elapsed_s += report->elapsed_s;
-        total.measuring_s += report->measuring_s;
-        total.checking_s += report->checking_s;
-        total.profiling_s += report->profiling_s;
-        total.choosing_s += report->choosing_s;
-        total.compiling_s += report->compiling_s;
-        total.kernels_compiled += report->kernels_compiled;
-        total.kernels_cached += report->kernels_cached;
-        disturbed |= report->disturbed_trials > 0;
+        tuning_report_add(&total, &summary->reports[i]);
+    }
+    for (size_t i = 0; i < summary->range_count; i++) {
+        tuning_report_add(&total, &summary->ranges[i].totals);
     }
 
     text_append(
         out,
-        disturbed
+        total.disturbed_trials > 0
             ? "\n! The GPU was throttled or shared, or a worker was killed. A later run takes those trials again.\n"
             : "");
     text_printf(out,
@@ -112,6 +105,15 @@ static void append_totals(const summary *summary, text *out) {
                 total.choosing_s, total.compiling_s, total.kernels_compiled, total.kernels_cached);
 }
 
+static void append_table(const summary *summary, text *out) {
+    table rows = table_begin("<shape|>time us|>spread|>vs default|>rate|<trials|<winner");
+    for (size_t i = 0; i < summary->count; i++) {
+        add_row(summary, &summary->reports[i], &rows);
+    }
+    text_append(out, "\n");
+    table_finish(&rows, out);
+}
+
 bool summary_print(const summary *summary, error *err) {
     const environment *environment = &summary->environment;
     text out = {0};
@@ -120,18 +122,18 @@ bool summary_print(const summary *summary, error *err) {
     if (environment->interconnect != INTERCONNECT_NONE) {
         text_printf(&out, ", interconnect %s", interconnect_names[environment->interconnect]);
     }
-    text_append(&out, ")\n\n");
-
-    table rows = table_begin("<shape|>time us|>spread|>vs default|>rate|<trials|<winner");
-    for (size_t i = 0; i < summary->count; i++) {
-        add_row(summary, &summary->reports[i], &rows);
+    text_append(&out, ")\n");
+    if (summary->count > 0) {
+        append_table(summary, &out);
     }
-    table_finish(&rows, &out);
-
     for (size_t i = 0; i < summary->count; i++) {
         append_failure(summary, &summary->reports[i], &out);
         remarks_append(&(problem){summary->family, summary->reports[i].shape, environment->gpu}, &summary->reports[i],
                        &out);
+    }
+    for (size_t i = 0; i < summary->range_count; i++) {
+        text_append(&out, "\n");
+        range_summary_append(summary->family, &environment->gpu, &summary->ranges[i], &out);
     }
     if (summary->family->default_is_reference) {
         text_append(&out, "\nWith no reference kernel, outputs were checked against the default configuration's.\n");
@@ -201,9 +203,14 @@ json_t *summary_to_json(const summary *summary) {
     for (size_t i = 0; i < summary->count; i++) {
         json_array_append_new(results, report_to_json(summary, &summary->reports[i]));
     }
+    json_t *ranges = summary->range_count > 0 ? json_array() : NULL;
+    for (size_t i = 0; i < summary->range_count; i++) {
+        json_array_append_new(ranges,
+                              range_summary_to_json(summary->family, &summary->environment.gpu, &summary->ranges[i]));
+    }
     interconnect link = summary->environment.interconnect;
-    return json_pack("{ss ss* ss ss ss ss* so}", "family", summary->family->name, "reference",
+    return json_pack("{ss ss* ss ss ss ss* so so*}", "family", summary->family->name, "reference",
                      summary->family->default_is_reference ? "default" : NULL, "gpu", summary->environment.gpu.name,
                      "l2", l2_state_names[summary->l2], "timing", timing_method_names[summary->environment.method],
-                     "interconnect", link ? interconnect_names[link] : NULL, "results", results);
+                     "interconnect", link ? interconnect_names[link] : NULL, "results", results, "ranges", ranges);
 }

@@ -2,7 +2,7 @@
 #ifndef TUNER_CLI_SUMMARY_H
 #define TUNER_CLI_SUMMARY_H
 
-#include "tuner/tuning/tuning.h"
+#include "tuner/range/range_tuning.h"
 
 typedef struct {
     const family *family;
@@ -10,6 +10,8 @@ typedef struct {
     l2_state l2;
     const tuning_report *reports;
     size_t count;
+    const range_report *ranges;
+    size_t range_count;
 } summary;
 
 bool summary_print(const summary *summary, error *err);

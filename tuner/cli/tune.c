@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/shape.h"
+#include "kernels/model/shape_range.h"
 #include "kernels/plan/verification.h"
 #include "tuner/check/notes.h"
 #include "tuner/cli/interrupts.h"
@@ -14,14 +15,21 @@
 #include "tuner/workers/compile_pool.h"
 
 static const double default_budget_s = 60;
+static const double default_range_budget_s = 120;
 static const double default_run_limit_s = 10;
+
+/* What one command tunes. */
+typedef struct {
+    shape_list shapes;
+    ARRAY(shape_range) ranges;
+} targets;
 
 static bool read_options(const arguments *arguments, tuning_options *options, tuning_budget *budget, error *err) {
     int64_t trials = 0;
     int64_t seed = 0;
     int64_t device = 0;
     int64_t ranks = 1;
-    *budget = (tuning_budget){.seconds = argument_given(arguments, "trials") ? INFINITY : default_budget_s};
+    *budget = (tuning_budget){.seconds = INFINITY};
     *options = (tuning_options){
         .database = argument_value(arguments, "db"),
         .share_gpu = argument_given(arguments, "share-gpu"),
@@ -53,15 +61,16 @@ static bool read_options(const arguments *arguments, tuning_options *options, tu
 
 /* Each shape gets an equal share of the time that is left, so what one leaves unused goes to the rest. One that is
  * unfit or too large does not stop them. */
-static bool tune_shapes(tuning *session, const shape_list *shapes, tuning_budget budget, progress_display *display,
+static bool tune_shapes(tuning *session, const targets *targets, tuning_budget budget, progress_display *display,
                         tuning_report *reports, summary *results, error *err) {
+    const shape_list *shapes = &targets->shapes;
     double deadline_s = clock_now_s() + budget.seconds;
-    display->shape_count = shapes->count;
     error last_failure = {0};
     bool ok = true;
 
     for (size_t i = 0; i < shapes->count && !interrupted; i++) {
-        budget.seconds = (deadline_s - clock_now_s()) / (double)(shapes->count - i);
+        budget.seconds =
+            (deadline_s - clock_now_s()) / (double)(shapes->count - i + RANGE_SHARES * targets->ranges.count);
         display->shape_number = i + 1;
         display->shape_budget_s = budget.seconds;
         if (tuning_run(session, &shapes->items[i], budget, &reports[results->count], err)) {
@@ -83,6 +92,29 @@ static bool tune_shapes(tuning *session, const shape_list *shapes, tuning_budget
     return ok;
 }
 
+static bool blame_range(const family *family, const shape_range *range, error *err) {
+    text spelt = {0};
+    shape_range_format(family, range, &spelt);
+    error_prefix(err, "in %s", text_string(&spelt));
+    text_free(&spelt);
+    return false;
+}
+
+static bool tune_ranges(tuning *session, const targets *targets, tuning_budget budget, progress_display *display,
+                        range_report *reports, summary *results, error *err) {
+    double deadline_s = clock_now_s() + budget.seconds;
+    for (size_t i = 0; i < targets->ranges.count && !interrupted; i++) {
+        budget.seconds = fmax(deadline_s - clock_now_s(), 1e-3) / (double)(targets->ranges.count - i);
+        display->shape_number = targets->shapes.count + i + 1;
+        range_options options = {budget, progress_show_range, display};
+        bool ok = range_tune(session, &targets->ranges.items[i], &options, &reports[i], err);
+        progress_clear(display);
+        TRY(ok || blame_range(results->family, &targets->ranges.items[i], err));
+        results->range_count++;
+    }
+    return true;
+}
+
 static bool check_every_shape_has_a_winner(const summary *results, error *err) {
     if (interrupted) {
         return error_set(err, ERROR_UNAVAILABLE,
@@ -100,6 +132,9 @@ static bool check_every_shape_has_a_winner(const summary *results, error *err) {
             return shape_blame(results->family, &report->shape, err);
         }
     }
+    for (const range_report *range = results->ranges; range < results->ranges + results->range_count; range++) {
+        TRY(range_report_check(range, err) || blame_range(results->family, &range->range, err));
+    }
     return true;
 }
 
@@ -112,7 +147,55 @@ static void suggest_alternatives(error *err) {
     }
 }
 
-static bool tune(const arguments *arguments, const family *family, const shape_list *shapes, tuning_options options,
+static void note_assumed_fills(const family *family, const targets *targets, const gpu_model *gpu,
+                               progress_display *display) {
+    problem first = {family, targets->shapes.count > 0 ? targets->shapes.items[0] : targets->ranges.items[0].high,
+                     *gpu};
+    text assumed = {0};
+    if (targets->shapes.count > 0 || shape_range_complete(family, &targets->ranges.items[0], &first.shape)) {
+        fills_describe_assumed(&first, &assumed);
+    }
+    if (assumed.length > 0) {
+        progress_notice(display, assumed.data);
+    }
+    text_free(&assumed);
+}
+
+/* Closes the session. */
+static bool tune_and_report(const arguments *arguments, tuning *session, const targets *targets, tuning_budget budget,
+                            progress_display *display, summary results, error *err) {
+    double deadline_s = clock_now_s() + budget.seconds;
+    tuning_report *reports = calloc(targets->shapes.count + 1, sizeof *reports);
+    range_report *ranges = calloc(targets->ranges.count + 1, sizeof *ranges);
+    results.reports = reports;
+    results.ranges = ranges;
+    display->shape_count = targets->shapes.count + targets->ranges.count;
+
+    bool ok = reports && ranges ? tune_shapes(session, targets, budget, display, reports, &results, err)
+                                : error_out_of_memory(err);
+    budget.seconds = deadline_s - clock_now_s();
+    if (ok || err->code == ERROR_INVALID || err->code == ERROR_LIMIT) {
+        error own;
+        bool is_tuned = tune_ranges(session, targets, budget, display, ranges, &results, &own);
+        *err = is_tuned ? *err : own;
+        ok &= is_tuned;
+    }
+    tuning_close(session);
+
+    if (results.count + results.range_count > 0) {
+        bool as_json = argument_given(arguments, "json");
+        ok &= as_json ? command_print_json(summary_to_json(&results), err) : summary_print(&results, err);
+    }
+    ok = ok && check_every_shape_has_a_winner(&results, err);
+    for (size_t i = 0; ranges && i < targets->ranges.count; i++) {
+        range_report_free(&ranges[i]);
+    }
+    free(ranges);
+    free(reports);
+    return ok;
+}
+
+static bool tune(const arguments *arguments, const family *family, const targets *targets, tuning_options options,
                  tuning_budget budget, error *err) {
     upload upload;
     TRY(upload_prepare(arguments, &upload, err));
@@ -130,26 +213,35 @@ static bool tune(const arguments *arguments, const family *family, const shape_l
         return false;
     }
 
-    text assumed = {0};
-    fills_describe_assumed(&(problem){family, shapes->items[0], tuning_environment(session)->gpu}, &assumed);
-    if (assumed.length > 0) {
-        progress_notice(&display, assumed.data);
-    }
-    text_free(&assumed);
-
-    tuning_report *reports = calloc(shapes->count, sizeof *reports);
-    summary results = {family, *tuning_environment(session), options.l2, reports, 0};
-    bool ok =
-        reports ? tune_shapes(session, shapes, budget, &display, reports, &results, err) : error_out_of_memory(err);
-    tuning_close(session);
-
-    if (results.count > 0) {
-        bool as_json = argument_given(arguments, "json");
-        ok &= as_json ? command_print_json(summary_to_json(&results), err) : summary_print(&results, err);
-    }
-    ok = ok && check_every_shape_has_a_winner(&results, err);
-    free(reports);
+    summary results = {.family = family, .environment = *tuning_environment(session), .l2 = options.l2};
+    note_assumed_fills(family, targets, &results.environment.gpu, &display);
+    bool ok = tune_and_report(arguments, session, targets, budget, &display, results, err);
     return upload_send(&upload, family->name, err) && ok;
+}
+
+static bool add_range(const family *family, shape_range range, int ranks, targets *targets, error *err) {
+    return shape_range_set_world(family, ranks, &range, err) && array_push(&targets->ranges, range, err);
+}
+
+/* What the command line names, or else all that the manifest does. */
+static bool read_targets(const arguments *arguments, const family *family, const tuning_options *options,
+                         targets *targets, error *err) {
+    bool names_shapes = argument_given(arguments, "shape");
+    size_t given = argument_count(arguments, "range");
+    TRY(given == 0 || !options->share_gpu ||
+        error_set(err, ERROR_USAGE, "--range needs times, and --share-gpu gives none"));
+    for (size_t i = 0; i < given; i++) {
+        shape_range typed;
+        TRY(shape_range_parse(family, argument_at(arguments, "range", i), &typed, err));
+        TRY(add_range(family, typed, options->ranks, targets, err));
+    }
+    for (size_t i = 0; given == 0 && !names_shapes && !options->share_gpu && i < family->range_count; i++) {
+        TRY(add_range(family, family->ranges[i], options->ranks, targets, err));
+    }
+
+    TRY((given > 0 && !names_shapes) || rank_shapes(arguments, family, options->ranks, &targets->shapes, err));
+    return targets->shapes.count + targets->ranges.count > 0 ||
+           error_set(err, ERROR_USAGE, "%s lists no \"shapes\", so give one with --shape, or a --range", family->name);
 }
 
 static bool run_tune(const arguments *arguments, error *err) {
@@ -158,20 +250,26 @@ static bool run_tune(const arguments *arguments, error *err) {
     TRY(read_options(arguments, &options, &budget, err));
 
     family *opened = catalog_open(argument_value(arguments, NULL), err);
-    shape_list shapes = {0};
-    bool ok = opened && rank_shapes(arguments, opened, options.ranks, &shapes, err);
-    if (ok && shapes.count == 0) {
-        ok = error_set(err, ERROR_USAGE, "%s lists no \"shapes\", so give one with --shape", opened->name);
+    targets targets = {0};
+    bool ok = opened && read_targets(arguments, opened, &options, &targets, err);
+    if (!argument_given(arguments, "budget") && !argument_given(arguments, "trials")) {
+        budget.seconds =
+            (targets.shapes.count > 0) * default_budget_s + (double)targets.ranges.count * default_range_budget_s;
     }
-    ok = ok && tune(arguments, opened, &shapes, options, budget, err);
-    free(shapes.items);
+    ok = ok && tune(arguments, opened, &targets, options, budget, err);
+    free(targets.shapes.items);
+    free(targets.ranges.items);
     family_free(opened);
     return ok;
 }
 
 static const option options[] = {
     OPTION_SHAPES,
-    {.name = "budget", .value = "TIME", .help = "for all shapes together (default: 60s, or none with --trials)"},
+    {.name = "range",
+     .value = "R",
+     .help = "every shape between bounds, such as batch=1..2000,n=8..4096",
+     .repeats = true},
+    {.name = "budget", .value = "TIME", .help = "in all (default: 60s for shapes and 2m a range; none with --trials)"},
     {.name = "trials", .value = "N", .help = "stop at N results per shape, counting those of earlier runs"},
     {.name = "strategy", .value = "NAME", .help = "how to search: guided (the default), local, random or exhaustive"},
     {.name = "seed", .value = "N", .help = "for the search (default: 0)"},

@@ -11,7 +11,6 @@
 #include "tuner/tuning/shape_run.h"
 
 enum {
-    MAX_LEADERS = MEASURE_MAX_CONFIGS - 2,
     MAX_REPEATS = 4
 };
 
@@ -56,9 +55,9 @@ static void choose_finalists(const shape_run *shape_run, finalists *finalists) {
     if (shape_run->incumbent.exists) {
         add_finalist(shape_run, trial_cache_find(&shape_run->trials, &shape_run->incumbent.config), finalists);
     }
-    add_finalist(shape_run, trial_cache_find(&shape_run->trials, problem_default(&shape_run->problem)), finalists);
+    add_finalist(shape_run, trial_cache_find(&shape_run->trials, shape_run->baseline), finalists);
 
-    for (size_t i = 0; fastest && i < MAX_LEADERS; i++) {
+    for (size_t i = 0; fastest && i < shape_run->most_leaders; i++) {
         const cached_trial *next = fastest_outside(shape_run, finalists);
         add_finalist(shape_run,
                      next && next->timing.time_us <= close_to_fastest * fastest->timing.time_us ? next : NULL,
@@ -159,6 +158,14 @@ static bool run_final(shape_run *shape_run, finalists *finalists, error *err) {
             return true;
         }
     }
+}
+
+bool shape_run_compare(shape_run *shape_run, double *gain, error *err) {
+    finalists finalists;
+    TRY(run_final(shape_run, &finalists, err));
+    const trial *baseline = find_config(shape_run, &finalists, shape_run->baseline);
+    *gain = baseline ? baseline->timing.time_us / fastest_of(&finalists)->timing.time_us : 1;
+    return true;
 }
 
 static bool store_decision(const shape_run *shape_run, decision_kind kind, const trial *trial, const json_t *profile,

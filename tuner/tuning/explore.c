@@ -20,7 +20,7 @@ typedef struct {
     config config;
     digest variant;
     compile_batch kernels;
-    bool required; /* The default, or what queries get so far. */
+    bool required; /* It has its turn whatever the budget. */
 } candidate;
 
 typedef struct {
@@ -40,7 +40,7 @@ static bool finish(pipeline *pipeline, const trial *trial, error *err) {
     pipeline->best_us = fmin(pipeline->best_us, time_us);
     shape_run->report->new_trials++;
     return shape_run_record(shape_run, trial, err) &&
-           (!space_contains(shape_run->space, &trial->config) ||
+           (!shape_run->search || !space_contains(shape_run->space, &trial->config) ||
             search_report(shape_run->search, &(observation){trial->config, time_us}, err));
 }
 
@@ -70,8 +70,25 @@ static bool submit(pipeline *pipeline, const config *config, bool required, erro
 /* What queries get has its turn, even where the search would leave it out. */
 static bool submit_required(pipeline *pipeline, const config *config, error *err) {
     const shape_run *shape_run = pipeline->shape_run;
-    return !problem_allows(&shape_run->problem, config, NULL) || trial_cache_find(&shape_run->trials, config) ||
-           (search_claim(shape_run->search, config, err) && submit(pipeline, config, true, err));
+    bool is_begun = trial_cache_find(&shape_run->trials, config) != NULL;
+    for (size_t i = 0; i < pipeline->waiting.count; i++) {
+        is_begun |= config_equal(&pipeline->waiting.items[i].config, config);
+    }
+    if (is_begun || !problem_allows(&shape_run->problem, config, NULL)) {
+        return true;
+    }
+    return (!shape_run->search || search_claim(shape_run->search, config, err)) && submit(pipeline, config, true, err);
+}
+
+static bool submit_all_required(pipeline *pipeline, error *err) {
+    const shape_run *shape_run = pipeline->shape_run;
+    const sample_request *sample = shape_run->sample;
+    const winner *served = shape_run->incumbent.exists ? &shape_run->incumbent : &shape_run->nearest_winner;
+    TRY(sample || submit_required(pipeline, shape_run->baseline, err));
+    for (size_t i = 0; sample && i < sample->config_count; i++) {
+        TRY(submit_required(pipeline, &sample->configs[i], err));
+    }
+    return !served->exists || submit_required(pipeline, &served->config, err);
 }
 
 static bool is_over(const pipeline *pipeline) {
@@ -172,6 +189,9 @@ static bool collect_trial(pipeline *pipeline, error *err) {
 
 static void show_progress(const pipeline *pipeline) {
     const shape_run *shape_run = pipeline->shape_run;
+    if (shape_run->sample) {
+        return;
+    }
     uint64_t goal = space_size(shape_run->space);
     if (shape_run->budget.trials > 0 && (goal == 0 || shape_run->budget.trials < goal)) {
         goal = shape_run->budget.trials;
@@ -189,7 +209,8 @@ static bool advance(pipeline *pipeline, error *err) {
     }
     show_progress(pipeline);
 
-    bool idle = !pipeline->measuring && pipeline->waiting.count == 0 && compile_pool_has_room(shape_run->pool);
+    bool idle = !pipeline->measuring && pipeline->waiting.count == 0 &&
+                (pipeline->exhausted || compile_pool_has_room(shape_run->pool));
     return ok && (idle || compile_pool_advance(shape_run->pool, measurer_channel(shape_run->measurer), err)) &&
            (!pipeline->measuring || collect_trial(pipeline, err));
 }
@@ -202,27 +223,26 @@ static bool has_work(const pipeline *pipeline) {
 }
 
 bool shape_run_explore(shape_run *shape_run, error *err) {
-    pipeline pipeline = {.shape_run = shape_run, .best_us = INFINITY};
+    pipeline pipeline = {.shape_run = shape_run, .exhausted = !shape_run->search, .best_us = INFINITY};
     for (size_t i = 0; i < shape_run->trials.entries.count; i++) {
         pipeline.best_us = fmin(pipeline.best_us, cached_trial_time_us(shape_run->trials.entries.items[i]));
     }
 
-    const config *fallback = problem_default(&shape_run->problem);
-    const winner *served = shape_run->incumbent.exists ? &shape_run->incumbent : &shape_run->nearest_winner;
-    bool ok =
-        submit_required(&pipeline, fallback, err) && (!served->exists || config_equal(&served->config, fallback) ||
-                                                      submit_required(&pipeline, &served->config, err));
+    bool ok = submit_all_required(&pipeline, err);
     while (ok && has_work(&pipeline)) {
         ok = advance(&pipeline, err);
     }
     show_progress(&pipeline);
-    shape_run->report->ran_out_of_time = clock_now_s() - shape_run->started_s >= shape_run->budget.seconds;
+    shape_run->report->ran_out_of_time =
+        !shape_run->sample && clock_now_s() - shape_run->started_s >= shape_run->budget.seconds;
 
     while (pipeline.waiting.count > 0) {
         drop(&pipeline, 0);
     }
     free(pipeline.waiting.items);
-    compile_pool_drop_queue(shape_run->pool);
+    if (!shape_run->sample) { /* Whoever takes samples has the next ones compiled ahead. */
+        compile_pool_drop_queue(shape_run->pool);
+    }
     if (pipeline.measuring) {
         measurer_rest(shape_run->measurer);
     }

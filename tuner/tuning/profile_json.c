@@ -45,10 +45,11 @@ static json_t *kernel_to_json(const char *name, const kernel_total *total) {
     const double *sums = total->sums;
     double duration_ns = sums[COUNTER_DURATION_NS];
     json_t *dram_bytes = isfinite(sums[COUNTER_DRAM_BYTES]) ? json_integer(llround(sums[COUNTER_DRAM_BYTES])) : NULL;
-    return json_pack("{ss si so* si si so* so* so* so* so*}", "name", name, "launches", total->launches, "time_us",
-                     rounded(total->time_us, 100), "registers", total->registers, "spill_bytes", total->spill_bytes,
-                     "dram_bytes", dram_bytes, "occupancy_percent",
-                     rounded(sums[COUNTER_OCCUPANCY_PERCENT] / duration_ns, 10), "sm_percent",
+    bool is_known = total->registers > 0; /* A host function's launches are its own. */
+    return json_pack("{ss si so* so? so? so* so* so* so* so*}", "name", name, "launches", total->launches, "time_us",
+                     rounded(total->time_us, 100), "registers", is_known ? json_integer(total->registers) : NULL,
+                     "spill_bytes", is_known ? json_integer(total->spill_bytes) : NULL, "dram_bytes", dram_bytes,
+                     "occupancy_percent", rounded(sums[COUNTER_OCCUPANCY_PERCENT] / duration_ns, 10), "sm_percent",
                      rounded(sums[COUNTER_SM_PERCENT] / duration_ns, 10), "tensor_percent",
                      rounded(sums[COUNTER_TENSOR_PERCENT] / duration_ns, 10), "l2_hit_percent",
                      rounded(100 * sums[COUNTER_L2_HITS] / (sums[COUNTER_L2_HITS] + sums[COUNTER_L2_MISSES]), 10));

@@ -30,6 +30,14 @@ bool shape_run_disqualify(shape_run *shape_run, const trial *failed, error *err)
     return ok;
 }
 
+bool shape_run_requires(const shape_run *shape_run, const config *config) {
+    bool is_required = shape_run->incumbent.exists && config_equal(config, &shape_run->incumbent.config);
+    for (size_t i = 0; shape_run->sample && i < shape_run->sample->config_count; i++) {
+        is_required |= config_equal(config, &shape_run->sample->configs[i]);
+    }
+    return is_required;
+}
+
 remark *shape_run_remark(shape_run *shape_run, remark_kind kind, const config *config, const char *detail) {
     tuning_report *report = shape_run->report;
     size_t alike = 0;

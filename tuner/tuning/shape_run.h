@@ -3,8 +3,8 @@
 #define TUNER_TUNING_SHAPE_RUN_H
 
 #include "tuner/search/search.h"
+#include "tuner/tuning/sampling.h"
 #include "tuner/tuning/trial_cache.h"
-#include "tuner/tuning/tuning.h"
 #include "tuner/workers/compile_pool.h"
 #include "tuner/workers/measurer.h"
 
@@ -19,19 +19,45 @@ typedef struct {
     problem problem;
     tuning_budget budget;
     double started_s;
-    space *space;
+    space *space; /* Both are NULL without a search. */
     search *search;
     winner incumbent;
     winner nearest_winner; /* Without an incumbent: the nearest other winner that is legal here, which queries get so
                               far. */
     trial_cache trials;
     tuning_report *report;
+
+    /* A final has the incumbent, the baseline and the leaders. */
+    const config *baseline; /* The default, unless this is a sample. */
+    size_t most_leaders;
+
+    /* For one of many shapes that are tuned together, or else NULL. */
+    const sample_request *sample;
+    const evidence *earned; /* By the baseline, at other shapes. */
 } shape_run;
+
+/* With a NULL report it only serves to compile, and needs no end. */
+shape_run shape_run_begin(tuning *tuning, const shape *shape, tuning_budget budget, tuning_report *report);
+void shape_run_end(shape_run *shape_run);
+
+/* All that comes before the decision. */
+bool shape_run_gather(shape_run *shape_run, bool searches, error *err);
 
 /* The stages, in order. */
 bool shape_run_warm_start(shape_run *shape_run, error *err);
 bool shape_run_explore(shape_run *shape_run, error *err);
 bool shape_run_decide(shape_run *shape_run, error *err);
+
+/* Whether this configuration is the incumbent, or the sample asks for it. */
+bool shape_run_requires(const shape_run *shape_run, const config *config);
+
+/* Holds a final, and decides nothing. Gives the baseline's time over the fastest, if it passed. */
+bool shape_run_compare(shape_run *shape_run, double *gain, error *err);
+
+/* See tuning_prepare_sample, tuning_prepare_checks and tuning_extend. */
+bool shape_run_prepare_checks(shape_run *shape_run, const config *config, bool of_a_winner, error *err);
+bool shape_run_extend_evidence(shape_run *shape_run, const config *config, double deadline_s, evidence *evidence,
+                               extension *result, error *err);
 
 /*
  * Tries to break a variant that is about to win, and fills in the report's evidence. If it breaks, `won` says how, and

@@ -159,6 +159,22 @@ const environment *tuning_environment(const tuning *tuning) {
     return measurer_environment(tuning->measurer);
 }
 
+const run *tuning_stored_run(const tuning *tuning) {
+    return &tuning->run;
+}
+
+const tuning_options *tuning_options_of(const tuning *tuning) {
+    return &tuning->options;
+}
+
+bool tuning_free_bytes(tuning *tuning, size_t *result, error *err) {
+    measure_result found;
+    TRY(measurer_submit(tuning->measurer, &(measure_request){.kind = MEASURE_NOTHING}, err));
+    TRY(measurer_wait(tuning->measurer, &found, err));
+    *result = found.free_bytes;
+    return true;
+}
+
 static bool check_world(const shape_run *shape_run, error *err) {
     const problem *problem = &shape_run->problem;
     const family *family = problem->family;
@@ -183,16 +199,21 @@ static bool compile_verification(const problem *at_rank, void *shape_run, error 
                                         "the reference, the checker or a case does not compile:\n%s", failure->detail));
 }
 
-/* The report's kernels are the search's. What the winner's checks compile counts among their time. */
-static bool run_stages(shape_run *shape_run, error *err) {
+static bool open_search(shape_run *shape_run, error *err) {
     const tuning_options *options = shape_run->options;
+    TRY(shape_run->space = space_build_for_search(&shape_run->problem, err));
+    TRY(shape_run->search = search_create(options->strategy, shape_run->space, options->seed, err));
+    shape_run->report->space_size = space_is_indexed(shape_run->space) ? space_size(shape_run->space) : 0;
+    return true;
+}
+
+/* The report's kernels are the search's. What the winner's checks compile counts among their time. */
+bool shape_run_gather(shape_run *shape_run, bool searches, error *err) {
     tuning_report *report = shape_run->report;
     compile_totals before = compile_pool_totals(shape_run->pool);
 
     TRY(check_world(shape_run, err));
-    TRY(shape_run->space = space_build_for_search(&shape_run->problem, err));
-    TRY(shape_run->search = search_create(options->strategy, shape_run->space, options->seed, err));
-    report->space_size = space_is_indexed(shape_run->space) ? space_size(shape_run->space) : 0;
+    TRY(!searches || open_search(shape_run, err));
     TRY(ranks_visit(&shape_run->problem, compile_verification, shape_run, err));
     TRY(shape_run_warm_start(shape_run, err));
     TRY(shape_run_explore(shape_run, err));
@@ -201,10 +222,31 @@ static bool run_stages(shape_run *shape_run, error *err) {
     report->compiling_s = after.busy_s - before.busy_s;
     report->kernels_compiled = after.compiled - before.compiled;
     report->kernels_cached = after.cached - before.cached;
-    return shape_run_decide(shape_run, err);
+    return true;
 }
 
-static void summarize(const shape_run *shape_run) {
+shape_run shape_run_begin(tuning *tuning, const shape *shape, tuning_budget budget, tuning_report *report) {
+    if (report) {
+        *report = (tuning_report){.shape = *shape};
+    }
+    problem problem = {tuning->family, *shape, tuning_environment(tuning)->gpu};
+    return (shape_run){
+        .options = &tuning->options,
+        .run = &tuning->run,
+        .pool = tuning->pool,
+        .measurer = tuning->measurer,
+        .delayed_sources = tuning->delayed_sources,
+        .lack_was_noticed = &tuning->lack_was_noticed,
+        .problem = problem,
+        .budget = budget,
+        .started_s = clock_now_s(),
+        .report = report,
+        .baseline = problem_default(&problem),
+        .most_leaders = MEASURE_MAX_CONFIGS - 2,
+    };
+}
+
+void shape_run_end(shape_run *shape_run) {
     tuning_report *report = shape_run->report;
     for (size_t i = 0; i < shape_run->trials.entries.count; i++) {
         const cached_trial *entry = shape_run->trials.entries.items[i];
@@ -216,28 +258,28 @@ static void summarize(const shape_run *shape_run) {
         }
     }
     report->elapsed_s = clock_now_s() - shape_run->started_s;
+
+    trial_cache_free(&shape_run->trials);
+    search_free(shape_run->search);
+    space_free(shape_run->space);
 }
 
 bool tuning_run(tuning *tuning, const shape *shape, tuning_budget budget, tuning_report *report, error *err) {
-    *report = (tuning_report){.shape = *shape};
-    shape_run shape_run = {
-        .options = &tuning->options,
-        .run = &tuning->run,
-        .pool = tuning->pool,
-        .measurer = tuning->measurer,
-        .delayed_sources = tuning->delayed_sources,
-        .lack_was_noticed = &tuning->lack_was_noticed,
-        .problem = {tuning->family, *shape, tuning_environment(tuning)->gpu},
-        .budget = budget,
-        .started_s = clock_now_s(),
-        .report = report,
-    };
-
-    bool ok = run_stages(&shape_run, err);
-    summarize(&shape_run);
-
-    trial_cache_free(&shape_run.trials);
-    search_free(shape_run.search);
-    space_free(shape_run.space);
+    shape_run shape_run = shape_run_begin(tuning, shape, budget, report);
+    bool ok = shape_run_gather(&shape_run, true, err) && shape_run_decide(&shape_run, err);
+    shape_run_end(&shape_run);
     return ok;
+}
+
+void tuning_report_add(tuning_report *total, const tuning_report *report) {
+    total->new_trials += report->new_trials;
+    total->disturbed_trials += report->disturbed_trials;
+    total->elapsed_s += report->elapsed_s;
+    total->measuring_s += report->measuring_s;
+    total->checking_s += report->checking_s;
+    total->profiling_s += report->profiling_s;
+    total->choosing_s += report->choosing_s;
+    total->compiling_s += report->compiling_s;
+    total->kernels_compiled += report->kernels_compiled;
+    total->kernels_cached += report->kernels_cached;
 }

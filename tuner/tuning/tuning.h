@@ -111,4 +111,7 @@ const environment *tuning_environment(const tuning *tuning);
 /* A shape at which no variant passes is reported as such, and is no failure. */
 bool tuning_run(tuning *tuning, const shape *shape, tuning_budget budget, tuning_report *report, error *err);
 
+/* Adds up the seconds, and the counts of trials and kernels. */
+void tuning_report_add(tuning_report *total, const tuning_report *report);
+
 #endif

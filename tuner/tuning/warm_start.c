@@ -80,6 +80,19 @@ static bool add_prior(const shape_run *shape_run, const winner *other, error *er
     return ok;
 }
 
+static bool load_related(const shape_run *shape_run, error *err) {
+    digest here = environment_fingerprint(measurer_environment(shape_run->measurer));
+    bool ok = true;
+    for (size_t i = 0; ok && shape_run->sample && i < shape_run->sample->related_count; i++) {
+        problem theirs = {shape_run->problem.family, shape_run->sample->related[i], shape_run->problem.gpu};
+        observation_list seen = {0};
+        ok = trials_visit(shape_run->run->store, &theirs, shape_run->options->l2, &here, add_observation, &seen, err) &&
+             search_add_prior(shape_run->search, seen.items, seen.count, err);
+        free(seen.items);
+    }
+    return ok;
+}
+
 static bool load_neighbours(shape_run *shape_run, error *err) {
     neighbours all = {.shape_run = shape_run};
     bool ok = winners_visit(shape_run->run->store, shape_run->problem.family, shape_run->options->l2, add_neighbour,
@@ -90,10 +103,12 @@ static bool load_neighbours(shape_run *shape_run, error *err) {
     }
 
     qsort(all.found.items, all.found.count, sizeof(neighbour), compare_distances);
-    for (size_t i = 0; ok && i < all.found.count && i < MAX_NEIGHBOURS; i++) {
+    size_t most = shape_run->sample && shape_run->sample->related_count > 0 ? 1 : MAX_NEIGHBOURS;
+    for (size_t i = 0; ok && i < all.found.count && i < most; i++) {
         ok = add_prior(shape_run, &all.found.items[i].winner, err);
     }
-    for (size_t i = 0; !shape_run->incumbent.exists && !shape_run->nearest_winner.exists && i < all.found.count; i++) {
+    bool needs_nearest = !shape_run->incumbent.exists && !shape_run->sample;
+    for (size_t i = 0; needs_nearest && !shape_run->nearest_winner.exists && i < all.found.count; i++) {
         shape_run->nearest_winner = all.found.items[i].winner;
         shape_run->nearest_winner.exists = problem_allows(&shape_run->problem, &shape_run->nearest_winner.config, NULL);
     }
@@ -113,7 +128,8 @@ static bool keep_if_current(const trial *trial, void *context, error *err) {
     shape_run *shape_run = context;
     digest current;
     error ignored;
-    bool counts = !may_end_better(shape_run, trial) && problem_allows(&shape_run->problem, &trial->config, NULL) &&
+    bool counts = (shape_run->search || shape_run_requires(shape_run, &trial->config)) &&
+                  !may_end_better(shape_run, trial) && problem_allows(&shape_run->problem, &trial->config, NULL) &&
                   variant_fingerprint(&shape_run->problem, &trial->config, &current, &ignored) &&
                   digest_equal(&current, &trial->variant);
     return !counts || trial_cache_put(&shape_run->trials, trial, err);
@@ -123,7 +139,7 @@ static bool load_trials(shape_run *shape_run, error *err) {
     bool ok = trials_visit_comparable(shape_run->run, &shape_run->problem, shape_run->options->l2, keep_if_current,
                                       shape_run, err);
 
-    for (size_t i = 0; ok && i < shape_run->trials.entries.count; i++) {
+    for (size_t i = 0; ok && shape_run->search && i < shape_run->trials.entries.count; i++) {
         const cached_trial *entry = shape_run->trials.entries.items[i];
         ok = !space_contains(shape_run->space, &entry->config) ||
              search_report(shape_run->search, &(observation){entry->config, cached_trial_time_us(entry)}, err);
@@ -135,6 +151,6 @@ bool shape_run_warm_start(shape_run *shape_run, error *err) {
     interconnect link = measurer_environment(shape_run->measurer)->interconnect;
     TRY(winners_get_over(shape_run->run->store, &shape_run->problem, shape_run->options->l2, link,
                          &shape_run->incumbent, err));
-    TRY(load_neighbours(shape_run, err));
+    TRY(!shape_run->search || (load_related(shape_run, err) && load_neighbours(shape_run, err)));
     return shape_run->options->fresh || load_trials(shape_run, err);
 }

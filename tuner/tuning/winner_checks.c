@@ -321,24 +321,116 @@ static bool check(checker *checker, trial *won, evidence *evidence, error *err) 
     return run_checks(checker, FOR_DELAYED_CODE, won, err);
 }
 
-bool shape_run_check_winner(shape_run *shape_run, trial *won, error *err) {
-    tuning_report *report = shape_run->report;
-    if (has_been_checked(shape_run, won)) {
-        report->evidence = shape_run->incumbent.evidence;
+static void checker_begin(checker *result, shape_run *shape_run, const config *config, double run_s, double allowed_s) {
+    *result = (checker){
+        .shape_run = shape_run,
+        .runner = {shape_run->problem, *config, run_s, clock_now_s() + allowed_s, 0, prepare, run_request, result},
+        .allowed_s = allowed_s,
+    };
+}
+
+bool shape_run_prepare_checks(shape_run *shape_run, const config *config, bool of_a_winner, error *err) {
+    checker checker;
+    checker_begin(&checker, shape_run, config, 0, 0);
+    return prepare_build(&checker, &shape_run->problem.shape, of_a_winner, err);
+}
+
+typedef struct {
+    const check_runner *runner;
+    const evidence *before;
+    evidence after;
+    bool takes_in_a_failure;
+} widening;
+
+/* A launch that its plan alone rules out is ruled out by the lookup too. */
+static bool look_for_failure(const shape *shape, outcome outcome, void *context, error *err) {
+    (void)outcome;
+    (void)err;
+    widening *own = context;
+    const family *family = own->runner->problem.family;
+    shape_size size;
+    own->takes_in_a_failure |= evidence_includes(family, &own->after, shape) &&
+                               !evidence_includes(family, own->before, shape) &&
+                               other_shape_measure(own->runner, shape, &size);
+    return true;
+}
+
+/* Leaves the reply as it is if the evidence may not grow that way. */
+static bool extend(checker *checker, check_request request, evidence *evidence, check_reply *reply, error *err) {
+    const check_runner *runner = &checker->runner;
+    widening widening = {.runner = runner, .before = evidence};
+    if (!evidence_widened(runner->problem.family, evidence, &request.shape, &widening.after)) {
+        return true;
+    }
+    TRY(trials_visit_failures(checker->shape_run->run, &runner->config, look_for_failure, &widening, err));
+    return widening.takes_in_a_failure || range_extend(runner, request, evidence, reply, err);
+}
+
+bool shape_run_extend_evidence(shape_run *shape_run, const config *config, double deadline_s, evidence *evidence,
+                               extension *result, error *err) {
+    checker checker;
+    checker_begin(&checker, shape_run, config, 0, deadline_s - clock_now_s());
+    check_request request = other_shape_request(&checker.runner, &shape_run->problem.shape);
+    shape_failure failure = {.shape = request.shape, .reply.verdict = VERDICT_NOT_RUN};
+    TRY(extend(&checker, request, evidence, &failure.reply, err));
+
+    const check_reply *reply = &failure.reply;
+    *result = reply->verdict == VERDICT_PASSED                           ? EXTENSION_PASSED
+              : verdict_is_failure(reply->verdict) || reply->cost_worker ? EXTENSION_FAILED
+                                                                         : EXTENSION_UNTRIED;
+    if (reply->verdict != VERDICT_FAILED || reply->is_near_miss || reply->outcome == OUTCOME_TIMEOUT) {
+        return true;
+    }
+    report_shape(&checker, REMARK_RANGE_ENDS, config, &failure);
+    return record_failure(&checker, config, &failure, OUTCOME_OVER_LIMIT, err);
+}
+
+/* The final has verified it here, but only with the buffers at their best alignment. */
+static bool reuse_evidence(checker *checker, evidence *evidence, bool *is_reused, error *err) {
+    const shape_run *shape_run = checker->shape_run;
+    const problem *problem = &shape_run->problem;
+    *is_reused = shape_run->earned && config_equal(shape_run->baseline, &checker->runner.config);
+    if (!*is_reused) {
         return true;
     }
 
+    *evidence = *shape_run->earned;
+    check_request request = {.shape = problem->shape, .checks = checks_for(FOR_TRIALS)};
+    check_reply reply;
+    TRY(evidence_includes(problem->family, evidence, &problem->shape) ||
+        extend(checker, request, evidence, &reply, err));
+    *is_reused = evidence_includes(problem->family, evidence, &problem->shape);
+    return true;
+}
+
+static bool find_evidence(checker *checker, trial *won, evidence *result, error *err) {
+    shape_run *shape_run = checker->shape_run;
+    bool is_reused = false;
+    TRY(reuse_evidence(checker, result, &is_reused, err));
+    if (is_reused) {
+        return true;
+    }
+    if (has_been_checked(shape_run, won)) {
+        *result = shape_run->incumbent.evidence;
+        return true;
+    }
+
+    *result = (evidence){0};
+    bool ok = check(checker, won, result, err);
+    if (!shape_run->sample) {
+        compile_pool_drop_queue(shape_run->pool);
+    }
+    return ok;
+}
+
+bool shape_run_check_winner(shape_run *shape_run, trial *won, error *err) {
     double started_s = clock_now_s();
     double run_s = 1e-6 * won->timing.time_us;
     double allowed_s = shape_run->options->check_time_s > 0 ? shape_run->options->check_time_s
                                                             : fmax(default_check_time_s, runs_of_a_slow_kernel * run_s);
-    checker checker = {
-        .shape_run = shape_run,
-        .runner = {shape_run->problem, won->config, run_s, started_s + allowed_s, 0, prepare, run_request, &checker},
-        .allowed_s = allowed_s,
-    };
-    bool ok = check(&checker, won, &report->evidence, err);
-    compile_pool_drop_queue(shape_run->pool);
-    report->checking_s += clock_now_s() - started_s;
+    checker checker;
+    checker_begin(&checker, shape_run, &won->config, run_s, allowed_s);
+    bool ok = find_evidence(&checker, won, &shape_run->report->evidence, err);
+    shape_run->report->checking_s += clock_now_s() - started_s;
     return ok;
 }

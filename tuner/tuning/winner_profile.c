@@ -49,7 +49,7 @@ static json_t *measure(const shape_run *shape_run, trial *won, error *err) {
 json_t *shape_run_profile(shape_run *shape_run, trial *won) {
     json_t *stored = incumbents_profile(shape_run, won);
     bool complete = stored && !json_object_get(stored, "lacks");
-    if (complete || shape_run->options->no_profile || *shape_run->options->stop) {
+    if (complete || shape_run->sample || shape_run->options->no_profile || *shape_run->options->stop) {
         return stored;
     }
     json_decref(stored);

@@ -29,7 +29,7 @@ static bool add_family(const export_selection *selection, const char *name, fami
         return err->code == ERROR_NOT_FOUND && selection->request->family_count == 0;
     }
 
-    family_index *added = family_index_build(selection->store, opened, &selection->gpus, err);
+    family_index *added = export_build_index(selection, opened, err);
     bool ok = added && array_push(families, added, err);
     if (!ok) {
         family_index_free(added);

@@ -113,7 +113,8 @@ static bool add_if_single(collector *collector, const shape *shape, int64_t choi
     }
     const config *config = &collector->ranking->choices[choice];
     error ignored;
-    if (has_failed(collector, choice) || !problem_allows(&collector->problem, config, &ignored)) {
+    if (!ranking_keeps(collector->ranking, choice) || has_failed(collector, choice) ||
+        !problem_allows(&collector->problem, config, &ignored)) {
         return true;
     }
     plan *plan = plan_build(&collector->problem, config, &collector->problem.family->steps, &ignored);

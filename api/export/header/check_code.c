@@ -131,7 +131,8 @@ bool check_code_append(const ranking *ranking, header_body *body, bool *possible
     choice_switch launches = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < ranking->choice_count; i++) {
-        ok = add_constraint_case(ranking, i, &constraints, body, &possible[i], err) &&
+        ok = (!ranking_keeps(ranking, (int64_t)i) ||
+              add_constraint_case(ranking, i, &constraints, body, &possible[i], err)) &&
              (!possible[i] || add_launch_case(ranking, i, &launches, body, err));
     }
     ok &= append_function(ranking->family, "allows", &constraints, body, err);

@@ -14,7 +14,7 @@ bool export_write_header(const export_selection *selection, FILE *out, error *er
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
         family *family = export_open_family(selection->store, request, selection->families.names[i], err);
-        families[i] = family ? family_index_build(selection->store, family, &selection->gpus, err) : NULL;
+        families[i] = family ? export_build_index(selection, family, err) : NULL;
         ok = families[i] != NULL;
     }
 

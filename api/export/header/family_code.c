@@ -144,6 +144,9 @@ bool family_code_append(const ranking *ranking, header_body *body, error *err) {
     spell_macro_name(family->name, "REVISION", out);
     TRY(body_define(body, start, family, err));
     text_printf(out, " \"%s\"\n\n", family->revision_id.hex);
+    if (ranking->limit_note) {
+        text_printf(out, "/* %s */\n\n", ranking->limit_note);
+    }
     TRY(type_code_append(family, body, err));
 
     bool *possible = calloc(ranking->choice_count, sizeof *possible);

@@ -22,6 +22,7 @@ bool header_append_over(const family_index *const *families, size_t count, l2_st
                 "/* Tuned configurations, measured with a %s L2 cache. Written by `tuner export`; do not edit. */\n"
                 "#ifndef TUNER_EXPORT_%s\n#define TUNER_EXPORT_%s\n",
                 l2_state_names[l2], guard.hex, guard.hex);
+    append_part("db/lookup/estimate.h", out);
     append_part("db/lookup/rule.h", out);
     if (body.needs_arithmetic || body.checks_launches) {
         append_part("kernels/expr/arithmetic.h", out);

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "db/lookup/gpus.h"
+#include "db/lookup/family_index.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/trial.h"
 
@@ -25,6 +25,9 @@ typedef struct {
 
     interconnect interconnect; /* Whose winners answer. INTERCONNECT_NONE for the strongest that has one. */
     const char *revision;      /* For the header of one family: that of this code, and not of the sources at hand. */
+
+    size_t max_configs; /* Of each family, in formats that hold code. 0 for all. */
+    text *notes;        /* Gets a line for each family on what that costs. May be NULL. */
 } export_request;
 
 /* A request, with its names resolved. */
@@ -37,6 +40,9 @@ typedef struct {
 
 /* The code whose winners go into a header: the named revision, the sources at hand, or else the current revision. */
 family *export_open_family(store *store, const export_request *request, const char *name, error *err);
+
+/* family_index_build, kept to the request's `max_configs`. */
+family_index *export_build_index(const export_selection *selection, family *family, error *err);
 
 bool export_put(const text *text, FILE *out, error *err);
 

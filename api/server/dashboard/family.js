@@ -3,6 +3,7 @@ import {download, get, list, post, token} from "./api.js";
 import {axis, chart, colour, palette, series} from "./charts.js";
 import {address, badge, button, card, code, element, heading, note, redraw, span, table, tabs} from "./dom.js";
 import {duration, flags, gain, moment, number, pairs, rounded, shapeLink, typed} from "./format.js";
+import {rangeCards} from "./ranges.js";
 
 const MOST_WINNERS = 5000;
 const BANDWIDTH = {key: "gb_per_s", unit: "GB/s"};
@@ -116,7 +117,8 @@ export async function familyPage({family: name = "", gpu: gpuName, sm_count, l2}
     button("Download the header", () => download({family: name, l2}, `${name}_tuned.h`)));
   if (chosen && winnersOn(chosen).length > 0) {
     const partial = !complete && note(`Only the first ${number(winnersOn(chosen).length)} winners are shown.`);
-    return [title, partial, ...results(family, winnersOn(chosen), chosen, l2), revisionsCard(path, revisions)];
+    const [throughput, listed] = results(family, winnersOn(chosen), chosen, l2);
+    return [title, partial, throughput, ...await rangeCards(path, chosen, l2), listed, revisionsCard(path, revisions)];
   }
   return [title, card("No winners yet", null,
     note("Run ", code(`tuner tune ${name}${l2 === "warm" ? " --warm" : ""}`),

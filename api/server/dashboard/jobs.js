@@ -14,7 +14,7 @@ export function jobTable(jobs) {
     ["Job", job => link(address("jobs", {id: job.id}), `#${job.id}`)],
     ["", job => badge(job.state, TONES[job.state])],
     ["Family", job => link(address("family", {family: job.request.family}), job.request.family)],
-    ["Shapes", job => job.request.shapes?.map(typed).join("; ") || "its own"],
+    ["Shapes", job => [...job.request.shapes ?? [], ...job.request.ranges ?? []].map(typed).join("; ") || "its own"],
     ["Progress", job => job.progress],
     ["Queued", job => moment(job.created_at), "tight"],
     ["", job => token.get() !== "" && ["queued", "running"].includes(job.state) && cancel(job)],
@@ -50,7 +50,10 @@ function parseShapes(text) {
 
 async function start({family, shapes, budget, ranks, secret}) {
   token.set(secret);
-  const job = await post("jobs", {family, shapes: parseShapes(shapes), budget_s: Number(budget), ranks: Number(ranks)});
+  const given = parseShapes(shapes);
+  const isRange = shape => Object.values(shape).some(value => value.includes(".."));
+  const targets = {shapes: given.filter(shape => !isRange(shape)), ranges: given.filter(isRange)};
+  const job = await post("jobs", {family, ...targets, budget_s: Number(budget), ranks: Number(ranks)});
   location.assign(address("jobs", {id: job.id}));
 }
 
@@ -60,7 +63,7 @@ export async function jobsPage({id}, families) {
     card("Start a job", null, form("Start", start,
       field("Family", select({name: "family"}, families.map(({name}) => name))),
       field("Shapes (empty for the family's own)",
-        element("input", {name: "shapes", size: 36, placeholder: "n=2^20; n=2^24"})),
+        element("input", {name: "shapes", size: 36, placeholder: "n=2^20; n=1000..1e6"})),
       field("Budget in seconds", element("input", {name: "budget", type: "number", min: 1, value: 60, required: true})),
       field("Ranks", element("input", {name: "ranks", type: "number", min: 1, value: 1, required: true})),
       field("The server's token",

@@ -12,6 +12,7 @@
 #include "db/import/fields.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/shape.h"
+#include "kernels/model/shape_range.h"
 #include "kernels/model/world.h"
 
 enum {
@@ -25,17 +26,31 @@ static bool set(json_t *job, const char *name, json_t *node, error *err) {
     return json_object_set_new(job, name, node) == 0 || error_out_of_memory(err);
 }
 
-static bool add_shapes(const family *family, const json_t *given, int ranks, json_t *job, error *err) {
-    if (json_array_size(given) == 0 && family->shape_count == 0) {
+static bool check_own_shapes(const family *family, int ranks, error *err) {
+    if (family->shape_count + family->range_count == 0) {
         error_set(err, ERROR_INVALID, "%s lists no shapes of its own; give some", family->name);
         return error_blame(err, "shapes");
     }
-
-    for (size_t i = 0; json_array_size(given) == 0 && i < family->shape_count; i++) {
+    for (size_t i = 0; i < family->shape_count; i++) {
         shape listed = family->shapes[i];
         TRY(world_set(family, ranks, &listed, err));
     }
+    return true;
+}
 
+static bool add_ranges(const family *family, const json_t *given, int ranks, json_t *job, error *err) {
+    TRY(json_array_size(given) == 0 || set(job, "ranges", json_array(), err));
+    for (size_t i = 0; i < json_array_size(given); i++) {
+        shape_range range;
+        TRY(shape_range_from_json(family, json_array_get(given, i), &range, err) || error_blame(err, "ranges"));
+        TRY(shape_range_set_world(family, ranks, &range, err) || error_blame(err, "ranks"));
+        TRY(json_array_append_new(json_object_get(job, "ranges"), shape_range_to_json(family, &range)) == 0 ||
+            error_out_of_memory(err));
+    }
+    return true;
+}
+
+static bool add_shapes(const family *family, const json_t *given, int ranks, json_t *job, error *err) {
     bool ok = set(job, "shapes", json_array(), err);
     for (size_t i = 0; ok && i < json_array_size(given); i++) {
         shape shape;
@@ -46,13 +61,17 @@ static bool add_shapes(const family *family, const json_t *given, int ranks, jso
     return ok;
 }
 
-static bool add_family(const char *name, const json_t *shapes, int ranks, json_t *job, error *err) {
+static bool add_family(const char *name, const json_t *shapes, const json_t *ranges, int ranks, json_t *job,
+                       error *err) {
     if (!string_is_identifier(name)) {
         error_set(err, ERROR_INVALID, "a job takes the name of a family that is installed on the server, never a path");
         return error_blame(err, "family");
     }
     family *family = catalog_load(name, err);
-    bool ok = family && set(job, "family", json_string(name), err) && add_shapes(family, shapes, ranks, job, err);
+    TRY(family);
+    bool ok = (json_array_size(shapes) + json_array_size(ranges) > 0 || check_own_shapes(family, ranks, err)) &&
+              set(job, "family", json_string(name), err) && add_shapes(family, shapes, ranks, job, err) &&
+              add_ranges(family, ranges, ranks, job, err);
     family_free(family);
     return ok;
 }
@@ -112,15 +131,16 @@ static bool add_ranks(call *call, int ranks, json_t *job, error *err) {
 
 static bool read_job(call *call, const json_t *body, json_t *job, error *err) {
     fields fields = fields_of(body, FIELD_NAMES("family"), err);
-    fields_allow_only(&fields,
-                      FIELD_NAMES("family", "shapes", "budget_s", "trials", "strategy", "seed", "l2", "gpu", "ranks"));
+    fields_allow_only(&fields, FIELD_NAMES("family", "shapes", "ranges", "budget_s", "trials", "strategy", "seed", "l2",
+                                           "gpu", "ranks"));
     const char *family_name = field_string(&fields, "family");
     const json_t *shapes = field_objects(&fields, "shapes", MAX_SHAPES);
+    const json_t *ranges = field_objects(&fields, "ranges", MAX_SHAPES);
     const char *gpu = field_given(&fields, "gpu") ? field_string(&fields, "gpu") : NULL;
     int ranks = field_given(&fields, "ranks") ? (int)field_integer(&fields, "ranks", 1, MAX_RANKS) : 1;
     TRY(fields.ok);
 
-    TRY(add_family(family_name, shapes, ranks, job, err));
+    TRY(add_family(family_name, shapes, ranges, ranks, job, err));
     TRY(add_search(call->service->host, &fields, job, err));
     TRY(add_gpu(call, gpu, job, err));
     return add_ranks(call, ranks, job, err);

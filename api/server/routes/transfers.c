@@ -22,11 +22,14 @@ bool get_export(call *call, error *err) {
         .revision = request_value(request, "revision"),
     };
     int l2 = L2_COLD;
+    int64_t max_configs = 0;
     TRY(request_choice(request, "l2", l2_state_names, L2_STATE_COUNT, &l2, err));
     TRY(request_truth(request, "trials", &wanted.trials, err));
     TRY(request_moment(request, "since", &wanted.since, err));
     TRY(selector_parse_link(request_value(request, "interconnect"), &wanted.interconnect, err));
+    TRY(request_integer(request, "max_configs", 1, QUERY_MAX_COUNT, &max_configs, err));
     wanted.l2 = (l2_state)l2;
+    wanted.max_configs = (size_t)max_configs;
 
     reply *reply = &call->reply;
     const export_format *format = export_find_format(&wanted, err);

@@ -35,6 +35,14 @@ static void add_option(text *words, const char *name, const json_t *node) {
     }
 }
 
+static void add_each(text *words, const char *name, const json_t *objects) {
+    for (size_t i = 0; i < json_array_size(objects); i++) {
+        text_printf(words, "--%s=", name);
+        assignments_format(json_array_get(objects, i), words);
+        end_word(words);
+    }
+}
+
 static void build_command(const json_t *request, const char *database_path, int device, text *words) {
     const char *fixed[] = {"tuner",  "tune", json_string_value(json_object_get(request, "family")),
                            "--json", "--db", database_path};
@@ -55,12 +63,8 @@ static void build_command(const json_t *request, const char *database_path, int 
         text_append(words, "--warm");
         end_word(words);
     }
-    const json_t *shapes = json_object_get(request, "shapes");
-    for (size_t i = 0; i < json_array_size(shapes); i++) {
-        text_append(words, "--shape=");
-        assignments_format(json_array_get(shapes, i), words);
-        end_word(words);
-    }
+    add_each(words, "shape", json_object_get(request, "shapes"));
+    add_each(words, "range", json_object_get(request, "ranges"));
 }
 
 /* Between fork and exec in a threaded process, so system calls only. */

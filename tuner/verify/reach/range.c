@@ -38,12 +38,29 @@ static void widen(const family *family, const shape *shape, evidence *evidence) 
     evidence->most_volume = fmax(evidence->most_volume, shape_volume(family, shape));
 }
 
-static bool is_within(const family *family, const shape *shape, const evidence *evidence) {
+bool evidence_includes(const family *family, const evidence *evidence, const shape *shape) {
     bool within = shape_volume(family, shape) <= evidence->most_volume;
     for (size_t i = 0; i < family->dimension_count; i++) {
         within &= evidence->least.values[i] <= shape->values[i] && shape->values[i] <= evidence->most.values[i];
     }
     return within;
+}
+
+bool evidence_covers(const evidence *wide, const evidence *narrow) {
+    bool covers = wide->most_volume >= narrow->most_volume;
+    for (size_t i = 0; i < FAMILY_MAX_DIMENSIONS; i++) {
+        covers &= wide->least.values[i] <= narrow->least.values[i] && narrow->most.values[i] <= wide->most.values[i];
+    }
+    return covers;
+}
+
+bool evidence_widened(const family *family, const evidence *given, const shape *shape, evidence *result) {
+    for (size_t i = 0; i < family->dimension_count; i++) {
+        TRY(given->least.values[i] < given->most.values[i] || given->least.values[i] == shape->values[i]);
+    }
+    *result = *given;
+    widen(family, shape, result);
+    return true;
 }
 
 static bool run_at(range_search *search, const uint16_t *alignments, check_request request, check_reply *reply,
@@ -340,9 +357,20 @@ bool range_find(const check_runner *runner, evidence *evidence, range_failures *
 
     const shape *failed = &failures->first.shape;
     failures->too_large =
-        held_so_far && is_far_larger(&search, failed) && !is_within(runner->problem.family, failed, evidence);
+        held_so_far && is_far_larger(&search, failed) && !evidence_includes(runner->problem.family, evidence, failed);
     if (!failures->too_large) {
         narrow_to(&runner->problem, evidence);
     }
     return find_condition(&search, err);
+}
+
+bool range_extend(const check_runner *runner, check_request request, evidence *evidence, check_reply *reply,
+                  error *err) {
+    range_search search = {.runner = runner, .evidence = evidence};
+    TRY(run_at_needed_alignment(&search, request, err));
+    *reply = search.latest;
+    if (reply->verdict == VERDICT_PASSED) {
+        widen(runner->problem.family, &request.shape, evidence);
+    }
+    return true;
 }

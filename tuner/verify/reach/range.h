@@ -27,4 +27,18 @@ typedef struct {
 /* Shapes are tried at the evidence's alignments, which are raised if another shape needs more. */
 bool range_find(const check_runner *runner, evidence *evidence, range_failures *failures, error *err);
 
+/* One more shape, in the same way. */
+bool range_extend(const check_runner *runner, check_request request, evidence *evidence, check_reply *reply,
+                  error *err);
+
+/* Of shapes alone, whatever the alignments. */
+bool evidence_includes(const family *family, const evidence *evidence, const shape *shape);
+bool evidence_covers(const evidence *wide, const evidence *narrow);
+
+/*
+ * What it would be after a pass at this shape. False if that moves a dimension which was held at one value, since
+ * nothing then vouches for the ragged values between the two.
+ */
+bool evidence_widened(const family *family, const evidence *given, const shape *shape, evidence *result);
+
 #endif

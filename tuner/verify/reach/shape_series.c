@@ -33,8 +33,8 @@ int series_width(const shape_series *series) {
 }
 
 /*
- * Moves each dimension to the first legal value from its target on, if that is under its ceiling. Where none can move
- * alone, as under "m == n", all move to their targets at once.
+ * Moves each dimension to the first legal value from its target on, if that is under its ceiling. Those that cannot
+ * move alone, as under "m == n", move to their targets at once.
  */
 static shape settle_all(const shape_series *series, const shape *from, const shape *targets, const shape *ceilings) {
     shape result = *from;
@@ -51,8 +51,14 @@ static shape settle_all(const shape_series *series, const shape *from, const sha
             result = moved;
         }
     }
+
+    shape completed = result;
+    for (size_t i = 0; i < dimension_count(series); i++) {
+        completed.values[i] = result.values[i] == from->values[i] ? together.values[i] : result.values[i];
+    }
     shape_size size;
-    return shape_equal(&result, from) && other_shape_measure(series->runner, &together, &size) ? together : result;
+    return !shape_equal(&completed, &result) && other_shape_measure(series->runner, &completed, &size) ? completed
+                                                                                                       : result;
 }
 
 static shape beside_on(const shape_series *series, const shape *from, unsigned dimensions, int side) {

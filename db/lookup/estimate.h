@@ -1,0 +1,152 @@
+/*
+ * What each configuration is expected to lose at one shape, from what it lost at the tuned shapes around it. This is
+ * the part of rule.h that knows only numbers. They are all integers, so that every compiler gives the same answer.
+ */
+#ifndef TUNER_ESTIMATE_1
+#define TUNER_ESTIMATE_1
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define TUNER_OCTAVE 1024   /* The gap between an extent and twice as much. */
+#define TUNER_NEIGHBOURS 6  /* How many shapes have a say. */
+#define TUNER_MAX_LOSSES 24 /* Of one shape. */
+
+/*
+ * A loss is a time over the fastest at its shape, less 1, in thousandths. A shape's losses are pairs of a choice and
+ * its loss, sorted, and then TUNER_LAST.
+ */
+#define TUNER_WORST_LOSS 3000
+#define TUNER_UNTIMED_LOSS 200 /* What is feared of a choice that was not timed near here. */
+#define TUNER_LAST INT32_MAX
+
+/*
+ * An extent's place: 8 times its logarithm, plus how round it is. That goes by its last four bits, and most by whether
+ * it is a multiple of 4, since vector loads do.
+ */
+static inline int32_t tuner_place(int64_t extent) {
+    static const unsigned char roundness[16] = {7, 0, 1, 0, 5, 0, 1, 0, 6, 0, 1, 0, 5, 0, 1, 0};
+    uint64_t bits = extent > 0 ? (uint64_t)extent : 1;
+    int32_t octaves = 63;
+    for (int shift = 32; shift > 0; shift /= 2) {
+        int by = bits >> (64 - shift) ? 0 : shift;
+        bits <<= by;
+        octaves -= by;
+    }
+    int32_t fraction = (int32_t)(bits >> 53) - TUNER_OCTAVE;
+    int32_t bend = fraction * (TUNER_OCTAVE - fraction) / (3 * TUNER_OCTAVE);
+    return 8 * (octaves * TUNER_OCTAVE + fraction + bend) + roundness[extent & 15];
+}
+
+static inline int32_t tuner_difference(int32_t a, int32_t b) {
+    return a > b ? a - b : b - a;
+}
+
+/*
+ * How far apart two shapes are, by their places. A dimension that is round in only one of them stretches that. From
+ * `horizon` on, it is only known to be at least as much.
+ */
+static inline int32_t tuner_gap_within(const int32_t *a, const int32_t *b, size_t dimension_count, int32_t horizon) {
+    int32_t apart = 0;
+    int32_t unlike = 0;
+    for (size_t i = 0; i < dimension_count; i++) {
+        apart += tuner_difference(a[i] >> 3, b[i] >> 3);
+    }
+    for (size_t i = 0; apart < horizon && i < dimension_count; i++) {
+        unlike += tuner_difference(a[i] & 7, b[i] & 7);
+    }
+    return apart + (((apart + TUNER_OCTAVE / 16) * unlike) >> 4);
+}
+
+static inline int32_t tuner_gap(const int32_t *a, const int32_t *b, size_t dimension_count) {
+    return tuner_gap_within(a, b, dimension_count, INT32_MAX);
+}
+
+/* The nearest shapes so far, in order. Start with a count of 0. */
+typedef struct {
+    size_t count;
+    int32_t gaps[TUNER_NEIGHBOURS];
+    const int32_t *losses[TUNER_NEIGHBOURS];
+} tuner_neighbours;
+
+/* The gap from which a shape is no neighbour. */
+static inline int32_t tuner_horizon(const tuner_neighbours *around) {
+    return around->count < TUNER_NEIGHBOURS ? INT32_MAX : around->gaps[TUNER_NEIGHBOURS - 1];
+}
+
+/* Of a shape within the horizon. */
+static inline void tuner_add_neighbour(tuner_neighbours *around, int32_t gap, const int32_t *losses) {
+    size_t at = around->count < TUNER_NEIGHBOURS ? around->count++ : TUNER_NEIGHBOURS - 1;
+    for (; at > 0 && around->gaps[at - 1] > gap; at--) {
+        around->gaps[at] = around->gaps[at - 1];
+        around->losses[at] = around->losses[at - 1];
+    }
+    around->gaps[at] = gap;
+    around->losses[at] = losses;
+}
+
+/* Each item is an expected loss, in 16ths of its unit, times 2^32, plus the choice. So the least is the best. */
+typedef struct {
+    size_t count;
+    int64_t items[TUNER_NEIGHBOURS * TUNER_MAX_LOSSES];
+} tuner_expectations;
+
+/* Weights fall with the square of the gap, and add up to about 2^12. */
+static inline void tuner_weigh(const tuner_neighbours *around, uint32_t *weights) {
+    uint32_t total = 0;
+    for (size_t i = 0; i < around->count; i++) {
+        uint32_t nearest = (uint32_t)around->gaps[0] + TUNER_OCTAVE / 32;
+        uint32_t ratio = (nearest << 8) / ((uint32_t)around->gaps[i] + TUNER_OCTAVE / 32);
+        weights[i] = ratio * ratio;
+        total += weights[i];
+    }
+    for (size_t i = 0; i < around->count; i++) {
+        weights[i] = (weights[i] << 12) / total + 1;
+    }
+}
+
+/*
+ * For each choice that any neighbour has timed: the weighted mean of its losses, and more for the weight of those that
+ * have not. So near a cliff, a choice that is good on both sides beats one that is best on the nearer side alone.
+ */
+static inline void tuner_expect(const tuner_neighbours *around, tuner_expectations *expected) {
+    uint32_t weights[TUNER_NEIGHBOURS];
+    const int32_t *next[TUNER_NEIGHBOURS];
+    int32_t choice = TUNER_LAST;
+    tuner_weigh(around, weights);
+    for (size_t i = 0; i < around->count; i++) {
+        next[i] = around->losses[i];
+        choice = next[i][0] < choice ? next[i][0] : choice;
+    }
+
+    for (expected->count = 0; choice != TUNER_LAST;) {
+        uint32_t lost = 0;
+        uint32_t timed = 0;
+        uint32_t untimed = 0;
+        int32_t following = TUNER_LAST;
+        for (size_t i = 0; i < around->count; i++) {
+            uint32_t has_it = next[i][0] == choice;
+            lost += has_it * weights[i] * (uint32_t)next[i][has_it];
+            timed += has_it * weights[i];
+            untimed += (1 - has_it) * weights[i];
+            next[i] += (size_t)2 * has_it;
+            following = next[i][0] < following ? next[i][0] : following;
+        }
+        uint32_t feared = (((untimed * untimed) >> 12) * 16 * TUNER_UNTIMED_LOSS) >> 12;
+        expected->items[expected->count++] = (int64_t)(16 * lost / timed + feared) << 32 | choice;
+        choice = following;
+    }
+}
+
+/* Takes the best that is left out of the list, which must not be empty. */
+static inline int64_t tuner_take_best(tuner_expectations *expected) {
+    size_t best = 0;
+    for (size_t i = 1; i < expected->count; i++) {
+        best = expected->items[i] < expected->items[best] ? i : best;
+    }
+    int64_t taken = expected->items[best];
+    expected->items[best] = expected->items[--expected->count];
+    return taken;
+}
+
+#endif

@@ -1,0 +1,188 @@
+/*
+ * The third stage stores a winner for each row. A configuration has a winner's checks once, at one of its shapes. At
+ * the others it is verified as any finalist is, and its evidence grows to take them in.
+ */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "kernels/model/config.h"
+#include "tuner/range/range_run.h"
+#include "tuner/verify/reach/other_shapes.h"
+#include "tuner/verify/reach/range.h"
+
+static const double typical_check_s = 2.2;
+static const double least_final_s = 0.06;
+static const double trials_of_a_final = 3;
+static const double most_for_deciding = 0.35; /* Of the budget. */
+static const double most_for_evidence = 0.04;
+static const double quick_run_us = 1000;
+
+static bool awaits_decision(const table_row *row) {
+    if (row->leader == NO_COLUMN || row->is_unfit || row->leader == row->challenger) {
+        return false;
+    }
+    return !row->is_decided ||
+           !(time_table_get(row, row->incumbent) <= worthwhile_gain * time_table_get(row, row->leader));
+}
+
+static double finals_s(const time_table *table) {
+    double total_s = 0;
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const table_row *row = &table->rows.items[i];
+        total_s += awaits_decision(row) ? least_final_s + trials_of_a_final * row->trial_s : 0;
+    }
+    return total_s;
+}
+
+static double check_s(const range_run *range_run) {
+    return fmax(typical_check_s, 1 + range_run->tuning_options->check_time_s);
+}
+
+double range_run_deciding_s(range_run *range_run) {
+    double budget_s = range_run->options->budget.seconds;
+    if (isinf(budget_s)) {
+        return 0;
+    }
+    size_t unchecked = columns_mark_spare(&range_run->table, SIZE_MAX);
+    double total_s = (double)unchecked * check_s(range_run) + finals_s(&range_run->table);
+    columns_clear_spare(&range_run->table);
+    return fmin(total_s, most_for_deciding * budget_s) + most_for_evidence * budget_s;
+}
+
+/* The winner may be the incumbent instead, which then has had its checks too. */
+static bool take_winner(range_run *range_run, size_t position, const tuning_report *report, error *err) {
+    table_row *row = &range_run->table.rows.items[position];
+    row->is_decided = report->has_winner;
+    if (!report->has_winner) {
+        return true;
+    }
+    TRY(range_run_put_column(range_run, &report->winner.config, &row->incumbent, err));
+    table_column *column = &range_run->table.columns.items[row->incumbent];
+    if (!column->is_checked || evidence_covers(&report->evidence, &column->evidence)) {
+        column->is_checked = true;
+        column->evidence = report->evidence;
+        column->evidence_has_grown = false;
+    }
+    return true;
+}
+
+static bool decide(range_run *range_run, size_t position, int column, error *err) {
+    table_row *row = &range_run->table.rows.items[position];
+    const table_column *own = &range_run->table.columns.items[column];
+    tuning_report report;
+    row->challenger = column;
+    range_run_show(range_run, own->is_checked ? "storing winners" : "checking winners");
+    if (!tuning_confirm(range_run->tuning, &row->shape, &own->config, own->is_checked ? &own->evidence : NULL, &report,
+                        err)) {
+        row->is_unfit = true;
+        return range_run_excuse(range_run, &row->shape, err);
+    }
+    range_run->unfit_in_a_row = 0;
+
+    TRY(range_run_account(range_run, &report, err));
+    TRY(take_winner(range_run, position, &report, err));
+    TRY(report.has_winner || report.undecided || time_table_set(&range_run->table, position, column, INFINITY, err));
+    return range_run_bar_if_wrong(range_run, column, err);
+}
+
+/* Races show best where the GPU is full, and checks cost many runs: so the longest run that is still quick. */
+static double fitness_for_checks(const table_row *row) {
+    double time_us = time_table_get(row, row->leader);
+    return time_us <= quick_run_us ? time_us : -time_us;
+}
+
+/* Where the next configuration, other than `skipped`, is to have its checks. */
+static bool find_unchecked(const time_table *table, int skipped, size_t *found) {
+    double best = -INFINITY;
+    for (size_t i = 0; i < table->rows.count; i++) {
+        const table_row *row = &table->rows.items[i];
+        if (awaits_decision(row) && row->leader != skipped && !table->columns.items[row->leader].is_checked &&
+            fitness_for_checks(row) > best) {
+            best = fitness_for_checks(row);
+            *found = i;
+        }
+    }
+    return isfinite(best);
+}
+
+static bool has_any_checked(const time_table *table) {
+    bool any = false;
+    for (size_t i = 0; i < table->columns.count; i++) {
+        any |= table->columns.items[i].is_checked && !table->columns.items[i].is_barred;
+    }
+    return any;
+}
+
+static bool prepare_checks(const range_run *range_run, size_t position, error *err) {
+    const table_row *row = &range_run->table.rows.items[position];
+    return tuning_prepare_checks(range_run->tuning, &row->shape, &range_run->table.columns.items[row->leader].config,
+                                 err);
+}
+
+/* It keeps as many as the time allows at the pace so far, and compiles for the next while it checks one. */
+static bool check_columns(range_run *range_run, double deadline_s, error *err) {
+    time_table *table = &range_run->table;
+    double started_s = clock_now_s();
+    for (double done = 0; !*range_run->tuning_options->stop; done++) {
+        double each_s = (check_s(range_run) + clock_now_s() - started_s) / (done + 1);
+        double left_s = deadline_s - clock_now_s();
+        double affordable = fmax((left_s - fmin(finals_s(table), left_s / 2)) / each_s, !has_any_checked(table));
+        columns_mark_spare(table, (size_t)fmin(affordable, 1e6));
+
+        size_t row = 0;
+        size_t next = 0;
+        if (!find_unchecked(table, NO_COLUMN, &row)) {
+            break;
+        }
+        int column = table->rows.items[row].leader;
+        TRY(prepare_checks(range_run, row, err));
+        TRY(!find_unchecked(table, column, &next) || prepare_checks(range_run, next, err));
+        TRY(decide(range_run, row, column, err));
+    }
+    columns_mark_spare(table, 0);
+    return true;
+}
+
+/* The largest comes first, so that the evidence which the others are stored with reaches that far. */
+static bool find_undecided(const range_run *range_run, size_t *found) {
+    double largest = 0;
+    for (size_t i = 0; i < range_run->table.rows.count; i++) {
+        const table_row *row = &range_run->table.rows.items[i];
+        double volume = awaits_decision(row) ? shape_volume(range_run->run->family, &row->shape) : 0;
+        *found = volume > largest ? i : *found;
+        largest = fmax(largest, volume);
+    }
+    return largest > 0;
+}
+
+/* Evidence is stored with a decision, so the winner is timed again where that costs the least. */
+static bool store_evidence(range_run *range_run, int column, error *err) {
+    size_t cheapest = SIZE_MAX;
+    for (size_t i = 0; i < range_run->table.rows.count; i++) {
+        const table_row *rows = range_run->table.rows.items;
+        if (rows[i].is_decided && rows[i].incumbent == column &&
+            (cheapest == SIZE_MAX || rows[i].trial_s < rows[cheapest].trial_s)) {
+            cheapest = i;
+        }
+    }
+    return cheapest == SIZE_MAX || decide(range_run, cheapest, column, err);
+}
+
+bool range_run_decide(range_run *range_run, double deadline_s, error *err) {
+    double budget_s = range_run->options->budget.seconds;
+    double for_evidence_s = isinf(budget_s) ? 0 : most_for_evidence * budget_s;
+    TRY(check_columns(range_run, deadline_s - for_evidence_s, err));
+
+    /* Winners matter more than their score, so these may take the time of the last stage. */
+    double end_s = range_run->started_s + budget_s;
+    for (size_t row = 0; !range_run_is_over(range_run, end_s) && find_undecided(range_run, &row);) {
+        TRY(decide(range_run, row, range_run->table.rows.items[row].leader, err));
+    }
+
+    TRY(range_run_extend_evidence(range_run, fmin(fmax(deadline_s, clock_now_s() + for_evidence_s), end_s), err));
+    for (int column = 0; column < (int)range_run->table.columns.count; column++) {
+        TRY(!range_run->table.columns.items[column].evidence_has_grown || store_evidence(range_run, column, err));
+    }
+    return true;
+}
