@@ -67,13 +67,18 @@ static void find_include_folders(nvrtc *api) {
 static bool load(nvrtc *api, error *err) {
     void *library = toolkit_open_versioned("libnvrtc", err);
     if (!(library NVRTC_FUNCTIONS(TOOLKIT_BIND))) {
-        return error_prefix(err, "NVRTC was not found (install the CUDA toolkit or its wheels, or set CUDA_HOME)");
+        return error_prefix(
+            err, "NVRTC was not found (install CUDA 12.4 or later, as a toolkit or as wheels, or set CUDA_HOME)");
     }
 
     int major = 0;
     int minor = 0;
     api->nvrtcVersion(&major, &minor);
     snprintf(api->version, sizeof api->version, "%d.%d", major, minor);
+    if (100 * major + minor < 1204) {
+        return error_set(err, ERROR_UNAVAILABLE,
+                         "NVRTC is %s, and tuner needs 12.4 or later; set CUDA_HOME to a newer toolkit", api->version);
+    }
     api->major = major;
     api->has_own_cache = 100 * major + minor >= 1209;
 

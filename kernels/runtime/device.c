@@ -3,12 +3,25 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    OLDEST_DRIVER = 12040
+};
+
+/* Before anything else is bound, since an older driver lacks some functions. */
+static bool check_version(void *library, cuda_driver *api, error *err) {
+    int version = 0;
+    TRY(toolkit_bind(library, "cuDriverGetVersion", &api->cuDriverGetVersion, err));
+    return api->cuDriverGetVersion(&version) != CUDA_SUCCESS || version >= OLDEST_DRIVER ||
+           error_set(err, ERROR_UNAVAILABLE, "it supports CUDA %d.%d, and tuner needs 12.4 or later (driver 550)",
+                     version / 1000, version % 1000 / 10);
+}
+
 bool cuda_open(cuda_driver *api, error *err) {
     void *library = toolkit_open((const char *[]){"libcuda.so.1", NULL}, err);
     if (!library) {
         return error_set(err, ERROR_UNAVAILABLE, "no GPU was found: the NVIDIA driver (libcuda.so.1) is not installed");
     }
-    if (!(library CUDA_FUNCTIONS(TOOLKIT_BIND))) {
+    if (!(check_version(library, api, err) CUDA_FUNCTIONS(TOOLKIT_BIND))) {
         return error_prefix(err, "the NVIDIA driver cannot be used");
     }
     toolkit_bind(library, "cuCtxGetDevResource", &api->cuCtxGetDevResource, &(error){0});

@@ -6,6 +6,12 @@
 
 #include "base/error.h"
 
+/* CUDA 13's headers name a second version of this function, which drivers before 12.8 lack. */
+#if defined(cuEventElapsedTime) && !defined(__cplusplus)
+#undef cuEventElapsedTime
+CUresult CUDAAPI cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end);
+#endif
+
 /* clang-format off */
 /* What loading and queueing a plan take. An exported file has only these, in their forms of CUDA 12.0. */
 #define CUDA_LAUNCH_FUNCTIONS(X) \
@@ -15,6 +21,7 @@
     X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamWaitEvent) \
     X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord)
 
+/* A driver of CUDA 12.4 has them all. */
 #define CUDA_FUNCTIONS(X) \
     CUDA_LAUNCH_FUNCTIONS(X) X(cuInit) X(cuDriverGetVersion) \
     X(cuDeviceGet) X(cuDeviceGetAttribute) X(cuDeviceGetCount) X(cuDeviceGetName) X(cuDeviceGetUuid) \

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/chars.h"
 #include "base/clock.h"
 
 /* clang-format off */
@@ -85,6 +86,13 @@ static void set_variables(const nccl_settings *settings) {
 
 /* They replace the user's, and are then idle on all ranks alike when NCCL fills in what nccl.conf says. */
 void communicator_reserve_variables(void) {
+    /* These would override a communicator's own numbers. An empty one counts as unset, and keeps nccl.conf's out. */
+    static const char *const counts[] = {"NCCL_MIN_CTAS",      "NCCL_MAX_CTAS",   "NCCL_MIN_NCHANNELS",
+                                         "NCCL_MAX_NCHANNELS", "NCCL_MIN_NRINGS", "NCCL_MAX_NRINGS"};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        setenv(counts[i], "", true);
+    }
+
     putenv(protocol_variable);
     putenv(algorithm_variable);
     set_variables(&(nccl_settings){0});

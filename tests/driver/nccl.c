@@ -181,6 +181,10 @@ int ncclCommInitRankConfig(nccl_handle *handle, int world, nccl_id id, int rank,
         return SYSTEM_ERROR;
     }
 
+    const char *overriding = getenv("NCCL_MAX_CTAS");
+    if (overriding && overriding[0]) {
+        config->max_ctas = (int)strtol(overriding, NULL, 10);
+    }
     char ctas[16];
     snprintf(ctas, sizeof ctas, "%d", config->max_ctas);
     int duration_us = (is_set_to("NCCL_PROTO", "LL") ? 10 : 20) + (config->max_ctas > 0 ? 40 / config->max_ctas : 0);

@@ -2,8 +2,7 @@
 #ifndef TESTS_DRIVER_OPERATION_H
 #define TESTS_DRIVER_OPERATION_H
 
-#include <cuda.h>
-
+#include "kernels/runtime/driver.h"
 #include "tests/driver/machine.h"
 
 enum {

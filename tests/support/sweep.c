@@ -54,11 +54,11 @@ void sweep_variants(const char *family_name, const char *typed_shape, uint64_t s
     assert_ok(family && shape_parse(family, typed_shape, &shape, &err), err);
     problem_buffers *buffers = problem_buffers_create(session, family, &shape, CASES_AS_STATED, &err);
     assert_ok(buffers, err);
-    space *legal = space_build(&buffers->problem, &err);
+    space *legal = space_build_for_search(&buffers->problem, &err);
     assert_ok(legal, err);
 
     sweep sweep = {family, typed_shape, buffers, check};
-    try_variant(&sweep, &family->default_config);
+    try_variant(&sweep, problem_default(&buffers->problem));
     for (uint64_t position = 0; position < space_size(legal); position += stride) {
         config config = space_at(legal, position);
         try_variant(&sweep, &config);

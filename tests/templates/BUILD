@@ -16,3 +16,15 @@ load("//tools/rules:c.bzl", "c_test")
         "sm_100",
     ]
 ]
+
+c_test(
+    name = "portability_test",
+    size = "large",
+    env_inherit = ["TUNER_TEMPLATES_CACHE"],
+    deps = [
+        "//db:lookup",
+        "//kernels:runtime",
+        "//kernels:space",
+        "//tests/support:process",
+    ],
+)

@@ -11,6 +11,8 @@
 #include "tuner/cli/remote.h"
 #include "tuner/cli/server_copy.h"
 #include "tuner/cli/stored.h"
+#include "tuner/cli/target.h"
+#include "tuner/workers/devices.h"
 
 /* Operands count as --family. */
 static const char **read_all(const arguments *arguments, const char *option, arena *arena, size_t *count, error *err) {
@@ -61,6 +63,9 @@ static bool read_request(const arguments *arguments, arena *arena, export_reques
     int64_t max_configs = 0;
     TRY(argument_integer(arguments, "max-configs", 1, QUERY_MAX_COUNT, &max_configs, err));
     request->max_configs = (size_t)max_configs;
+
+    const char *capability = argument_value(arguments, "cc");
+    TRY(!capability || target_gpu(capability, &request->card, err));
 
     const char *since = argument_value(arguments, "since");
     if (since && !(request->trials && timestamp_parse(since, &request->since))) {
@@ -171,7 +176,23 @@ static bool ask_server(const remote *remote, const export_request *request, FILE
     return ok;
 }
 
-static bool produce(const arguments *arguments, const export_request *request, FILE *out, error *err) {
+/* Where nothing says which GPU the kernels are for, they are for this machine's first, if it has one. */
+static bool assume_local_gpu(store *store, export_request *request, error *err) {
+    if (request->card.compute_capability || request->gpu_count > 0 ||
+        !string_equal(export_find_format(request, err)->name, "cuda")) {
+        return true;
+    }
+    gpu_list stored = {0};
+    device_list local;
+    bool ok = gpus_load(store, &stored, err);
+    if (ok && stored.count == 0 && devices_list(&local, &(error){0})) {
+        request->card = local.cards[0].gpu;
+    }
+    free(stored.items);
+    return ok;
+}
+
+static bool produce(const arguments *arguments, export_request *request, FILE *out, error *err) {
     token token;
     remote remote;
     if (!remote_from_arguments(arguments, &token, &remote, err)) {
@@ -183,7 +204,7 @@ static bool produce(const arguments *arguments, const export_request *request, F
 
     const char *path = argument_value(arguments, "output");
     store *store = (export_find_format(request, err)->holds_trials ? stored_open : stored_open_to_ask)(arguments, err);
-    bool ok = store && check_sources(store, request, err) &&
+    bool ok = store && assume_local_gpu(store, request, err) && check_sources(store, request, err) &&
               (!path || !is_same_file(path, store_path(store)) ||
                error_set(err, ERROR_USAGE, "%s is the database itself; name another file with -o", path)) &&
               export_write(store, request, out, err);
@@ -192,7 +213,7 @@ static bool produce(const arguments *arguments, const export_request *request, F
 }
 
 /* A file is replaced only by a whole export. */
-static bool deliver(const arguments *arguments, const export_request *request, error *err) {
+static bool deliver(const arguments *arguments, export_request *request, error *err) {
     const char *path = argument_value(arguments, "output");
     if (!path || string_equal(path, "-")) {
         return produce(arguments, request, stdout, err);
@@ -230,6 +251,7 @@ const command export_command = {
             {.name = "format", .value = "header|cuda|jsonl|csv|t4", .help = "default: header"},
             {.name = "family", .value = "FAMILY", .help = "the same as an operand: only this family", .repeats = true},
             {.name = "gpu", .value = "NAME", .help = "only this GPU model", .repeats = true},
+            {.name = "cc", .value = "8.0", .help = "with cuda, only this compute capability, tuned or not"},
             {.name = "shape", .value = "S", .help = "with cuda, only the kernels of this shape", .repeats = true},
             {.name = "l2", .value = "cold|warm", .help = "which winners go into all formats but jsonl (default: cold)"},
             {.name = "max-configs", .value = "K", .help = "only the best K configurations, and say what that costs"},

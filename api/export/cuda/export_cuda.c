@@ -12,6 +12,9 @@ bool export_check_sources(const export_request *request, bool format_holds_sourc
         error_set(err, ERROR_USAGE, "a server hands out no sources; import its jsonl, and export cuda from that");
         return error_blame(err, "format");
     }
+    if (request->card.compute_capability && !format_holds_sources) {
+        return error_set(err, ERROR_USAGE, "--cc goes with --format cuda");
+    }
     return request->shape_count == 0 || (format_holds_sources && request->family_count == 1) ||
            error_set(err, ERROR_USAGE, "--shape goes with --format cuda and one --family");
 }
@@ -20,6 +23,34 @@ bool export_check_sources(const export_request *request, bool format_holds_sourc
 static const char *origin_of(const export_request *request, const char *name) {
     int position = string_index(name, request->families, request->family_count);
     return position >= 0 ? request->family_origins[position] : name;
+}
+
+/* Every kernel is compiled for every capability in the file, so a shipped model must not bring in another. */
+static bool is_served(const export_selection *selection, const gpu_model *gpu) {
+    const export_request *request = selection->request;
+    if (request->card.compute_capability) {
+        return gpu->compute_capability == request->card.compute_capability;
+    }
+
+    gpu_list own = gpus_own(&selection->gpus);
+    bool served = own.count == 0 || request->gpu_count > 0;
+    for (size_t i = 0; i < own.count; i++) {
+        served |= own.items[i].compute_capability == gpu->compute_capability;
+    }
+    return served;
+}
+
+static bool list_served(const export_selection *selection, gpu_list *result, error *err) {
+    const gpu_list *all = &selection->gpus;
+    result->has_shipped = all->has_shipped;
+    for (size_t i = 0; i < all->count; i++) {
+        if (is_served(selection, &all->items[i])) {
+            TRY(array_push(result, all->items[i], err));
+            result->shipped_count += i >= gpus_own(all).count;
+        }
+    }
+    const gpu_model *card = &selection->request->card;
+    return result->count > 0 || !card->compute_capability || array_push(result, *card, err);
 }
 
 /* One that has only results is passed over, unless it was asked for. */
@@ -40,9 +71,11 @@ static bool add_family(const export_selection *selection, const char *name, fami
 bool export_write_cuda(const export_selection *selection, FILE *out, error *err) {
     const export_request *request = selection->request;
     family_index_list families = {0};
-    bool ok = true;
+    export_selection served = *selection;
+    served.gpus = (gpu_list){0};
+    bool ok = list_served(selection, &served.gpus, err);
     for (size_t i = 0; ok && i < selection->families.count; i++) {
-        ok = add_family(selection, selection->families.names[i], &families, err);
+        ok = add_family(&served, selection->families.names[i], &families, err);
     }
 
     text file = {0};
@@ -55,5 +88,6 @@ bool export_write_cuda(const export_selection *selection, FILE *out, error *err)
         family_index_free(families.items[i]);
     }
     free(families.items);
+    free(served.gpus.items);
     return ok;
 }

@@ -90,6 +90,23 @@ static void a_namesake_with_other_code_gets_none(void **state) {
     assert_contains(fixture_best(NULL, "scan", H100_NAME, "n=1048576"), "`match`:`default`");
 }
 
+/* A ring does not compile before Hopper, so one shipped winner would spoil the whole file. */
+static void a_cuda_file_takes_them_only_for_their_own_capability(void **state) {
+    (void)state;
+    test_folder();
+    test_database_create();
+    const char *hopper = assert_exit(run_tuner("export", "scan", "--format=cuda", "--cc=9.0"), 0).out;
+    assert_contains(hopper, "tuner_offer_kernel(tuner_unit, \"scan_ring<");
+    const char *ampere = assert_exit(run_tuner("export", "scan", "--format=cuda", "--cc=8.0"), 0).out;
+    assert_contains(ampere, "code=sm_80\n");
+    assert_lacks(ampere, "code=sm_90");
+
+    family *grayscale = open_grayscale();
+    fixture_tune(NULL, grayscale, A100, SHAPE, OWN_CONFIG, 1e6);
+    family_free(grayscale);
+    assert_lacks(assert_exit(run_tuner("export", "scan", "--format=cuda"), 0).out, "code=sm_90");
+}
+
 static size_t count_winners(served server, const char *query, size_t *shipped) {
     size_t count = 0;
     *shipped = 0;
@@ -130,6 +147,7 @@ int main(void) {
         cmocka_unit_test(the_users_own_winner_takes_precedence_at_its_shape),
         cmocka_unit_test(one_that_the_user_found_wrong_is_not_served),
         cmocka_unit_test(a_namesake_with_other_code_gets_none),
+        cmocka_unit_test(a_cuda_file_takes_them_only_for_their_own_capability),
         cmocka_unit_test(the_server_answers_and_lists_them_beside_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

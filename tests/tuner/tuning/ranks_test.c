@@ -162,6 +162,17 @@ static void a_rank_that_dies_takes_only_its_trial_along(void **state) {
     assert_trial(folder, "CTAS=8", OUTCOME_OK, "");
 }
 
+static void the_environment_does_not_override_a_variants_settings(void **state) {
+    (void)state;
+    use_cards("2");
+    setenv("NCCL_MAX_CTAS", "1", true);
+    const char *folder = write_pair("US", "`parameters`: {`FAULT`: [`none`], `US`: [20], `CTAS`: [1, 8]},"
+                                          " `nccl`: {`max_ctas`: `CTAS`}");
+    assert_exit(run_tuner("tune", folder, "--ranks", "2"), 0);
+    unsetenv("NCCL_MAX_CTAS");
+    assert_true(stored_trial(folder, "CTAS=8").timing.time_us + 30 < stored_trial(folder, "CTAS=1").timing.time_us);
+}
+
 static void a_failure_of_the_transport_is_not_held_against_the_variant(void **state) {
     (void)state;
     static const char *const statuses[] = {"2", "6"}; /* ncclSystemError and ncclRemoteError. */
@@ -250,6 +261,7 @@ int main(void) {
         cmocka_unit_test(a_rank_that_dies_takes_only_its_trial_along),
         cmocka_unit_test(ranks_that_see_opposite_timings_choose_by_the_slowest),
 #ifndef ON_REAL_GPU
+        cmocka_unit_test(the_environment_does_not_override_a_variants_settings),
         cmocka_unit_test(a_failure_of_the_transport_is_not_held_against_the_variant),
         cmocka_unit_test(more_settings_than_there_is_room_for_communicators_are_all_tried),
         cmocka_unit_test(a_winner_keeps_its_interconnect_and_serves_only_its_number_of_ranks),

@@ -1,4 +1,5 @@
 /* Whether a run can be trusted: re-timing, resuming, staleness, interruptions. With real workers on the test driver. */
+#include <cuda.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sqlite3.h>
@@ -240,13 +241,18 @@ static void no_time_is_made_of_records_with_gaps(void **state) {
     }
 }
 
-static void a_driver_older_than_nvrtc_is_named(void **state) {
+static void a_driver_that_is_too_old_is_named(void **state) {
     (void)state;
     const char *folder = write_timed("[20]");
-    setenv("TEST_DRIVER_CUDA", "11080", true);
-    assert_contains(assert_exit(run_tuner("tune", folder), 1).err,
-                    "the driver runs code of CUDA 11 at most, but NVRTC is 1");
+    setenv("TEST_DRIVER_CUDA", "12020", true);
+    assert_contains(assert_exit(run_tuner("tune", folder), 1).err, "it supports CUDA 12.2, and tuner needs 12.4");
     assert_contains(assert_exit(run_tuner("doctor", "--json"), 0).out, "\"can_tune\": false");
+#if CUDA_VERSION >= 13000
+    setenv("TEST_DRIVER_CUDA", "12040", true);
+    assert_contains(assert_exit(run_tuner("tune", folder), 1).err,
+                    "the driver runs code of CUDA 12 at most, but NVRTC is 1");
+    assert_contains(assert_exit(run_tuner("doctor", "--json"), 0).out, "\"can_tune\": false");
+#endif
     assert_false(test_database_exists());
 }
 
@@ -290,7 +296,7 @@ int main(void) {
         cmocka_unit_test(two_runs_take_turns_on_one_gpu),
         cmocka_unit_test(without_cupti_events_take_over_and_say_so),
         cmocka_unit_test(no_time_is_made_of_records_with_gaps),
-        cmocka_unit_test(a_driver_older_than_nvrtc_is_named),
+        cmocka_unit_test(a_driver_that_is_too_old_is_named),
         cmocka_unit_test(a_mig_instance_has_its_own_name_and_the_throttling_of_its_card),
         cmocka_unit_test(warm_winners_are_kept_apart),
         cmocka_unit_test(a_neighbouring_shapes_winner_is_tried_first),

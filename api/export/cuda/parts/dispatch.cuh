@@ -64,7 +64,12 @@ bool check_runtime(cudaError_t status, error *err) {
 template <typename Function>
 bool bind_function(const char *name, unsigned version, Function **result) {
     void **address = reinterpret_cast<void **>(result);
+#if CUDART_VERSION >= 12050
     return cudaGetDriverEntryPointByVersion(name, address, version, cudaEnableDefault) == cudaSuccess && *result;
+#else
+    static_cast<void>(version); /* Up to 12.4, no function had a later form. */
+    return cudaGetDriverEntryPoint(name, address, cudaEnableDefault) == cudaSuccess && *result;
+#endif
 }
 #define CUDA_BIND(name) &&bind_function(#name, 12000, &bound.name)
 
