@@ -25,7 +25,10 @@ nvcc_library(
         "peer.h",
         "//base:error.h",
     ],
-    linkopts = ["-lcusolver"],
+    linkopts = [
+        "-lcublas",
+        "-lcusolver",
+    ],
 )
 
 c_binary(

@@ -78,15 +78,14 @@ static bool add_best_compromise(store *store, benchmark_cases *cases, error *err
         }
     }
 
-    size_t position;
-    ok = ok && (!best || add_config(cases, &best->config, &position, err));
+    ok = ok && (!best || add_config(cases, &best->config, &cases->compromise, err));
     free(totals.records.items);
     return ok;
 }
 
 bool benchmark_cases_load(store *store, const family *family, const gpu_model *gpu, benchmark_cases *result,
                           error *err) {
-    *result = (benchmark_cases){.family = family};
+    *result = (benchmark_cases){.family = family, .compromise = MAX_CONFIGS};
     for (size_t i = 0; i < family->shape_count; i++) {
         if (!add_winner(store, &(problem){family, family->shapes[i], *gpu}, result, err)) {
             return false;
@@ -97,17 +96,28 @@ bool benchmark_cases_load(store *store, const family *family, const gpu_model *g
                          gpu->name, store_path(store), family->name);
     }
 
-    size_t position;
-    return add_config(result, &family->default_config, &position, err) && add_best_compromise(store, result, err);
+    for (size_t i = 0; i < result->list.count; i++) {
+        benchmark_case *item = &result->list.items[i];
+        TRY(add_config(result, problem_default(&item->problem), &item->by_default, err));
+    }
+    return add_best_compromise(store, result, err);
 }
 
 void benchmark_cases_free(benchmark_cases *cases) {
     free(cases->list.items);
 }
 
+bool benchmark_cases_compares(const benchmark_cases *cases, const benchmark_case *item, size_t position) {
+    bool is_candidate = position == cases->compromise;
+    for (size_t i = 0; i < cases->list.count; i++) {
+        is_candidate |= cases->list.items[i].weight > 0 && cases->list.items[i].winner == position;
+    }
+    return position == item->winner || position == item->by_default || (item->weight > 0 && is_candidate);
+}
+
 bool benchmark_cases_ran_everywhere(const benchmark_cases *cases, size_t position) {
     for (size_t i = 0; i < cases->list.count; i++) {
-        if (cases->list.items[i].config_us[position] == 0) {
+        if (cases->list.items[i].weight > 0 && cases->list.items[i].config_us[position] == 0) {
             return false;
         }
     }
@@ -124,7 +134,7 @@ int benchmark_cases_best_single(const benchmark_cases *cases) {
         double score = 0;
         for (size_t i = 0; i < cases->list.count; i++) {
             const benchmark_case *item = &cases->list.items[i];
-            score += item->weight * log(item->config_us[position]);
+            score += item->weight > 0 ? item->weight * log(item->config_us[position]) : 0;
         }
         if (score < best_score) {
             best = (int)position;

@@ -63,19 +63,20 @@ static bool add_variant(comparison *comparison, const config *config, size_t pos
 static bool load_all(comparison *comparison, const benchmark_cases *cases, const peer_group *peers,
                      benchmark_case *item, error *err) {
     for (size_t i = 0; i < cases->config_count; i++) {
-        if (!add_variant(comparison, &cases->configs[i], i, item, err)) {
+        if (benchmark_cases_compares(cases, item, i) && !add_variant(comparison, &cases->configs[i], i, item, err)) {
             return false;
         }
-    }
-    for (size_t i = 0; i < peer_count(peers); i++) {
-        if (!loaded_peer_open(comparison->buffers, &peers->peers[i], &comparison->peers[i], err)) {
-            return false;
-        }
-        add_work(comparison, loaded_peer_work(&comparison->peers[i]), &item->peer_us[i]);
     }
 
-    peer_context anywhere = peer_context_of(comparison->buffers);
-    item->weight = peers->weight ? peers->weight(&anywhere) : 1;
+    peer_context here = peer_context_of(comparison->buffers);
+    for (size_t i = 0; i < peer_count(peers); i++) {
+        const peer *peer = &peers->peers[i];
+        if (!peer->suits || peer->suits(&here)) {
+            loaded_peer *loaded = &comparison->peers[comparison->count - comparison->variant_count];
+            TRY(loaded_peer_open(comparison->buffers, peer, loaded, err));
+            add_work(comparison, loaded_peer_work(loaded), &item->peer_us[i]);
+        }
+    }
     return true;
 }
 
@@ -118,13 +119,17 @@ static void comparison_free(comparison *comparison) {
     problem_buffers_free(comparison->buffers);
 }
 
-bool comparison_time_winner(const gpu_session *session, const benchmark_cases *cases, benchmark_case *item,
-                            error *err) {
+bool comparison_time_winner(const gpu_session *session, const benchmark_cases *cases, const peer_group *peers,
+                            benchmark_case *item, error *err) {
     comparison comparison = {
         .buffers = problem_buffers_create(session, cases->family, &item->problem.shape, CASES_AS_STATED, err)};
     bool ok = comparison.buffers && add_variant(&comparison, &cases->configs[item->winner], item->winner, item, err) &&
               time_works(&comparison, item, err);
     item->alone_us = item->config_us[item->winner];
+    if (ok && peers->weight) {
+        peer_context here = peer_context_of(comparison.buffers);
+        item->weight = peers->weight(&here);
+    }
     comparison_free(&comparison);
     return ok;
 }

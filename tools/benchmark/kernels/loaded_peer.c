@@ -57,6 +57,7 @@ static bool verify(loaded_peer *loaded, error *err) {
     TRY(case_run_stage(&run, err));
     TRY(prepare(loaded, err));
     TRY(CUDA(&device->cuda, err, cuGraphLaunch, loaded->graph, device->stream));
+    TRY(!loaded->peer->deliver || loaded->peer->deliver(&loaded->peer_context, err));
     TRY(case_run_judge(&run, &checked, err));
     return !checked.wrong || error_set(err, ERROR_INVALID, "%s", checked.reason);
 }

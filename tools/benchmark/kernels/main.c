@@ -78,7 +78,7 @@ static bool run_cases(const gpu_session *session, benchmark_cases *cases, const 
     benchmark_case *items = cases->list.items;
     bool ok = true;
     for (size_t i = 0; ok && i < cases->list.count; i++) {
-        ok = comparison_time_winner(session, cases, &items[i], err) || blame(&items[i], err);
+        ok = comparison_time_winner(session, cases, peers, &items[i], err) || blame(&items[i], err);
     }
     for (size_t i = 0; ok && i < cases->list.count; i++) {
         ok = comparison_run(session, cases, peers, &items[i], err) || blame(&items[i], err);

@@ -25,7 +25,7 @@ typedef struct {
     void *state; /* The peer's own. */
 } peer_context;
 
-/* By their names in the manifest, which must have them. */
+/* By their names in the manifest, which must have them. A named choice is its position. */
 int64_t peer_context_dimension(const peer_context *peer_context, const char *name);
 void *peer_context_buffer(const peer_context *peer_context, const char *name);
 
@@ -39,16 +39,20 @@ bool peer_context_reserve(peer_context *peer_context, size_t bytes, error *err);
 typedef struct {
     const char *name;
     bool answers; /* It writes the family's outputs, and must pass the family's check. */
+    bool (*suits)(const peer_context *peer_context); /* Whether it is run at this shape. */
     bool (*set_up)(peer_context *peer_context, error *err);
     bool (*enqueue)(const peer_context *peer_context, error *err); /* What is timed. It is captured in a graph. */
     bool (*prepare)(const peer_context *peer_context, error *err); /* Queued before each run, and not timed. */
+    bool (*deliver)(const peer_context *peer_context, error *err); /* Queued between a run and its check. */
     void (*tear_down)(peer_context *peer_context);                 /* Called even when set_up failed. */
 } peer;
 
 typedef struct {
     const char *family;
-    peer peers[MAX_PEERS];                              /* A NULL name ends them. */
-    double (*weight)(const peer_context *peer_context); /* Of a shape in the geometric means. NULL weighs all alike. */
+    peer peers[MAX_PEERS]; /* A NULL name ends them. */
+
+    /* Of a shape in the geometric means, which 0 leaves it out of. NULL weighs all alike. */
+    double (*weight)(const peer_context *peer_context);
 } peer_group;
 
 static inline size_t peer_count(const peer_group *group) {
@@ -60,7 +64,7 @@ static inline size_t peer_count(const peer_group *group) {
 }
 
 /* Each is defined in the file of its family's name. */
-#define FOR_EACH_PEER_GROUP(X) X(qr) X(sum) X(scan) X(grayscale) X(mask_iou)
+#define FOR_EACH_PEER_GROUP(X) X(qr) X(qr_form_q) X(qr_apply_q) X(sum) X(scan) X(grayscale) X(mask_iou)
 #define DECLARE_PEER_GROUP(family) extern const peer_group family##_peers;
 FOR_EACH_PEER_GROUP(DECLARE_PEER_GROUP)
 

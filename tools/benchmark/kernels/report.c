@@ -10,12 +10,10 @@
 static const double agreement_fraction = 0.02;
 static const double agreement_us = 0.3;
 
-/* A row's times: the winner's, then those that it is compared with, which are the peers' and the best single
- * position's.
- */
+/* A row's times: the winner's, then the peers', the default's and the best single configuration's. 0 is no time. */
 typedef struct {
     double winner_us;
-    double others_us[MAX_PEERS + 1];
+    double others_us[MAX_PEERS + 2];
     size_t other_count;
 } row;
 
@@ -24,6 +22,7 @@ static row row_of(const benchmark_case *item, const peer_group *peers, int singl
     for (size_t i = 0; i < peer_count(peers); i++) {
         result.others_us[result.other_count++] = item->peer_us[i];
     }
+    result.others_us[result.other_count++] = item->config_us[item->by_default];
     if (single >= 0) {
         result.others_us[result.other_count++] = item->config_us[single];
     }
@@ -56,8 +55,13 @@ static void add_time(table *table, double time_us) {
 static void add_times(table *table, const row *row) {
     add_time(table, row->winner_us);
     for (size_t i = 0; i < row->other_count; i++) {
-        add_time(table, row->others_us[i]);
-        text_printf(table_cell(table), "%.3fx", row->others_us[i] / row->winner_us);
+        if (row->others_us[i] > 0) {
+            add_time(table, row->others_us[i]);
+            text_printf(table_cell(table), "%.3fx", row->others_us[i] / row->winner_us);
+        } else {
+            table_cell(table);
+            table_cell(table);
+        }
     }
 }
 
@@ -99,6 +103,7 @@ static table begin_table(const peer_group *peers, int single) {
     for (size_t i = 0; i < peer_count(peers); i++) {
         text_printf(&headings, "|>%s us|>ratio", peers->peers[i].name);
     }
+    text_append(&headings, "|>default us|>ratio");
     text_printf(&headings, "%s|>GB/s|>alone us|>stored us|<agrees|<winner", single >= 0 ? "|>single us|>ratio" : "");
 
     table result = table_begin(text_string(&headings));
@@ -106,7 +111,7 @@ static table begin_table(const peer_group *peers, int single) {
     return result;
 }
 
-/* Each run of shapes with the same named choices closes with its mean. */
+/* Each run of several shapes with the same named choices closes with its mean. */
 static void append_table(const benchmark_cases *cases, const peer_group *peers, int single, text *out) {
     const benchmark_case *items = cases->list.items;
     table table = begin_table(peers, single);
@@ -116,7 +121,9 @@ static void append_table(const benchmark_cases *cases, const peer_group *peers, 
 
         if (i + 1 == cases->list.count || !same_choices(&items[i].problem, &items[i + 1].problem)) {
             row mean = geometric_mean(items + first, i + 1 - first, peers, single);
-            add_mean(&table, &mean);
+            if (i > first) {
+                add_mean(&table, &mean);
+            }
             first = i + 1;
         }
     }

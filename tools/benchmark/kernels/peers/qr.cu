@@ -1,165 +1,120 @@
-/* cuSOLVER's geqrf, one call per matrix, dealt out over 16 streams. It wants its matrices by columns, so the batch is
- * transposed before and after, within the time. */
-#include <cusolverDn.h>
-#include <new>
+/* cuSOLVER's geqrf, and for small matrices cuBLAS's geqrfBatched. Both work in place, on a transposed copy of the batch
+ * at the start of their scratch. */
+#include <cublas_v2.h>
 
-#include "tools/benchmark/kernels/peers/common.cuh"
+#include "tools/benchmark/kernels/peers/lapack.cuh"
 
-constexpr int STREAMS = 16;
-constexpr int TILE = 32;
-
-struct Lane {
-    cudaStream_t stream;
-    cudaEvent_t done;
-    cusolverDnHandle_t solver;
-};
-
-struct Solvers {
-    Lane lanes[STREAMS];
-    cudaEvent_t start;
-    int work_floats;
-};
-
-/* The peer's context's scratch. */
-struct Room {
-    float *work;
-    float *by_columns;
-    int *status;
-};
-
-/* Blocks of 32 x 8 threads, one per matrix and tile. */
-static __global__ void transpose(const float *source, float *target, int n) {
-    __shared__ float tile[TILE][TILE + 1];
-    const size_t matrix = static_cast<size_t>(blockIdx.x) * n * n;
-    const int top = blockIdx.y * TILE;
-    const int left = blockIdx.z * TILE;
-
-    for (int i = threadIdx.y; i < TILE; i += blockDim.y) {
-        if (top + i < n && left + threadIdx.x < n)
-            tile[i][threadIdx.x] = source[matrix + (top + i) * n + left + threadIdx.x];
-    }
-    __syncthreads();
-    for (int j = threadIdx.y; j < TILE; j += blockDim.y) {
-        if (left + j < n && top + threadIdx.x < n)
-            target[matrix + (left + j) * n + top + threadIdx.x] = tile[threadIdx.x][j];
-    }
+static float *copy_of(const peer_context *peer_context) {
+    return static_cast<float *>(peer_context->scratch);
 }
 
-static bool succeeded(cusolverStatus_t status, error *err) {
-    return status == CUSOLVER_STATUS_SUCCESS || error_set(err, ERROR_DEVICE, "cuSOLVER's status is %d", int(status));
+static bool copy_in(const peer_context *peer_context, error *err) {
+    const Batch batch(peer_context);
+    return enqueue_transpose(peer_context, buffer_of(peer_context, "a"), copy_of(peer_context), batch.m, batch.n, err);
 }
 
-static bool open_lane(Lane &lane, error *err) {
-    return succeeded(cudaStreamCreateWithFlags(&lane.stream, cudaStreamNonBlocking), err) &&
-           succeeded(cudaEventCreateWithFlags(&lane.done, cudaEventDisableTiming), err) &&
-           succeeded(cusolverDnCreate(&lane.solver), err) &&
-           succeeded(cusolverDnSetStream(lane.solver, lane.stream), err);
+static bool copy_out(const peer_context *peer_context, error *err) {
+    const Batch batch(peer_context);
+    return enqueue_transpose(peer_context, copy_of(peer_context), buffer_of(peer_context, "h"), batch.n, batch.m, err);
 }
 
-static size_t element_count(const peer_context *peer_context) {
-    return static_cast<size_t>(peer_context_dimension(peer_context, "batch") *
-                               peer_context_dimension(peer_context, "n") * peer_context_dimension(peer_context, "n"));
+static cusolverStatus_t call_geqrf(const SolverCall &call) {
+    const Batch batch(call.context);
+    float *a = copy_of(call.context) + batch.floats(call.matrix, batch.n);
+    float *tau = buffer_of(call.context, "tau") + call.matrix * batch.reflectors();
+    if (!call.work)
+        return cusolverDnSgeqrf_bufferSize(call.solver, batch.m, batch.n, a, batch.m, call.work_floats);
+    return cusolverDnSgeqrf(call.solver, batch.m, batch.n, a, batch.m, tau, call.work, *call.work_floats, call.status);
 }
 
-static Room room_of(const peer_context *peer_context, const Solvers &solvers) {
-    auto *work = static_cast<float *>(peer_context->scratch);
-    float *by_columns = work + static_cast<size_t>(STREAMS) * solvers.work_floats;
-    return {work, by_columns, reinterpret_cast<int *>(by_columns + element_count(peer_context))};
+/* Nobody makes thousands of calls where a batched routine exists. */
+static bool suits_geqrf(const peer_context *peer_context) {
+    return Batch(peer_context).count <= 1000;
 }
 
-static bool reserve_scratch(peer_context *peer_context, Solvers &solvers, error *err) {
-    const int n = static_cast<int>(peer_context_dimension(peer_context, "n"));
-    auto *h = static_cast<float *>(peer_context_buffer(peer_context, "h"));
-    if (!succeeded(cusolverDnSgeqrf_bufferSize(solvers.lanes[0].solver, n, n, h, n, &solvers.work_floats), err))
-        return false;
-    solvers.work_floats = (solvers.work_floats + 63) / 64 * 64;
-
-    const size_t all_work = static_cast<size_t>(STREAMS) * solvers.work_floats;
-    return peer_context_reserve(peer_context,
-                                (all_work + element_count(peer_context)) * sizeof(float) + STREAMS * sizeof(int), err);
+static bool set_up_geqrf(peer_context *peer_context, error *err) {
+    const Batch batch(peer_context);
+    return set_up_solvers(peer_context, call_geqrf, batch.floats(batch.count, batch.n), err);
 }
 
-static bool enqueue_transpose(const peer_context *peer_context, const void *source, void *target, error *err) {
-    const int n = static_cast<int>(peer_context_dimension(peer_context, "n"));
-    const unsigned tiles = (n + TILE - 1) / TILE;
-    const dim3 grid(static_cast<unsigned>(peer_context_dimension(peer_context, "batch")), tiles, tiles);
-    transpose<<<grid, dim3(TILE, 8), 0, peer_context->stream>>>(static_cast<const float *>(source),
-                                                                static_cast<float *>(target), n);
-    return succeeded(cudaGetLastError(), err);
+static bool succeeded(cublasStatus_t status, error *err) {
+    return status == CUBLAS_STATUS_SUCCESS || error_set(err, ERROR_DEVICE, "%s", cublasGetStatusString(status));
 }
 
-/* Every STREAMS-th matrix, between a fork from the peer's context's stream and a join. */
-static bool enqueue_lane(const peer_context *peer_context, const Solvers &solvers, int index, error *err) {
-    const Lane &lane = solvers.lanes[index];
-    const int n = static_cast<int>(peer_context_dimension(peer_context, "n"));
-    auto *tau = static_cast<float *>(peer_context_buffer(peer_context, "tau"));
-    const Room room = room_of(peer_context, solvers);
-    float *work = room.work + static_cast<size_t>(index) * solvers.work_floats;
-
-    bool ok = succeeded(cudaStreamWaitEvent(lane.stream, solvers.start), err);
-    for (int64_t matrix = index; ok && matrix < peer_context_dimension(peer_context, "batch"); matrix += STREAMS) {
-        ok = succeeded(cusolverDnSgeqrf(lane.solver, n, n, room.by_columns + matrix * n * n, n, tau + matrix * n, work,
-                                        solvers.work_floats, room.status + index),
-                       err);
-    }
-    return ok && succeeded(cudaEventRecord(lane.done, lane.stream), err) &&
-           succeeded(cudaStreamWaitEvent(peer_context->stream, lane.done), err);
+static bool suits_batched(const peer_context *peer_context) {
+    const Batch batch(peer_context);
+    return batch.count > 1 && batch.n < 512;
 }
 
-static bool enqueue_solvers(const peer_context *peer_context, error *err) {
-    const auto &solvers = *static_cast<const Solvers *>(peer_context->state);
-    float *by_columns = room_of(peer_context, solvers).by_columns;
-    bool ok = enqueue_transpose(peer_context, peer_context_buffer(peer_context, "a"), by_columns, err) &&
-              succeeded(cudaEventRecord(solvers.start, peer_context->stream), err);
-    for (int index = 0; ok && index < STREAMS; index++)
-        ok = enqueue_lane(peer_context, solvers, index, err);
-    return ok && enqueue_transpose(peer_context, by_columns, peer_context_buffer(peer_context, "h"), err);
+/* The scratch ends with the address of each matrix, and then that of each one's tau. */
+static float **addresses_of(const peer_context *peer_context) {
+    char *end = static_cast<char *>(peer_context->scratch) + peer_context->scratch_bytes;
+    return reinterpret_cast<float **>(end) - 2 * Batch(peer_context).count;
 }
 
-/* It ends with a run, because what the library allocates on first use cannot be captured. */
-static bool set_up_solvers(peer_context *peer_context, error *err) {
-    auto *solvers = new (std::nothrow) Solvers{};
-    peer_context->state = solvers;
-    if (!solvers)
-        return error_out_of_memory(err);
-
-    bool ok = succeeded(cudaEventCreateWithFlags(&solvers->start, cudaEventDisableTiming), err);
-    for (Lane &lane : solvers->lanes)
-        ok = ok && open_lane(lane, err);
-    return ok && reserve_scratch(peer_context, *solvers, err) && enqueue_solvers(peer_context, err) &&
-           succeeded(cudaStreamSynchronize(peer_context->stream), err);
+static __global__ void write_addresses(float **addresses, float *matrices, size_t floats, float *tau, int reflectors) {
+    addresses[blockIdx.x] = matrices + blockIdx.x * floats;
+    addresses[gridDim.x + blockIdx.x] = tau + blockIdx.x * reflectors;
 }
 
-static void tear_down_solvers(peer_context *peer_context) {
-    auto *solvers = static_cast<Solvers *>(peer_context->state);
-    if (!solvers)
-        return;
+static bool set_up_batched(peer_context *peer_context, error *err) {
+    const Batch batch(peer_context);
+    cublasHandle_t handle = nullptr;
+    TRY(succeeded(cublasCreate(&handle), err));
+    peer_context->state = handle;
+    TRY(succeeded(cublasSetStream(handle, peer_context->stream), err));
 
-    for (const Lane &lane : solvers->lanes) {
-        if (lane.solver)
-            cusolverDnDestroy(lane.solver);
-        if (lane.done)
-            cudaEventDestroy(lane.done);
-        if (lane.stream)
-            cudaStreamDestroy(lane.stream);
-    }
-    if (solvers->start)
-        cudaEventDestroy(solvers->start);
-    delete solvers;
+    const size_t pairs = (batch.floats(batch.count, batch.n) + 1) / 2;
+    return peer_context_reserve(peer_context, (pairs + 2 * batch.count) * sizeof(float *), err);
 }
 
-/* GPU MODE's benchmark repeats two of its shapes with other inputs. */
+static bool prepare_batched(const peer_context *peer_context, error *err) {
+    const Batch batch(peer_context);
+    write_addresses<<<batch.count, 1, 0, peer_context->stream>>>(addresses_of(peer_context), copy_of(peer_context),
+                                                                 batch.floats(1, batch.n),
+                                                                 buffer_of(peer_context, "tau"), batch.reflectors());
+    return copy_in(peer_context, err);
+}
+
+static bool enqueue_batched(const peer_context *peer_context, error *err) {
+    const Batch batch(peer_context);
+    float **addresses = addresses_of(peer_context);
+    int bad_argument = 0;
+    return succeeded(cublasSgeqrfBatched(static_cast<cublasHandle_t>(peer_context->state), batch.m, batch.n, addresses,
+                                         batch.m, addresses + batch.count, &bad_argument, batch.count),
+                     err);
+}
+
+static void tear_down_batched(peer_context *peer_context) {
+    if (peer_context->state)
+        cublasDestroy(static_cast<cublasHandle_t>(peer_context->state));
+}
+
+/* The mean is that of GPU MODE's benchmark, which has seven of the shapes, and repeats two with other inputs. */
 static double weight_of_shape(const peer_context *peer_context) {
-    const int64_t n = peer_context_dimension(peer_context, "n");
-    return n == 512 ? 4 : n == 1024 ? 3 : 1;
+    const Batch batch(peer_context);
+    if (batch.m != batch.n || batch.count > 640)
+        return 0;
+    return batch.n == 512 ? 4 : batch.n == 1024 ? 3 : 1;
 }
 
 const peer_group qr_peers = {
     .family = "qr",
     .peers = {{.name = "cuSOLVER",
                .answers = true,
-               .set_up = set_up_solvers,
+               .suits = suits_geqrf,
+               .set_up = set_up_geqrf,
                .enqueue = enqueue_solvers,
-               .tear_down = tear_down_solvers}},
+               .prepare = copy_in,
+               .deliver = copy_out,
+               .tear_down = tear_down_solvers},
+              {.name = "geqrfBatched",
+               .answers = true,
+               .suits = suits_batched,
+               .set_up = set_up_batched,
+               .enqueue = enqueue_batched,
+               .prepare = prepare_batched,
+               .deliver = copy_out,
+               .tear_down = tear_down_batched}},
     .weight = weight_of_shape,
 };
