@@ -1,4 +1,4 @@
-load("//tools/rules:c.bzl", "c_binary", "c_test")
+load("//tools/rules:c.bzl", "c_binary", "c_library", "c_test")
 
 c_binary(
     name = "run_once",
@@ -6,6 +6,18 @@ c_binary(
     srcs = ["run_once.c"],
     deps = [
         "//kernels:manifest",
+        "//tuner/measure",
+    ],
+)
+
+c_library(
+    name = "audit",
+    testonly = True,
+    srcs = ["qr_audit/audit.c"],
+    hdrs = ["qr_audit/audit.h"],
+    deps = [
+        "//kernels:manifest",
+        "//tests/support:gpu",
         "//tuner/measure",
     ],
 )
@@ -43,11 +55,13 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
             "//tests/api/export/cuda:programs",
         ] + glob([
             "flawed/**",
-            "qr_audit/*",
+            "qr_audit/*.cu",
+            "qr_audit/*.json",
         ]),
         local_defines = ["ON_REAL_GPU"],
         tags = ["exclusive"],
         deps = [
+            ":audit",
             "//db:lookup",
             "//tests/api/c:calls",
             "//tests/api/python",

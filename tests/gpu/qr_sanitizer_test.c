@@ -1,5 +1,4 @@
-/* Every kernel of the family `qr` under compute-sanitizer's memcheck and racecheck, on the least shapes that reach it.
- */
+/* Every kernel of the QR families under compute-sanitizer's memcheck and racecheck, on small shapes that reach it. */
 #include <string.h>
 
 #include "tests/support/gpu.h"
@@ -7,29 +6,30 @@
 #define RUN_ONCE "tests/gpu/run_once"
 
 typedef struct {
+    const char *family;
     const char *shape;
     const char *config;
     const char *kernel; /* What the variant is here for. */
 } variant;
 
+#define PORTABLE "INSTRUCTION=mma,CLUSTER=1,STAGES=2,"
+
 static const variant portable[] = {
-    {"batch=3,n=1", "ALGORITHM=resident,THREADS=32,LANES=1", "factor_resident<16, 32, 1,"},
-    {"batch=3,n=32", "ALGORITHM=resident,THREADS=128,LANES=4", "factor_resident<32, 128, 4,"},
-    {"batch=3,n=33", "ALGORITHM=resident,THREADS=32,LANES=2", "factor_resident<48, 32, 2,"},
-    {"batch=2,n=177", "ALGORITHM=resident", "factor_resident<192, 256, 8,"},
-    {"batch=2,n=177", "NB=32,THREAD_ROWS=8", "qr::mma, 32, 64, 32, 3, false>"},
-    {"batch=2,n=260", "NB=128,TILE_COLS=128,STAGES=2,SLICES=2", "qr::mma, 128, 128, 32, 2, true>"},
-    {"batch=1,n=1025", "NB=64", "factor_streamed_panel"},
+    {"qr", "batch=19,m=7,n=5", "THREADS=8,LANES=1", "factor_resident<8, 8, 8, 1,"},
+    {"qr", "batch=3,n=33", "THREADS=32,LANES=2", "factor_resident<48, 48, 32, 2,"},
+    {"qr", "batch=2,m=100,n=260", PORTABLE "NB=128,GROUPS=1,SLICES=2", "factor_block<4, 2, 1, 1,"},
+    {"qr", "batch=1,n=177", PORTABLE "NB=96,GROUPS=2", "factor_resident<96, 96, 256, 8,"},
+    {"qr", "batch=1,m=1100,n=41", PORTABLE "NB=32", "subtract_shares"},
+    {"qr_form_q", "batch=2,m=70,n=35,mode=complete", PORTABLE "NB=32", "write_couplings<32>"},
+    {"qr_apply_q", "batch=1,m=900,n=40,columns=5", PORTABLE "NB=64", "project_shares"},
 };
 
 static const variant hopper[] = {
-    {"batch=2,n=176", "INSTRUCTION=wgmma,NB=32,CHUNK=64,STAGES=4,SPLIT=1,LOOKAHEAD=true,EARLY=true",
-     "qr::wgmma, 32, 64, 64, 4, true>"},
-    {"batch=2,n=301", "CLUSTER=2,SPLIT=4,LOOKAHEAD=true", "factor_panel<12, 4, 2,"},
-    {"batch=2,n=301", "INSTRUCTION=wgmma,NB=128,INNER_TILE_COLS=128,INNER_STAGES=4,THREAD_ROWS=32",
-     "qr::wgmma, 32, 128, 64, 4, false>"},
-    {"batch=1,n=516", "INSTRUCTION=wgmma,NB=128,TILE_COLS=128,CLUSTER=4,SPLIT=1,LOOKAHEAD=true,EARLY=true",
-     "factor_panel<12, 4, 4,"},
+    {"qr", "batch=1,m=256,n=400", "NB=128,TILE_COLS=128,SPLIT=0,GROUPS=2", "qr::wgmma, 128, 128,"},
+    {"qr", "batch=1,n=301", "NB=64,LOOKAHEAD=true,LATE=4,GROUPS=2", "factor_block<3, 4, 2, 2,"},
+    {"qr", "batch=1,m=1000,n=132", "NB=128,GROUPS=2", "factor_block<4, 4, 2, 4,"},
+    {"qr", "batch=1,m=1100,n=64", "CLUSTER=1,GROUPS=2", "factor_leaves<8, 4, 2,"},
+    {"qr_form_q", "batch=1,m=300,n=130", "NB=128", "qr::wgmma, 128, 64,"},
 };
 
 enum {
@@ -51,10 +51,10 @@ static process start_watched(const char *tool, const char *family, const char *s
 static void assert_clean(const char *tool, const char *summary, const variant *variants, size_t count) {
     process watched[MAX_VARIANTS];
     for (size_t i = 0; i < count; i++) {
-        watched[i] = start_watched(tool, "qr", variants[i].shape, variants[i].config);
+        watched[i] = start_watched(tool, variants[i].family, variants[i].shape, variants[i].config);
     }
     for (size_t i = 0; i < count; i++) {
-        print_message("%s: %s with %s\n", tool, variants[i].shape, variants[i].config);
+        print_message("%s: %s at %s with %s\n", tool, variants[i].family, variants[i].shape, variants[i].config);
         const char *report = assert_exit(process_finish(watched[i]), 0).out;
         assert_contains(report, variants[i].kernel);
         assert_contains(report, summary);

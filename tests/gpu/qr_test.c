@@ -1,32 +1,25 @@
-/* The family `qr` against its contract, with the full FP64 residuals of qr_audit/ in place of its own checker. */
-#include <math.h>
+/* The QR families against their contract, with the full FP64 residuals of qr_audit/ in place of their own checker. */
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "db/lookup/shipped.h"
 #include "db/store/winners.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
-#include "kernels/runtime/executable.h"
+#include "tests/gpu/qr_audit/audit.h"
 #include "tests/support/gpu.h"
-#include "tuner/measure/loaded_variant.h"
 #include "tuner/workers/compile_pool.h"
 #include "tuner/workers/devices.h"
 
-static const char *const kinds[] = {
-    "banded",       "Gaussian",       "columns to 1e-1", "columns to 1e-2", "columns to 1e-4", "rows to 1e-4",
-    "zero columns", "copied columns", "tiny columns",    "common vector",   "triangular",      "diagonal",
-    "zero",
-};
-enum {
-    KIND_COUNT = COUNT_OF(kinds),
-    GAUSSIAN = 1
-};
+/* What any GPU from compute capability 8.0 on can run, in all three families. */
+#define PORTABLE "INSTRUCTION=mma,CLUSTER=1,NB=64,TILE_COLS=64,STAGES=2"
 
-/* Each takes the default, and every shipped winner that is legal there. */
+/* Each takes the default and the portable configuration. */
 static const char *const awkward_shapes[] = {
-    "batch=13,n=1",   "batch=70000,n=2", "batch=13,n=33",  "batch=13,n=129",
-    "batch=13,n=177", "batch=13,n=1000", "batch=1,n=8192",
+    "batch=13,n=1",         "batch=70001,n=2", "batch=13,m=7,n=5",    "batch=13,m=1,n=300",    "batch=13,m=300,n=1",
+    "batch=13,n=33",        "batch=13,n=129",  "batch=13,n=177",      "batch=13,m=301,n=103",  "batch=13,m=70,n=333",
+    "batch=13,m=260,n=900", "batch=13,n=1000", "batch=13,m=5001,n=9", "batch=13,m=3000,n=160", "batch=13,m=40000,n=72",
 };
 
 typedef struct {
@@ -36,7 +29,6 @@ typedef struct {
 
 typedef struct {
     family *qr;
-    family *audit;
     gpu_model gpu;
     ARRAY(variant) winners;
     ARRAY(variant) awkward;
@@ -44,36 +36,12 @@ typedef struct {
     gpu_session *session;
 } fixture;
 
-/* Matrix b is of the kind `first_kind + b * kind_step`. The last `measured` get their residuals. */
-typedef struct {
-    int64_t first_kind;
-    int64_t kind_step;
-    int64_t measured;
-} mixture;
-
-/* As fractions of their bounds. */
-typedef struct {
-    double residual;
-    double orthogonality;
-} errors;
-
-/* Of one column, or the largest of a matrix's. */
-typedef struct {
-    double input;
-    double residual;
-    double orthogonality;
-} norms;
-
 static problem problem_at(const fixture *fixture, shape shape) {
     return (problem){fixture->qr, shape, fixture->gpu};
 }
 
 static int64_t batch_of(const loaded_variant *loaded) {
     return loaded->buffers->problem.shape.values[0];
-}
-
-static int64_t n_of(const loaded_variant *loaded) {
-    return loaded->buffers->problem.shape.values[1];
 }
 
 static bool take_winner(const winner *found, void *context, error *err) {
@@ -84,23 +52,24 @@ static bool take_winner(const winner *found, void *context, error *err) {
            array_push(&fixture->winners, ((variant){found->shape, found->config}), err);
 }
 
+static variant variant_of(const fixture *fixture, const char *typed_shape, const char *typed_config) {
+    error err;
+    variant result;
+    assert_ok(shape_parse(fixture->qr, typed_shape, &result.shape, &err), err);
+    problem here = problem_at(fixture, result.shape);
+    assert_ok(config_parse_for(&here, typed_config, &result.config, &err), err);
+    return result;
+}
+
 static void list_variants(fixture *fixture) {
     error err;
-    assert_exit(run_tuner("import", "db/shipped/qr.jsonl"), 0);
-    store *database = store_open(NULL, STORE_READ, &err);
+    store *database = shipped_open(&err);
     assert_ok(database && winners_visit(database, fixture->qr, L2_COLD, take_winner, fixture, &err), err);
     store_close(database);
 
     for (size_t i = 0; i < COUNT_OF(awkward_shapes); i++) {
-        variant added = {.config = fixture->qr->default_config};
-        assert_ok(shape_parse(fixture->qr, awkward_shapes[i], &added.shape, &err), err);
-        assert_ok(array_push(&fixture->awkward, added, &err), err);
-
-        problem here = problem_at(fixture, added.shape);
-        for (size_t j = 0; j < fixture->winners.count; j++) {
-            added.config = fixture->winners.items[j].config;
-            assert_ok(!problem_allows(&here, &added.config, &err) || array_push(&fixture->awkward, added, &err), err);
-        }
+        assert_ok(array_push(&fixture->awkward, variant_of(fixture, awkward_shapes[i], ""), &err), err);
+        assert_ok(array_push(&fixture->awkward, variant_of(fixture, awkward_shapes[i], PORTABLE), &err), err);
     }
 }
 
@@ -137,7 +106,6 @@ static const fixture *shared_fixture(void) {
     test_folder();
     assert_ok(devices_list(&devices, &err) && compiler_open(&shared.compiler, &err), err);
     assert_ok(shared.qr = catalog_load("qr", &err), err);
-    assert_ok(shared.audit = catalog_open("tests/gpu/qr_audit", &err), err);
     shared.gpu = devices.cards[0].gpu;
 
     list_variants(&shared);
@@ -147,92 +115,25 @@ static const fixture *shared_fixture(void) {
     return &shared;
 }
 
-/* Runs the audit on the variant's own buffers. With `columns` it measures them; without, it makes the inputs. */
-static void run_audit(const loaded_variant *loaded, mixture mixture, norms *columns) {
-    const fixture *fixture = shared_fixture();
-    const device *device = &fixture->session->device;
-    const family *audit = fixture->audit;
-
-    error err;
-    problem asked = {.family = audit, .gpu = fixture->gpu};
-    const char *typed = test_format("batch=%ld,n=%ld,kind=%ld,kind_step=%ld,measured=%ld", batch_of(loaded),
-                                    n_of(loaded), mixture.first_kind, mixture.kind_step, mixture.measured);
-    assert_ok(shape_parse(audit, typed, &asked.shape, &err), err);
-    plan *steps = plan_build(&asked, &audit->default_config, columns ? &audit->checker : &audit->steps, &err);
-    assert_ok(steps, err);
-
-    /* The audit's buffers are a, h and tau, as the family's are, and then two of its own. */
-    size_t reflector_bytes = (size_t)(mixture.measured * n_of(loaded) * n_of(loaded)) * sizeof(float);
-    size_t norms_bytes = (size_t)(mixture.measured * n_of(loaded)) * sizeof(norms);
-    CUdeviceptr addresses[] = {loaded->arrays[0].address, loaded->arrays[1].address, loaded->arrays[2].address, 0, 0};
-    executable *ready = executable_load(device, &fixture->compiler, steps, &err);
-    assert_ok(ready, err);
-    assert_ok(device_allocate(device, reflector_bytes, &addresses[3], &err), err);
-    assert_ok(device_allocate(device, norms_bytes, &addresses[4], &err), err);
-    assert_ok(device_set(device, addresses[4], 0xFF, norms_bytes, &err), err);
-    assert_ok(executable_enqueue(ready, addresses, device->stream, &err) && device_wait(device, &err), err);
-    assert_ok(!columns || device_read(device, columns, addresses[4], norms_bytes, &err), err);
-
-    device_free(device, addresses[4]);
-    device_free(device, addresses[3]);
-    executable_free(ready);
-    plan_free(steps);
-}
-
-static void factor(const loaded_variant *loaded, mixture mixture) {
-    const device *device = &loaded->buffers->session->device;
-    error err;
-    case_run run = problem_buffers_case(loaded->buffers, 0);
-    assert_ok(case_run_stage(&run, &err), err);
-    run_audit(loaded, mixture, NULL);
-    assert_ok(CUDA(&device->cuda, &err, cuGraphLaunch, loaded->graph, device->stream), err);
-}
-
-/* A NaN is worse than anything. */
-static double worse(double a, double b) {
-    return isnan(a) || isnan(b) ? INFINITY : fmax(a, b);
-}
-
-static errors errors_of_matrix(const norms *columns, int64_t n) {
-    norms largest = {0};
-    for (int64_t j = 0; j < n; j++) {
-        largest.input = worse(largest.input, columns[j].input);
-        largest.residual = worse(largest.residual, columns[j].residual);
-        largest.orthogonality = worse(largest.orthogonality, columns[j].orthogonality);
-    }
-
-    double epsilon = 0x1p-23;
-    double residual_bound = fmax(32, (double)n / 5) * epsilon * largest.input;
-    double orthogonality_bound = 5 * fmax(32, (double)n) * epsilon;
-    return (errors){largest.residual == 0 ? 0 : largest.residual / residual_bound,
-                    largest.orthogonality / orthogonality_bound};
-}
-
-/* The worst among the measured matrices. */
-static errors measure(const loaded_variant *loaded, mixture mixture) {
-    int64_t n = n_of(loaded);
-    norms *columns = calloc((size_t)(mixture.measured * n), sizeof *columns);
-    assert_non_null(columns);
-    run_audit(loaded, mixture, columns);
-
-    errors worst = {0};
-    for (int64_t matrix = 0; matrix < mixture.measured; matrix++) {
-        errors found = errors_of_matrix(columns + matrix * n, n);
-        worst = (errors){worse(worst.residual, found.residual), worse(worst.orthogonality, found.orthogonality)};
-    }
-    free(columns);
-    return worst;
-}
-
-static void assert_within_bounds(const loaded_variant *loaded, mixture mixture, errors *worst) {
-    factor(loaded, mixture);
-    errors found = measure(loaded, mixture);
+static void assert_within_bounds(const char *subject, mixture mixture, errors found, errors *worst) {
     if (found.residual > 1 || found.orthogonality > 1) {
-        fail_msg("on %s%s inputs, the residual is %.3g times its bound, and the loss of orthogonality %.3g times",
-                 kinds[mixture.first_kind], mixture.kind_step ? " and the following" : "", found.residual,
+        fail_msg("%s, on %s%s inputs: the residual is %.3g times its bound, and the loss of orthogonality %.3g times",
+                 subject, kind_names[mixture.first_kind], mixture.kind_step ? " and the following" : "", found.residual,
                  found.orthogonality);
     }
-    *worst = (errors){fmax(worst->residual, found.residual), fmax(worst->orthogonality, found.orthogonality)};
+    *worst = errors_worse(*worst, found);
+}
+
+static void assert_factored(const loaded_variant *loaded, mixture mixture, errors *worst) {
+    audit_factor(loaded, mixture);
+    assert_within_bounds("the factorisation", mixture, audit_factors(loaded, mixture), worst);
+}
+
+static void assert_checker_passes(const loaded_variant *loaded) {
+    error err;
+    check_result checked;
+    assert_ok(loaded_variant_verify(loaded, &checked, &err), err);
+    assert_string_equal(checked.wrong ? checked.reason : "right", "right");
 }
 
 static loaded_variant *load(const variant *wanted) {
@@ -259,8 +160,9 @@ static void unload(loaded_variant *loaded) {
     problem_buffers_free(buffers);
 }
 
-static void print_errors(errors worst) {
-    print_message("    residual %.3f and orthogonality %.3f of their bounds\n", worst.residual, worst.orthogonality);
+static void print_errors(const char *subject, errors worst) {
+    print_message("    %s: residual %.3f and orthogonality %.3f of their bounds\n", subject, worst.residual,
+                  worst.orthogonality);
 }
 
 static void shipped_winners_meet_the_contract_on_every_input(void **state) {
@@ -274,29 +176,47 @@ static void shipped_winners_meet_the_contract_on_every_input(void **state) {
         loaded_variant *loaded = load(&fixture->winners.items[i]);
         errors worst = {0};
         for (int64_t kind = 0; kind < KIND_COUNT; kind += batch_of(loaded)) {
-            assert_within_bounds(loaded, (mixture){kind, 1, batch_of(loaded)}, &worst);
+            assert_factored(loaded, (mixture){kind, 1, MIN(batch_of(loaded), 4 * KIND_COUNT)}, &worst);
         }
-        for (int64_t kind = 0; kind < KIND_COUNT; kind++) {
-            assert_within_bounds(loaded, (mixture){kind, 0, 1}, &worst);
+        for (int64_t kind = 0; kind < KIND_COUNT && batch_of(loaded) > 1; kind++) {
+            assert_factored(loaded, (mixture){kind, 0, 1}, &worst);
         }
-        print_errors(worst);
+        print_errors("factors", worst);
         unload(loaded);
     }
 }
 
-static void any_shape_is_factored(void **state) {
+static void any_shape_is_factored_and_has_its_q(void **state) {
     (void)state;
     const fixture *fixture = shared_fixture();
+    const mixture all = {0, 1, KIND_COUNT};
     for (size_t i = 0; i < fixture->awkward.count; i++) {
         loaded_variant *loaded = load(&fixture->awkward.items[i]);
-        error err;
-        check_result checked;
-        assert_ok(loaded_variant_verify(loaded, &checked, &err), err);
-        assert_string_equal(checked.wrong ? checked.reason : "right", "right");
-
+        assert_checker_passes(loaded);
         errors worst = {0};
-        assert_within_bounds(loaded, (mixture){0, 1, MIN(batch_of(loaded), KIND_COUNT)}, &worst);
-        print_errors(worst);
+        assert_factored(loaded, all, &worst);
+        print_errors("factors", worst);
+
+        const char *config = i % 2 == 0 ? "" : PORTABLE;
+        worst = (errors){0};
+        assert_within_bounds("the reduced Q", all, audit_q(loaded, all, "reduced", config), &worst);
+        assert_within_bounds("the products", all, audit_products(loaded, all, config), &worst);
+        if (loaded->buffers->problem.shape.values[family_find_dimension(fixture->qr, "m")] < 1000) {
+            assert_within_bounds("the complete Q", all, audit_q(loaded, all, "complete", config), &worst);
+        }
+        print_errors("Q", worst);
+        unload(loaded);
+    }
+}
+
+/* These are too large for the audit. */
+static void the_largest_sides_pass_the_checker(void **state) {
+    (void)state;
+    static const char *const shapes[] = {"batch=1,m=4194304,n=8", "batch=1,m=8,n=1048576", "batch=1,n=8192"};
+    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+        variant largest = variant_of(shared_fixture(), shapes[i], "");
+        loaded_variant *loaded = load(&largest);
+        assert_checker_passes(loaded);
         unload(loaded);
     }
 }
@@ -316,14 +236,15 @@ static void blur(const loaded_variant *loaded, const char *buffer, size_t index)
 
 static void assert_both_notice(const loaded_variant *loaded, const char *buffer, size_t index) {
     mixture plain = {GAUSSIAN, 0, 1};
-    factor(loaded, plain);
+    audit_factor(loaded, plain);
     blur(loaded, buffer, index);
-    assert_true(measure(loaded, plain).residual > 1);
+    assert_true(audit_factors(loaded, plain).residual > 1);
+    assert_true(audit_q(loaded, plain, "reduced", "").residual > 1);
+    assert_true(audit_products(loaded, plain, "").residual > 1);
 
     error err;
     check_result checked;
-    assert_ok(loaded_variant_verify(loaded, &checked, &err), err);
-    assert_false(checked.wrong);
+    assert_checker_passes(loaded);
     blur(loaded, buffer, index);
     case_run run = problem_buffers_case(loaded->buffers, 0);
     assert_ok(case_run_judge(&run, &checked, &err), err);
@@ -332,11 +253,7 @@ static void assert_both_notice(const loaded_variant *loaded, const char *buffer,
 
 static void the_audit_and_the_checker_notice_one_blurred_number(void **state) {
     (void)state;
-    const fixture *fixture = shared_fixture();
-    error err;
-    variant small = {.config = fixture->qr->default_config};
-    assert_ok(shape_parse(fixture->qr, "batch=1,n=33", &small.shape, &err), err);
-
+    variant small = variant_of(shared_fixture(), "batch=1,n=33", "");
     loaded_variant *loaded = load(&small);
     assert_both_notice(loaded, "h", 5 * 33 + 5);   /* Of R. */
     assert_both_notice(loaded, "h", 31 * 33 + 30); /* Of a reflector. */
@@ -347,7 +264,8 @@ static void the_audit_and_the_checker_notice_one_blurred_number(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(shipped_winners_meet_the_contract_on_every_input),
-        cmocka_unit_test(any_shape_is_factored),
+        cmocka_unit_test(any_shape_is_factored_and_has_its_q),
+        cmocka_unit_test(the_largest_sides_pass_the_checker),
         cmocka_unit_test(the_audit_and_the_checker_notice_one_blurred_number),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* The inputs that the contract lists, in the order of qr_test.c's names for them. */
+/* The inputs that the contract lists, in the order of audit.c's names for them. */
 
 enum Kind {
     banded,
@@ -17,9 +17,9 @@ enum Kind {
     kind_count
 };
 
-/* A function of the matrix, the row and the column alone, so that one column can be made from another. */
-__device__ float noise(int row, int column) {
-    unsigned long long bits = (blockIdx.x * 8192ull + row) * 8192 + column + 1;
+/* A function of the block's row and the column alone, so that one column can be made from another. */
+__device__ float noise(int column) {
+    unsigned long long bits = ((blockIdx.x + 1ull) << 24) + column;
     for (int round = 0; round < 3; round++) {
         bits *= 0xd1342543de82ef95ull;
         bits ^= bits >> 32;
@@ -32,8 +32,8 @@ __device__ float fading(int decades, int index, int n) {
     return n == 1 ? 1 : exp10f(-float(decades * index) / (n - 1));
 }
 
-__device__ float element(int kind, int row, int column, int n) {
-    const float own = noise(row, column);
+__device__ float element(int kind, int row, int column, int m, int n) {
+    const float own = noise(column);
     const int into_last_quarter = column - (n - n / 4);
 
     switch (kind) {
@@ -48,15 +48,15 @@ __device__ float element(int kind, int row, int column, int n) {
     case columns_to_1e_4:
         return own * fading(4, column, n);
     case rows_to_1e_4:
-        return own * fading(4, row, n);
+        return own * fading(4, row, m);
     case zero_columns:
         return into_last_quarter < 0 ? own : 0;
     case copied_columns:
-        return into_last_quarter < 0 ? own : noise(row, into_last_quarter) + 1e-5f * own;
+        return into_last_quarter < 0 ? own : noise(into_last_quarter) + 1e-5f * own;
     case tiny_columns:
         return column % 2 == 0 ? own : own * 4 * 0x1p-23f;
     case common_vector:
-        return noise(row, n) + 1e-4f * own;
+        return noise(n) + 1e-4f * own;
     case triangular:
         return column >= row ? own : 0;
     case diagonal:
@@ -67,8 +67,8 @@ __device__ float element(int kind, int row, int column, int n) {
 }
 
 /* One block per matrix and row. */
-__global__ void make_inputs(float *a, int n, int kind, int kind_step) {
-    float *row = a + (static_cast<long long>(blockIdx.x) * n + blockIdx.y) * n;
+__global__ void make_inputs(float *a, int m, int n, int kind, int kind_step) {
+    float *row = a + static_cast<long long>(blockIdx.x) * n;
     for (int column = threadIdx.x; column < n; column += blockDim.x)
-        row[column] = element((kind + blockIdx.x * kind_step) % kind_count, blockIdx.y, column, n);
+        row[column] = element((kind + blockIdx.x / m * kind_step) % kind_count, blockIdx.x % m, column, m, n);
 }
