@@ -2,7 +2,11 @@
  *
  * The kernel looks left. It reads a panel into registers, applies the block's earlier panels to it there on the tensor
  * cores, factors it, and writes it out. So each column crosses memory once each way, and no launch stands between two
- * panels. A warp keeps the same rows throughout, and reads back only the V that it wrote itself. */
+ * panels. A warp keeps the same rows throughout.
+ *
+ * The column steps wait on each other, and leave the multiprocessor idle half of the time. A large batch fills that
+ * with another matrix. For a small one, a second group of warps takes every other panel: while one group factors, the
+ * other writes its last panel and prepares its next, so only one product stands between two panels' steps. */
 #include "elimination.cuh"
 #include "warp_tiles.cuh"
 
@@ -24,37 +28,41 @@ struct BlockProblem {
     bool coupled; /* Whether an update will use the factors. */
 };
 
-/* The rows come in tiles. Each of the BLOCKS blocks of a cluster takes a run of them and deals it out to its WARPS
- * warps in turn, TILES each. The diagonal must end within the first block. A LEAF of a tall block has no tau, and its
- * target gets R alone, with zeros below it. */
-template <int TILES, int WARPS, int BLOCKS, bool ALIGNED, bool LEAF>
+/* The rows come in tiles. Each of the BLOCKS blocks of a cluster takes a run of them, and each of its GROUPS groups
+ * deals that out to its WARPS warps in turn, TILES each. The diagonal must end within the first block. A LEAF of a tall
+ * block has no tau, and its target gets R alone, with zeros below it. */
+template <int TILES, int WARPS, int GROUPS, int BLOCKS, bool ALIGNED, bool LEAF>
 class BlockFactorisation {
-    static constexpr int THREADS = WARPS * WARP_SIZE;
+    using Group = WarpGroup<WARPS, GROUPS>;
     static constexpr int MOST_PANELS = 4;
-    static constexpr int NORM_SET = 2; /* Of the column sums; the column steps use the other two. */
+    static constexpr int NORM_SET = 2;         /* Of the column sums; the column steps use the other two. */
+    static constexpr int TRIANGLE_BARRIER = 3; /* The groups have 1 and 2. */
 
   public:
-    struct Shared {
-        /* A warp's tiles of an earlier panel's V, or its pivots. */
-        float of_warps[WARPS][PANEL_WIDTH * Pivots<TILES>::PITCH];
-        float triangles[MOST_PANELS - 1][SQUARE_FLOATS];
-        SquareSums<WARPS, BLOCKS> square_sums;
-        ColumnSums<WARPS, BLOCKS> column_sums;
+    struct GroupShared {
+        float v[WARPS][TILES * TILE_ROWS * PANEL_WIDTH]; /* Each warp's tiles of an earlier panel. */
+        SquareSums<Group, BLOCKS> square_sums;
+        ColumnSums<Group, BLOCKS> column_sums;
         Reflector reflectors[PANEL_WIDTH];
+    };
+
+    struct Shared {
+        float triangles[MOST_PANELS - 1][SQUARE_FLOATS];
+        GroupShared groups[GROUPS];
     };
 
     __device__ explicit BlockFactorisation(const BlockProblem &problem) : problem(problem) {
     }
 
     __device__ void run() {
-        shared.square_sums.open();
-        shared.column_sums.open();
+        own.square_sums.open();
+        own.column_sums.open();
         if constexpr (BLOCKS > 1)
             cluster_barrier();
         await_previous_kernel();
 
 #pragma unroll 1
-        for (int index = 0; index < panels; index++)
+        for (int index = group; index < panels; index += GROUPS)
             factor_panel(index);
 
         if constexpr (BLOCKS > 1) {
@@ -70,39 +78,45 @@ class BlockFactorisation {
         Panel<TILES> panel;
 
         read(panel, first);
-        const ColumnScale scale(shared.column_sums.exchange(NORM_SET, index, panel.own_norm()));
-        panel.scale_columns(scale.factor());
+        const ColumnScale scale(own.column_sums.exchange(NORM_SET, index / GROUPS, panel.own_norm()));
+        panel.scale_columns(panel.from_owners(scale.factor()));
 #pragma unroll 1
         for (int earlier = 0; earlier < index; earlier++)
-            apply(panel, earlier, earlier + 1 < index);
+            apply(panel, earlier, index - earlier);
 
         const int finished = write_finished_tiles(panel, first, scale);
-        if (!last)
-            prefetch(first + PANEL_WIDTH);
+        if (index + GROUPS < panels)
+            prefetch(first + GROUPS * PANEL_WIDTH);
 
-        const int steps = min(PANEL_WIDTH, (problem.columns - first + 3) / 4 * 4);
-        __syncwarp();
-        eliminate(panel, first, top_row(finished) - first, steps);
-
+        const Steps steps = {own.reflectors, own.square_sums.total[0], min(PANEL_WIDTH, problem.columns - first)};
+        eliminate(panel, steps, first, top_row(finished) - first);
         if (last)
             admit_next_kernel();
-        __syncthreads();
+        Group::synchronise();
 
-        write_triangle(index, steps);
-        write_pivots(panel, first, steps, finished, scale);
+        make_v(panel, steps, first, finished, scale);
+        if (GROUPS > 1 && !last)
+            hand_over(panel);
         if (problem.coupled || !last)
+            write_triangle(steps, index);
+        if (GROUPS > 1 && !last)
+            signal_warps(TRIANGLE_BARRIER, GROUPS * Group::THREADS);
+
+        write_tails(panel, first, finished);
+        if (problem.coupled || index + GROUPS < panels)
             write_factors(panel, index);
     }
 
-    /* Once every warp has dropped a tile, a shorter copy of the column steps takes over. */
+    /* Once every warp has dropped a tile, a shorter copy of the column steps takes over. That pays only where
+     * instructions are scarcer than time to load them. */
     template <int DROPPED = 0>
-    __device__ void eliminate(Panel<TILES> &panel, int first, int depth, int steps) {
+    __device__ void eliminate(Panel<TILES> &panel, const Steps &steps, int first, int depth) {
         constexpr int NEXT_DROP = (DROPPED + 1) * WARPS * TILE_ROWS;
-        if constexpr (BLOCKS == 1 && DROPPED + 1 < TILES && NEXT_DROP < MOST_PANELS * PANEL_WIDTH) {
+        if constexpr (GROUPS * BLOCKS == 1 && DROPPED + 1 < TILES && NEXT_DROP < MOST_PANELS * PANEL_WIDTH) {
             if (first >= NEXT_DROP)
-                return eliminate<DROPPED + 1>(panel, first, depth, steps);
+                return eliminate<DROPPED + 1>(panel, steps, first, depth);
         }
-        Elimination<TILES, TILES - DROPPED, WARPS, BLOCKS>(panel, shared.column_sums, pivots, depth).run(steps);
+        Elimination<TILES, TILES - DROPPED, Group, BLOCKS>(panel, own.column_sums, steps, depth).run();
     }
 
     /* Of this warp's tile number `tile`, within the block of columns. */
@@ -153,18 +167,27 @@ class BlockFactorisation {
         }
     }
 
-    /* C -= V T^T V^T C for the panel `earlier`, whose V is on its way. With `more`, the next one's follows it. */
-    __device__ void apply(Panel<TILES> &panel, int earlier, bool more) {
+    /* C -= V T^T V^T C for the panel `earlier`, `distance` panels back. Its V is on its way, or the other group is
+     * about to hand it over. */
+    __device__ void apply(Panel<TILES> &panel, int earlier, int distance) {
+        const bool is_handed_over = GROUPS > 1 && distance == 1;
         own_v.await();
+        if (is_handed_over) {
+            __syncthreads();
+            __syncthreads();
+        }
+
         const auto transposed = [&](int tile, int half) { return panel.transposed(tile, half); };
-        shared.square_sums.add_for_all(project<TILES>(own_v.fetched, transposed, [](int) {}), rounds);
+        own.square_sums.add_for_all(project<TILES>(own_v.fetched, transposed, [](int) {}), rounds);
+        if (is_handed_over)
+            await_warps(TRIANGLE_BARRIER, GROUPS * Group::THREADS);
 
         const SplitMatrix<PANEL_WIDTH> triangle = {shared.triangles[earlier]};
         LeftHalves z[2][2];
 #pragma unroll
         for (int half = 0; half < 2; half++) {
             LeftHalves w[2];
-            split_half(w, shared.square_sums.read_half(half));
+            split_half(w, own.square_sums.read_half(half));
             Floats<16> product;
 #pragma unroll
             for (int eighth = 0; eighth < 4; eighth++) {
@@ -176,7 +199,7 @@ class BlockFactorisation {
         }
 
         float *next = own_v.first_to_fetch(earlier + 1);
-        panel.subtract(own_v.fetched, z, [&](int tile) { own_v.fetch_tile(next, tile, more); });
+        panel.subtract(own_v.fetched, z, [&](int tile) { own_v.fetch_tile(next, tile, distance > GROUPS); });
     }
 
     /* The tiles above the panel's diagonal now belong to R. Writes and drops them, and returns how many they were. */
@@ -202,111 +225,91 @@ class BlockFactorisation {
         return tile;
     }
 
-    __device__ void write_triangle(int index, int steps) const {
-        const bool for_updates = problem.coupled && blockIdx.x % BLOCKS == 0;
-        const bool for_panels = index + 1 < panels;
-#pragma unroll 1
-        for (int piece = THREADS - 1 - threadIdx.x; piece < 4 * PANEL_WIDTH && (for_updates || for_panels);
-             piece += THREADS) {
-            const int group = piece % 4;
-            const int column = piece / 4;
-            const Floats<8> elements = (column < steps ? pivots.triangle(group, column) : Floats<8>{}) * FACTOR_SCALE;
-            if (for_updates)
-                factors.coupling(index, index).store_group(group, place_of_reflector(column), elements);
-            if (for_panels)
-                SplitMatrix<PANEL_WIDTH>{shared.triangles[index]}.store_group<true>(group, place_of_reflector(column),
-                                                                                    elements);
-        }
-    }
-
-    /* Writes a tile that the diagonal crosses to H, and leaves its V in place of the pivots. */
-    __device__ void write_diagonal_tile(int top, int left, const ColumnOutput &own, Quad v_factors) const {
-        const Quad r_factors = Panel<TILES>::from_owners(own.r_factor);
-        const Quad betas = Panel<TILES>::from_owners(own.beta);
-        if (left >= problem.columns)
-            return;
-
-        Quad rows[4];
-#pragma unroll
-        for (int c = 0; c < 4; c++) {
-            const ColumnOutput h = {r_factors[c], betas[c], LEAF ? 0 : v_factors[c]};
-            float *kept = pivots.at(Panel<TILES>::first_column() + c, 0) + Panel<TILES>::first_row();
-            Quad run = load<4>(kept);
-#pragma unroll
-            for (int i = 0; i < 4; i++) {
-                const int depth = top - left + i - c;
-                rows[i][c] = h.element(run[i], depth);
-                run[i] = depth > 0 ? run[i] * v_factors[c] : depth == 0;
-            }
-            store_shared(kept, run);
-        }
-
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            store_leading<ALIGNED>(top + i < problem.target_rows, target_at(top + i, left), rows[i],
-                                   problem.columns - left, cache_policy(true));
-    }
-
-    /* Writes tau and the rest of H. The panel's registers become its V. */
-    __device__ void write_pivots(Panel<TILES> &panel, int first, int steps, int finished, ColumnScale scale) const {
-        const Reflector reflector = lane < steps ? shared.reflectors[lane] : Reflector{};
+    /* Writes tau, and the first tile that is left, which the diagonal may cross. Then the registers become V, in its
+     * scale, with every tile back in its place. */
+    __device__ void make_v(Panel<TILES> &panel, const Steps &steps, int first, int finished, ColumnScale scale) const {
+        const Reflector reflector = lane < steps.count ? steps.reflectors[lane] : Reflector{};
         if (!LEAF && top_row(0) == 0 && first + lane < min(problem.rows, problem.columns))
             problem.tau[first + lane] = reflector.tau();
 
         const ColumnOutput output = column_output(reflector, scale);
+        const Quad r_factors = panel.from_owners(output.r_factor);
+        const Quad betas = panel.from_owners(output.beta);
         const Quad v_factors = panel.from_owners(output.v_factor);
+        const int top = top_row(finished) + panel.first_row();
         const int left = first + panel.first_column();
-        const bool on_diagonal = finished < TILES && top_row(finished) < first + PANEL_WIDTH;
-        if (on_diagonal)
-            write_diagonal_tile(top_row(finished) + panel.first_row(), left, output, v_factors);
-        read_pivots(panel, finished, steps);
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            Quad row;
+#pragma unroll
+            for (int c = 0; c < 4; c++)
+                row[c] = ColumnOutput{r_factors[c], betas[c], LEAF ? 0 : v_factors[c]}.element(panel.rows[i][c],
+                                                                                               top + i - left - c);
+            store_leading<ALIGNED>(finished < TILES && top + i < problem.target_rows, target_at(top + i, left), row,
+                                   problem.columns - left, cache_policy(true));
+        }
 
-        /* Shared memory is free now, and these copies should not queue behind the stores. */
-        if (first > 0 && (problem.coupled || first + PANEL_WIDTH < problem.columns))
-            own_v.fetch(problem.coupled ? first / PANEL_WIDTH - 1 : 0);
+        panel.scale_columns(v_factors * FACTOR_SCALE);
+#pragma unroll
+        for (int i = 0; i < 4; i++)
+#pragma unroll
+            for (int c = 0; c < 4; c++)
+                panel.rows[i][c] = top + i > left + c ? panel.rows[i][c] : top + i == left + c ? FACTOR_SCALE : 0;
+#pragma unroll 1
+        for (int tile = 0; tile < finished; tile++)
+            panel.restore_first_tile();
+    }
 
-        const int top = opaque(top_row(0) + panel.first_row());
+    /* Between the two barriers that the other group waits at in `apply`. */
+    __device__ void hand_over(const Panel<TILES> &v) const {
+        __syncthreads();
+#pragma unroll
+        for (int tile = 0; tile < TILES; tile++)
+            own_v.give_tile({shared.groups[(group + 1) % GROUPS].v[warp]}, tile,
+                            {v.transposed(tile, 0), v.transposed(tile, 1)});
+        __syncthreads();
+    }
+
+    __device__ void write_triangle(const Steps &steps, int index) const {
+#pragma unroll 1
+        for (int left = 8 * warp; left < PANEL_WIDTH; left += 8 * WARPS) {
+            const int rows = lane % 4;
+            const int place = place_of_reflector(left + lane / 4);
+            const Floats<8> elements = steps.triangle(rows, left + lane / 4) * FACTOR_SCALE;
+            if (index + 1 < panels)
+                SplitMatrix<PANEL_WIDTH>{shared.triangles[index]}.store_group<true>(rows, place, elements);
+            if (problem.coupled && blockIdx.x % BLOCKS == 0)
+                factors.coupling(index, index).store_group(rows, place, elements);
+        }
+    }
+
+    /* The tiles of H below those that have been written. */
+    __device__ void write_tails(const Panel<TILES> &v, int first, int finished) const {
+        const int left = first + v.first_column();
+        const int top = opaque(top_row(1) + v.first_row());
         const int rows = left < problem.columns ? problem.target_rows - top : 0;
         float *target = target_at(top, left);
 #pragma unroll
-        for (int i = 0; i < panel.ROWS; i++) {
-            const bool is_plain = i / 4 >= finished + on_diagonal;
-#pragma unroll
-            for (int c = 0; c < 4; c++)
-                panel.rows[i][c] *= is_plain ? v_factors[c] : 1;
-            store_leading<ALIGNED>(is_plain && below(i) < rows, target, LEAF ? Quad{} : panel.rows[i],
+        for (int i = 0; i + 4 < v.ROWS; i++) {
+            store_leading<ALIGNED>(i / 4 >= finished && below(i) < rows, target,
+                                   LEAF ? Quad{} : v.rows[i + 4] * (1 / FACTOR_SCALE),
                                    ALIGNED ? 4 : problem.columns - left, cache_policy(true));
             move_down(target, below(i + 1) - below(i), problem.target_pitch);
         }
     }
 
-    /* Puts the tiles back in their places, with zeros for the finished ones and for columns that do not exist. */
-    __device__ void read_pivots(Panel<TILES> &panel, int finished, int steps) const {
-        const int first_tile = panel.first_column() < steps ? finished : TILES;
-        const float *kept = pivots.at(panel.first_column(), -finished) + panel.first_row();
-#pragma unroll
-        for (int tile = 0; tile < TILES; tile++)
-#pragma unroll
-            for (int c = 0; c < 4; c++) {
-                const Quad run = tile >= first_tile ? load<4>(kept + c * pivots.PITCH + tile * TILE_ROWS) : Quad{};
-#pragma unroll
-                for (int i = 0; i < 4; i++)
-                    panel.rows[4 * tile + i][c] = run[i];
-            }
-    }
-
-    /* Writes V, and its G with each earlier panel. The next panel then finds the first one's V on its way to shared
-     * memory, or there. */
+    /* Writes V, and its G with each earlier panel, of which the latest is still in shared memory. The group's next
+     * panel then finds the first one's V there, or on its way. */
     __device__ void write_factors(const Panel<TILES> &v, int index) {
         LeftHalves halves[TILES][2];
         float *place = own_v.first_to_store(index);
 #pragma unroll
         for (int tile = 0; tile < TILES; tile++) {
-            halves[tile][0] = v.transposed(tile, 0, FACTOR_SCALE);
-            halves[tile][1] = v.transposed(tile, 1, FACTOR_SCALE);
+            halves[tile][0] = v.transposed(tile, 0);
+            halves[tile][1] = v.transposed(tile, 1);
             own_v.store_tile(place, tile, halves[tile]);
         }
-        if (index == 0 && panels > 1)
+        if (index + GROUPS < panels && (index == 0 || (index > 1 && !problem.coupled)))
             own_v.fetch(0);
 
 #pragma unroll 1
@@ -317,8 +320,8 @@ class BlockFactorisation {
                 own_v.fetched, [&](int tile, int half) { return halves[tile][half]; },
                 [&](int tile) { own_v.fetch_tile(next, tile, earlier > 0); });
 
-            __syncthreads();
-            shared.square_sums.add(terms, rounds, [&](int quad, Quad sums) {
+            Group::synchronise();
+            own.square_sums.add(terms, rounds, [&](int quad, Quad sums) {
                 write_coupling(factors.coupling(earlier, index), quad, sums * (1 / FACTOR_SCALE));
             });
         }
@@ -336,27 +339,28 @@ class BlockFactorisation {
         }
     }
 
-    Shared &shared = shared_memory<Shared>();
-    const BlockProblem problem;
-    const int warp = warp_index();
+    const int group = Group::index();
+    const int warp = warp_index() % unsigned(WARPS);
     const int lane = threadIdx.x % WARP_SIZE;
+    Shared &shared = shared_memory<Shared>();
+    GroupShared &own = shared.groups[group];
+    const BlockProblem problem;
     const int panels = (problem.columns + PANEL_WIDTH - 1) / PANEL_WIDTH;
     const BlockFactors factors = {problem.factors, (PANEL_WIDTH * panels)};
-    const WarpTiles<TILES, WARPS> own_v = {factors, top_row(0), {shared.of_warps[warp]}};
-    const Pivots<TILES> pivots = {shared.of_warps[warp], shared.square_sums.total[0], shared.reflectors};
+    const WarpTiles<TILES, WARPS> own_v = {factors, top_row(0), {own.v[warp]}};
     Rounds rounds;
 };
 
 /* One cluster of BLOCKS blocks per matrix factors `rows` x `columns` elements, with up to 16 TILES WARPS BLOCKS rows.
  * V gets that many. It reads `input`, or its target when `in_place`. NEIGHBOURS blocks are to fit on a multiprocessor;
  * ALIGNED says that 4 divides the pitch and the number of columns. */
-template <int TILES, int WARPS, int BLOCKS, int NEIGHBOURS, bool ALIGNED>
-__global__ void __launch_bounds__(32 * WARPS, NEIGHBOURS)
+template <int TILES, int WARPS, int GROUPS, int BLOCKS, int NEIGHBOURS, bool ALIGNED>
+__global__ void __launch_bounds__(32 * WARPS * GROUPS, NEIGHBOURS)
     factor_block(const float *input, float *target, bool in_place, long long stride, int pitch, int rows, int columns,
                  float *tau, int tau_stride, float *factors, long long factor_stride, bool coupled) {
     const float *source = in_place ? target : input;
     const long long matrix = blockIdx.x / BLOCKS;
-    BlockFactorisation<TILES, WARPS, BLOCKS, ALIGNED, false>(
+    BlockFactorisation<TILES, WARPS, GROUPS, BLOCKS, ALIGNED, false>(
         {source + matrix * stride, pitch, rows, columns, target + matrix * stride, pitch, rows,
          tau + matrix * tau_stride, factors + matrix * factor_stride, coupled})
         .run();
@@ -364,8 +368,8 @@ __global__ void __launch_bounds__(32 * WARPS, NEIGHBOURS)
 
 /* Cuts the rows of each matrix into leaves of 16 TILES WARPS, one per block. A leaf's reflectors go to its own factors,
  * and its R becomes `side` rows of the matrix's stack, whose pitch is `side` too. */
-template <int TILES, int WARPS, bool ALIGNED>
-__global__ void __launch_bounds__(32 * WARPS)
+template <int TILES, int WARPS, int GROUPS, bool ALIGNED>
+__global__ void __launch_bounds__(32 * WARPS * GROUPS)
     factor_leaves(const float *input, const float *updated, bool is_updated, long long stride, int pitch, int rows,
                   int columns, float *stack, long long stack_stride, int side, float *factors,
                   long long factor_stride) {
@@ -374,10 +378,10 @@ __global__ void __launch_bounds__(32 * WARPS)
     const int leaves = (rows + LEAF_ROWS - 1) / LEAF_ROWS;
     const long long matrix = blockIdx.x / leaves;
     const long long leaf = blockIdx.x % leaves;
-    BlockFactorisation<TILES, WARPS, 1, ALIGNED, true>({source + matrix * stride + leaf * LEAF_ROWS * pitch, pitch,
-                                                        min(LEAF_ROWS, rows - int(leaf) * LEAF_ROWS), columns,
-                                                        stack + matrix * stack_stride + leaf * side * side, side, side,
-                                                        nullptr, factors + blockIdx.x * factor_stride, true})
+    BlockFactorisation<TILES, WARPS, GROUPS, 1, ALIGNED, true>(
+        {source + matrix * stride + leaf * LEAF_ROWS * pitch, pitch, min(LEAF_ROWS, rows - int(leaf) * LEAF_ROWS),
+         columns, stack + matrix * stack_stride + leaf * side * side, side, side, nullptr,
+         factors + blockIdx.x * factor_stride, true})
         .run();
 }
 

@@ -1,9 +1,8 @@
-/* The 32 column steps that factor a panel in registers.
+/* The 32 column steps that factor a panel in registers, and the panel's T.
  *
- * Every step is the same rank-one update of the whole panel, with one exchange between the warps. A column that
- * becomes the pivot moves to shared memory, which is how it reaches the other lanes, and where it waits to be written
- * out. Its registers go on as its column of Y = V T^T, which a later reflector changes just as it changes a column of
- * the matrix. The weights of those changes are T's elements, so T costs no pass of its own. */
+ * Every step is the same rank-one update of the whole panel, with one exchange between the warps. A finished column
+ * stays in its registers, with weight 0. Its product with each later pivot is summed like any other's, and T follows
+ * from those products, so it costs no pass over the rows. */
 #pragma once
 
 #include "column_sums.cuh"
@@ -13,137 +12,131 @@
 namespace qr {
 
 /* What the steps leave in shared memory. */
-template <int TILES>
-struct Pivots {
-    static constexpr int PITCH = TILES * TILE_ROWS + 4; /* Padded against bank conflicts. */
+struct Steps {
+    Reflector *reflectors;
+    float *weights; /* 32 x 32: by step, and by the place of each earlier column, the weight that it was spared. */
+    int count;
 
-    float *columns;        /* This warp's rows of each column, as it stood when it was the pivot. */
-    float *weights;        /* 32 x 32: by step, the multiple of the pivot that each column lost. */
-    Reflector *reflectors; /* By step. */
-
-    __device__ float *at(int column, int tile) const {
-        return columns + column * PITCH + tile * TILE_ROWS;
-    }
-
-    /* Column `j` of T, in the rows that make up a group of the factors: see place_of_reflector. */
+    /* Column `j` of T, in the rows that make up a group of the factors: see place_of_reflector. Up to the reflectors'
+     * scales, T is the inverse of the unit triangle of the weights. A team solves for a column by back substitution. */
     __device__ Floats<8> triangle(int group, int j) const {
-        const Reflector later = reflectors[j];
-        Floats<8> elements;
+        Floats<8> column;
 #pragma unroll
-        for (int down = 0; down < 8; down++) {
-            const int i = 4 * down + group;
-            const float above = -reflectors[min(i, j)].y_factor() * weights[j * PANEL_WIDTH + i] * later.lead;
-            elements[down] = i < j ? above : i == j ? later.tau() : 0;
+        for (int down = 0; down < 8; down++)
+            column[down] = 4 * down + group == j && j < count;
+
+#pragma unroll
+        for (int down = 7; down >= 0; down--) {
+#pragma unroll
+            for (int member = 3; member >= (down == 0); member--) {
+                const float *row = weights + min(4 * down + member, count - 1) * PANEL_WIDTH + 8 * group;
+                const Quad quads[2] = {load<4>(row), load<4>(row + 4)};
+                const float known = __shfl_sync(WHOLE_WARP, column[down], member, 4);
+#pragma unroll
+                for (int above = down; above >= 0; above--)
+                    column[above] = fmaf(-known, quads[above / 4][above % 4], column[above]);
+            }
         }
-        return elements;
+
+        const float lead = reflectors[min(j, count - 1)].lead;
+#pragma unroll
+        for (int down = 0; down < 8; down++)
+            column[down] *= reflectors[min(4 * down + group, count - 1)].y_factor() * lead;
+        return column;
     }
 };
 
 /* Only the first LIVE tiles of each warp take part. */
-template <int TILES, int LIVE, int WARPS, int BLOCKS>
+template <int TILES, int LIVE, typename Group, int BLOCKS>
 class Elimination {
     static constexpr int ROWS = 4 * LIVE;
-    static_assert(WARPS * TILE_ROWS >= PANEL_WIDTH, "the triangle must lie in the warps' first tiles");
+    static_assert(Group::WARPS * TILE_ROWS >= PANEL_WIDTH, "the triangle must lie in the warps' first tiles");
 
   public:
     /* This warp's first tile begins `depth` rows below the panel's first diagonal element. */
-    __device__ Elimination(Panel<TILES> &panel, ColumnSums<WARPS, BLOCKS> &sums, const Pivots<TILES> &pivots, int depth)
-        : panel(panel), sums(sums), pivots(pivots), top(depth + panel.first_row()) {
+    __device__ Elimination(Panel<TILES> &panel, ColumnSums<Group, BLOCKS> &sums, const Steps &steps, int depth)
+        : panel(panel), sums(sums), steps(steps), top(depth + panel.first_row()) {
     }
 
-    /* `steps` is a multiple of 4. Registers cannot be indexed at run time, so a team's four steps are unrolled. */
-    __device__ void run(int steps) {
-        publish<0>(0);
+    /* Registers cannot be indexed at run time, so a team's four steps are unrolled. */
+    __device__ void run() {
 #pragma unroll 1
-        for (int pivot = 0; pivot < steps; pivot += 4) {
-            eliminate<0>(pivot);
-            eliminate<1>(pivot + 1);
-            eliminate<2>(pivot + 2);
-            eliminate<3>(pivot + 3);
+        for (int first = 0; first < steps.count; first += 4) {
+            eliminate<0>(first);
+            eliminate<1>(first);
+            eliminate<2>(first);
+            eliminate<3>(first);
         }
     }
 
   private:
-    /* Here and below, C is pivot % 4: the pivot's place in its team, and the head's among a lane's rows. */
+    /* Whether number `i` of the four rows or columns from `own` on lies beyond number C of those from `first` on. */
     template <int C>
-    __device__ void publish(int pivot) {
-#pragma unroll
-        for (int i = 0; i < ROWS; i += 4)
-            store_shared_if(left + C == pivot, pivots.at(pivot, i / 4) + panel.first_row(),
-                            {panel.rows[i][C], panel.rows[i + 1][C], panel.rows[i + 2][C], panel.rows[i + 3][C]});
+    __device__ static bool is_beyond(int own, int i, int first) {
+        return i > C ? own >= first : own > first;
     }
 
-    __device__ Floats<ROWS> read_tail(int pivot) const {
-        __syncwarp();
+    /* By shuffles. Vector accesses to shared memory would take fewer instructions, but would put each element in the
+     * register bank of those that it is multiplied with, which halves the rate of the arithmetic. */
+    template <int C>
+    __device__ Floats<ROWS> share_tail(int first) const {
         Floats<ROWS> x;
 #pragma unroll
-        for (int i = 0; i < ROWS; i += 4)
-            x.set_part(i, load<4>(pivots.at(pivot, i / 4) + panel.first_row()));
+        for (int i = 0; i < ROWS; i++)
+            x[i] = __shfl_sync(WHOLE_WARP, panel.rows[i][C], first + lane % 4);
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            x[i] = top + i > pivot ? x[i] : 0;
+            x[i] = is_beyond<C>(top, i, first) ? x[i] : 0;
         return x;
     }
 
-    /* Returns the product of the tail with the column that has this lane's number. */
-    template <int C>
-    __device__ float multiply_by_tail(int pivot, const Floats<ROWS> &x) {
-        store_shared_if(top + C == pivot, sums.head_row_to_give(C % 2) + left, panel.rows[C]);
-
-        /* The first tile goes last, since it has to wait for its mask. */
+    __device__ Quad multiply_by_tail(const Floats<ROWS> &x) const {
         Quad products = {};
 #pragma unroll
-        for (int turn = 4; turn < ROWS + 4; turn++)
+        for (int i = 0; i < ROWS; i++)
 #pragma unroll
             for (int c = 0; c < 4; c++)
-                products[c] = fmaf(x[turn % ROWS], panel.rows[turn % ROWS][c], products[c]);
-        return sums.exchange(C % 2, C / 2, panel.team_sum(products));
+                products[c] = fmaf(x[i], panel.rows[i][c], products[c]);
+        return products;
     }
 
+    /* The pivot is column C of the team that holds column `first`, and its head is row C of a lane's. */
     template <int C>
-    __device__ void eliminate(int pivot) {
-        Floats<ROWS> x = read_tail(pivot);
-        const float own_product = multiply_by_tail<C>(pivot, x);
-        const float *head_row = sums.head_row(C % 2);
-        const Reflector reflector = make_reflector(head_row[pivot], __shfl_sync(WHOLE_WARP, own_product, pivot));
+    __device__ void eliminate(int first) {
+        const int pivot = first + C;
+        Floats<ROWS> x = share_tail<C>(first);
+        store_shared_if(top == first, sums.head_row_to_give(C % 2) + left, panel.rows[C]);
+        const float own_product = sums.exchange(C % 2, C / 2, panel.team_sum(multiply_by_tail(x)));
 
+        const float *head_row = sums.head_row(C % 2);
+        const Reflector reflector = make_reflector(head_row[pivot], sums.of_column(C % 2, pivot, own_product));
         const Quad heads = load<4>(head_row + left);
         const Quad products = panel.from_owners(own_product);
         Quad weights;
 #pragma unroll
         for (int c = 0; c < 4; c++)
-            weights[c] = reflector.weight(heads[c], products[c]);
+            weights[c] =
+                select(is_beyond<C>(left, c, first), reflector.gain, 0) * fmaf(reflector.lead, heads[c], products[c]);
 
-        /* The pivot's registers become x, a multiple of its column of Y. */
-        const bool holds_pivot = left + C == pivot;
-        weights[C] = holds_pivot ? 0 : weights[C];
-        x[C] = top + C == pivot ? reflector.lead : x[C];
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            panel.rows[i][C] = holds_pivot ? x[i] : panel.rows[i][C];
-
-        /* The next pivot goes first, and travels while the other columns are updated. */
-        subtract((C + 1) % 4, weights, x);
-        publish<(C + 1) % 4>(pivot + 1);
-        subtract((C + 2) % 4, weights, x);
-        subtract((C + 3) % 4, weights, x);
-        subtract(C, weights, x);
-
-        store_shared_if(threadIdx.x == left, pivots.weights + pivot * PANEL_WIDTH + left, weights);
-        if (threadIdx.x == WARP_SIZE)
-            pivots.reflectors[pivot] = reflector;
-    }
-
-    __device__ void subtract(int c, const Quad &weights, const Floats<ROWS> &x) {
+        x[C] = top == first ? reflector.lead : x[C];
 #pragma unroll
         for (int i = 0; i < ROWS; i++)
-            panel.rows[i][c] = fmaf(-weights[c], x[i], panel.rows[i][c]);
+#pragma unroll
+            for (int c = 0; c < 4; c++)
+                panel.rows[i][c] = fmaf(-weights[c], x[i], panel.rows[i][c]);
+
+        const float spared = lane < pivot ? reflector.weight(head_row[lane], own_product) : 0;
+        store_shared_if(Group::thread() < WARP_SIZE, steps.weights + pivot * PANEL_WIDTH + place_of_reflector(lane),
+                        spared);
+        if (Group::thread() == WARP_SIZE)
+            steps.reflectors[pivot] = reflector;
     }
 
     Panel<TILES> &panel;
-    ColumnSums<WARPS, BLOCKS> &sums;
-    const Pivots<TILES> pivots;
+    ColumnSums<Group, BLOCKS> &sums;
+    const Steps steps;
     const int top;
+    const int lane = threadIdx.x % WARP_SIZE;
     const int left = Panel<TILES>::first_column();
 };
 

@@ -76,10 +76,10 @@ __global__ void mix_kinds(float *a, int m, int n, int first_kind) {
     }
 }
 
-/* Turns Gaussian columns into reflectors as geqrf leaves them: a tail no longer than 1, and the tau that makes the
- * reflector orthogonal. A tail has at most `band` elements, and every 13th column is left alone, with tau 0. Blocks of
+/* Turns Gaussian columns into reflectors with tails no longer than `longest`, which is 1 for geqrf's, and the tau that
+ * makes each orthogonal. A tail has at most `band` elements, and every 13th column is left alone, with tau 0. Blocks of
  * 32 x 32 threads; the grid is (matrix, 32 reflectors). */
-__global__ void make_reflectors(float *h, float *tau, int m, int n, int band) {
+__global__ void make_reflectors(float *h, float *tau, int m, int n, int band, float longest) {
     __shared__ double squares[32][32];
     const int reflectors = min(m, n);
     const int j = blockIdx.y * 32 + threadIdx.x;
@@ -103,7 +103,7 @@ __global__ void make_reflectors(float *h, float *tau, int m, int n, int band) {
         return sum;
     };
 
-    const double length = j % 13 / 12.0;
+    const double length = j % 13 / 12.0 * longest;
     const double square = tail_square(length / sqrt(fmax(tail_square(1), 1e-30)));
     if (threadIdx.y == 0 && j < reflectors)
         tau[static_cast<long long>(blockIdx.x) * reflectors + j] = square == 0 ? 0 : 2 / (1 + square);

@@ -99,6 +99,11 @@ __device__ inline void store_shared_if(bool wanted, float *shared, Quad quad) {
                  : "memory");
 }
 
+__device__ inline void store_shared_if(bool wanted, float *shared, float value) {
+    asm volatile(QR_IF("st.shared.f32 [%1], %2;")::"r"(int(wanted)), "r"(shared_address(shared)), "f"(value)
+                 : "memory");
+}
+
 /* Starts to copy 4 floats from global to shared memory. */
 __device__ inline void copy_async_if(bool wanted, float *shared, const float *global) {
     asm volatile(QR_IF("cp.async.cg.shared.global [%1], [%2], 16;")::"r"(int(wanted)), "r"(shared_address(shared)),

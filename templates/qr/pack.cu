@@ -10,11 +10,17 @@ namespace qr {
 constexpr int PACK_WARPS = 4;
 static_assert(PACK_WARPS * TILE_ROWS == CHUNK_ROWS);
 
+/* geqrf's reflectors have no element above 1, and a tau of at least 1. A longer one has a smaller tau, and this power
+ * of two brings it back into the range of the factors. */
+__device__ inline float shortening(float tau) {
+    return power_of_two(min((exponent_of(fabsf(tau)) + 1) >> 1, 0));
+}
+
 /* The grid is (matrix and chunk, panel). A warp takes a tile, and a lane a column. */
 template <int WIDTH>
 __global__ void __launch_bounds__(32 * PACK_WARPS)
-    pack_reflectors(const float *h, long long stride, int pitch, int rows, int reflectors, float *factors,
-                    long long factor_stride, long long block_stride) {
+    pack_reflectors(const float *h, long long stride, int pitch, int rows, int reflectors, const float *tau,
+                    int tau_stride, float *factors, long long factor_stride, long long block_stride) {
     const int chunks = (rows + CHUNK_ROWS - 1) / CHUNK_ROWS;
     const long long matrix = blockIdx.x / chunks;
     const int place = blockIdx.y * PANEL_WIDTH + threadIdx.x % WARP_SIZE;
@@ -29,6 +35,7 @@ __global__ void __launch_bounds__(32 * PACK_WARPS)
         return;
 
     h += matrix * stride + static_cast<long long>(top) * pitch + column;
+    const float own_tau = column < reflectors ? tau[matrix * tau_stride + column] : 0;
     Floats<TILE_ROWS> v;
 #pragma unroll
     for (int i = 0; i < TILE_ROWS; i++)
@@ -40,7 +47,7 @@ __global__ void __launch_bounds__(32 * PACK_WARPS)
         Floats<8> group;
 #pragma unroll
         for (int i = 0; i < 8; i++)
-            group[i] = v[i / 2 * 4 + half * 2 + i % 2] * FACTOR_SCALE;
+            group[i] = own_tau == 0 ? 0 : v[i / 2 * 4 + half * 2 + i % 2] * (shortening(own_tau) * FACTOR_SCALE);
         own.v_from(top - block * WIDTH).store_group(half, place % WIDTH, group);
     }
 }
@@ -144,8 +151,10 @@ __global__ void __launch_bounds__(WARP_SIZE)
     for (int j = 0; j < PANEL_WIDTH; j++)
         square[j][threadIdx.x] = sums[j * PANEL_WIDTH + threadIdx.x];
     __syncwarp();
-    if (own.i == own.j)
-        make_triangle(square, reflector < reflectors ? tau[own.matrix * reflectors + reflector] : 0);
+    if (own.i == own.j) {
+        const float own_tau = reflector < reflectors ? tau[own.matrix * reflectors + reflector] : 0;
+        make_triangle(square, own_tau / (shortening(own_tau) * shortening(own_tau)));
+    }
 
 #pragma unroll
     for (int column = threadIdx.x / 4; column < PANEL_WIDTH; column += WARP_SIZE / 4) {

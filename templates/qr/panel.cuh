@@ -49,8 +49,7 @@ struct Panel {
         return team_sum(norms);
     }
 
-    __device__ void scale_columns(float own_factor) {
-        const Quad factors = from_owners(own_factor);
+    __device__ void scale_columns(Quad factors) {
 #pragma unroll
         for (int i = 0; i < ROWS; i++)
 #pragma unroll
@@ -65,13 +64,20 @@ struct Panel {
             rows[i] = i + 4 < ROWS ? rows[(i + 4) % ROWS] : Quad{};
     }
 
+    /* The way back, which clears the first. */
+    __device__ void restore_first_tile() {
+#pragma unroll
+        for (int i = ROWS - 1; i >= 0; i--)
+            rows[i] = i >= 4 ? rows[(i + ROWS - 4) % ROWS] : Quad{};
+    }
+
     /* Every team's columns 2 `half` and 2 `half` + 1 of a tile, as the rows of a left factor. */
-    __device__ LeftHalves transposed(int tile, int half, float factor = 1) const {
+    __device__ LeftHalves transposed(int tile, int half) const {
         Floats<8> values;
 #pragma unroll
         for (int i = 0; i < 8; i++)
             values[i] = rows[4 * tile + i / 4 * 2 + i % 2][2 * half + i / 2 % 2];
-        return LeftHalves(values * factor);
+        return LeftHalves(values);
     }
 
     /* C -= V Z. Calls `done` with each tile of `v` once the warp has read it. */
@@ -110,22 +116,29 @@ struct Panel {
  * gives C's as Panel does. Calls `done` with each tile of `v` once the warp has read it. */
 template <int TILES, typename Source, typename Callback>
 __device__ Square project(const SplitMatrix<TILES * TILE_ROWS> &v, Source transposed, Callback done) {
-    Square sums = {};
+    Quad small[8] = {};
+    Quad large[8] = {};
 #pragma unroll
     for (int tile = 0; tile < TILES; tile++) {
-        const LeftHalves left[2][1] = {{transposed(tile, 0)}, {transposed(tile, 1)}};
+        const LeftHalves left[2] = {transposed(tile, 0), transposed(tile, 1)};
 #pragma unroll
         for (int eighth = 0; eighth < 4; eighth++) {
-            const RightHalves right[1] = {v.template load_shared<false>(tile, eighth)};
+            const RightHalves right = v.template load_shared<false>(tile, eighth);
 #pragma unroll
             for (int half = 0; half < 2; half++) {
-                const Quad product = multiply(left[half], right);
-#pragma unroll
-                for (int i = 0; i < 4; i++)
-                    sums[16 * half + 4 * eighth + i] += product[i];
+                warp_multiply(small[4 * half + eighth], left[half].low, right.high);
+                warp_multiply(large[4 * half + eighth], left[half].high, right.high);
+                warp_multiply(small[4 * half + eighth], left[half].high, right.low);
             }
         }
         done(tile);
+    }
+
+    Square sums;
+#pragma unroll
+    for (int quad = 0; quad < 8; quad++) {
+        large[quad] += small[quad];
+        sums.set_part(4 * quad, large[quad]);
     }
     return sums;
 }

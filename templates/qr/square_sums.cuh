@@ -1,8 +1,9 @@
-/* Adds up a product of 32 x 32 over the warps of a block, and the blocks of a cluster. */
+/* Adds up a product of 32 x 32 over a group of warps, and the blocks of a cluster. */
 #pragma once
 
 #include "cluster_instructions.cuh"
 #include "factors.cuh"
+#include "warp_group.cuh"
 
 namespace qr {
 
@@ -17,20 +18,21 @@ struct Rounds {
 
 /* Lives in shared memory. Every quad is added up by one thread of one block. As in ColumnSums, the blocks' terms land
  * in two sets of buffers in turn. */
-template <int WARPS, int BLOCKS>
+template <typename Group, int BLOCKS>
 class alignas(16) SquareSums {
-    static constexpr int THREADS = WARPS * WARP_SIZE;
+    static constexpr int WARPS = Group::WARPS;
+    static constexpr int THREADS = Group::THREADS;
     static constexpr int QUADS = SQUARE_FLOATS / 4;
     static constexpr int OWN_QUADS = QUADS / BLOCKS;
 
   public:
-    /* Quad q of lane l is number 32 q + l. Between sums, the block may use this room as it likes. */
+    /* Quad q of lane l is number 32 q + l. Between sums, the group may use this room as it likes. */
     float total[QUADS][4];
 
     /* The cluster passes a barrier between this and the first sum. */
     __device__ void open() {
         if constexpr (BLOCKS > 1) {
-            if (threadIdx.x == 0) {
+            if (Group::thread() == 0) {
                 terms_inboxes[0].open();
                 terms_inboxes[1].open();
                 total_inbox.open();
@@ -38,21 +40,21 @@ class alignas(16) SquareSums {
         }
     }
 
-    /* Calls `use` with the number and the sum of each quad, in one thread of the cluster. The block passes a barrier
+    /* Calls `use` with the number and the sum of each quad, in one thread of the cluster. The group passes a barrier
      * before its next sum. */
     template <typename User>
     __device__ void add(const Square &own, Rounds &rounds, User use) {
 #pragma unroll
         for (int quad = 0; quad < QUADS / WARP_SIZE; quad++)
-            store_shared(of_warps[threadIdx.x / WARP_SIZE][quad * WARP_SIZE + threadIdx.x % WARP_SIZE],
+            store_shared(of_warps[Group::thread() / WARP_SIZE][quad * WARP_SIZE + threadIdx.x % WARP_SIZE],
                          own.part(4 * quad));
-        __syncthreads();
+        Group::synchronise();
 
         const int rank = blockIdx.x % BLOCKS;
         const int set = rounds.sums % 2;
 #pragma unroll
         for (int first = 0; first < QUADS; first += THREADS) {
-            const int quad = first + threadIdx.x;
+            const int quad = first + Group::thread();
             const Quad sum = add_rows<WARPS, 4, SQUARE_FLOATS>(of_warps[0][quad]);
             if constexpr (BLOCKS == 1)
                 use(quad, sum);
@@ -61,10 +63,10 @@ class alignas(16) SquareSums {
         }
 
         if constexpr (BLOCKS > 1) {
-            if (threadIdx.x == THREADS - 1)
+            if (Group::thread() == THREADS - 1)
                 terms_inboxes[set].expect(sizeof(of_blocks[set]));
             terms_inboxes[set].await(rounds.sums++ / 2);
-            for (int quad = threadIdx.x; quad < OWN_QUADS; quad += THREADS)
+            for (int quad = Group::thread(); quad < OWN_QUADS; quad += THREADS)
                 use(rank * OWN_QUADS + quad, add_rows<BLOCKS, 4, 4 * OWN_QUADS>(of_blocks[set][0][quad]));
         }
     }
@@ -82,11 +84,11 @@ class alignas(16) SquareSums {
         });
 
         if constexpr (BLOCKS > 1) {
-            if (threadIdx.x == THREADS - 1)
+            if (Group::thread() == THREADS - 1)
                 total_inbox.expect(sizeof(total));
             total_inbox.await(rounds.totals++);
         }
-        __syncthreads();
+        Group::synchronise();
     }
 
     __device__ Floats<16> read_half(int half) const {

@@ -1,7 +1,7 @@
 /* The tiles of V that one warp of block.cu makes, and their way to global memory and back into its shared memory.
  *
- * No other warp touches these rows, so the copies need no barrier. Shared memory holds one panel, and a tile of the
- * next starts on its way as soon as the warp has read its place. */
+ * No other warp of its group touches these rows, so the copies need no barrier. Shared memory holds one panel, and a
+ * tile of the next starts on its way as soon as the warp has read its place. */
 #pragma once
 
 #include "factors.cuh"
@@ -26,6 +26,20 @@ struct WarpTiles {
                 store_word(target.core(pair / 2, 2 * half + pair % 2, true), halves[half].low[pair]);
             }
         leave_tile(place, tile);
+    }
+
+    /* The same into the shared memory of another warp that has these rows. */
+    __device__ static void give_tile(const SplitMatrix<TILES * TILE_ROWS> &target, int tile,
+                                     const LeftHalves (&halves)[2]) {
+        const int lane = threadIdx.x % WARP_SIZE;
+#pragma unroll
+        for (int half = 0; half < 2; half++)
+#pragma unroll
+            for (int pair = 0; pair < 4; pair++) {
+                const int group = 2 * tile + pair / 2;
+                target.core(group, 2 * half + pair % 2)[lane] = __uint_as_float(halves[half].high[pair]);
+                target.core(group, 2 * half + pair % 2, true)[lane] = __uint_as_float(halves[half].low[pair]);
+            }
     }
 
     __device__ void fetch_tile(float *&place, int tile, bool wanted) const {
