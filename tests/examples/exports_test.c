@@ -59,16 +59,6 @@ static void a_users_kernel_is_dispatched_through_the_header(void **state) {
 static void qr_runs_from_the_exported_file(void **state) {
     (void)state;
     const char *folder = copy_example("exported_qr", "program");
-    assert_exit(run_tuner("import", "db/shipped/qr.jsonl"), 0);
-#ifdef ON_REAL_GPU
-    test_database_create();
-    json_t *answer = run_tuner_json("best", "qr", "--shape", "batch=40,n=176");
-    if (!string_equal(json_string_value(json_object_get(answer, "match")), "exact")) {
-        test_folder();
-        assert_exit(run_tuner("tune", "qr", "--shape", "batch=40,n=176", "--trials", "1"), 0);
-    }
-    json_decref(answer);
-#endif
     assert_works(folder, "qr", ": right");
 }
 

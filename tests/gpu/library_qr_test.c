@@ -85,7 +85,7 @@ static void calls_with_moving_buffers_agree_with_a_captured_one(void **state) {
     device gpu;
     error err;
     assert_ok(device_open(0, &gpu, &err), err);
-    tuner_results *results = open_results("db/shipped/qr.jsonl");
+    tuner_results *results = open_results(NULL);
 
     compare_at(&gpu, results, 40, 352);
     compare_at(&gpu, results, 2, 4096);

@@ -3,7 +3,6 @@
 #include <sys/param.h>
 
 #include "db/lookup/shipped.h"
-#include "db/store/winners.h"
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
@@ -63,9 +62,7 @@ static variant variant_of(const fixture *fixture, const char *typed_shape, const
 
 static void list_variants(fixture *fixture) {
     error err;
-    store *database = shipped_open(&err);
-    assert_ok(database && winners_visit(database, fixture->qr, L2_COLD, take_winner, fixture, &err), err);
-    store_close(database);
+    assert_ok(shipped_visit(fixture->qr, L2_COLD, take_winner, fixture, &err), err);
 
     for (size_t i = 0; i < COUNT_OF(awkward_shapes); i++) {
         assert_ok(array_push(&fixture->awkward, variant_of(fixture, awkward_shapes[i], ""), &err), err);
