@@ -59,6 +59,15 @@ filegroup(
     visibility = [":readers"],
 )
 
+# A submission holds them too.
+c_library(
+    name = "standard_headers",
+    srcs = ["compile/standard_headers.c"],
+    hdrs = ["compile/standard_headers.h"],
+    visibility = [":readers"],
+    deps = [":model"],
+)
+
 # See source/code.h.
 embedded_files(
     name = "added_code",
@@ -93,7 +102,10 @@ embedded_files(
 [
     c_library(
         name = name,
-        srcs = glob([name + "/*.c"]),
+        srcs = glob(
+            [name + "/*.c"],
+            exclude = ["compile/standard_headers.c"],
+        ),
         hdrs = glob([name + "/*.h"]),
         linkopts = [
             "-ldl",
@@ -105,6 +117,7 @@ embedded_files(
         "compile": [
             ":plan",
             ":source",
+            ":standard_headers",
             "@cuda//:headers",
         ],
         "runtime": [":compile"],

@@ -27,6 +27,11 @@ embedded_files(
     ],
 )
 
+embedded_files(
+    name = "submission_parts",
+    srcs = glob(["submission/parts/*.py"]),
+)
+
 [
     c_library(
         name = name,
@@ -48,6 +53,12 @@ embedded_files(
             ":export_parts",
             ":writer",
         ],
+        "submission": [
+            ":submission_parts",
+            ":writer",
+            "//kernels:source",
+            "//kernels:standard_headers",
+        ],
         "writer": ["//db:lookup"],
     }.items()
 ]
@@ -60,5 +71,6 @@ c_library(
         ":cuda",
         ":data",
         ":header",
+        ":submission",
     ],
 )

@@ -6,6 +6,7 @@
 #include "api/export/cuda/export_cuda.h"
 #include "api/export/data/export_data.h"
 #include "api/export/header/export_header.h"
+#include "api/export/submission/export_submission.h"
 #include "base/chars.h"
 #include "db/lookup/shipped.h"
 #include "db/store/families.h"
@@ -13,6 +14,7 @@
 static const export_format formats[] = {
     {"header", "text/x-c; charset=utf-8", "tuned.h", false, export_write_header},
     {"cuda", "text/x-c; charset=utf-8", "tuned.cu", false, export_write_cuda},
+    {"submission", "text/x-python; charset=utf-8", "submission.py", false, export_write_submission},
     {"jsonl", "application/jsonl", "tuned.jsonl", true, export_write_lines},
     {"csv", "text/csv; charset=utf-8", "tuned.csv", true, export_write_csv},
     {"t4", "application/json", "tuned.t4.json", true, export_write_t4},
@@ -50,7 +52,9 @@ const export_format *export_find_format(const export_request *request, error *er
             error_blame(err, "revision");
             return NULL;
         }
-        return export_check_sources(request, format->write == export_write_cuda, err) ? format : NULL;
+        bool is_submission = format->write == export_write_submission;
+        TRY_OR(export_check_sources(request, is_submission || format->write == export_write_cuda, err), return NULL);
+        return export_check_submission(request, is_submission, err) ? format : NULL;
     }
     return fail_unknown_format(request->format, err);
 }
@@ -101,7 +105,7 @@ static bool resolve_names(export_selection *selection, const export_format *form
     for (size_t i = 0; !format->holds_trials && i < selection->families.count; i++) {
         TRY(!shipped_covers(selection->families.names[i]) || gpus_add_shipped(&selection->gpus, err));
     }
-    return gpus_keep(&selection->gpus, request->gpus, request->gpu_count, err);
+    return request->leaderboard || gpus_keep(&selection->gpus, request->gpus, request->gpu_count, err);
 }
 
 static bool select_and_write(store *store, const export_request *request, const export_format *format, FILE *out,

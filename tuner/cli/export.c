@@ -53,6 +53,7 @@ static bool read_request(const arguments *arguments, arena *arena, export_reques
         .l2 = (l2_state)state,
         .trials = argument_given(arguments, "trials"),
         .revision = argument_value(arguments, "revision"),
+        .leaderboard = argument_value(arguments, "leaderboard"),
     };
     const char *link = argument_value(arguments, "interconnect");
     if (link && !query_parse_interconnect(link, &request->interconnect, err)) {
@@ -245,14 +246,18 @@ const command export_command = {
     .name = "export",
     .operands = "[FAMILY]...",
     .max_operands = SIZE_MAX,
-    .summary = "Write the winners as a C header, one CUDA file, JSON Lines, CSV or T4",
+    .summary = "Write the winners as a C header, a CUDA file, a GPU MODE submission or data",
     .options =
         (const option[]){
-            {.name = "format", .value = "header|cuda|jsonl|csv|t4", .help = "default: header"},
+            {.name = "format", .value = "header|cuda|submission|jsonl|csv|t4", .help = "default: header"},
             {.name = "family", .value = "FAMILY", .help = "the same as an operand: only this family", .repeats = true},
             {.name = "gpu", .value = "NAME", .help = "only this GPU model", .repeats = true},
             {.name = "cc", .value = "8.0", .help = "with cuda, only this compute capability, tuned or not"},
-            {.name = "shape", .value = "S", .help = "with cuda, only the kernels of this shape", .repeats = true},
+            {.name = "shape",
+             .value = "S",
+             .help = "with cuda or submission, only this shape's kernels",
+             .repeats = true},
+            {.name = "leaderboard", .value = "NAME", .help = "with submission, GPU MODE's board, such as qr_v2"},
             {.name = "l2", .value = "cold|warm", .help = "which winners go into all formats but jsonl (default: cold)"},
             {.name = "max-configs", .value = "K", .help = "only the best K configurations, and say what that costs"},
             OPTION_INTERCONNECT,

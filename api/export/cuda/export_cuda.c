@@ -9,14 +9,15 @@ typedef ARRAY(family_index *) family_index_list;
 
 bool export_check_sources(const export_request *request, bool format_holds_sources, error *err) {
     if (format_holds_sources && !request->family_origins) {
-        error_set(err, ERROR_USAGE, "a server hands out no sources; import its jsonl, and export cuda from that");
+        error_set(err, ERROR_USAGE, "a server hands out no sources; import its jsonl, and export %s from that",
+                  request->format);
         return error_blame(err, "format");
     }
     if (request->card.compute_capability && !format_holds_sources) {
         return error_set(err, ERROR_USAGE, "--cc goes with --format cuda");
     }
     return request->shape_count == 0 || (format_holds_sources && request->family_count == 1) ||
-           error_set(err, ERROR_USAGE, "--shape goes with --format cuda and one --family");
+           error_set(err, ERROR_USAGE, "--shape goes with --format cuda or submission, and one --family");
 }
 
 /* Where the sources are: as the family was typed, if it was. */

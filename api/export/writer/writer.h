@@ -23,6 +23,7 @@ typedef struct {
     const char *const *shapes;         /* With none, the tuned ones. */
     size_t shape_count;
     gpu_model card; /* If it has a compute capability, only that is served, and by this card if no model has it. */
+    const char *leaderboard; /* Of a submission. */
 
     interconnect interconnect; /* Whose winners answer. INTERCONNECT_NONE for the strongest that has one. */
     const char *revision;      /* For the header of one family: that of this code, and not of the sources at hand. */
