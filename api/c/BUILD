@@ -15,6 +15,7 @@ c_library(
     hdrs = glob(["*.h"]),
     linkopts = ["-pthread"],
     deps = [
+        "//api/client",
         "//db:import",
         "//db:lookup",
         "//kernels:runtime",

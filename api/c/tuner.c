@@ -76,6 +76,11 @@ tuner_status tuner_open(const char *path, tuner_results **results, tuner_error *
     return to_status(ok, &err, failure);
 }
 
+tuner_status tuner_check_server(const tuner_results *results, tuner_error *failure) {
+    error err = {0};
+    return to_status(GIVEN(results, &err) && family_cache_check_server(results->families, &err), &err, failure);
+}
+
 void tuner_close(tuner_results *results) {
     if (results) {
         plan_cache_free(results->plans);

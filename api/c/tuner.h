@@ -36,8 +36,14 @@ const char *tuner_version(void);
 /* Tuned results, and all that has been prepared from them. */
 typedef struct tuner_results tuner_results;
 
-/* Opens a database or a JSON Lines export, to read. NULL is the database that the command line takes by default. */
+/*
+ * Opens a database, a JSON Lines export, or a server's URL. NULL is the server in $TUNER_SERVER, if any, and the
+ * database that the command line takes by default. Shapes with no exact answer are recorded there for `tuner nightly`.
+ */
 tuner_status tuner_open(const char *path, tuner_results **results, tuner_error *failure);
+
+/* Fails, saying why, if the latest request to the results' server failed. Answers then come from what is at hand. */
+tuner_status tuner_check_server(const tuner_results *results, tuner_error *failure);
 
 /*
  * Waits for the GPU, and frees the plans. Call it before their contexts end, after the last graph launch, and while no

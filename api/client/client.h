@@ -5,6 +5,8 @@
 #ifndef API_CLIENT_CLIENT_H
 #define API_CLIENT_CLIENT_H
 
+#include <stdatomic.h>
+
 #include "api/export/export.h"
 #include "api/winners/pins.h"
 #include "db/import/import.h"
@@ -17,6 +19,10 @@ typedef struct {
     const char *ca_file; /* NULL for the system's authorities. */
     long silence_s;      /* How long it may say nothing; 0 for five minutes. */
     bool never_retries;  /* For a caller with a schedule of its own. */
+
+    /* For a thread in the background. Either may be 0. */
+    long time_limit_s;
+    const atomic_bool *is_cancelled;
 } remote;
 
 /* The shape is sent as it was typed, since only the server knows the family. It may be NULL. */

@@ -11,6 +11,7 @@
 #include "db/store/timestamp.h"
 
 enum {
+    CANCELLATION_POLL_MS = 50,
     CONNECT_TIMEOUT_S = 10,
     SILENCE_TIMEOUT_S = 300, /* A large upload is answered only once it is stored. */
     MAX_REPLY_BYTES = 256 << 20,
@@ -63,6 +64,9 @@ static size_t receive(char *bytes, size_t one, size_t size, void *context) {
     http_call *call = context;
     error *err = &call->write_error;
     if (call->download && status_of(call) == 200) {
+        TRY_OR(!call->max_download_bytes || ftell(call->download) < call->max_download_bytes ||
+                   error_set(err, ERROR_LIMIT, "the export of %s is too large", call->remote->url),
+               return 0);
         bool written =
             fwrite(bytes, one, size, call->download) == size || error_set_errno(err, "cannot write the export");
         return written ? size : 0;
@@ -94,7 +98,8 @@ static bool fail_refused(const http_call *call, error *err) {
     const char *detail = json_string_value(json_object_get(problem, "detail"));
     const char *field = json_string_value(json_object_get(problem, "field"));
     if (status == 401 && !call->remote->token) {
-        detail = "it needs a token; give --token-file FILE, or set TUNER_TOKEN";
+        detail = call->remote->is_cancelled ? "it needs a token; set TUNER_TOKEN"
+                                            : "it needs a token; give --token-file FILE, or set TUNER_TOKEN";
     }
 
     if (detail) {
@@ -107,8 +112,13 @@ static bool fail_refused(const http_call *call, error *err) {
     return false;
 }
 
-static bool fail_url(const remote *remote, error *err) {
-    return error_set(err, ERROR_USAGE, "\"%s\" is not a server's URL, such as http://127.0.0.1:8080", remote->url);
+static bool fail_url(const char *url, error *err) {
+    return error_set(err, ERROR_USAGE, "\"%s\" is not a server's URL, such as http://127.0.0.1:8080", url);
+}
+
+bool http_check_url(const char *url, error *err) {
+    bool is_http = string_starts_with(url, "http://") || string_starts_with(url, "https://");
+    return (is_http && !strpbrk(url, "?#")) || fail_url(url, err);
 }
 
 /* What is wrong at this end will not mend by waiting, so it is not ERROR_UNAVAILABLE. */
@@ -117,7 +127,7 @@ static bool fail_unanswered(const http_call *call, CURLcode code, const char *me
     const char *cause = message[0] ? message : curl_easy_strerror(code);
     switch (code) {
     case CURLE_URL_MALFORMAT:
-        return fail_url(remote, err);
+        return fail_url(remote->url, err);
     case CURLE_SSL_CACERT_BADFILE:
         return error_set(err, ERROR_INVALID, "cannot read the certificates to trust: %s", cause);
     case CURLE_READ_ERROR:
@@ -152,6 +162,8 @@ static bool set_options(http_call *call) {
     TRY(SET(call, CURLOPT_USERAGENT, "tuner/" TUNER_VERSION));
     TRY(SET(call, CURLOPT_WRITEFUNCTION, receive) && SET(call, CURLOPT_WRITEDATA, call));
     TRY(SET(call, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_TIMEOUT_S));
+    TRY(SET(call, CURLOPT_TIMEOUT, remote->time_limit_s));
+    TRY(SET(call, CURLOPT_NOSIGNAL, (long)(remote->is_cancelled != NULL))); /* The handlers are the application's. */
     TRY(SET(call, CURLOPT_LOW_SPEED_LIMIT, 1L));
     TRY(SET(call, CURLOPT_LOW_SPEED_TIME, remote->silence_s ? remote->silence_s : SILENCE_TIMEOUT_S));
     TRY(SET(call, CURLOPT_FORBID_REUSE, 1L)); /* On a reused connection, libcurl would repeat a request by itself. */
@@ -165,6 +177,11 @@ static bool set_options(http_call *call) {
 
 /* `headers` must last until the request has been made. */
 static bool set_body(const http_call *call, struct curl_slist **headers) {
+    if (call->held.hex[0]) {
+        char condition[64];
+        snprintf(condition, sizeof condition, "If-None-Match: \"%s\"", call->held.hex);
+        return (*headers = curl_slist_append(NULL, condition)) && SET(call, CURLOPT_HTTPHEADER, *headers);
+    }
     if (!call->upload && !call->json.data) {
         return true;
     }
@@ -187,13 +204,29 @@ static bool start_over(http_call *call, error *err) {
            error_set_errno(err, "cannot write the export");
 }
 
+/* As curl_easy_perform, which would notice a cancellation only once a second. */
+static CURLcode perform_until_cancelled(CURL *curl, const atomic_bool *is_cancelled) {
+    CURLM *transfers = curl_multi_init();
+    int running = transfers && curl_multi_add_handle(transfers, curl) == CURLM_OK;
+    while (running && !*is_cancelled && curl_multi_perform(transfers, &running) == CURLM_OK && running) {
+        curl_multi_poll(transfers, NULL, 0, CANCELLATION_POLL_MS, NULL);
+    }
+
+    const CURLMsg *ending = curl_multi_info_read(transfers, &(int){0});
+    CURLcode code = ending ? ending->data.result : CURLE_ABORTED_BY_CALLBACK;
+    curl_multi_remove_handle(transfers, curl);
+    curl_multi_cleanup(transfers);
+    return code;
+}
+
 static bool try_once(http_call *call, CURLcode *code, error *err) {
     char message[CURL_ERROR_SIZE] = "";
     curl_easy_setopt(call->curl, CURLOPT_ERRORBUFFER, message);
-    *code = curl_easy_perform(call->curl);
+    const atomic_bool *is_cancelled = call->remote->is_cancelled;
+    *code = is_cancelled ? perform_until_cancelled(call->curl, is_cancelled) : curl_easy_perform(call->curl);
     curl_easy_setopt(call->curl, CURLOPT_ERRORBUFFER, NULL);
 
-    if (status_of(call) > 200) {
+    if (status_of(call) > 200 && !(status_of(call) == 304 && call->held.hex[0])) {
         return fail_refused(call, err);
     }
     if (call->write_error.code != ERROR_NONE) {
@@ -245,10 +278,7 @@ static bool try_with_retries(http_call *call, error *err) {
 }
 
 bool http_call_perform(http_call *call, error *err) {
-    const char *url = call->remote->url;
-    if ((!string_starts_with(url, "http://") && !string_starts_with(url, "https://")) || strpbrk(url, "?#")) {
-        return fail_url(call->remote, err);
-    }
+    TRY(http_check_url(call->remote->url, err));
     if (!call->curl || call->url.failed || call->json.failed) {
         return error_out_of_memory(err);
     }

@@ -1,4 +1,4 @@
-/* One request to a server and its reply, through libcurl, for client.c. */
+/* One request to a server and its reply, through libcurl, for client.c and application.c. */
 #ifndef API_CLIENT_HTTP_CALL_H
 #define API_CLIENT_HTTP_CALL_H
 
@@ -14,10 +14,15 @@ typedef struct {
     text json;
     bool must_not_repeat; /* It is tried again only where the server cannot have acted on it. */
 
+    digest held;             /* Unless it is empty, a reply with this digest is not sent, and the call succeeds. */
+    long max_download_bytes; /* Or 0. */
+
     FILE *download;    /* Takes a successful reply, if set. */
     text reply;        /* Takes any other. */
     error write_error; /* Why the reply was cut short at this end. */
 } http_call;
+
+bool http_check_url(const char *url, error *err);
 
 http_call http_call_begin(const remote *remote, const char *path);
 

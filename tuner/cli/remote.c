@@ -1,52 +1,12 @@
 #include "tuner/cli/remote.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "base/chars.h"
-#include "base/files.h"
-
-#define SPACES " \t\r\n"
-
-static bool take_token(const char *given, const char *origin, token *result, error *err) {
-    given = string_after_bom(given);
-    given += strspn(given, SPACES);
-    size_t length = 0;
-    while (given[length] > ' ' && given[length] <= '~') {
-        length++;
-    }
-
-    if (length == 0 || length >= sizeof result->text || given[length + strspn(given + length, SPACES)]) {
-        return error_set(err, ERROR_INVALID,
-                         "%s must hold one word of printable ASCII, under %zu bytes; `openssl rand -hex 32` makes one",
-                         origin, sizeof result->text);
-    }
-    string_copy(result->text, length + 1, given);
-    return true;
-}
-
-bool token_load(const arguments *arguments, token *result, error *err) {
-    *result = (token){0};
-    const char *path = argument_value(arguments, "token-file");
-    if (!path) {
-        const char *variable = getenv("TUNER_TOKEN");
-        return !variable || !variable[0] || take_token(variable, "TUNER_TOKEN", result, err);
-    }
-
-    text content = {0};
-    bool ok =
-        file_read(path, 2 * sizeof result->text, &content, err) && take_token(text_string(&content), path, result, err);
-    text_free(&content);
-    return ok;
-}
-
 bool remote_from_arguments(const arguments *arguments, token *token, remote *result, error *err) {
     *result = (remote){.url = argument_value(arguments, "server"), .ca_file = argument_value(arguments, "ca-file")};
     if (!result->url) {
         return !(result->ca_file || argument_given(arguments, "token-file")) ||
                error_set(err, ERROR_USAGE, "--%s goes with --server", result->ca_file ? "ca-file" : "token-file");
     }
-    TRY(token_load(arguments, token, err));
+    TRY(token_load(argument_value(arguments, "token-file"), token, err));
     result->token = token->text[0] ? token->text : NULL;
     return true;
 }

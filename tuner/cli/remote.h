@@ -1,8 +1,9 @@
-/* The options of commands that can work through a server, and the token that both ends share. */
+/* The options of commands that can work through a server. */
 #ifndef TUNER_CLI_REMOTE_H
 #define TUNER_CLI_REMOTE_H
 
 #include "api/client/client.h"
+#include "api/client/token.h"
 #include "tuner/cli/command.h"
 
 /* clang-format off */
@@ -13,12 +14,6 @@
     OPTION_TOKEN_FILE, \
     {.name = "ca-file", .value = "FILE", .help = "the certificates to trust, for an https server"}
 /* clang-format on */
-
-/* Empty when there is none. It is never taken from the command line, which other users can read. */
-typedef struct {
-    char text[1024];
-} token;
-bool token_load(const arguments *arguments, token *result, error *err);
 
 /* result->url is NULL without --server. The remote borrows the token. */
 bool remote_from_arguments(const arguments *arguments, token *token, remote *result, error *err);

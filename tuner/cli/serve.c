@@ -28,7 +28,7 @@ static bool read_access(const arguments *arguments, settings *settings, error *e
     if (!address_parse(listen ? listen : "127.0.0.1:8080", &options->address, err)) {
         return error_prefix(err, "--listen");
     }
-    TRY(token_load(arguments, &settings->token, err));
+    TRY(token_load(argument_value(arguments, "token-file"), &settings->token, err));
     unsetenv("TUNER_TOKEN"); /* Jobs have no use for it. */
     options->access =
         (access_policy){settings->token.text[0] ? settings->token.text : NULL, argument_given(arguments, "private")};

@@ -160,6 +160,13 @@ static PyObject *handle_close(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     Py_RETURN_NONE;
 }
 
+static PyObject *handle_check_server(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    handle_object *self = (handle_object *)object;
+    library_call call;
+    bool ok = begin_call(self, &call) && end_call(&call, tuner_check_server(self->results, &call.failure));
+    return ok ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *handle_reload(PyObject *object, PyObject *arguments) {
     handle_object *self = (handle_object *)object;
     const char *family = NULL;
@@ -222,6 +229,7 @@ const PyType_Spec handle_spec = {
             {Py_tp_methods,
              (PyMethodDef[]){
                  {"close", handle_close, METH_NOARGS, NULL},
+                 {"check_server", handle_check_server, METH_NOARGS, NULL},
                  {"reload", handle_reload, METH_VARARGS, NULL},
                  {"lookup", handle_lookup, METH_VARARGS, NULL},
                  {"signature", handle_signature, METH_VARARGS, NULL},

@@ -4,6 +4,7 @@ import functools
 import json
 import os
 import threading
+import warnings
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -47,6 +48,10 @@ class Results:
         with _lock:
             self._number = len(_opened)
             _opened.append(self)
+        try:
+            self._handle.check_server()
+        except (RuntimeError, ValueError) as cause:
+            warnings.warn(f"{cause}; using the winners at hand", RuntimeWarning, stacklevel=2)
 
     def close(self) -> None:
         """Waits for the GPU and unloads the kernels. No capture may be under way, nor a graph run later."""

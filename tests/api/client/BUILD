@@ -10,3 +10,14 @@ c_test(
         "//tuner/workers",
     ],
 )
+
+c_test(
+    name = "application_test",
+    size = "medium",
+    data = ["forking.py"],
+    deps = [
+        "//tests/api/c:calls",
+        "//tests/api/python",
+        "//tests/api/server:served",
+    ],
+)
