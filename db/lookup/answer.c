@@ -34,17 +34,18 @@ static bool expand_name(const gpu_list *gpus, tuner_gpu *gpu, error *err) {
     return true;
 }
 
+/* Of the last default, at which the search has ended. */
 static void explain_default(const answer *answer, const tuner_search *search, error *why) {
     const family *family = answer->ranking->family;
     const tuner_gpu *gpu = &answer->gpu;
     problem problem = {family, answer->shape, {"", gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit}};
-    if (!problem_allows(&problem, problem_default(&problem), why)) {
+    if (!problem_allows(&problem, &family->default_config, why)) {
         return;
     }
 
     const char *reason = "it is on record as failing there";
-    if (!launches_fit(&problem, problem_default(&problem))) {
-        plan *plan = plan_build(&problem, problem_default(&problem), &family->steps, why);
+    if (!launches_fit(&problem, &family->default_config)) {
+        plan *plan = plan_build(&problem, &family->default_config, &family->steps, why);
         bool is_explained = !plan || !plan_check_limits(plan, &problem.gpu, why);
         plan_free(plan);
         reason = is_explained ? NULL : "its clusters or its cooperative grid need more SMs";

@@ -50,9 +50,9 @@ static int launches(const void *context, const tuner_gpu *gpu, const int64_t *sh
     return launches_fit(&problem, &ranking->choices[choice]);
 }
 
-static size_t find_default(const void *context, const tuner_gpu *gpu, const int64_t *shape) {
+static size_t find_default(const void *context, const tuner_gpu *gpu, const int64_t *shape, size_t first) {
     problem problem = problem_asked(context, gpu, shape);
-    return problem_default_position(&problem);
+    return problem_next_default(&problem, first);
 }
 
 /* gpu_typical as a table: the capabilities that it knows, then its answer for any other. Returns the count. */
@@ -90,6 +90,7 @@ static bool describe_family(layout *layout, error *err) {
         .model_count = gpus->count,
         .typical = typical,
         .typical_count = list_typical(typical),
+        .default_count = family->default_count,
         .find_default = find_default,
         .allows = allows,
         .launches = launches,

@@ -35,7 +35,7 @@ static inline bool ranking_keeps(const ranking *ranking, int64_t choice) {
 
 /* The choice that is the family's default at this position. */
 static inline int64_t ranking_default_choice(const ranking *ranking, size_t position) {
-    return ranking->rule.defaults[position * (2 + ranking->rule.buffer_count)];
+    return tuner_default_row(&ranking->rule, position)[0];
 }
 
 /*

@@ -61,8 +61,8 @@ typedef struct {
 
 typedef int tuner_check(const void *context, const tuner_gpu *gpu, const int64_t *shape, int64_t choice);
 
-/* The position of the default for this question. */
-typedef size_t tuner_default_finder(const void *context, const tuner_gpu *gpu, const int64_t *shape);
+/* The position, from `first` on, of the next default that is meant for this question. The last always is. */
+typedef size_t tuner_default_finder(const void *context, const tuner_gpu *gpu, const int64_t *shape, size_t first);
 
 /* All that is known about one family. */
 typedef struct {
@@ -74,6 +74,7 @@ typedef struct {
     const tuner_gpu *typical; /* For cards that are not stored, by compute capability; the last is for any other. */
     size_t typical_count;
     const int64_t *defaults; /* Rows of a choice, and the end of a row of evidence, from whether they were tested. */
+    size_t default_count;
     tuner_default_finder *find_default;
     const unsigned char *suspect; /* By choice: it was wrong or crashed somewhere. */
     tuner_check *allows;          /* The constraints hold. */
@@ -90,7 +91,7 @@ typedef struct {
     int64_t refused[TUNER_MAX_REFUSED];
 } tuner_needs;
 
-/* Asks for the answer after this one. The last place is the default's. */
+/* Asks for the answer after this one. The last place is the last default's. */
 static inline void tuner_refuse(tuner_needs *needs, int64_t choice) {
     if (needs->refused_count < TUNER_MAX_REFUSED) {
         needs->refused[needs->refused_count++] = choice;
@@ -208,15 +209,14 @@ static inline int tuner_has_row(const tuner_table *table, tuner_rows rows, const
     return rows.count > 0 && tuner_equal_in(rows, count + 1, count, choice).count > 0;
 }
 
-static inline const int64_t *tuner_default_row(const tuner_search *search) {
-    const tuner_table *table = search->table;
-    return table->defaults +
-           table->find_default(table->context, &search->gpu, search->shape) * (2 + table->buffer_count);
+static inline const int64_t *tuner_default_row(const tuner_table *table, size_t position) {
+    return table->defaults + position * (2 + table->buffer_count);
 }
 
 static inline int tuner_is_refused(const tuner_search *search, int64_t choice) {
     size_t count = search->needs ? search->needs->refused_count : 0;
-    int refused = count + 1 >= TUNER_MAX_REFUSED && choice != tuner_default_row(search)[0];
+    int refused = count + 1 >= TUNER_MAX_REFUSED &&
+                  choice != tuner_default_row(search->table, search->table->default_count - 1)[0];
     for (size_t i = 0; i < count; i++) {
         refused |= search->needs->refused[i] == choice;
     }
@@ -566,6 +566,21 @@ static inline int tuner_try_borrowing(tuner_search *search) {
     return 0;
 }
 
+static inline int tuner_try_defaults(tuner_search *search) {
+    const tuner_table *table = search->table;
+    search->source = NULL;
+    search->distance = 1.0;
+    for (size_t i = 0; i < table->default_count; i++) {
+        i = table->find_default(table->context, &search->gpu, search->shape, i);
+        search->choice = tuner_default_row(table, i)[0];
+        search->alignments = tuner_default_row(table, i) + 2;
+        if (tuner_alignment_suits(search, search->alignments) && tuner_usable(search, search->choice, 0)) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
 static inline tuner_match tuner_walk(tuner_search *search) {
     const tuner_model *own = search->own;
     search->row = NULL;
@@ -588,14 +603,7 @@ static inline tuner_match tuner_walk(tuner_search *search) {
         }
     }
 
-    const int64_t *fallback = tuner_default_row(search);
-    search->choice = fallback[0];
-    search->source = NULL;
-    search->distance = 1.0;
-    search->alignments = fallback + 2;
-    return tuner_alignment_suits(search, search->alignments) && tuner_usable(search, search->choice, 0)
-               ? TUNER_MATCH_DEFAULT
-               : TUNER_MATCH_NONE;
+    return tuner_try_defaults(search) ? TUNER_MATCH_DEFAULT : TUNER_MATCH_NONE;
 }
 
 /* `gpu` may be NULL, for a card of which nothing is known, and so may `needs`. */

@@ -2,8 +2,8 @@
  * Python's arithmetic. What Python would refuse, or 64 bits cannot hold, is invalid. tuner compiles this very text, and
  * copies it into what it exports. C99, C++11 and CUDA.
  */
-#ifndef TUNER_ARITHMETIC_1
-#define TUNER_ARITHMETIC_1
+#ifndef TUNER_ARITHMETIC_2
+#define TUNER_ARITHMETIC_2
 
 #include <float.h>
 #include <math.h>
@@ -14,7 +14,8 @@ typedef enum {
     TUNER_IS_INVALID,
     TUNER_IS_INT,
     TUNER_IS_REAL,
-    TUNER_IS_STRING
+    TUNER_IS_STRING,
+    TUNER_IS_DROPPED /* An item that a comprehension's filter leaves out. */
 } tuner_kind;
 
 typedef struct {
@@ -23,6 +24,10 @@ typedef struct {
     double real; /* Of an integer too. */
     const char *string;
 } tuner_value;
+
+#define TUNER_LET(name, value)                                                                                         \
+    const tuner_value name = value;                                                                                    \
+    (void)name;
 
 static inline tuner_value tuner_invalid(void) {
     tuner_value result = {TUNER_IS_INVALID, 0, 0.0, ""};
@@ -83,6 +88,9 @@ static inline tuner_value tuner_need_int(tuner_value a) {
 }
 
 static inline tuner_value tuner_less(tuner_value a, tuner_value b) {
+    if (tuner_are_ints(a, b)) {
+        return tuner_int(a.integer < b.integer);
+    }
     if (a.kind == TUNER_IS_STRING && b.kind == TUNER_IS_STRING) {
         return tuner_int(strcmp(a.string, b.string) < 0);
     }
@@ -104,6 +112,9 @@ static inline tuner_value tuner_greater_equal(tuner_value a, tuner_value b) {
 }
 
 static inline tuner_value tuner_equal(tuner_value a, tuner_value b) {
+    if (tuner_are_ints(a, b)) {
+        return tuner_int(a.integer == b.integer);
+    }
     int equal = tuner_holds(tuner_less_equal(a, b)) && tuner_holds(tuner_less_equal(b, a));
     return tuner_after(a, tuner_after(b, tuner_int(equal)));
 }
@@ -118,6 +129,28 @@ static inline tuner_value tuner_min(tuner_value a, tuner_value b) {
 
 static inline tuner_value tuner_max(tuner_value a, tuner_value b) {
     return tuner_if(tuner_less(a, b), b, a);
+}
+
+/* Only these five take a dropped item, or give one. */
+static inline tuner_value tuner_filter(tuner_value wanted, tuner_value item) {
+    tuner_value dropped = {TUNER_IS_DROPPED, 0, 0.0, ""};
+    return tuner_if(wanted, item, dropped);
+}
+
+static inline tuner_value tuner_unless_dropped(tuner_value item, tuner_value otherwise) {
+    return item.kind == TUNER_IS_DROPPED ? otherwise : item;
+}
+
+static inline tuner_value tuner_min_kept(tuner_value a, tuner_value b) {
+    return a.kind == TUNER_IS_DROPPED ? b : b.kind == TUNER_IS_DROPPED ? a : tuner_min(a, b);
+}
+
+static inline tuner_value tuner_max_kept(tuner_value a, tuner_value b) {
+    return a.kind == TUNER_IS_DROPPED ? b : b.kind == TUNER_IS_DROPPED ? a : tuner_max(a, b);
+}
+
+static inline tuner_value tuner_count_kept(tuner_value item) {
+    return tuner_after(item, tuner_int(item.kind != TUNER_IS_DROPPED));
 }
 
 static inline tuner_value tuner_add(tuner_value a, tuner_value b) {

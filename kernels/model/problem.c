@@ -58,12 +58,12 @@ static bool is_default_for(const problem *problem, const default_case *given, bi
            problem_allows(problem, &given->config, NULL);
 }
 
-size_t problem_default_position(const problem *problem) {
+size_t problem_next_default(const problem *problem, size_t first) {
     const family *family = problem->family;
     bindings bindings;
     problem_bind(problem, &family->default_config, &bindings);
 
-    size_t position = 0;
+    size_t position = first;
     while (position + 1 < family->default_count && !is_default_for(problem, &family->defaults[position], &bindings)) {
         position++;
     }
@@ -71,7 +71,7 @@ size_t problem_default_position(const problem *problem) {
 }
 
 const config *problem_default(const problem *problem) {
-    return &problem->family->defaults[problem_default_position(problem)].config;
+    return &problem->family->defaults[problem_next_default(problem, 0)].config;
 }
 
 static double amount(const expr *formula, bindings *bindings) {

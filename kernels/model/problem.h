@@ -19,8 +19,10 @@ void problem_bind(const problem *problem, const config *config, bindings *bindin
 bool problem_allows(const problem *problem, const config *config, error *why);
 
 /* The first of the family's defaults that is meant for this problem and legal there, or else the last. */
-size_t problem_default_position(const problem *problem);
 const config *problem_default(const problem *problem);
+
+/* The position of the same, among those from `first` on. */
+size_t problem_next_default(const problem *problem, size_t first);
 
 /* The bytes moved and the operations done by one run; 0 where the manifest does not say. */
 typedef struct {

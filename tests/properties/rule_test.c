@@ -20,11 +20,11 @@ static int allows_divisors(const void *context, const tuner_gpu *gpu, const int6
     return shape[0] % (choice + 1) == 0;
 }
 
-static size_t only_default(const void *context, const tuner_gpu *gpu, const int64_t *shape) {
+static size_t only_default(const void *context, const tuner_gpu *gpu, const int64_t *shape, size_t first) {
     (void)context;
     (void)gpu;
     (void)shape;
-    return 0;
+    return first;
 }
 
 static tuner_table table_of(size_t dimension_count, const tuner_model *model, int64_t default_choice) {
@@ -36,6 +36,7 @@ static tuner_table table_of(size_t dimension_count, const tuner_model *model, in
                          .typical = &model->gpu,
                          .typical_count = 1,
                          .defaults = defaults[default_choice],
+                         .default_count = 1,
                          .find_default = only_default,
                          .suspect = nothing_suspect,
                          .allows = allows_divisors,

@@ -2,6 +2,7 @@
 #include "api/export/header/translate.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/embedded.h"
@@ -39,6 +40,10 @@ static const char *const written[] = {
     "B * 1024 * n <= shared_memory_limit and compute_capability >= 90 and n < 2 * sm_count",
     "int(n / 2) == abs(-n) >> 1 and float(m) ** 0.5 < 3",
     "B == 4 or len(range(n))",
+    "min([s for s in [8, 16, 2] if s >= n]) + max([0.5] + [m // s for s in [0, 3, B] if s < n - 1 and s])",
+    "sum(m // s for s in [0, 2, 5] if s >= n) * len([1 // s for s in [0, 1, 7] if s > m - 2])",
+    "max(s for s in [1, 2] if s // n)",
+    "both * sum(both + i for i in [n, 1]) if n else least",
     "n > 3 or min([n] + [1 // (B - 4)])",
 };
 
@@ -81,21 +86,25 @@ static void append_value(const family *family, size_t shape_index, bool truth_on
 static void add_case(const char *constraint, size_t number, text *source, text *expected) {
     family *family = fixture_family(
         "f", test_format("`shape`: {`m`: {`min`: 0}, `n`: {`min`: 0}, `layout`: {`choices`: [`row`, `column`]}},"
-                         "`parameters`: {`B`: [4]}, `constraints`: [`%s`]",
+                         "`parameters`: {`B`: [4]}, `define`: {`least`: `min(m, n) // B`, `both`: `least + m // n`}, "
+                         "`constraints`: [`%s`]",
                          constraint));
     arena arena = {0};
     translation left;
+    translation_block block = {.out = source};
+    text_printf(source, "static tuner_value case_%zu(const int64_t *shape) {\n", number);
     error err;
-    assert_ok(
-        translate_constraint(family, &family->default_config, family->constraints[0].condition, &arena, &left, &err) ||
-            error_prefix(&err, "%s", constraint),
-        err);
-    text_printf(source, "static tuner_value case_%zu(const int64_t *shape) { (void)shape; return %s; }\n", number,
+    assert_ok(translate_constraint(family, &family->default_config, family->constraints[0].condition, &block, &arena,
+                                   &left, &err) ||
+                  error_prefix(&err, "%s", constraint),
+              err);
+    text_printf(source, "(void)shape; return %s; }\n",
                 left.code ? left.code : test_format("tuner_int(%d)", left.holds));
 
     for (size_t i = 0; i < SHAPES; i++) {
         append_value(family, i, !left.code, expected);
     }
+    free(block.named.items);
     arena_free(&arena);
     family_free(family);
 }

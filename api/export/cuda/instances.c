@@ -109,7 +109,7 @@ static bool has_failed(const collector *collector, int64_t choice) {
 static bool add_if_single(collector *collector, const shape *shape, int64_t choice) {
     collector->problem.shape = *shape;
     if (choice == THE_DEFAULT) {
-        choice = ranking_default_choice(collector->ranking, problem_default_position(&collector->problem));
+        choice = ranking_default_choice(collector->ranking, problem_next_default(&collector->problem, 0));
     }
     const config *config = &collector->ranking->choices[choice];
     error ignored;

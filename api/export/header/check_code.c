@@ -9,20 +9,22 @@
 /* Appends what is left of the constraints once the configuration is known: nothing, if they always hold. */
 static bool append_conditions(const family *family, const config *config, text *out, bool *possible, error *err) {
     arena arena = {0};
+    translation_block block = {.out = out, .indent = 8};
     bool ok = true;
     *possible = true;
     for (size_t i = 0; ok && *possible && i < family->constraint_count; i++) {
         const constraint *constraint = &family->constraints[i];
         translation left = {0};
-        ok = translate_constraint(family, config, constraint->condition, &arena, &left, err) ||
+        ok = translate_constraint(family, config, constraint->condition, &block, &arena, &left, err) ||
              error_prefix(err, "the constraint \"%s\" of %s cannot go into a header", constraint->source, family->name);
         *possible = left.code || left.holds;
         if (ok && left.code) {
-            text_printf(out, "%stuner_holds(%s) /* ", out->length > 0 ? " &&\n               " : "", left.code);
+            text_printf(out, "        if (!tuner_holds(%s)) { /* ", left.code);
             spell_comment(constraint->source, out);
-            text_append(out, " */");
+            text_append(out, " */\n            return 0;\n        }\n");
         }
     }
+    free(block.named.items);
     arena_free(&arena);
     return ok && text_check(out, err);
 }
@@ -56,7 +58,7 @@ static bool append_function(const family *family, const char *suffix, choice_swi
                      "    (void)shape;\n"
                      "    switch (choice) {\n");
     for (map_entry *at = cases->labels.entries; at; at = map_next(at)) {
-        text_printf(out, "%s%s", text_string(map_value(at)), map_key(at));
+        text_printf(out, "%s    {\n%s    }\n", text_string(map_value(at)), map_key(at));
         text_free(map_value(at));
     }
     text_append(out, "    default:\n        return 0;\n    }\n}\n\n");
@@ -67,16 +69,14 @@ static bool append_function(const family *family, const char *suffix, choice_swi
 
 static bool add_constraint_case(const ranking *ranking, size_t choice, choice_switch *cases, header_body *body,
                                 bool *possible, error *err) {
-    text condition = {0};
-    text statement = {0};
-    bool ok = append_conditions(ranking->family, &ranking->choices[choice], &condition, possible, err);
+    text statements = {0};
+    bool ok = append_conditions(ranking->family, &ranking->choices[choice], &statements, possible, err);
     if (ok && *possible) {
-        body->needs_arithmetic |= condition.length > 0;
-        text_printf(&statement, "        return %s;\n", condition.length > 0 ? condition.data : "1");
-        ok = add_case(cases, &statement, choice, err);
+        body->needs_arithmetic |= statements.length > 0;
+        text_append(&statements, "        return 1;\n");
+        ok = add_case(cases, &statements, choice, err);
     }
-    text_free(&condition);
-    text_free(&statement);
+    text_free(&statements);
     return ok;
 }
 
@@ -96,10 +96,11 @@ static bool append_default_case(const ranking *ranking, size_t position, header_
     const default_case *given = &family->defaults[position];
     arena arena = {0};
     translation left = {.holds = true};
-    bool ok = !given->condition || translate_constraint(family, &given->config, given->condition, &arena, &left, err) ||
+    bool ok = !given->condition ||
+              translate_constraint(family, &given->config, given->condition, NULL, &arena, &left, err) ||
               error_prefix(err, "the default of %s cannot go into a header", family->name);
     if (ok && (left.code || left.holds)) {
-        text_append(&body->code, "    if (");
+        text_printf(&body->code, "    if (first <= %zu && ", position);
         if (left.code) {
             body->needs_arithmetic = true;
             text_printf(&body->code, "tuner_holds(%s) &&\n        ", left.code);
@@ -115,7 +116,8 @@ static bool append_default_finder(const ranking *ranking, header_body *body, err
     const family *family = ranking->family;
     text_append(&body->code, "static inline size_t ");
     TRY(body_append_name(body, family, "find_default", err));
-    text_append(&body->code, "(const void *context, const tuner_gpu *gpu, const int64_t *shape) {\n"
+    text_append(&body->code, "(const void *context, const tuner_gpu *gpu, const int64_t *shape, size_t first) {\n"
+                             "    (void)first;\n"
                              "    (void)context;\n"
                              "    (void)gpu;\n"
                              "    (void)shape;\n");

@@ -52,7 +52,7 @@ static bool append_default(const family *family, size_t index, text *out, error 
     const dimension *dimension = &family->dimensions[index];
     arena arena = {0};
     const char *code = NULL;
-    bool ok = translate_value(family, &family->default_config, dimension->default_formula, 0, &arena, &code, err);
+    bool ok = translate_value(family, &family->default_config, dimension->default_formula, 0, NULL, &arena, &code, err);
     if (ok) {
         text_printf(out, "    shape[%zu] = tuner_as_count(%s);\n", index, code);
     }

@@ -113,10 +113,11 @@ void table_code_append(const ranking *ranking, text *out) {
     append_cells(table->defaults, ranking->family->default_count, 2 + table->buffer_count, "defaults", 0, out);
 
     const char *name = ranking->family->name;
-    text_printf(
-        out,
-        "    static const tuner_table tuner_known = {%zu, %uU, %zu, %s, %zu, tuner_typical, %zu, tuner_defaults_0,\n"
-        "        tuner_%s_find_default, tuner_suspect, tuner_%s_allows, tuner_%s_launches, NULL};\n",
-        table->dimension_count, table->exact_dimensions, table->buffer_count,
-        table->model_count > 0 ? "tuner_models" : "NULL", table->model_count, table->typical_count, name, name, name);
+    text_printf(out,
+                "    static const tuner_table tuner_known = {%zu, %uU, %zu, %s, %zu, tuner_typical, %zu, "
+                "tuner_defaults_0, %zu,\n"
+                "        tuner_%s_find_default, tuner_suspect, tuner_%s_allows, tuner_%s_launches, NULL};\n",
+                table->dimension_count, table->exact_dimensions, table->buffer_count,
+                table->model_count > 0 ? "tuner_models" : "NULL", table->model_count, table->typical_count,
+                table->default_count, name, name, name);
 }

@@ -83,9 +83,11 @@ static void defaults_follow_the_shape_and_the_gpu(void **state) {
         "    tuner_match match;\n"
         "    ASK(best, &h100, 451) ASK(best, &h100, 300) ASK(best_full, &h100, 300, 600)\n"
         "    ASK(best, &h100, 5) ASK(best, &h100, 6) ASK(best, &other, 6) ASK(best_full, &h100, 6, 11)\n"
+        "    tuner_shaped_answer answer = {0};\n"
+        "    while (tuner_shaped_next(&h100, 6, NULL, &answer)) printf(\"%d\", answer.config.A);\n"
         "    return 0;\n}\n";
     assert_string_equal(assert_exit(run_program(compiler_build(LANGUAGE_C99, folder, program, NULL)), 0).out,
-                        "0:0 1:5 1:5 4:4 4:2 4:3 4:3 ");
+                        "0:0 1:5 1:5 4:4 4:2 4:3 4:3 234");
     assert_contains(assert_exit(run_tuner("best", "shaped", "--shape=n=6", "--json"), 0).out, "\"A\":2");
 }
 
@@ -201,7 +203,7 @@ static void names_that_would_collide_are_refused(void **state) {
 
 static void what_c_cannot_say_is_refused_by_name(void **state) {
     (void)state;
-    const char *refused[] = {"sum([i for i in range(n)]) < 9", "len([d for d in [m, n] if d > 1]) == 1",
+    const char *refused[] = {"sum([i for i in range(n)]) < 9", "[d for d in [m, n] if d > 1][0] == 1",
                              "[m, n] == [1, 2]"};
     for (size_t i = 0; i < COUNT_OF(refused); i++) {
         test_folder();
