@@ -23,6 +23,7 @@ typedef struct {
     PyObject *calls;       /* A dict from keys to capsules of known_call. */
     PyObject *plain_types; /* A tuple. */
     PyObject *is_grad_enabled;
+    PyObject *dense_copy;
     PyObject *mark_overwritten;
     PyObject *names[ATTRIBUTE_COUNT];
 } warm_calls;
@@ -93,13 +94,9 @@ static bool has_plain_type(const warm_calls *self, PyObject *tensor) {
 }
 
 static bool is_plain(const warm_calls *self, PyObject *tensor) {
-    if (!has_plain_type(self, tensor) ||
-        !gave(PyObject_CallMethodObjArgs(tensor, self->names[IS_CONTIGUOUS], NULL), Py_True) ||
-        !gave(PyObject_CallMethodObjArgs(tensor, self->names[IS_NEG], NULL), Py_False)) {
-        return false;
-    }
-    return gave(PyObject_GetAttr(tensor, self->names[REQUIRES_GRAD]), Py_False) ||
-           (!PyErr_Occurred() && gave(PyObject_CallNoArgs(self->is_grad_enabled), Py_False));
+    return has_plain_type(self, tensor) &&
+           (gave(PyObject_GetAttr(tensor, self->names[REQUIRES_GRAD]), Py_False) ||
+            (!PyErr_Occurred() && gave(PyObject_CallNoArgs(self->is_grad_enabled), Py_False)));
 }
 
 /* Takes the item, which may be NULL from a call that failed. */
@@ -144,52 +141,70 @@ static bool read_address(const warm_calls *self, PyObject *tensor, void **addres
     return tensor && take_address(PyObject_CallMethodObjArgs(tensor, self->names[DATA_PTR], NULL), address);
 }
 
-static bool conflict(const known_call *call, void *const *addresses, size_t a, size_t b) {
-    const operand *first = &call->operands[a];
-    const operand *second = &call->operands[b];
-    return (first->is_written || second->is_written) &&
-           (uintptr_t)addresses[a] < (uintptr_t)addresses[b] + (uintptr_t)second->bytes &&
-           (uintptr_t)addresses[b] < (uintptr_t)addresses[a] + (uintptr_t)first->bytes;
+/* The tensors of a call under way, by operand. It holds a reference to each that is not NULL. */
+typedef struct {
+    const known_call *call;
+    PyObject *tensors[MAX_BUFFERS];
+    void *addresses[MAX_BUFFERS];
+} placement;
+
+/* Takes the tensor, which may be NULL from a call that failed. */
+static bool place(const warm_calls *self, placement *placed, size_t index, PyObject *tensor) {
+    Py_XDECREF(placed->tensors[index]);
+    placed->tensors[index] = tensor;
+    return read_address(self, tensor, &placed->addresses[index]);
 }
 
-/* Whether the kernels can use the caller's tensors where they lie. */
-static bool place_given(const warm_calls *self, const known_call *call, const arguments *given, void **addresses) {
-    for (size_t i = 0; i < call->operand_count; i++) {
-        const operand *placed = &call->operands[i];
-        if (placed->position < 0) {
+static bool overlaps_written(const placement *placed, size_t index) {
+    const operand *operands = placed->call->operands;
+    uintptr_t start = (uintptr_t)placed->addresses[index];
+    for (size_t i = 0; i < placed->call->operand_count; i++) {
+        uintptr_t other = (uintptr_t)placed->addresses[i];
+        if (i != index && placed->tensors[i] && operands[i].is_written &&
+            start < other + (uintptr_t)operands[i].bytes && other < start + (uintptr_t)operands[index].bytes) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Places one of the caller's tensors, and tells whether the kernels can use it where it lies. */
+static bool is_usable(const warm_calls *self, placement *placed, size_t index, PyObject *tensor) {
+    return gave(PyObject_CallMethodObjArgs(tensor, self->names[IS_CONTIGUOUS], NULL), Py_True) &&
+           gave(PyObject_CallMethodObjArgs(tensor, self->names[IS_NEG], NULL), Py_False) &&
+           place(self, placed, index, Py_NewRef(tensor)) &&
+           ((uintptr_t)placed->addresses[index] & (uintptr_t)(placed->call->operands[index].alignment - 1)) == 0 &&
+           !overlaps_written(placed, index);
+}
+
+/* A tensor that is written must be usable, and one that is only read is copied if it is not. */
+static bool place_given(const warm_calls *self, placement *placed, const arguments *given, bool is_written) {
+    for (size_t i = 0; i < placed->call->operand_count; i++) {
+        const operand *wanted = &placed->call->operands[i];
+        PyObject *tensor = wanted->position < 0 ? NULL : given->tensors[wanted->position];
+        if (!tensor || wanted->is_written != is_written || is_usable(self, placed, i, tensor)) {
             continue;
         }
-        if (!read_address(self, given->tensors[placed->position], &addresses[i]) ||
-            ((uintptr_t)addresses[i] & (uintptr_t)(placed->alignment - 1)) != 0) {
+        if (is_written || PyErr_Occurred() ||
+            !place(self, placed, i, PyObject_CallFunctionObjArgs(self->dense_copy, tensor, NULL))) {
             return false;
-        }
-        for (size_t j = 0; j < i; j++) {
-            if (call->operands[j].position >= 0 && conflict(call, addresses, i, j)) {
-                return false;
-            }
         }
     }
     return true;
 }
 
-/* Allocates the outputs that the caller did not give, and gives new references to all tensors that will be written. */
-static bool gather_written(const warm_calls *self, const known_call *call, const arguments *given, void **addresses,
-                           PyObject **written, Py_ssize_t *count) {
-    for (size_t i = 0; i < call->operand_count; i++) {
-        const operand *placed = &call->operands[i];
-        if (placed->position < 0) {
-            PyObject *allocated = written[(*count)++] = PyObject_CallNoArgs(placed->allocate);
-            if (!read_address(self, allocated, &addresses[i])) {
-                return false;
-            }
-        } else if (placed->is_written) {
-            PyObject *tensor = written[(*count)++] = Py_NewRef(given->tensors[placed->position]);
-            if (!gave(PyObject_CallFunctionObjArgs(self->mark_overwritten, tensor, NULL), Py_None)) {
-                return false;
-            }
+/* Allocates the outputs that the caller did not give, and marks the rest of what will be written. */
+static bool prepare_written(const warm_calls *self, placement *placed) {
+    bool ok = true;
+    for (size_t i = 0; ok && i < placed->call->operand_count; i++) {
+        const operand *wanted = &placed->call->operands[i];
+        if (wanted->position < 0) {
+            ok = place(self, placed, i, PyObject_CallNoArgs(wanted->allocate));
+        } else if (wanted->is_written) {
+            ok = gave(PyObject_CallFunctionObjArgs(self->mark_overwritten, placed->tensors[i], NULL), Py_None);
         }
     }
-    return true;
+    return ok;
 }
 
 static bool queue(const warm_calls *self, const known_call *call, tuner_call *queued) {
@@ -202,8 +217,16 @@ static bool queue(const warm_calls *self, const known_call *call, tuner_call *qu
     return ok;
 }
 
-/* One tensor stands alone. */
-static PyObject *make_result(PyObject *const *written, Py_ssize_t count) {
+/* A tuple of what was written, or just the tensor if there is one. */
+static PyObject *make_result(const placement *placed) {
+    PyObject *written[MAX_BUFFERS];
+    Py_ssize_t count = 0;
+    for (size_t i = 0; i < placed->call->operand_count; i++) {
+        if (placed->call->operands[i].is_written) {
+            written[count++] = placed->tensors[i];
+        }
+    }
+
     PyObject *result = count == 1 ? Py_NewRef(written[0]) : PyTuple_New(count);
     for (Py_ssize_t i = 0; result && count > 1 && i < count; i++) {
         PyTuple_SetItem(result, i, Py_NewRef(written[i]));
@@ -221,19 +244,19 @@ static PyObject *decline(void) {
 }
 
 static PyObject *run_known(const warm_calls *self, const known_call *call, const arguments *given, PyObject *dict) {
-    void *addresses[MAX_BUFFERS];
+    placement placed = {.call = call};
     tuner_scalar scalars[MAX_SCALARS];
-    tuner_call queued = {.buffers = addresses, .buffer_count = call->operand_count, .scalars = scalars};
-    if (!read_scalars(dict, scalars, &queued.scalar_count) || !place_given(self, call, given, addresses)) {
-        return decline();
+    tuner_call queued = {.buffers = placed.addresses, .buffer_count = call->operand_count, .scalars = scalars};
+    PyObject *result = NULL;
+    if (!read_scalars(dict, scalars, &queued.scalar_count) || !place_given(self, &placed, given, true) ||
+        !place_given(self, &placed, given, false)) {
+        result = decline();
+    } else if (prepare_written(self, &placed) && queue(self, call, &queued)) {
+        result = make_result(&placed);
     }
 
-    PyObject *written[MAX_BUFFERS];
-    Py_ssize_t count = 0;
-    bool ok = gather_written(self, call, given, addresses, written, &count) && queue(self, call, &queued);
-    PyObject *result = ok ? make_result(written, count) : NULL;
-    for (Py_ssize_t i = 0; i < count; i++) {
-        Py_XDECREF(written[i]);
+    for (size_t i = 0; i < call->operand_count; i++) {
+        Py_XDECREF(placed.tensors[i]);
     }
     return result;
 }
@@ -318,8 +341,10 @@ static PyObject *warm_calls_clear(PyObject *self, PyObject *Py_UNUSED(nothing)) 
 static PyObject *warm_calls_new(PyTypeObject *type, PyObject *tuple, PyObject *Py_UNUSED(keywords)) {
     PyObject *plain_types = NULL;
     PyObject *is_grad_enabled = NULL;
+    PyObject *dense_copy = NULL;
     PyObject *mark_overwritten = NULL;
-    bool ok = PyArg_ParseTuple(tuple, "O!OO", &PyTuple_Type, &plain_types, &is_grad_enabled, &mark_overwritten);
+    bool ok =
+        PyArg_ParseTuple(tuple, "O!OOO", &PyTuple_Type, &plain_types, &is_grad_enabled, &dense_copy, &mark_overwritten);
     warm_calls *self = ok ? (warm_calls *)PyType_GenericAlloc(type, 0) : NULL;
     if (!self) {
         return NULL;
@@ -327,6 +352,7 @@ static PyObject *warm_calls_new(PyTypeObject *type, PyObject *tuple, PyObject *P
 
     self->plain_types = Py_NewRef(plain_types);
     self->is_grad_enabled = Py_NewRef(is_grad_enabled);
+    self->dense_copy = Py_NewRef(dense_copy);
     self->mark_overwritten = Py_NewRef(mark_overwritten);
     ok = (self->calls = PyDict_New()) != NULL;
     for (attribute i = 0; ok && i < ATTRIBUTE_COUNT; i++) {
@@ -343,6 +369,7 @@ static void warm_calls_free(PyObject *object) {
     Py_XDECREF(self->calls);
     Py_DECREF(self->plain_types);
     Py_DECREF(self->is_grad_enabled);
+    Py_DECREF(self->dense_copy);
     Py_DECREF(self->mark_overwritten);
     for (attribute i = 0; i < ATTRIBUTE_COUNT; i++) {
         Py_XDECREF(self->names[i]);

@@ -13,7 +13,7 @@ import torch
 
 from tuner._shapes import Layout
 from tuner._signature import Signature
-from tuner._torch import dtype_of
+from tuner._torch import dtype_of, needs_gradient
 
 # Each takes the inputs, the known dimensions and `out`. The first also takes the scalars.
 Run = Callable[[tuple[Any, ...], dict[str, Any] | None, Any, dict[str, Any]], Any]
@@ -22,6 +22,7 @@ Infer = Callable[[tuple[Any, ...], dict[str, Any] | None, Any], Layout]
 # An argument of such a name would collide in PyTorch's own functions, or not parse in a schema.
 _RESERVED = {"self", "cls", "ctx", "op", "func", "kernel", "keyset", "mode", "interpreter", "Ellipsis", "NoneType"}
 
+_library: Any = torch.library.Library("tuner", "IMPL")  # type: ignore[no-untyped-call]
 _naming = threading.Lock()
 
 
@@ -52,18 +53,20 @@ class CustomOp:
         keywords = [*signature.dimensions, *signature.scalars]
         names = _argument_names(buffers + keywords)
         self._keywords = dict(zip(keywords, names[len(buffers) :], strict=True))
-        mutated = [name for name, buffer in zip(names, buffers, strict=False) if buffer in signature.written]
+        self._mutated = [name for name, buffer in zip(names, buffers, strict=False) if buffer in signature.written]
 
         with _naming:
             name = _free_name(signature, "_out" if takes_outputs else "")
             self.definition = torch.library.custom_op(
                 f"tuner::{name}",
                 self._call,
-                mutates_args=mutated,
-                schema=self._schema(names[: len(buffers)], mutated),
+                mutates_args=self._mutated,
+                schema=self._schema(names[: len(buffers)]),
             )
         self.definition.register_fake(self._call_on_fakes)
         self.overload = getattr(torch.ops.tuner, name).default
+        if self._mutated:
+            _library.impl(name, self._refuse_gradients, "AutogradCUDA", with_keyset=True)
 
     def dispatch(self, arrays: dict[str, Any], keywords: Mapping[str, Any]) -> Any:
         """Takes and returns what `Op.call` does, with the dimensions and scalars together."""
@@ -73,8 +76,10 @@ class CustomOp:
             arrays = arrays | dict(zip(self._signature.outputs, made, strict=True))
         return self._signature.result(arrays)
 
-    def _schema(self, tensors: list[str], mutated: list[str]) -> str:
-        arguments = [f"Tensor(a{i}!) {name}" if name in mutated else f"Tensor {name}" for i, name in enumerate(tensors)]
+    def _schema(self, tensors: list[str]) -> str:
+        arguments = [
+            f"Tensor(a{i}!) {name}" if name in self._mutated else f"Tensor {name}" for i, name in enumerate(tensors)
+        ]
         if self._keywords:
             arguments.append("*")
         for own, name in self._keywords.items():
@@ -99,10 +104,22 @@ class CustomOp:
     def _call(self, /, *tensors: Any, **keywords: Any) -> Any:
         signature = self._signature
         inputs, out = self._split(tensors)
-        shape, scalars = self._given(signature.dimensions, keywords), self._given(signature.scalars, keywords)
-        result = self._run(inputs, shape, out, scalars)
+        if keywords:
+            shape, scalars = self._given(signature.dimensions, keywords), self._given(signature.scalars, keywords)
+            result = self._run(inputs, shape, out, scalars)
+        else:
+            result = self._run(inputs, None, out, {})
+        if not self._mutated:
+            return result
         written = zip(signature.written, result if isinstance(result, tuple) else (result,), strict=True)
         return self._returned([tensor for name, tensor in written if name in signature.outputs])
+
+    def _refuse_gradients(self, keyset: Any, /, *tensors: Any, **keywords: Any) -> Any:
+        """PyTorch would let a gradient pass through a mutated tensor as if it had not changed."""
+        if any(map(needs_gradient, tensors)):
+            raise ValueError(f"{self.overload} writes in place, so no argument may require a gradient")
+        with torch._C._AutoDispatchBelowAutograd():
+            return self.overload.redispatch(keyset & torch._C._after_autograd_keyset, *tensors, **keywords)
 
     def _call_on_fakes(self, /, *tensors: Any, **keywords: Any) -> Any:
         inputs, out = self._split(tensors)

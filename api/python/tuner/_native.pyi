@@ -32,7 +32,12 @@ _Call: TypeAlias = tuple[Plan, tuple[_Operand, ...], Callable[[], int], Callable
 @final
 class WarmCalls:
     def __new__(
-        cls, plain_types: tuple[type, ...], is_grad_enabled: Callable[[], bool], mark: Callable[[Any], None], /
+        cls,
+        plain_types: tuple[type, ...],
+        is_grad_enabled: Callable[[], bool],
+        dense_copy: Callable[[Any], Any],
+        mark_overwritten: Callable[[Any], None],
+        /,
     ) -> WarmCalls: ...
     def add(self, inputs: object, shape: object, out: object, call: _Call, /) -> None: ...
     def run(self, inputs: object, shape: object, out: object, scalars: dict[str, Any], /) -> Any:

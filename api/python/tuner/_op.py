@@ -2,9 +2,9 @@
 
 A call takes the first of three ways that suits it:
 
-1. WarmCalls, in C, repeats a call on dense and aligned PyTorch tensors that has been made before.
+1. WarmCalls, in C, repeats a call on PyTorch's tensors that has been made before.
 2. The custom op takes what PyTorch must see: a trace, a mode, a subclass, a gradient. Its kernel is way 1 or 3.
-3. Launch takes all else, with the copies that it needs.
+3. Launch takes all else: first calls, other frameworks, and outputs that need a copy.
 """
 
 import numbers
@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tuner import _native, _shapes
+from tuner import _shapes
 from tuner._frameworks import Framework, framework_of, kind_of
 from tuner._launch import Launch, run_empty
 from tuner._shapes import Layout, Shape
@@ -23,6 +23,7 @@ from tuner._signature import Signature, form_of, suggestion
 if TYPE_CHECKING:
     from tuner._custom_op import CustomOp
     from tuner._results import Results
+    from tuner._torch import WarmCalls
 
 _SYMBOLIC_NUMBERS = ("SymInt", "SymFloat", "SymBool")
 
@@ -82,8 +83,7 @@ class Op:
 
         # These wait for the first tensor, since PyTorch may not be installed.
         self._lock = threading.Lock()
-        self._warm: _native.WarmCalls | None = None
-        self._is_intercepted: Callable[[], bool] = bool
+        self._warm: WarmCalls | None = None
         self._custom_ops: dict[tuple[str, bool], CustomOp] = {}
         self._differentiable: set[CustomOp] = set()
 
@@ -150,11 +150,8 @@ class Op:
         self._differentiable.add(custom_op)
 
     def _call_now(self, inputs: tuple[Any, ...], shape: Shape | None, out: Any, scalars: dict[str, float]) -> Any:
-        if self._warm is not None and not self._is_intercepted():
-            result = self._warm.run(inputs, shape, out, scalars)
-            if result is not None:
-                return result
-        return self._check_and_run(inputs, shape, out, scalars, may_dispatch=True)
+        result = None if self._warm is None else self._warm.run_unless_intercepted(inputs, shape, out, scalars)
+        return self._check_and_run(inputs, shape, out, scalars, may_dispatch=True) if result is None else result
 
     def _run_for_dispatcher(self, inputs: tuple[Any, ...], shape: Any, out: Any, scalars: dict[str, float]) -> Any:
         result = None if self._warm is None else self._warm.run(inputs, shape, out, scalars)
@@ -220,10 +217,8 @@ class Op:
     def _keep_warm(self, launch: Launch, names: list[str], inputs: Sequence[Any], shape: Any, out: Any) -> None:
         from tuner import _torch
 
-        if self._warm is None:
-            self._is_intercepted = _torch.is_intercepted
-            self._warm = _torch.make_warm_calls()
-        self._warm.add(inputs, shape, out, _torch.describe_call(launch, names))
+        self._warm = self._warm or _torch.WarmCalls()
+        self._warm.add(inputs, shape, out, launch, names)
 
     def _forget_plans(self) -> None:
         self._launches.clear()

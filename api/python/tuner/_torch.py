@@ -1,11 +1,13 @@
 """PyTorch as a framework, and what decides whether a call may pass its dispatcher by."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch.autograd import forward_ad
+from torch.utils._device import DeviceContext
 
 from tuner import _native
 from tuner._frameworks import Memory
@@ -30,9 +32,6 @@ class Torch:
             raise ValueError(f"{name} is on the device {device}; move it to a GPU with .cuda()")
         return device.index
 
-    def gpu(self, number: int) -> torch.device:
-        return torch.device("cuda", number)
-
     def memory(self, array: Any) -> Memory:
         if array.is_contiguous():
             return Memory(array.data_ptr(), not array.is_neg(), False)
@@ -40,7 +39,18 @@ class Torch:
         return Memory(array.data_ptr(), False, has_repeats)
 
     def allocator(self, form: Form, device: int) -> Callable[[], torch.Tensor]:
-        return functools.partial(torch.empty, form.extents, dtype=dtype_of(form), device=self.gpu(device))
+        """On the current GPU it takes Inductor's way, which costs the host a third of torch.empty."""
+        extents, dtype = form.extents, dtype_of(form)
+        strides = tuple(math.prod(filter(None, extents[axis + 1 :])) for axis in range(len(extents)))
+        current_device = torch._C._cuda_getDevice
+        allocate_there = torch._C._dynamo.guards._empty_strided_cuda  # type: ignore[attr-defined]
+
+        def allocate() -> Any:
+            if current_device() == device:
+                return allocate_there(extents, strides, dtype)
+            return torch.empty(extents, dtype=dtype, device=torch.device("cuda", device))
+
+        return allocate
 
     def allocate(self, form: Form, device: int, *, zeroed: bool = False) -> Any:
         allocated = self.allocator(form, device)()
@@ -75,15 +85,21 @@ has_transform = torch._C._are_functorch_transforms_active
 _is_jit_tracing = torch._C._is_tracing
 
 
+def _is_traced() -> bool:
+    return bool(_count_dispatch_modes() or has_transform() or _is_jit_tracing() or forward_ad._current_level >= 0)
+
+
+def _is_watched() -> bool:
+    """The mode of torch.set_default_device has no interest in our ops."""
+    for level in range(torch._C._len_torch_function_stack()):
+        if type(torch._C._get_function_stack_at(level)) is not DeviceContext:
+            return True
+    return False
+
+
 def is_intercepted() -> bool:
     """Whether a mode, a transform, a tracer or forward differentiation wants to see each op."""
-    return bool(
-        _count_dispatch_modes()
-        or _has_function_mode()
-        or has_transform()
-        or _is_jit_tracing()
-        or forward_ad._current_level >= 0
-    )
+    return _is_traced() or (_has_function_mode() and _is_watched())
 
 
 def needs_gradient(tensor: torch.Tensor) -> bool:
@@ -94,17 +110,33 @@ def has_tangent(tensor: torch.Tensor) -> bool:
     return forward_ad.unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]
 
 
-def make_warm_calls() -> _native.WarmCalls:
-    return _native.WarmCalls(PLAIN_TYPES, torch.is_grad_enabled, torch.autograd.graph.increment_version)
+class WarmCalls:
+    """The calls of one op that C can repeat."""
 
+    def __init__(self) -> None:
+        self._calls = _native.WarmCalls(
+            PLAIN_TYPES, torch.is_grad_enabled, TORCH.dense_copy, torch.autograd.graph.increment_version
+        )
+        self.run = self._calls.run
+        self.clear = self._calls.clear
 
-def describe_call(launch: Launch, given: list[str]) -> "_native._Call":
-    """For `WarmCalls.add`. `given` names the caller's tensors."""
-    operands = tuple(
-        (given.index(name), None, is_written, size, alignment)
-        if name in given
-        else (-1, TORCH.allocator(launch.layout.outputs[name], launch.device), is_written, size, alignment)
-        for name, is_written, size, alignment in launch.operands
-    )
-    allocate_scratch = TORCH.allocator(launch.scratch, launch.device) if launch.scratch else None
-    return launch.plan, operands, TORCH.stream_getter(launch.device), allocate_scratch
+    def run_unless_intercepted(self, inputs: object, shape: object, out: object, scalars: dict[str, Any]) -> Any:
+        if _is_traced():
+            return None
+        if not _has_function_mode():
+            return self.run(inputs, shape, out, scalars)
+        if _is_watched():
+            return None
+        with torch._C.DisableTorchFunction():  # Else the mode would be asked about each attribute that is read.
+            return self.run(inputs, shape, out, scalars)
+
+    def add(self, inputs: object, shape: object, out: object, launch: Launch, given: list[str]) -> None:
+        """`given` names the inputs and `out`."""
+        operands = tuple(
+            (given.index(name), None, is_written, size, alignment)
+            if name in given
+            else (-1, TORCH.allocator(launch.layout.outputs[name], launch.device), is_written, size, alignment)
+            for name, is_written, size, alignment in launch.operands
+        )
+        scratch = TORCH.allocator(launch.scratch, launch.device) if launch.scratch else None
+        self._calls.add(inputs, shape, out, (launch.plan, operands, TORCH.stream_getter(launch.device), scratch))

@@ -4,6 +4,7 @@ There, PyTorch's CPU tensors stand for those of GPU 0.
 """
 
 import json
+import math
 import pathlib
 import shutil
 
@@ -14,10 +15,19 @@ from support import ON_GPU, driver_stream
 import tuner
 from tuner import _torch
 
+
+def allocate_as_on_a_gpu(form):
+    """Scratch must be aligned to 256 bytes."""
+    if form.type != "u8":
+        return torch.empty(form.extents, dtype=_torch.dtype_of(form), device="cpu")
+    memory = torch.empty(math.prod(form.extents) + 256, dtype=torch.uint8)
+    return memory[-memory.data_ptr() % 256 :][: math.prod(form.extents)].view(form.extents)
+
+
 if not ON_GPU:
     _check_gpu = _torch.TORCH.gpu_number
     _torch.TORCH.gpu_number = lambda device, name: 0 if device.type == "cpu" else _check_gpu(device, name)
-    _torch.TORCH.gpu = lambda number: torch.device("cpu")
+    _torch.TORCH.allocator = lambda form, device: lambda: allocate_as_on_a_gpu(form)
     _torch.TORCH.stream_getter = lambda device: lambda: driver_stream.value or 0
 
 

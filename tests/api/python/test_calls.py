@@ -13,10 +13,10 @@ import pytest
 import torch
 from support import DEVICE, ON_GPU, assert_equal, driver_stream, integers, needs_test_driver
 from torch.autograd import forward_ad
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import tuner
-from tuner import _torch
 
 VIEWS = {
     "dense": lambda: integers(6, 4),
@@ -92,7 +92,8 @@ def test_a_warm_call_stays_out_of_python(add, monkeypatch):
     monkeypatch.setattr(add, "_check_and_run", None)
     x = integers(6, 4)
     assert_equal(add(x, addend=3), x + 3)
-    with torch.no_grad():
+    assert_equal(add(x.T.contiguous().T), x + 1)
+    with torch.no_grad(), torch.device(DEVICE):
         assert_equal(add(torch.nn.Parameter(x), out=[integers(6, 4)]), x + 1)
 
 
@@ -174,6 +175,9 @@ def test_modes_subclasses_and_transforms_see_the_op(add):
             seen.append(func)
             return func(*args, **(kwargs or {}))
 
+    class WatchFunctions(TorchFunctionMode):
+        __torch_function__ = Watch.__torch_dispatch__
+
     class Marked(torch.Tensor):
         pass
 
@@ -182,6 +186,9 @@ def test_modes_subclasses_and_transforms_see_the_op(add):
         y = add(x)
     assert seen == [add.torch_op]
     assert_equal(y, x + 1)
+    with WatchFunctions():
+        add(x)
+    assert seen.count(add.torch_op) == 2
     assert type(add(x.as_subclass(Marked))) is Marked
     with torch.device("meta"):
         assert_equal(add(x), x + 1)
@@ -252,12 +259,7 @@ def test_the_winner_runs_and_a_new_one_follows_a_reload(tmp_path):
 
 
 @needs_test_driver
-def test_scratch_is_by_stream_and_large_scratch_is_the_frameworks(write_family, monkeypatch):
-    def allocate_as_on_a_gpu(count):
-        memory = torch.empty(count + 256, dtype=torch.uint8)
-        return memory[-memory.data_ptr() % 256 :]
-
-    monkeypatch.setattr(_torch.TORCH, "allocator", lambda form, _: lambda: allocate_as_on_a_gpu(*form.extents))
+def test_scratch_is_by_stream_and_large_scratch_is_the_frameworks(write_family):
     steps = [{"kernel": "count_runs", "grid": 1, "block": 1, "args": ["runs", "count", {"i64": 0}]}]
     buffers = {"count": ("output", "i32", 1), "runs": ("scratch", "i32", "size", 4, True)}
     counter = write_family(buffers, shape={"size": {}}, steps=steps, reference=[{"memset": "count"}])

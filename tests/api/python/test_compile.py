@@ -1,5 +1,6 @@
 """Families as custom ops: opcheck, torch.compile, torch.export and gradients."""
 
+import pathlib
 import subprocess
 import sys
 
@@ -7,6 +8,7 @@ import pytest
 import torch
 from support import BACKEND, assert_equal, compiled, integers, needs_gpu
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch._subclasses.fake_tensor import FakeTensorMode
 
 import tuner
 
@@ -15,7 +17,7 @@ def test_ops_pass_opcheck(add, replace, clear):
     for op, arguments, keywords in [
         (add.torch_op, [integers(2, 3, 4)], {"addend": 2.5}),
         (add.torch_op, [integers(4, 6).T], {"rows": 6}),
-        (add.torch_op, [integers(0, 4)], {}),
+        (add.torch_op, [integers(2, 0, 4)], {}),
         (add.torch_out_op, [integers(6, 4), integers(4, 6).T], {}),
         (replace.torch_op, [integers(5), integers(5)], {}),
         (replace.torch_out_op, [integers(5), integers(5), integers(5)], {"addend": 1}),
@@ -66,6 +68,26 @@ def test_writes_are_seen_by_the_compiler(add, replace, clear, dynamic):
     copies = [each.clone() for each in (x, y, z)]
     assert_equal(compiled(update, dynamic=dynamic)(x, y, z), update(*copies))
     assert_equal([x, y, z], copies)
+
+
+def test_a_compiled_call_may_write_over_its_input(add):
+    folder = pathlib.Path(add.family)
+
+    def shift(memory):
+        tuner.run(folder, memory[:6], out=memory[1:])
+        return add(memory, out=memory)
+
+    memory = integers(7, 4)
+    expected = torch.cat([memory[:1], memory[:6] + 1]) + 1
+    assert_equal([compiled(shift)(memory), memory], [expected, expected])
+
+
+def test_an_op_that_writes_in_place_refuses_a_gradient(clear):
+    with FakeTensorMode():
+        y = torch.empty(3, device="cuda")
+        clear.torch_op(y)
+        with pytest.raises(ValueError, match="no argument may require a gradient"):
+            clear.torch_op(y.requires_grad_())
 
 
 def test_the_first_use_may_be_in_a_compiled_function():

@@ -110,6 +110,12 @@ def test_a_graph_replays_on_new_data(is_warm):
         tuner.op("scan").reload()
 
 
+def test_running_out_of_memory_is_pytorchs_error(write_family):
+    huge = write_family({"x": ("input", "f32", 1), "y": ("output", "u8", 1 << 40)})
+    with pytest.raises(torch.OutOfMemoryError):
+        tuner.run(huge, integers(1))
+
+
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")
 def test_the_arrays_gpu_is_used_and_the_current_one_stays():
     for device in ("cuda:0", "cuda:1", "cuda:1"):

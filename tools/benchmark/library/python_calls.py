@@ -59,7 +59,7 @@ def compare_host_times() -> None:
         "run('sum', x, shape=...)": lambda: tuner.run("sum", x, shape={"deterministic": "on"}),
         "run('grayscale', image), folded": lambda: tuner.run("grayscale", image),
         "run('qr', matrices), two outputs": lambda: tuner.run("qr", matrices),
-        "run('mask_iou', ...), three outputs": lambda: tuner.run("mask_iou", logits, scores, last, threshold=0.5),
+        "run('mask_iou', ...), three of each": lambda: tuner.run("mask_iou", logits, scores, last, threshold=0.5),
         "run('scan', x[::2]), with a copy": lambda: tuner.run("scan", every_other),
         "torch.ops.tuner.scan(x)": partial(scan.torch_op, x),
     }
