@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "api/export/submission/plan_data.h"
+#include "api/export/submission/source_text.h"
 #include "base/chars.h"
 #include "base/json_text.h"
 #include "kernels/model/config.h"
@@ -14,7 +15,9 @@ typedef struct {
     const problem *problem;
     const plan *variant;
     const verification *checks;
-    bool trusts_default; /* The family's reference is a program elsewhere, so its default stands in. */
+    bool has_reference;
+    bool has_checker;
+    bool trusts_default; /* The file holds nothing else to judge the outputs by. */
     kernel_table *table;
     text *out;
     error *err;
@@ -33,7 +36,7 @@ static bool append_buffers(const writer *writer, const config *config) {
     text_append(writer->out, ",\n\"buffers\":{");
     for (size_t i = 0; i < family->buffer_count; i++) {
         const buffer *buffer = &family->buffers[i];
-        if (buffer->role == ROLE_SCRATCH) {
+        if (buffer->role == ROLE_SCRATCH || (buffer->role == ROLE_RESIDUAL && !writer->has_checker)) {
             continue;
         }
         text_printf(writer->out, "\"%s\":{\"role\":\"%s\",\"dtype\":\"%s\",\"extents\":[", buffer->name,
@@ -75,13 +78,14 @@ static bool append_check(const writer *writer, const input_case *input, size_t i
     const buffer *buffer = &family->buffers[index];
     element_type type = sized_buffer(writer, index)->type;
     const tolerance *given = buffer->tolerance.is_stated ? &buffer->tolerance : &input->tolerance;
-    double relative = given->is_stated ? given->relative : element_traits_of(type)->tolerance;
+    bool is_stated = given->is_stated && (given->scale_buffer < 0 || writer->has_reference);
+    double relative = is_stated ? given->relative : element_traits_of(type)->tolerance;
 
     text *out = writer->out;
-    text_printf(out, "\"%s\":{\"is_stated\":%d,\"relative\":\"%s\",\"absolute\":\"%s\"", buffer->name, given->is_stated,
+    text_printf(out, "\"%s\":{\"is_stated\":%d,\"relative\":\"%s\",\"absolute\":\"%s\"", buffer->name, is_stated,
                 string_from_double(relative).text,
-                string_from_double(given->is_stated ? given->absolute : relative * given->scale).text);
-    if (given->is_stated && given->scale_buffer >= 0) {
+                string_from_double(is_stated ? given->absolute : relative * given->scale).text);
+    if (is_stated && given->scale_buffer >= 0) {
         text_printf(out, ",\"of\":\"%s\"", family->buffers[given->scale_buffer].name);
     }
     if (buffer->padding.is_unwritten || buffer->padding.where.kind == FILL_FORMULA) {
@@ -114,8 +118,8 @@ static bool append_case(const writer *writer, size_t position) {
     text_append(writer->out, "},\"checks\":{");
     for (size_t i = 0; i < family->buffer_count; i++) {
         fill_kind expected = input->expected[i].kind;
-        bool is_known = expected == FILL_DEFAULT ? family->reference.count > 0 || writer->trusts_default
-                                                 : expected != FILL_ANYTHING;
+        bool is_known =
+            expected == FILL_DEFAULT ? writer->has_reference || writer->trusts_default : expected != FILL_ANYTHING;
         TRY(!buffer_is_written(&family->buffers[i]) || !is_known || append_check(writer, input, i));
     }
 
@@ -125,9 +129,10 @@ static bool append_case(const writer *writer, size_t position) {
     return true;
 }
 
-static bool append_plan(const writer *writer, const char *member, const plan *plan) {
+/* NULL is a plan with no steps. */
+static bool append_plan(const writer *writer, const char *member, const plan *given) {
     text_printf(writer->out, ",\n\"%s\":", member);
-    return plan_data_append(plan, writer->table, writer->out, writer->err);
+    return plan_data_append(given ? given : &(plan){0}, writer->table, writer->out, writer->err);
 }
 
 static bool append_reference(const writer *writer) {
@@ -135,7 +140,7 @@ static bool append_reference(const writer *writer) {
     bool is_default = writer->trusts_default || problem->family->default_is_reference;
     text_printf(writer->out, ",\n\"passing_means\":\"%s\"", is_default ? "agrees with the default" : "right");
     if (!writer->trusts_default) {
-        return append_plan(writer, "reference", writer->checks->plans[PLAN_REFERENCE]);
+        return append_plan(writer, "reference", writer->has_reference ? writer->checks->plans[PLAN_REFERENCE] : NULL);
     }
 
     TRY(problem_allows(problem, problem_default(problem), writer->err) ||
@@ -163,22 +168,30 @@ static void append_names(const problem *problem, const config *config, const cha
     text_take_json(out, shape_to_json(problem->family, &problem->shape));
 }
 
+/* Only the local mode needs the plans of checks, so it does without those that the board would refuse. */
+static bool is_allowed(const plan *plan) {
+    for (size_t i = 0; i < plan->kernels.count; i++) {
+        TRY(source_text_is_allowed(plan->kernels.items[i].source));
+    }
+    return true;
+}
+
 static bool append_parts(const writer *writer, const config *config) {
     TRY(append_buffers(writer, config));
     TRY(append_plan(writer, "plan", writer->variant));
     TRY(append_reference(writer));
-    TRY(append_plan(writer, "checker", writer->checks->plans[PLAN_CHECKER]));
+    TRY(append_plan(writer, "checker", writer->has_checker ? writer->checks->plans[PLAN_CHECKER] : NULL));
 
     text_append(writer->out, ",\n\"cases\":[");
     for (size_t i = 0; i < writer->checks->case_count; i++) {
-        TRY(append_case(writer, i));
+        TRY(!is_allowed(writer->checks->plans[PLAN_FIRST_CASE + i]) || append_case(writer, i));
     }
     text_append(writer->out, "]},\n");
     return true;
 }
 
-static bool has_own_judge(const family *family, const input_case *input) {
-    bool found = family->reference.count > 0 || family->checker.count > 0;
+static bool expects_elements(const family *family, const input_case *input) {
+    bool found = false;
     for (size_t i = 0; i < family->buffer_count; i++) {
         found |= input->expected[i].kind != FILL_DEFAULT && input->expected[i].kind != FILL_ANYTHING;
     }
@@ -191,7 +204,11 @@ bool problem_data_append(const problem *problem, const config *config, const cha
     plan *variant = plan_build(problem, config, &problem->family->steps, err);
     bool ok = variant && verification_build(problem, &checks, err);
     if (ok) {
-        writer writer = {problem, variant, &checks, !has_own_judge(problem->family, checks.cases[0]), table, out, err};
+        const family *family = problem->family;
+        bool has_reference = family->reference.count > 0 && is_allowed(checks.plans[PLAN_REFERENCE]);
+        bool has_checker = family->checker.count > 0 && is_allowed(checks.plans[PLAN_CHECKER]);
+        bool trusts_default = !has_reference && !has_checker && !expects_elements(family, checks.cases[0]);
+        writer writer = {problem, variant, &checks, has_reference, has_checker, trusts_default, table, out, err};
         append_names(problem, config, match, out);
         ok = append_parts(&writer, config);
     }

@@ -49,6 +49,18 @@ bool source_text_clean(header file, arena *memory, const char **result, error *e
                               file.name, line_of(copy, left));
 }
 
+bool source_text_is_allowed(const source *source) {
+    arena scratch = {0};
+    const char *cleaned = NULL;
+    error ignored;
+    bool is_allowed = true;
+    for (size_t i = 0; is_allowed && i <= source->header_count; i++) {
+        is_allowed = source_text_clean(source_file(source, i), &scratch, &cleaned, &ignored);
+    }
+    arena_free(&scratch);
+    return is_allowed;
+}
+
 void source_text_append_literal(const char *content, text *out) {
     text_append(out, "b\"\"\"");
     for (const unsigned char *at = (const unsigned char *)content; *at; at++) {

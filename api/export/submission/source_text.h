@@ -12,6 +12,9 @@
  */
 bool source_text_clean(header file, arena *memory, const char **result, error *err);
 
+/* Whether that would succeed for all its files. */
+bool source_text_is_allowed(const source *source);
+
 /* Appends a Python literal of these bytes, in which lines stay lines. */
 void source_text_append_literal(const char *content, text *out);
 

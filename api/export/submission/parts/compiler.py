@@ -22,7 +22,8 @@ NVCC_ENTRY = """
 #define TUNER_PRAGMA(words) _Pragma(#words)
 #define TUNER_UNROLL(...) TUNER_PRAGMA(unroll __VA_ARGS__)
 #define TUNER_EXPORT extern "C" __attribute__((visibility("default")))
-template <class R, class... A, size_t... I> void tuner_apply(R (*launcher)(A...), void **at, std::index_sequence<I...>) {
+template <class R, class... A, size_t... I>
+void tuner_apply(R (*launcher)(A...), void **at, std::index_sequence<I...>) {
     launcher(*static_cast<std::remove_reference_t<A> *>(at[I])...);
 }
 template <class R, class... A> int tuner_apply(R (*launcher)(A...), void **at, size_t count) {

@@ -89,7 +89,7 @@ def configure(step: Data, function: c_void_p, sm_count: int) -> LaunchConfig:
         cuda("cuFuncSetAttribute", function, NON_PORTABLE_CLUSTERS, 1)
 
     wanted = [(CLUSTER_DIMENSION, tuple(cluster))] * (cluster_blocks > 1) + [(COOPERATIVE, (1,))] * step["cooperative"]
-    attributes = (Attribute * len(wanted))(*wanted)
+    attributes = (Attribute * len(wanted))(*(Attribute(*attribute) for attribute in wanted))
     config = LaunchConfig((cluster[0], *grid[1:]), tuple(block), shared_bytes, DEFAULT_QUEUE, attributes, len(wanted))
 
     width = grid[0]

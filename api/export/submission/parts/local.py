@@ -114,7 +114,7 @@ def main(submission: Submission) -> int:
     width = max(len(problem["shape"]) for problem in submission.problems)
     failures = 0
     for problem in submission.problems:
-        faults = []
+        faults = [] if problem["cases"] else ["not checked: the board would refuse the sources of every case"]
         for case in reversed(problem["cases"]):  # The first is timed.
             arguments, fault = run_case(submission, problem, case)
             faults += [fault] * bool(fault)

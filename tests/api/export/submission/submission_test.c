@@ -63,6 +63,19 @@ static void a_source_stays_as_it_is_but_for_comments_with_the_word(void **state)
     assert_contains(test_read(path), "size=1023");
 }
 
+static void checks_that_have_the_word_are_left_out(void **state) {
+    (void)state;
+    const char *steps = "[{`source`: `check.cu`, `kernel`: `c`, `grid`: 1, `block`: 1, `args`: [`x`, `y`]}]";
+    const char *family = write_family(negate_manifest(test_format(
+        "{`reference`: %s, `cases`: [{`name`: `plain`}, {`name`: `special`, `steps`: %s}]}", steps, steps)));
+    test_write(family, "check.cu", "__global__ void c(float *upstream, float *y) {}\n");
+
+    const char *file = assert_exit(export_submission(family, "own"), 0).out;
+    assert_contains(file, "\"agrees with the default\"");
+    assert_contains(file, "{\"name\":\"plain\"");
+    assert_lacks(file, "{\"name\":\"special\"");
+}
+
 static void what_a_board_would_refuse_is_refused(void **state) {
     (void)state;
     const char *family = family_with_source("__global__ void k(float *y) {\n    float upStream;\n}\n");
@@ -124,8 +137,9 @@ static void it_runs_and_its_local_mode_tells_right_from_wrong(void **state) {
     write_submission(folder, "lanes", lanes, "own", "Test Driver");
 
     assert_exit(run_program("env", test_format("LD_PRELOAD=%s", sanitizer_runtime()),
-                            "ASAN_OPTIONS=detect_leaks=0:protect_shadow_gap=0", "CUDA_HOME=" TUNER_BUILD_CUDA_HOME,
-                            python(), "-Xfaulthandler", "tests/api/export/submission/on_test_driver.py", folder),
+                            "ASAN_OPTIONS=detect_leaks=0:protect_shadow_gap=0",
+                            test_format("CUDA_HOME=%s", TUNER_BUILD_CUDA_HOME), python(), "-Xfaulthandler",
+                            "tests/api/export/submission/on_test_driver.py", folder),
                 0);
 }
 
@@ -133,6 +147,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_built_in_family_keeps_its_boards_rules),
         cmocka_unit_test(a_source_stays_as_it_is_but_for_comments_with_the_word),
+        cmocka_unit_test(checks_that_have_the_word_are_left_out),
         cmocka_unit_test(what_a_board_would_refuse_is_refused),
         cmocka_unit_test(it_runs_and_its_local_mode_tells_right_from_wrong),
     };
