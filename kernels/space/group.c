@@ -204,6 +204,7 @@ static bool explain_emptiness(group *group, error *err) {
 
     group->emptied_by = emptied_by;
     bool broken = leaves_none(group, emptied_by, &attempt) && attempt.failed_constraint == emptied_by;
+    group->is_broken = broken;
     return error_set(err, ERROR_INVALID, "no configuration is legal: the constraint \"%.400s\" %s%s",
                      emptied_by->source, broken ? "cannot be evaluated: " : "leaves none",
                      broken ? attempt.failure.message : "");

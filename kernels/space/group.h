@@ -26,6 +26,7 @@ typedef struct {
     /* The legal combinations, as numbers whose digits are value positions. There are none if there are too many. */
     ARRAY(uint64_t) codes;
     const constraint *emptied_by; /* If no combination is legal, the first constraint with which none is. */
+    bool is_broken;               /* That one cannot be evaluated. */
 } group;
 
 /*

@@ -64,8 +64,8 @@ static bool applies(const space *space, size_t position) {
     return position < first_prune || (space->prunes && space->prunes[position - first_prune]);
 }
 
-/* If no configuration is left, *emptied_by is the constraint at fault. */
-static bool build_groups(space *space, const constraint **emptied_by, error *err) {
+/* If no configuration is left, *emptied is the group that names the constraint at fault. */
+static bool build_groups(space *space, const group **emptied, error *err) {
     const family *family = space->problem.family;
     parameter_set remaining = 0;
     for (size_t i = 0; i < family->parameter_count; i++) {
@@ -82,7 +82,7 @@ static bool build_groups(space *space, const constraint **emptied_by, error *err
     /* The first group has no parameters: it asks the clauses that are about the shape and the GPU alone. */
     space->size = 1;
     size_t room = MAX_COMBINATIONS;
-    *emptied_by = NULL;
+    *emptied = NULL;
     parameter_set members = 0;
     do {
         group *group = &space->groups[space->group_count++];
@@ -91,7 +91,7 @@ static bool build_groups(space *space, const constraint **emptied_by, error *err
         ok = ok &&
              (!(members & space->ignored) || group_thin(group, space->ignored, problem_default(&space->problem), err));
         if (group->emptied_by) {
-            *emptied_by = group->emptied_by;
+            *emptied = group;
             drop_clauses_from(group->emptied_by, &clauses);
         }
         if (__builtin_mul_overflow(space->size, group->codes.count, &space->size)) {
@@ -102,7 +102,7 @@ static bool build_groups(space *space, const constraint **emptied_by, error *err
     } while (ok && members);
 
     free(clauses.items);
-    return ok && !*emptied_by;
+    return ok && !*emptied;
 }
 
 static space *space_new(const parameter *parameters, size_t parameter_count, error *err) {
@@ -123,14 +123,16 @@ static void free_groups(space *space) {
     }
 }
 
-/* Passes over one rule of `prune` after another, until some configuration is left. */
+/* Passes over one rule of `prune` after another, until some configuration is left. A broken one is an error. */
 static bool build_pruned_groups(space *space, error *err) {
     const family *family = space->problem.family;
     const constraint *first_prune = family->constraints + family->constraint_count;
-    const constraint *emptied_by = NULL;
-    while (!build_groups(space, &emptied_by, err)) {
-        TRY(emptied_by && emptied_by >= first_prune && space->prunes && space->prunes[emptied_by - first_prune]);
-        space->prunes[emptied_by - first_prune] = false;
+    const group *emptied = NULL;
+    while (!build_groups(space, &emptied, err)) {
+        TRY(emptied && !emptied->is_broken && emptied->emptied_by >= first_prune);
+        bool *is_applied = space->prunes ? &space->prunes[emptied->emptied_by - first_prune] : NULL;
+        TRY(is_applied && *is_applied);
+        *is_applied = false;
         free_groups(space);
     }
     return true;

@@ -6,6 +6,10 @@
 #include "api/export/header/spelling.h"
 #include "api/export/header/translate.h"
 
+enum {
+    MAX_SPECIAL_CASES = 4 /* Code of its own is faster for a choice, but hundreds of them take minutes to compile. */
+};
+
 /* Appends what is left of the constraints once the configuration is known: nothing, if they always hold. */
 static bool append_conditions(const family *family, const config *config, text *out, bool *possible, error *err) {
     arena arena = {0};
@@ -33,6 +37,7 @@ static bool append_conditions(const family *family, const config *config, text *
 typedef struct {
     map labels; /* From the statements to the text of their labels. */
     arena arena;
+    map left_out; /* The steps that some choice's check of launches lacks. */
 } choice_switch;
 
 static bool add_case(choice_switch *cases, const text *statements, size_t choice, error *err) {
@@ -44,6 +49,16 @@ static bool add_case(choice_switch *cases, const text *statements, size_t choice
     }
     text_printf(labels, "    case %zu:\n", choice);
     return text_check(labels, err);
+}
+
+static void clear_cases(choice_switch *cases) {
+    for (map_entry *at = cases->labels.entries; at; at = map_next(at)) {
+        text_free(map_value(at));
+    }
+    map_free(&cases->labels);
+    map_free(&cases->left_out);
+    arena_free(&cases->arena);
+    *cases = (choice_switch){0};
 }
 
 /* Releases the switch. */
@@ -59,11 +74,9 @@ static bool append_function(const family *family, const char *suffix, choice_swi
                      "    switch (choice) {\n");
     for (map_entry *at = cases->labels.entries; at; at = map_next(at)) {
         text_printf(out, "%s    {\n%s    }\n", text_string(map_value(at)), map_key(at));
-        text_free(map_value(at));
     }
     text_append(out, "    default:\n        return 0;\n    }\n}\n\n");
-    map_free(&cases->labels);
-    arena_free(&cases->arena);
+    clear_cases(cases);
     return ok;
 }
 
@@ -83,10 +96,42 @@ static bool add_constraint_case(const ranking *ranking, size_t choice, choice_sw
 static bool add_launch_case(const ranking *ranking, size_t choice, choice_switch *cases, header_body *body,
                             error *err) {
     text statements = {0};
-    bool ok = launch_check_code_append(ranking->family, &ranking->choices[choice], &statements, err);
+    bool ok = launch_check_code_append(ranking->family, &ranking->choices[choice], &statements, &cases->left_out, err);
     body->checks_launches |= statements.length > 0;
     text_append(&statements, "        return 1;\n");
     ok = ok && add_case(cases, &statements, choice, err);
+    text_free(&statements);
+    return ok;
+}
+
+/* The check of any configuration, or false if that would check less than the cases do. */
+static bool append_general_check(const family *family, const choice_switch *cases, bool of_launches, text *out) {
+    text_printf(out, "        const tuner_%s_config *config = &tuner_%s_configs()[choice];\n        (void)config;\n",
+                family->name, family->name);
+    bool possible = true;
+    map left_out = {0};
+    error untranslatable;
+    bool ok = of_launches ? launch_check_code_append(family, NULL, out, &left_out, &untranslatable)
+                          : append_conditions(family, NULL, out, &possible, &untranslatable);
+    for (map_entry *at = left_out.entries; at; at = map_next(at)) {
+        ok &= map_has(&cases->left_out, map_key(at), sizeof(void *));
+    }
+    map_free(&left_out);
+    text_append(out, "        return 1;\n");
+    return ok && possible;
+}
+
+static bool merge_cases(const ranking *ranking, const bool *possible, bool of_launches, choice_switch *cases,
+                        error *err) {
+    text statements = {0};
+    bool ok = true;
+    if (map_count(&cases->labels) > MAX_SPECIAL_CASES &&
+        append_general_check(ranking->family, cases, of_launches, &statements)) {
+        clear_cases(cases);
+        for (size_t i = 0; ok && i < ranking->choice_count; i++) {
+            ok = !possible[i] || add_case(cases, &statements, i, err);
+        }
+    }
     text_free(&statements);
     return ok;
 }
@@ -137,6 +182,8 @@ bool check_code_append(const ranking *ranking, header_body *body, bool *possible
               add_constraint_case(ranking, i, &constraints, body, &possible[i], err)) &&
              (!possible[i] || add_launch_case(ranking, i, &launches, body, err));
     }
+    ok = ok && merge_cases(ranking, possible, false, &constraints, err) &&
+         merge_cases(ranking, possible, true, &launches, err);
     ok &= append_function(ranking->family, "allows", &constraints, body, err);
     ok &= append_function(ranking->family, "launches", &launches, body, err);
     return ok && append_default_finder(ranking, body, err);

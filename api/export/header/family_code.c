@@ -51,7 +51,7 @@ static void append_shape(const family *family, function_form form, text *out) {
     }
 }
 
-static bool append_tables(const ranking *ranking, header_body *body, error *err) {
+static bool append_configs(const ranking *ranking, header_body *body, error *err) {
     const family *family = ranking->family;
     text *out = &body->code;
     text_printf(out, "static inline const tuner_%s_config *", family->name);
@@ -62,7 +62,14 @@ static bool append_tables(const ranking *ranking, header_body *body, error *err)
         type_code_append_values(family, &ranking->choices[i], out);
         text_printf(out, "}, /* %zu */\n", i);
     }
-    text_append(out, "    };\n    return tuner_choices;\n}\n\nstatic inline const tuner_table *");
+    text_append(out, "    };\n    return tuner_choices;\n}\n\n");
+    return true;
+}
+
+static bool append_table(const ranking *ranking, header_body *body, error *err) {
+    const family *family = ranking->family;
+    text *out = &body->code;
+    text_append(out, "static inline const tuner_table *");
     TRY(body_append_name(body, family, "table", err));
     text_append(out, "(void) {\n");
     table_code_append(ranking, out);
@@ -148,6 +155,7 @@ bool family_code_append(const ranking *ranking, header_body *body, error *err) {
         text_printf(out, "/* %s */\n\n", ranking->limit_note);
     }
     TRY(type_code_append(family, body, err));
+    TRY(append_configs(ranking, body, err));
 
     bool *possible = calloc(ranking->choice_count, sizeof *possible);
     bool ok = (possible || error_out_of_memory(err)) && check_code_append(ranking, body, possible, err);
@@ -155,7 +163,7 @@ bool family_code_append(const ranking *ranking, header_body *body, error *err) {
         append_for_each(ranking, possible, out);
     }
     free(possible);
-    TRY(ok && append_tables(ranking, body, err));
+    TRY(ok && append_table(ranking, body, err));
     TRY(shape_code_define(family, body, err));
     for (function_form form = FORM_PLAIN; form <= shape_code_last_form(family); form++) {
         TRY(append_best(family, form, body, err) && append_next(family, form, body, err));

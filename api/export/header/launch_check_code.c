@@ -16,6 +16,7 @@ typedef struct writer {
     const config *config;
     slot_set locals; /* The variables of the loops around the step. */
     arena arena;
+    map *left_out;
     translation_block block;
     text line; /* It waits until the definitions that it uses have been written. */
     error *err;
@@ -41,9 +42,10 @@ static bool append_value(writer *writer, const expr *formula) {
 static bool evaluate_now(writer *writer, const expr *formula, value *result) {
     bindings bindings;
     error ignored;
-    problem_bind(&(problem){.family = writer->family}, writer->config, &bindings);
-    return !(expr_uses(formula) & (slot_range(0, SLOT_FIRST_PARAMETER) | writer->locals)) &&
-           expr_evaluate(formula, &bindings, &writer->arena, result, &ignored);
+    const family *family = writer->family;
+    problem_bind(&(problem){.family = family}, writer->config ? writer->config : &family->default_config, &bindings);
+    slot_set unknown = slot_range(0, writer->config ? SLOT_FIRST_PARAMETER : SLOT_FIRST_SCALAR) | writer->locals;
+    return !(expr_uses(formula) & unknown) && expr_evaluate(formula, &bindings, &writer->arena, result, &ignored);
 }
 
 /* `function` is tuner_as_count or tuner_as_flag. */
@@ -174,6 +176,7 @@ static bool append_steps(writer *writer, const step_list *steps) {
         size_t named_count = writer->block.named.count;
         if (!(step->kind == STEP_LOOP ? append_loop(writer, step) : append_turn(writer, step))) {
             TRY(writer->err->code == ERROR_LIMIT);
+            TRY(map_put(writer->left_out, &step, sizeof(void *), NULL, writer->err));
             text_truncate(writer->block.out, start);
             text_truncate(&writer->line, 0);
             writer->block.named.count = named_count;
@@ -182,8 +185,9 @@ static bool append_steps(writer *writer, const step_list *steps) {
     return true;
 }
 
-bool launch_check_code_append(const family *family, const config *config, text *out, error *err) {
-    writer writer = {.family = family, .config = config, .block = {.out = out, .indent = 8}, .err = err};
+bool launch_check_code_append(const family *family, const config *config, text *out, map *left_out, error *err) {
+    writer writer = {
+        .family = family, .config = config, .left_out = left_out, .block = {.out = out, .indent = 8}, .err = err};
     bool ok = append_steps(&writer, &family->steps);
     free(writer.block.named.items);
     text_free(&writer.line);

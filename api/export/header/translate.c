@@ -1,5 +1,6 @@
 #include "api/export/header/translate.h"
 
+#include "api/export/header/spelling.h"
 #include "api/export/header/term.h"
 #include "kernels/expr/tree.h"
 #include "kernels/model/problem.h"
@@ -21,6 +22,29 @@ static const char *const functions[] = {[EXPR_AND] = "and",
 
 static const term *translate(translator *translator, const expr *node);
 
+/* A member of `config`, where a string is its position. */
+static const term *translate_parameter(translator *translator, const parameter *parameter) {
+    value_kind kind = parameter->values[0].kind;
+    text code = {0};
+    text_append(&code, kind == VALUE_STRING ? "tuner_string(" : kind == VALUE_FLOAT ? "tuner_real(" : "tuner_int(");
+    for (size_t i = 0; kind == VALUE_STRING && i + 1 < parameter->value_count; i++) {
+        text_append(&code, "config->");
+        spell_name(parameter->name, &code);
+        text_printf(&code, " == %zu ? ", i);
+        spell_string(parameter->values[i].string, &code);
+        text_append(&code, " : ");
+    }
+
+    if (kind == VALUE_STRING) {
+        spell_string(parameter->values[parameter->value_count - 1].string, &code);
+    } else {
+        text_append(&code, "config->");
+        spell_name(parameter->name, &code);
+    }
+    text_append(&code, ")");
+    return term_scalar(translator, &code, NULL);
+}
+
 static const term *translate_slot(translator *translator, size_t slot) {
     static const char *const gpu_members[] = {
         [SLOT_COMPUTE_CAPABILITY] = "compute_capability",
@@ -40,6 +64,10 @@ static const term *translate_slot(translator *translator, size_t slot) {
     if (slot >= EXPR_FIRST_LOCAL) {
         text_printf(&code, "tuner_local_%zu", slot);
         return term_scalar(translator, &code, NULL);
+    }
+
+    if (slot >= SLOT_FIRST_PARAMETER) {
+        return translate_parameter(translator, &translator->family->parameters[slot - SLOT_FIRST_PARAMETER]);
     }
 
     size_t index = slot - SLOT_FIRST_DIMENSION;
@@ -347,7 +375,9 @@ static const term *translate(translator *translator, const expr *node) {
 }
 
 static void begin(translator *translator, const config *config, expr_memo *memo) {
-    problem_bind(&(problem){.family = translator->family}, config, &translator->bindings);
+    const family *family = translator->family;
+    problem_bind(&(problem){.family = family}, config ? config : &family->default_config, &translator->bindings);
+    translator->unknown |= config ? 0 : slot_range(SLOT_FIRST_PARAMETER, FAMILY_MAX_PARAMETERS);
     translator->bindings.memo = memo;
 }
 

@@ -1,6 +1,7 @@
 /*
  * Translates a constraint to C over arithmetic.h, for one configuration. What depends on parameters alone is computed
- * here, lists and all, so only what depends on the shape or the GPU is left.
+ * here, lists and all, so only what depends on the shape or the GPU is left. With NULL for the configuration, the code
+ * reads the parameters from a variable `config` instead.
  */
 #ifndef API_EXPORT_HEADER_TRANSLATE_H
 #define API_EXPORT_HEADER_TRANSLATE_H

@@ -91,6 +91,40 @@ static void defaults_follow_the_shape_and_the_gpu(void **state) {
     assert_contains(assert_exit(run_tuner("best", "shaped", "--shape=n=6", "--json"), 0).out, "\"A\":2");
 }
 
+/* Which default answers depends on the constraints, so this compares the header's checks with the evaluator's. */
+static void many_choices_share_one_check(void **state) {
+    (void)state;
+    const char *folder = test_folder();
+    family *many = fixture_family(
+        "many", "`shape`: {`n`: {}}, `parameters`: {`A`: `range(1, 7)`, `KIND`: [`x`, `y`], `SCALE`: [0.5, 2.0]},"
+                "`define`: {`parts`: `n // A`}, `constraints`: [`parts * A == n`, `KIND == 'x' or parts * SCALE < 5`],"
+                "`default`: {`A`: `n % 3`, `KIND`: `'y' if n % 2 == 0 else 'x'`, `SCALE`: `n / 30`}");
+    fixture_tune(NULL, many, H100, "n=1", "A=1", 1);
+    const char *header = assert_exit(run_tuner("export", "--family=many"), 0).out;
+    assert_contains(header, "tuner_int(config->A)");
+    test_write(folder, "tuned.h", header);
+
+    text expected = {0};
+    for (int64_t n = 1; n <= 30; n++) {
+        problem asked = {many, {{n}}, A100.gpu};
+        const config *first = problem_default(&asked);
+        bool is_legal = problem_allows(&asked, first, NULL);
+        text_printf(&expected, "%d%d ", is_legal ? first->index[0] + 1 : 0, is_legal ? first->index[1] : 0);
+    }
+    family_free(many);
+
+    const char *program = "#include <stdio.h>\n#include \"tuned.h\"\n"
+                          "int main(void) {\n"
+                          "    for (int n = 1; n <= 30; n++) {\n"
+                          "        tuner_many_config config = {0, TUNER_MANY_KIND_X, 0};\n"
+                          "        tuner_many_best(NULL, n, &config);\n"
+                          "        printf(\"%d%d \", config.A, (int)config.KIND);\n"
+                          "    }\n"
+                          "    return 0;\n}\n";
+    assert_string_equal(assert_exit(run_program(compiler_build(LANGUAGE_CPP11, folder, program, NULL)), 0).out,
+                        test_keep(&expected));
+}
+
 static void check_language(language language) {
     if (!compiler_exists(language)) {
         skip();
@@ -227,6 +261,7 @@ int main(void) {
         cmocka_unit_test(names_that_would_collide_are_refused),
         cmocka_unit_test(what_c_cannot_say_is_refused_by_name),
         cmocka_unit_test(defaults_follow_the_shape_and_the_gpu),
+        cmocka_unit_test(many_choices_share_one_check),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

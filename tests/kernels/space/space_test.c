@@ -88,6 +88,13 @@ static void pruning_narrows_only_the_search_and_never_to_nothing(void **state) {
     space_free(legal);
     space_free(searched);
     family_free(loaded);
+
+    loaded = load_family(
+        "{`format`: 1, `name`: `f`, `shape`: {`n`: {}}, `parameters`: {`A`: [1, 2]}, `prune`: [`A < 'x'`]}");
+    asked = problem_of(loaded);
+    assert_null(space_build_for_search(&asked, &err));
+    assert_contains(err.message, "\"A < 'x'\" cannot be evaluated");
+    family_free(loaded);
 }
 
 int main(void) {
