@@ -30,10 +30,7 @@ void assert_installation_works(const char *prefix) {
                          " 'import tuner; print(tuner.best(\"negate\", {\"n\": 1000}))'";
     assert_contains(run_there(prefix, folder, test_format("%s %s", sanitized, python)), "'US': 20");
 
-    assert_contains(run_there(prefix, folder,
-                              "tuner import $prefix/share/tuner/shipped/*.jsonl;"
-                              " tuner best qr --gpu h100 --shape batch=640,n=512 --json"),
-                    "\"exact\"");
+    assert_contains(run_there(prefix, folder, "tuner best scan --gpu h200 --shape n=2^20 --json"), "\"exact\"");
     run_there(prefix, folder, "test -s $prefix/share/doc/tuner/docs/library.md");
     assert_contains(test_read(test_format("%s/share/doc/tuner/LICENSE", prefix)), "Apache License");
 }
