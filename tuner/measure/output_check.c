@@ -55,43 +55,51 @@ static double from_complement(uint64_t complement) {
     return number;
 }
 
-static bool explain_content(const output_check *check, size_t index, uint64_t found, text *out, error *err) {
+static double_text spell_element(element_type type, uint64_t bits) {
+    double_text spelt;
+    text out = {0};
+    element_format(type, &bits, &out);
+    string_copy(spelt.text, sizeof spelt.text, text_string(&out));
+    text_free(&out);
+    return spelt;
+}
+
+static mismatch_cause cause_in_result(const output_check *check, size_t index, uint64_t got, uint64_t wanted,
+                                      double allowed) {
+    const buffer *buffer = &check->family->buffers[index];
+    element_type type = check->arrays[index].type;
+    uint64_t ones = UINT64_MAX >> (64 - 8 * element_size(type));
+    if (buffer->role == ROLE_OUTPUT && (got == (~wanted & ones) || (element_is_float(type) && got == ones))) {
+        return MISMATCH_UNWRITTEN;
+    }
+    bool is_stated = buffer->tolerance.is_stated || check->data->input->tolerance.is_stated;
+    return allowed == 0 && element_is_float(type) && is_stated ? MISMATCH_NOT_EXACT : MISMATCH_BEYOND_TOLERANCE;
+}
+
+static bool find_mismatch(const output_check *check, size_t index, uint64_t found, mismatch *result, error *err) {
     device_array array = check->arrays[index];
     const case_data *data = check->data;
-    const buffer *buffer = &check->family->buffers[index];
-    uint64_t position = buffer->role == ROLE_INPUT ? found / element_size(array.type) : found;
+    buffer_role role = role_of(check, index);
+    *result = (mismatch){.cause = MISMATCH_RESIDUAL,
+                         .index = role == ROLE_INPUT ? found / element_size(array.type) : found,
+                         .allowed = residual_limit(check)};
+    string_copy(result->buffer, sizeof result->buffer, check->family->buffers[index].name);
 
     uint64_t got = 0;
-    TRY(read_element(check, array.address, array.type, position, &got, err));
-    text_printf(out, "%s%s[%llu] is ", buffer->role == ROLE_INPUT ? "it changed an input: " : "", buffer->name,
-                (unsigned long long)position);
-    element_format(array.type, &got, out);
-    if (buffer->role == ROLE_RESIDUAL) {
-        text_printf(out, ", and the checker's bound is %g", residual_limit(check));
+    TRY(read_element(check, array.address, array.type, result->index, &got, err));
+    result->got = spell_element(array.type, got);
+    if (role == ROLE_RESIDUAL) {
         return true;
     }
 
     uint64_t wanted = 0;
-    CUdeviceptr source = buffer->role == ROLE_INPUT ? data->originals[index] : data->expected[index];
-    TRY(read_element(check, source, array.type, position, &wanted, err));
-    text_append(out, MISMATCH_EXPECTED);
-    size_t start = out->length;
-    element_format(array.type, &wanted, out);
-    if (buffer->role == ROLE_INPUT) {
-        return true;
-    }
-
     const char *end = NULL;
-    double allowed = error_bound_at(&data->bounds[index], string_to_double(text_string(out) + start, &end));
-    uint64_t ones = UINT64_MAX >> (64 - 8 * element_size(array.type));
-    bool is_float = element_is_float(array.type);
-    if (buffer->role == ROLE_OUTPUT && (got == (~wanted & ones) || (is_float && got == ones))) {
-        text_append(out, MISMATCH_UNWRITTEN);
-    } else if (allowed == 0 && is_float && (buffer->tolerance.is_stated || data->input->tolerance.is_stated)) {
-        text_append(out, MISMATCH_STATED_EXACT);
-    } else {
-        text_printf(out, MISMATCH_WITHIN "%.2g", allowed);
-    }
+    CUdeviceptr source = role == ROLE_INPUT ? data->originals[index] : data->expected[index];
+    TRY(read_element(check, source, array.type, result->index, &wanted, err));
+    result->expected = spell_element(array.type, wanted);
+    result->allowed = error_bound_at(&data->bounds[index], string_to_double(result->expected.text, &end));
+    result->cause =
+        role == ROLE_INPUT ? MISMATCH_CHANGED_INPUT : cause_in_result(check, index, got, wanted, result->allowed);
     return true;
 }
 
@@ -139,7 +147,9 @@ static bool explain(const output_check *check, const buffer_faults *faults, chec
     }
     for (size_t i = 0; !result->wrong && i < count; i++) {
         if (faults[i].inside.first != NOTHING_FOUND) {
-            ok = explain_content(check, i, faults[i].inside.first, &reason, err);
+            mismatch found;
+            ok = find_mismatch(check, i, faults[i].inside.first, &found, err);
+            mismatch_append(&found, &reason);
             weigh_errors(check, faults, result);
             result->wrong = true;
         }
