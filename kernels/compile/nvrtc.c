@@ -170,6 +170,7 @@ static bool list_options(const nvrtc *api, const plan_kernel *kernel, int comput
 
     /* NVRTC's own cache would double ours, and start the driver in every worker. */
     TRY(!api->has_own_cache || array_push(options, "--no-cache", err));
+    TRY(!kernel->source->is_device_code || array_push(options, "-default-device", err));
     for (size_t i = 0; i < kernel->option_count; i++) {
         TRY(array_push(options, kernel->options[i], err));
     }

@@ -30,7 +30,8 @@ typedef struct source {
     const header *headers;
     size_t header_count;
     compiler_kind compiler;
-    digest digest; /* Of the content, the headers and the compiler. Fingerprints hold it. */
+    bool is_device_code; /* All of it, so NVRTC may take any function for the device's, as it must a generic lambda. */
+    digest digest;       /* Of the content, the headers and the compiler. Fingerprints hold it. */
     const struct source *next;
 } source;
 

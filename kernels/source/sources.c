@@ -265,6 +265,7 @@ static bool take_digest(const source_finder *finder, source *source, error *err)
     }
     bool is_chosen = source->compiler == COMPILER_NVCC || finder->compiler != COMPILER_AUTO;
     text_append(&parts, is_chosen ? compiler_names[source->compiler] : "");
+    text_append(&parts, source->is_device_code ? "device" : "");
     source->digest = digest_of(text_string(&parts), parts.length);
     bool ok = text_check(&parts, err);
     text_free(&parts);
@@ -274,6 +275,7 @@ static bool take_digest(const source_finder *finder, source *source, error *err)
 static bool load(const source_finder *finder, source *source, error *err) {
     file_list files = {0};
     bool ok = read_files(finder, source->path, &files, err) && files.found.items;
+    const char *whole = ok ? files.found.items[0].content : NULL;
     ok = ok && (!finder->manifest ||
                 device_code_take(finder->manifest, files.found.items, files.found.count, &finder->family->arena, err));
     header *kept = ok ? arena_new(&finder->family->arena, header, files.found.count, err) : NULL;
@@ -284,6 +286,8 @@ static bool load(const source_finder *finder, source *source, error *err) {
         source->headers = kept + 1;
         source->header_count = files.found.count - 1;
         source->compiler = choose_compiler(finder, source);
+        source->is_device_code =
+            source->content != whole || json_is_true(json_object_get(finder->manifest, "only_device_code"));
     }
     free(files.found.items);
     map_free(&files.names);

@@ -65,6 +65,15 @@ __global__ void mix_kernel(const at::Half *a, const c10::BFloat16 *b, at::Half *
     }
 }
 
+template <typename scalar_t>
+__global__ void transpose_kernel(const torch::PackedTensorAccessor32<scalar_t, 2, torch::RestrictPtrTraits> x,
+                                 torch::PackedTensorAccessor64<scalar_t, 2, torch::RestrictPtrTraits> y) {
+    const auto copy = [&](auto row, auto col) { y[col][row] = x[row][col]; };
+    for (int col = threadIdx.x; col < x.size(1); col += blockDim.x) {
+        copy(blockIdx.x, col);
+    }
+}
+
 torch::Tensor softmax(torch::Tensor x) {
     CHECK_INPUT(x);
     auto y = torch::empty_like(x);

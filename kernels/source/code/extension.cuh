@@ -82,6 +82,44 @@ using acc_type = decltype(widened(Element()));
 template <typename Element>
 using opmath_type = acc_type<Element>;
 
+template <typename Element>
+struct DefaultPtrTraits {};
+template <typename Element>
+struct RestrictPtrTraits {};
+
+// `Extents` are an accessor's own arrays, or point into those of the one that was indexed.
+template <typename Element, size_t axes, typename Index, typename Extents>
+struct Accessor {
+    Element *start;
+    Extents sizes;
+    Extents strides;
+
+    __device__ Element *data() const {
+        return start;
+    }
+    __device__ Index size(Index axis) const {
+        return sizes[axis];
+    }
+    __device__ Index stride(Index axis) const {
+        return strides[axis];
+    }
+    __device__ decltype(auto) operator[](Index position) const {
+        if constexpr (axes == 1) {
+            return start[position * strides[0]];
+        } else {
+            return Accessor<Element, axes - 1, Index, const Index *>{start + position * strides[0], sizes + 1,
+                                                                     strides + 1};
+        }
+    }
+};
+
+template <typename Element, size_t axes, template <typename> class = DefaultPtrTraits, typename Index = int64_t>
+using PackedTensorAccessor = Accessor<Element, axes, Index, Index[axes]>;
+template <typename Element, size_t axes, template <typename> class = DefaultPtrTraits>
+using PackedTensorAccessor32 = Accessor<Element, axes, int32_t, int32_t[axes]>;
+template <typename Element, size_t axes, template <typename> class = DefaultPtrTraits>
+using PackedTensorAccessor64 = Accessor<Element, axes, int64_t, int64_t[axes]>;
+
 } // namespace c10
 
 namespace at {
