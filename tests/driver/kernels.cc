@@ -7,6 +7,7 @@
 #include "examples/rank_sum/rank_sum.cu"
 #include "kernels/source/code/pointers.cu"
 #include "tests/families/borrowed.cu"
+#include "tests/families/described.cu"
 #include "tests/families/faults.cu"
 #include "tests/families/launchers.cu"
 #include "tests/families/plumbing.cu"
@@ -109,6 +110,14 @@ static const host_kernel kernels[] = {
     host<update_trailing>(),
     host<saxpy<256, 1>>(),
     host<saxpy_reference>(),
+    host<rmsnorm<128>>(),
+    host<rmsnorm<256>>(),
+    host<rmsnorm<512>>(),
+    host<weigh>(),
+    host<gather_rows>(),
+    host<scatter>(),
+    host<sum_segments>(),
+    host<accumulate>(),
 };
 
 const host_kernel *host_kernel_at(const void *address) {

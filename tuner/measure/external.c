@@ -108,7 +108,11 @@ static bool take_scalars(const external *external, family *family, error *err) {
     for (size_t i = 0; ok && i < family->scalar_count; i++) {
         const json_t *given = json_object_get(reply, family->scalar_names[i]);
         value *scalar = &family->scalars[i];
-        ok = !given || (value_from_json(given, scalar) && value_is_number(*scalar)) ||
+        const char *word = json_string_value(given);
+        if (word) {
+            *scalar = value_float(string_to_double(word, &word));
+        }
+        ok = !given || word || (value_from_json(given, scalar) && value_is_number(*scalar)) ||
              error_set(err, ERROR_INVALID, "the scalar %s must be a number", family->scalar_names[i]);
     }
     json_decref(reply);

@@ -8,7 +8,7 @@
  *     {"ask": "inputs", "shape": {"n": 8}, "seed": 0, "buffers": {"x": {"type": "f32", "extents": [8], "offset": 0}}}
  *
  *     ask        the program                                   and replies
- *     scalars                                                  {"eps": 1e-5}
+ *     scalars                                                  {"eps": 1e-5, "floor": "-inf"}
  *     inputs     writes the first `count` elements of each     {"x": {"count": 8, "like": ["normal", 0, 1]}}
  *     outputs    reads the inputs, and writes the outputs      {}
  *

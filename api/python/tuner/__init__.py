@@ -14,11 +14,27 @@ from tuner._op import Op, is_compiling
 from tuner._results import Path, Results, default_results
 from tuner._shapes import Layout, Shape
 from tuner._signature import Form
+from tuner.kernel import Kernel, Launch, Tuning, TuningError
 
 if TYPE_CHECKING:
     from tuner import linalg as linalg
 
-__all__ = ["Form", "Layout", "Op", "Results", "Shape", "TunerError", "best", "default_results", "op", "run"]
+__all__ = [
+    "Form",
+    "Kernel",
+    "Launch",
+    "Layout",
+    "Op",
+    "Results",
+    "Shape",
+    "TunerError",
+    "Tuning",
+    "TuningError",
+    "best",
+    "default_results",
+    "op",
+    "run",
+]
 __version__ = "0.1.0"
 
 announce_cuda_wheels()

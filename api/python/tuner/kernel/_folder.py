@@ -1,0 +1,83 @@
+"""A Kernel's own family: a folder in the cache that is named by its content, with a record of each tuning."""
+
+import hashlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from tuner.kernel._description import Manifest, format_manifest
+from tuner.kernel._sources import Sources
+
+MANIFEST = "family.json"
+
+Record = dict[str, Any]
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """In their order, and each in one step, since other processes may be doing the same."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".draft") as drafts:
+            draft = Path(drafts, "draft")
+            draft.write_bytes(content)
+            draft.replace(path)
+
+
+def _cache() -> Path:
+    home = os.environ.get("XDG_CACHE_HOME", "")
+    usual = Path(home if os.path.isabs(home) else Path.home() / ".cache", "tuner")
+    return Path(os.environ.get("TUNER_CACHE") or usual).absolute()
+
+
+class Folder:
+    """Stored trials count while the manifest's "external" label stays the same. It is the one thing that changes."""
+
+    def __init__(self, manifest: Manifest, sources: Sources) -> None:
+        self.sources = sources
+        self.manifest = {
+            **manifest,
+            "source": sources.main,
+            **({"include": sources.include} if sources.include else {}),
+        }
+        self.key = digest(self.manifest, sources.files)
+        self.path = _cache() / "kernels" / self.key
+        self.restore()
+
+    def restore(self) -> None:
+        """Anyone may empty a cache, at any time."""
+        if not (self.path / MANIFEST).exists():
+            write_files(self.path, self.sources.files)
+            self._write_manifest("")
+
+    def start_afresh(self, label: str) -> None:
+        """Leaves behind all that has been stored, which another reference may have judged."""
+        self._write_manifest(label)
+        for record in self.path.glob("tuned/*.json"):
+            record.unlink(missing_ok=True)
+
+    def records(self) -> dict[str, Record]:
+        return {path.stem: json.loads(path.read_bytes()) for path in self.path.glob("tuned/*.json")}
+
+    def keep(self, key: str, record: Record) -> None:
+        write_files(self.path, {f"tuned/{key}.json": json.dumps(record).encode()})
+
+    def explain(self, message: str) -> str:
+        """Words a message about these files for someone who has never seen them."""
+        own = re.escape(str(self.path))
+        message = self.sources.locate(re.sub(rf"{own}/{MANIFEST}(:\d+)*: |{own}/", "", message))
+        if 'cannot open source file "cuda/' in message:
+            message += "\nPyTorch's wheels lack libcu++. To get it: pip install 'tuner[cu13]', or 'tuner[cu12]'"
+        return message
+
+    def _write_manifest(self, label: str) -> None:
+        manifest = self.manifest | {"reference": {"external": label}}
+        write_files(self.path, {MANIFEST: format_manifest(manifest).encode()})
