@@ -135,6 +135,14 @@ bool shape_range_set_world(const family *family, int ranks, shape_range *range, 
     return true;
 }
 
+int shape_range_world(const family *family, const shape_range *range) {
+    size_t world = family->ranks.world_dimension;
+    if (!family->ranks.exist) {
+        return 1;
+    }
+    return (int)(range->given[world] ? range->low.values[world] : MAX(family->dimensions[world].default_value, 1));
+}
+
 static json_t *part_to_json(const family *family, const shape_range *range, size_t index) {
     if (!shape_range_spans(range, index)) {
         return value_to_json(shape_value(family, &range->low, index));

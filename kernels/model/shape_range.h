@@ -13,6 +13,9 @@ bool shape_range_from_json(const family *family, const json_t *node, shape_range
 /* For this many ranks. It fails if the range names another number, or the family has no ranks and it is not 1. */
 bool shape_range_set_world(const family *family, int ranks, shape_range *range, error *err);
 
+/* How many ranks its shapes have. */
+int shape_range_world(const family *family, const shape_range *range);
+
 void shape_range_format(const family *family, const shape_range *range, text *out);
 json_t *shape_range_to_json(const family *family, const shape_range *range);
 

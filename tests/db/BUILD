@@ -24,6 +24,7 @@ c_library(
         "store/environments_test",
         "import/exchange_test",
         "store/history_test",
+        "lookup/estimate_test",
         "lookup/lookup_test",
         "store/pruning_test",
         "store/results_test",

@@ -6,6 +6,7 @@
 
 #include "api/export/export.h"
 #include "db/lookup/answer.h"
+#include "db/store/cross_times.h"
 #include "db/store/entities.h"
 #include "db/store/revisions.h"
 #include "kernels/manifest/manifest.h"
@@ -127,6 +128,19 @@ void fixture_win_checked(const run *run, const char *shape, const char *config, 
     assert_ok(winners_get_over(run->store, &problem, best.l2, run->interconnect, &incumbent, &err), err);
     decision won = {.kind = DECISION_WON, .trial = &best, .replaces = incumbent.decision_id, .evidence = &evidence};
     assert_ok(trials_add(run, &best, &err) && winners_decide(run, &won, &err), err);
+}
+
+void fixture_win_timed(const run *run, const char *shape, const fixture_time *times) {
+    cross_time listed[8];
+    cross_row row = {.times.items = listed};
+    for (const fixture_time *timed = times; timed->config; timed++) {
+        trial made = fixture_trial(run, shape, timed->config, OUTCOME_OK, timed->time_us);
+        row.shape = made.shape;
+        listed[row.times.count++] = (cross_time){made.config, timed->time_us};
+    }
+    error err;
+    assert_ok(cross_times_put(run, &row, &err), err);
+    fixture_win(run, shape, times->config, times->time_us);
 }
 
 void fixture_tune(const char *path, const family *family, environment environment, const char *shape,

@@ -44,6 +44,13 @@ void fixture_win(const run *run, const char *shape, const char *config, double t
 /* The same, for a winner that has had a winner's checks. */
 void fixture_win_checked(const run *run, const char *shape, const char *config, double time_us, evidence evidence);
 
+/* Stores these as the shape's cross-measurements, and makes the first the winner. A NULL configuration ends them. */
+typedef struct {
+    const char *config;
+    double time_us;
+} fixture_time;
+void fixture_win_timed(const run *run, const char *shape, const fixture_time *times);
+
 /* A whole run with one winner. */
 void fixture_tune(const char *path, const family *family, environment environment, const char *shape,
                   const char *config, double time_us);

@@ -1,4 +1,5 @@
-/* What people type: a shape, a configuration, a capability, a time or a size. What is read must be written back. */
+/* What people type: a shape, a range, a configuration, a capability, a time or a size. What is read must be written
+ * back. */
 #include "kernels/model/shape.h"
 
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 #include "kernels/manifest/manifest.h"
 #include "kernels/model/config.h"
 #include "kernels/model/gpu.h"
+#include "kernels/model/shape_range.h"
 #include "tests/fuzz/target.h"
 
 static const char revision[] =
@@ -29,6 +31,28 @@ static void read_shape(const family *family, const char *typed) {
     require_ok(shape_parse(family, text_string(&spelt), &second, &err), err);
     require(shape_equal(&first, &second));
     text_free(&spelt);
+}
+
+static void read_range(const family *family, const char *typed) {
+    error err = {0};
+    shape_range first;
+    shape_range second;
+    if (!accepted(shape_range_parse(family, typed, &first, &err), err)) {
+        return;
+    }
+    text spelt = {0};
+    shape_range_format(family, &first, &spelt);
+    require_ok(shape_range_parse(family, text_string(&spelt), &second, &err), err);
+    require(shape_equal(&first.low, &second.low) && shape_equal(&first.high, &second.high));
+    text_free(&spelt);
+
+    for (int quarter = 0; quarter <= 4; quarter++) {
+        shape inside = {0};
+        for (size_t i = 0; i < family->dimension_count; i++) {
+            inside.values[i] = first.given[i] ? shape_range_value(&first, i, quarter / 4.0) : 0;
+        }
+        require(shape_range_complete(family, &first, &inside) && shape_range_contains(family, &first, &inside));
+    }
 }
 
 static void read_config(const family *family, const char *typed) {
@@ -66,6 +90,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
     char *typed = target_string(data, size);
     read_shape(subject, typed);
+    read_range(subject, typed);
     read_config(subject, typed);
     read_amounts(typed);
     free(typed);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "db/lookup/answer.h"
+#include "db/store/cross_times.h"
 #include "kernels/model/config.h"
 #include "tests/api/c/calls.h"
 #include "tests/api/server/served.h"
@@ -41,11 +42,23 @@ typedef struct {
     tuner_results *export;
 } interfaces;
 
+static void store_times(rng *rng, const run *run, const trial *won, const config *configs, size_t count) {
+    cross_time times[8];
+    cross_row row = {won->shape, won->l2, .times.items = times};
+    for (size_t i = 0; i < count; i++) {
+        times[row.times.count] = (cross_time){configs[i], draw_one_in(rng, 10) ? 0 : 1 + rng_uniform(rng)};
+        row.times.count += draw_one_in(rng, 2);
+    }
+    error err;
+    assert_ok(cross_times_put(run, &row, &err), err);
+}
+
 static void store_results(rng *rng, const family *family, const gpu_model *gpu) {
     run run = fixture_begin(NULL, family, fixture_environment(gpu->name, gpu->compute_capability, gpu->sm_count));
     error err;
     assert_ok(store_begin(run.store, STORE_WRITE, &err), err);
 
+    bool has_a_range = draw_one_in(rng, 2);
     config winners[8] = {family->default_config};
     for (size_t i = 1; i < COUNT_OF(winners); i++) {
         winners[i] = draw_config(rng, family);
@@ -67,6 +80,9 @@ static void store_results(rng *rng, const family *family, const gpu_model *gpu) 
             }
             decision won = {.kind = DECISION_WON, .trial = &made, .evidence = draw_one_in(rng, 2) ? &reach : NULL};
             assert_ok(winners_decide(&run, &won, &err), err);
+        }
+        if (has_a_range && !draw_one_in(rng, 4)) {
+            store_times(rng, &run, &made, winners, COUNT_OF(winners));
         }
     }
     assert_ok(store_end(run.store, true, &err), err);

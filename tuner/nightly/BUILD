@@ -30,7 +30,7 @@ c_library(
         ],
         "schedule": [
             ":nightly",
-            "//tuner/tuning",
+            "//tuner/range",
         ],
     }.items()
 ]

@@ -11,6 +11,7 @@
 #include "kernels/manifest/reader.h"
 #include "kernels/model/ranks.h"
 #include "kernels/model/shape.h"
+#include "kernels/model/shape_range.h"
 #include "kernels/model/world.h"
 
 enum {
@@ -74,6 +75,8 @@ static planned_family *add_family(nightly_plan *plan, family *added, error *err)
     planned_family *result = &plan->families.items[plan->families.count - 1];
     result->shapes = added->dimension_count > 0 ? added->shapes : &no_dimensions;
     result->shape_count = added->dimension_count > 0 ? added->shape_count : 1;
+    result->ranges = added->ranges;
+    result->range_count = added->range_count;
     return result;
 }
 
@@ -143,17 +146,37 @@ static bool set_ranks(const reader *reader, const json_t *node, int ranks, plann
     return true;
 }
 
+/* From the list, or without one the family's own. With 0 ranks, each range says how many it has. */
+static bool read_ranges(const reader *reader, const json_t *item, const json_t *list, int ranks,
+                        planned_family *planned) {
+    const family *family = planned->family;
+    size_t count = planned->lists_shapes ? json_array_size(list) : family->range_count;
+    shape_range *ranges = arena_new(reader->arena, shape_range, count, reader->err);
+    TRY(planned->ranges = ranges);
+    planned->range_count = count;
+
+    for (size_t i = 0; i < count; i++) {
+        const json_t *node = list ? json_array_get(list, i) : item;
+        ranges[i] = list ? ranges[i] : family->ranges[i];
+        TRY(!list || shape_range_from_json(family, node, &ranges[i], reader->err) || reader_locate(reader, node));
+        TRY(ranks == 0 || shape_range_set_world(family, ranks, &ranges[i], reader->err) || reader_locate(reader, node));
+    }
+    return true;
+}
+
 static bool read_family(const reader *reader, const json_t *node, nightly_plan *plan) {
     const char *name = json_string_value(node);
     const char *l2 = l2_state_names[L2_COLD];
     json_t *shapes = NULL;
+    json_t *ranges = NULL;
     int64_t ranks = 0;
     if (!name) {
-        TRY(reader_object(reader, node, "an item of \"families\"", "family shapes l2 ranks"));
+        TRY(reader_object(reader, node, "an item of \"families\"", "family shapes ranges l2 ranks"));
         TRY(reader_require(reader, node, "a family", "family"));
         TRY(reader_string(reader, node, "family", &name));
         TRY(reader_string(reader, node, "l2", &l2));
         TRY(reader_member(reader, node, "shapes", JSON_ARRAY, &shapes));
+        TRY(reader_member(reader, node, "ranges", JSON_ARRAY, &ranges));
         TRY(!json_object_get(node, "ranks") || read_count(reader, node, "ranks", 1, MAX_RANKS, &ranks));
     }
 
@@ -169,10 +192,9 @@ static bool read_family(const reader *reader, const json_t *node, nightly_plan *
     if (planned->family->steps.count == 0) {
         return reader_fail(reader, node, "%s has no \"steps\" to tune", name);
     }
-    if (shapes) {
-        return read_shapes(reader, shapes, (int)ranks, planned);
-    }
-    return ranks == 0 || set_ranks(reader, node, (int)ranks, planned);
+    TRY(shapes || ranges ? read_shapes(reader, shapes, (int)ranks, planned)
+                         : ranks == 0 || set_ranks(reader, node, (int)ranks, planned));
+    return read_ranges(reader, node, ranges, (int)ranks, planned);
 }
 
 static bool read_families(const reader *reader, nightly_plan *plan) {
@@ -273,6 +295,9 @@ int nightly_plan_most_ranks(const nightly_plan *plan) {
         const planned_family *planned = &plan->families.items[i];
         for (size_t j = 0; j < planned->shape_count; j++) {
             most = MAX(most, ranks_world(planned->family, &planned->shapes[j]));
+        }
+        for (size_t j = 0; j < planned->range_count; j++) {
+            most = MAX(most, shape_range_world(planned->family, &planned->ranges[j]));
         }
     }
     return most;

@@ -9,7 +9,9 @@ typedef struct {
     family *family;
     const shape *shapes;
     size_t shape_count;
-    bool lists_shapes; /* Otherwise they are the family's own, and every stored winner is covered too. */
+    const shape_range *ranges;
+    size_t range_count;
+    bool lists_shapes; /* Otherwise both are the family's own, and every stored winner and range is covered too. */
     l2_state l2;
 } planned_family;
 
@@ -45,7 +47,7 @@ typedef struct {
 bool nightly_plan_load(const char *path, nightly_plan *result, error *err);
 void nightly_plan_free(nightly_plan *plan);
 
-/* Of any planned shape. */
+/* Of any planned shape or range. */
 int nightly_plan_most_ranks(const nightly_plan *plan);
 
 #endif

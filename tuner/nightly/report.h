@@ -28,7 +28,7 @@ typedef struct {
     const char *gpu;
     int sm_count;
     const char *card_uuid;
-    const char *reason; /* "stale", "missed", "untuned" or "current". */
+    const char *reason; /* "stale", "missed", "untuned" or "current"; or "range", which `shape` then holds. */
 
     json_t *config; /* NULL when there is no winner. */
     json_t *previous_config;

@@ -57,6 +57,7 @@ static bool take_winner(range_run *range_run, size_t position, const tuning_repo
     if (!report->has_winner) {
         return true;
     }
+    range_run->report->new_winners += report->winner_is_new;
     TRY(range_run_put_column(range_run, &report->winner.config, &row->incumbent, err));
     table_column *column = &range_run->table.columns.items[row->incumbent];
     if (!column->is_checked || evidence_covers(&report->evidence, &column->evidence)) {

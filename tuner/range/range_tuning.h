@@ -33,8 +33,9 @@ typedef struct {
 /* Release with range_report_free. */
 typedef struct {
     shape_range range;
-    size_t shapes;                /* That have a current winner. */
-    size_t configs;               /* Among those winners. */
+    size_t shapes;  /* That have a current winner. */
+    size_t configs; /* Among those winners. */
+    size_t new_winners;
     size_t shapes_without_winner; /* No configuration passed there, or none that is right everywhere. */
     size_t shapes_pending;        /* The run ended before their turn. */
     size_t shapes_unfit;          /* The family cannot be verified there. */

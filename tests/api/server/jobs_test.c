@@ -56,6 +56,18 @@ static const char *failed_job(served server) {
     return assert_status(http(server, "/v1/jobs/1", .headers = {AUTHORIZED}), 200);
 }
 
+static void a_job_tunes_a_range(void **state) {
+    (void)state;
+    use_test_driver();
+    served server = serve(install("`FAULT`: [`none`], `US`: [60, 20]"));
+    assert_contains(assert_status(post(server, "/v1/jobs", "{`family`: `negate`, `ranges`: [{`n`: `9..3`}]}"), 400),
+                    "`field`:`ranges`");
+    assert_status(post(server, "/v1/jobs", "{`family`: `negate`, `ranges`: [{`n`: `2^6..100`}]}"), 202);
+    assert_contains(http_await(server, "/v1/jobs/1", "`state`:`done`"), "`range`:{`n`:`64..100`},`shapes`:");
+    assert_contains(assert_status(http_get(server, "/v1/explain/negate"), 200), "`US`:20},`share`:1.0}]");
+    served_stop(server);
+}
+
 static void a_host_with_no_gpu_refuses_with_the_reason(void **state) {
     (void)state;
     use_test_driver();
@@ -299,6 +311,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_job_tunes_while_queries_go_on),
 #ifndef ON_REAL_GPU
+        cmocka_unit_test(a_job_tunes_a_range),
         cmocka_unit_test(a_host_with_no_gpu_refuses_with_the_reason),
         cmocka_unit_test(a_job_names_an_installed_family_and_nothing_else),
         cmocka_unit_test(a_job_that_finds_no_winner_fails_with_its_log),

@@ -9,6 +9,7 @@
 #include "db/store/history.h"
 #include "kernels/model/config.h"
 #include "kernels/space/space.h"
+#include "tuner/range/range_tuning.h"
 
 enum {
     CLOSING_MS = 1000
@@ -21,6 +22,8 @@ typedef struct {
     int ranks;
     double search_s;
     double until_s;
+    bool is_range;
+    shape_range range;
 } request;
 
 typedef struct {
@@ -133,6 +136,33 @@ static bool tune_item(child_state *child, const request *request, attempt *found
     return true;
 }
 
+static void describe_range(const family *family, const range_report *report, attempt *found) {
+    error lack;
+    found->has_winner = range_report_check(report, &lack);
+    found->trials = report->shapes + report->shapes_without_winner;
+    found->new_trials = report->totals.new_trials;
+    found->new_winners = report->new_winners;
+
+    text note = {0};
+    json_t *held_out = held_out_to_json(family, &report->held_out);
+    text_printf(&note, "%zu configurations win at %zu shapes; ", report->configs, report->shapes);
+    held_out_describe(held_out, "; ", &note);
+    string_copy(found->note, sizeof found->note, found->has_winner ? text_string(&note) : lack.message);
+    json_decref(held_out);
+    text_free(&note);
+}
+
+static bool tune_range(child_state *child, const request *request, attempt *found, error *err) {
+    range_options options = {.budget.seconds = fmax(1e-3, fmin(request->search_s, request->until_s - clock_now_s()))};
+    range_report report;
+    bool ok = range_tune(child->tuning, &request->range, &options, &report, err);
+    if (ok) {
+        describe_range(problem_of(child, request).family, &report, found);
+    }
+    range_report_free(&report);
+    return ok;
+}
+
 /* What keeps several ranks from starting, such as a missing NCCL, does not keep their first card from other work. */
 static reply answer(child_state *child, const request *request) {
     reply result = {0};
@@ -140,7 +170,7 @@ static reply answer(child_state *child, const request *request) {
     bool is_open = open_tuning(child, request, &err);
     if (!is_open && request->ranks == 1) {
         result.card_failure = err;
-    } else if (!is_open || !tune_item(child, request, &result.attempt, &err)) {
+    } else if (!is_open || !(request->is_range ? tune_range : tune_item)(child, request, &result.attempt, &err)) {
         result.attempt.error = err.code;
         string_copy(result.attempt.note, sizeof result.attempt.note, err.message);
         close_tuning(child);
@@ -164,7 +194,8 @@ bool gpu_worker_send(gpu_worker *worker, work_item *item, double search_s, doubl
     }
 
     /* If the process is gone, gpu_worker_receive will say so. */
-    request next = {item->family_index, item->shape, item->l2, item->ranks, search_s, until_s};
+    request next = {item->family_index, item->shape, item->l2,       item->ranks,
+                    search_s,           until_s,     item->is_range, item->range};
     channel_send(worker->process.channel, &next, sizeof next);
     worker->item = item;
     worker->held_cards = item->ranks;

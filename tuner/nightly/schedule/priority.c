@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/chars.h"
+#include "tuner/range/range_tuning.h"
 
 /* A shape with no current winner gets this many times the share of one that has. */
 static const double urgent_weight = 4;
@@ -42,6 +43,9 @@ static bool comes_before(const work_item *a, const work_item *b) {
     if (a->next != b->next) {
         return a->next < b->next;
     }
+    if (a->is_range != b->is_range) {
+        return b->is_range; /* It builds on the single shapes within it. */
+    }
     if (a->next == WORK_TUNE_MISSED) {
         return a->misses > b->misses;
     }
@@ -64,7 +68,7 @@ work_item *priority_choose(const work_queue *queue, const idle_gpu *idle) {
 }
 
 static double weight_of(const work_item *item) {
-    return item->next < WORK_RETIME ? urgent_weight : 1;
+    return (item->next < WORK_RETIME ? urgent_weight : 1) * (item->is_range ? RANGE_SHARES : 1);
 }
 
 /* A share of the time that is left, so what one search leaves unused goes to the rest. */

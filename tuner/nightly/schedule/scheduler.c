@@ -10,7 +10,6 @@
 #include "base/clock.h"
 #include "base/version.h"
 #include "db/store/timestamp.h"
-#include "kernels/model/shape.h"
 #include "tuner/nightly/schedule/checkpoint.h"
 #include "tuner/nightly/schedule/gpu_worker.h"
 #include "tuner/nightly/schedule/priority.h"
@@ -63,6 +62,9 @@ static digest digest_of_inputs(const scheduler_options *options) {
         text_printf(&inputs, "\n%s %d %d", planned->family->revision_id.hex, planned->l2, planned->lists_shapes);
         for (size_t j = 0; j < planned->shape_count; j++) {
             text_append_bytes(&inputs, &planned->shapes[j], sizeof(shape));
+        }
+        for (size_t j = 0; j < planned->range_count; j++) {
+            text_append_bytes(&inputs, &planned->ranges[j], sizeof(shape_range));
         }
     }
     for (size_t i = 0; i < options->devices->count; i++) {
@@ -222,7 +224,7 @@ static void log_attempt(const scheduler *scheduler, const gpu_worker *worker, co
     const family *family = scheduler->plan->families.items[item->family_index].family;
     text line = {0};
     text_printf(&line, "GPU %d: %s ", worker->options.device, family->name);
-    shape_format(family, &item->shape, &line);
+    work_item_format(item, family, &line);
     if (found->timing.samples > 0) {
         text_printf(&line, ": %.2f us, %zu new trials", found->timing.time_us, found->new_trials);
     } else {

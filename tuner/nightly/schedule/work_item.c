@@ -5,6 +5,7 @@
 #include "base/chars.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
+#include "kernels/model/shape_range.h"
 #include "tuner/measure/statistics.h"
 
 /* On an H100, a kernel of 4 us has moved by 0.26 us from one process to the next. */
@@ -31,6 +32,15 @@ static void record_error(work_item *item, const attempt *found) {
     }
 }
 
+/* A range has one turn a night, in which it does its own timing. */
+static void record_range(work_item *item, const attempt *found) {
+    item->next = WORK_NONE;
+    item->attempts++;
+    item->result = *found;
+    item->new_trials += found->new_trials;
+    string_copy(item->note, sizeof item->note, found->note);
+}
+
 /*
  * Any card may search, but only times of one card can be compared. So the last word is that of the baseline card,
  * which times again what another card has chosen. A card that finds itself slower becomes the baseline, and has to find
@@ -39,6 +49,10 @@ static void record_error(work_item *item, const attempt *found) {
 void work_item_record(work_item *item, const attempt *found, double threshold) {
     if (found->error != ERROR_NONE) {
         record_error(item, found);
+        return;
+    }
+    if (item->is_range) {
+        record_range(item, found);
         return;
     }
 
@@ -81,6 +95,9 @@ verdict work_item_verdict(const work_item *item, double threshold) {
     if (!result->has_winner) {
         return result->trials > 0 || work_item_has_alarming_error(item) ? VERDICT_FAILED : VERDICT_SKIPPED;
     }
+    if (item->is_range) {
+        return result->new_winners > 0 ? VERDICT_IMPROVED : VERDICT_UNCHANGED;
+    }
     if (result->timing.samples == 0) {
         return VERDICT_SKIPPED;
     }
@@ -105,22 +122,30 @@ static const char *note_on(const work_item *item) {
     return item->result.timing.disturbed ? "the GPU was throttled or shared, so the time is not judged" : "";
 }
 
+void work_item_format(const work_item *item, const family *family, text *out) {
+    if (item->is_range) {
+        shape_range_format(family, &item->range, out);
+    } else {
+        shape_format(family, &item->shape, out);
+    }
+}
+
 void work_item_report(const work_item *item, const family *family, nightly_report *report) {
     static const char *const reasons[] = {[WORK_TUNE_STALE] = "stale",
                                           [WORK_TUNE_MISSED] = "missed",
                                           [WORK_TUNE_PLANNED] = "untuned",
                                           [WORK_RETIME] = "current"};
     const attempt *result = &item->result;
-    bool has_winner = item->attempts > 0 ? result->has_winner : item->had_winner;
+    bool has_winner = !item->is_range && (item->attempts > 0 ? result->has_winner : item->had_winner);
     report_row row = {
         .verdict = work_item_verdict(item, report->threshold),
         .family = family->name,
-        .shape = shape_to_json(family, &item->shape),
+        .shape = item->is_range ? shape_range_to_json(family, &item->range) : shape_to_json(family, &item->shape),
         .l2 = item->l2,
         .gpu = item->gpu.name,
         .sm_count = item->gpu.sm_count,
         .card_uuid = result->card_uuid,
-        .reason = reasons[item->reason],
+        .reason = item->is_range ? "range" : reasons[item->reason],
         .config = has_winner ? config_to_json(family, item->attempts > 0 ? &result->config : &item->old_config) : NULL,
         .previous_config = item->had_winner ? config_to_json(family, &item->old_config) : NULL,
         .pinned = result->pinned,
@@ -133,7 +158,7 @@ void work_item_report(const work_item *item, const family *family, nightly_repor
 
     if (work_item_has_alarming_error(item) && result->has_winner) {
         text shape = {0};
-        shape_format(family, &item->shape, &shape);
+        work_item_format(item, family, &shape);
         report_add_trouble(report, "%s at %s keeps its winner, but: %s", family->name, text_string(&shape), item->note);
         text_free(&shape);
     }

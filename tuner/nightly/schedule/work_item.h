@@ -1,4 +1,4 @@
-/* One shape of a family on one GPU model, and how far a nightly run has come with it. Plain data. */
+/* One shape or range of a family on one GPU model, and how far a nightly run has come with it. Plain data. */
 #ifndef TUNER_NIGHTLY_SCHEDULE_WORK_ITEM_H
 #define TUNER_NIGHTLY_SCHEDULE_WORK_ITEM_H
 
@@ -35,13 +35,16 @@ typedef struct {
 
     size_t trials; /* Earlier runs' included. */
     size_t new_trials;
-    bool exhausted; /* Further search cannot change the winner. */
+    bool exhausted;     /* Further search cannot change the winner. */
+    size_t new_winners; /* Of a range. */
 } attempt;
 
 typedef struct {
     size_t family_index; /* In the plan. */
     gpu_model gpu;
+    bool is_range;
     shape shape;
+    shape_range range;
     l2_state l2;
     int ranks;
     work_kind reason; /* What it needed at the start. */
@@ -74,6 +77,9 @@ verdict work_item_verdict(const work_item *item, double threshold);
 
 /* An error kept it from being checked, and that is worth an alarm even where it still has a winner. */
 bool work_item_has_alarming_error(const work_item *item);
+
+/* Appends its shape or its range. */
+void work_item_format(const work_item *item, const family *family, text *out);
 
 /* Adds its row, and such an error as a trouble. */
 void work_item_report(const work_item *item, const family *family, nightly_report *report);

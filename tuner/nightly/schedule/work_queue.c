@@ -7,15 +7,18 @@
 #include "base/chars.h"
 #include "base/map.h"
 #include "db/store/keys.h"
+#include "db/store/ranges.h"
 #include "db/store/winners.h"
 #include "kernels/model/ranks.h"
+#include "kernels/model/shape_range.h"
 
 typedef struct {
     store *store;
     const nightly_plan *plan;
     const environment *card;
     arena arena;
-    map items; /* By family name, state of L2 and shape, in the order in which they were added. */
+    map items;                       /* By family name, state of L2 and shape, in the order in which they were added. */
+    ARRAY(const work_item *) ranges; /* Among those. */
 
     /* What is being added. */
     size_t family_index;
@@ -76,6 +79,62 @@ static work_item *put_item(builder *builder, const shape *shape, error *err) {
     return item && map_put(&builder->items, &key, sizeof key, item, err) ? item : NULL;
 }
 
+static bool is_range_being_added(const builder *builder, const work_item *item) {
+    return item->l2 == builder->l2 &&
+           string_equal(family_at(builder, item->family_index)->name, family_at(builder, builder->family_index)->name);
+}
+
+static bool put_range(builder *builder, shape_range range, error *err) {
+    const family *family = family_at(builder, builder->family_index);
+    int ranks = shape_range_world(family, &range);
+    TRY(shape_range_set_world(family, ranks, &range, err));
+    for (size_t i = 0; i < builder->ranges.count; i++) {
+        const work_item *known = builder->ranges.items[i];
+        if (is_range_being_added(builder, known) && memcmp(&known->range, &range, sizeof range) == 0) {
+            return true;
+        }
+    }
+
+    work_item *item = arena_new(&builder->arena, work_item, 1, err);
+    TRY(item);
+    *item = (work_item){
+        .family_index = builder->family_index,
+        .gpu = builder->card->gpu,
+        .is_range = true,
+        .shape = range.high, /* It only chooses the shard. */
+        .range = range,
+        .l2 = builder->l2,
+        .ranks = ranks,
+        .next = WORK_TUNE_PLANNED,
+    };
+    size_t key = builder->ranges.count;
+    return array_push(&builder->ranges, item, err) && map_put(&builder->items, &key, sizeof key, item, err);
+}
+
+static bool add_stored_ranges(builder *builder, error *err) {
+    const family *family = family_at(builder, builder->family_index);
+    json_t *stored = ranges_list(builder->store, family, &builder->card->gpu, builder->l2, INTERCONNECT_NONE, err);
+    bool ok = stored != NULL;
+    for (size_t i = 0; ok && i < json_array_size(stored); i++) {
+        shape_range range;
+        error outdated;
+        ok = !shape_range_from_json(family, json_object_get(json_array_get(stored, i), "range"), &range, &outdated) ||
+             put_range(builder, range, err);
+    }
+    json_decref(stored);
+    return ok;
+}
+
+static bool is_in_a_range(const builder *builder, const shape *shape) {
+    bool is_within = false;
+    for (size_t i = 0; i < builder->ranges.count; i++) {
+        const work_item *item = builder->ranges.items[i];
+        is_within |= is_range_being_added(builder, item) &&
+                     shape_range_contains(family_at(builder, item->family_index), &item->range, shape);
+    }
+    return is_within;
+}
+
 static bool add_planned_shapes(builder *builder, error *err) {
     for (builder->family_index = 0; builder->family_index < builder->plan->families.count; builder->family_index++) {
         const planned_family *planned = &builder->plan->families.items[builder->family_index];
@@ -83,13 +142,17 @@ static bool add_planned_shapes(builder *builder, error *err) {
         for (size_t i = 0; i < planned->shape_count; i++) {
             TRY(put_item(builder, &planned->shapes[i], err));
         }
+        for (size_t i = 0; i < planned->range_count; i++) {
+            TRY(put_range(builder, planned->ranges[i], err));
+        }
     }
     return true;
 }
 
+/* Those within a range are left to it, which checks a configuration once for all of its shapes. */
 static bool add_winner(const winner *winner, void *context, error *err) {
     builder *builder = context;
-    bool wanted = gpu_is_same_model(&winner->gpu, &builder->card->gpu) &&
+    bool wanted = gpu_is_same_model(&winner->gpu, &builder->card->gpu) && !is_in_a_range(builder, &winner->shape) &&
                   (!builder->plan->families.items[builder->family_index].lists_shapes || is_stale(builder, winner));
     return !wanted || put_item(builder, &winner->shape, err);
 }
@@ -98,6 +161,7 @@ static bool add_stored_winners(builder *builder, error *err) {
     for (builder->family_index = 0; builder->family_index < builder->plan->families.count; builder->family_index++) {
         const family *family = family_at(builder, builder->family_index);
         for (builder->l2 = 0; builder->l2 < L2_STATE_COUNT; builder->l2++) {
+            TRY(builder->plan->families.items[builder->family_index].lists_shapes || add_stored_ranges(builder, err));
             TRY(winners_visit(builder->store, family, builder->l2, add_winner, builder, err));
         }
     }
@@ -170,6 +234,7 @@ bool work_queue_add_model(work_queue *queue, store *store, const nightly_plan *p
     builder builder = {.store = store, .plan = plan, .card = card};
     bool ok = build(&builder, misses, shard, queue, err);
     map_free(&builder.items);
+    free(builder.ranges.items);
     arena_free(&builder.arena);
     return ok;
 }

@@ -1,7 +1,9 @@
 /* Ranges, from the command line to the answers. On the test driver, where a kernel lasts as long as it is told to. */
 #include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 
+#include "tests/db/fixture.h"
 #include "tests/support/families.h"
 #include "tests/support/gpu.h"
 
@@ -57,6 +59,26 @@ static void a_range_is_served_by_the_best_on_each_side_of_a_cliff(void **state) 
     json_decref(summary);
 }
 
+static void an_interrupted_range_resumes(void **state) {
+    (void)state;
+    const char *folder = write_cliffs("fault", "");
+    const char *hold = test_write(folder, "hold", "");
+    setenv("TEST_DRIVER_HOLD", test_format("50:%s", hold), true);
+    process first = start_tuner("tune", folder, "--range", "n=200..400", "--trials", "4", "--check-time", "50ms");
+    while (!test_read(hold)[0]) {
+        usleep(10000);
+    }
+    kill(first.pid, SIGINT);
+    unlink(hold);
+    assert_contains(assert_exit(process_finish(first), 1).err, "the same command resumes");
+    unsetenv("TEST_DRIVER_HOLD");
+    assert_string_not_equal(fixture_sql(NULL, "SELECT count(*) FROM cross_times"), "0");
+
+    assert_exit(run_tuner("tune", folder, "--range", "n=200..400", "--trials", "4", "--check-time", "50ms"), 0);
+    assert_contains(best(391), "KIND=1");
+    assert_string_equal(fixture_sql(NULL, "SELECT count(*) - count(DISTINCT problem_id || config) FROM trials"), "0");
+}
+
 static void a_configuration_that_is_wrong_anywhere_serves_nowhere(void **state) {
     (void)state;
     const char *folder = write_cliffs("3 if KIND == 0 and n % 2 else 0", "");
@@ -99,6 +121,7 @@ static void a_wrong_range_is_refused_by_name(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_range_is_served_by_the_best_on_each_side_of_a_cliff),
+        cmocka_unit_test(an_interrupted_range_resumes),
         cmocka_unit_test(a_configuration_that_is_wrong_anywhere_serves_nowhere),
         cmocka_unit_test(shapes_keep_to_the_constraints_and_to_the_memory),
         cmocka_unit_test(a_wrong_range_is_refused_by_name),
