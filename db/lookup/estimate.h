@@ -20,46 +20,48 @@
 #define TUNER_UNTIMED_LOSS 200 /* What is feared of a choice that was not timed near here. */
 #define TUNER_LAST INT32_MAX
 
-/*
- * An extent's place: 8 times its logarithm, plus how round it is. That goes by its last four bits, and most by whether
- * it is a multiple of 4, since vector loads do.
- */
-static inline int32_t tuner_place(int64_t extent) {
-    static const unsigned char roundness[16] = {7, 0, 1, 0, 5, 0, 1, 0, 6, 0, 1, 0, 5, 0, 1, 0};
+/* Each dimension has a row of weights, which say how much it sets two shapes apart. */
+enum {
+    TUNER_SCALE,      /* Of its logarithm. */
+    TUNER_MULTIPLE,   /* A power of two. */
+    TUNER_RAGGED_GAP, /* Between an extent that is such a multiple and one that is not. */
+    TUNER_WEIGHT_COUNT
+};
+#define TUNER_UNIT_SCALE 4
+
+/* To the base 2, times TUNER_OCTAVE, within 1% of an octave. 0 counts as 1. */
+static inline int32_t tuner_logarithm(int64_t extent) {
     uint64_t bits = extent > 0 ? (uint64_t)extent : 1;
     int32_t octaves = 63;
     for (int shift = 32; shift > 0; shift /= 2) {
-        int by = bits >> (64 - shift) ? 0 : shift;
+        int by = shift * (bits >> (64 - shift) == 0);
         bits <<= by;
         octaves -= by;
     }
     int32_t fraction = (int32_t)(bits >> 53) - TUNER_OCTAVE;
-    int32_t bend = fraction * (TUNER_OCTAVE - fraction) / (3 * TUNER_OCTAVE);
-    return 8 * (octaves * TUNER_OCTAVE + fraction + bend) + roundness[extent & 15];
+    return octaves * TUNER_OCTAVE + fraction + fraction * (TUNER_OCTAVE - fraction) / (3 * TUNER_OCTAVE);
+}
+
+/* A shape's place has two coordinates for each dimension: how large it is, and whether it is ragged. */
+#define TUNER_PLACE_WIDTH(dimension_count) (2 * (size_t)(dimension_count))
+
+static inline void tuner_place(const int64_t *shape, const int32_t *weights, size_t dimension_count, int32_t *place) {
+    for (size_t i = 0; i < dimension_count; i++, weights += TUNER_WEIGHT_COUNT) {
+        place[2 * i] = tuner_logarithm(shape[i]) * weights[TUNER_SCALE] / TUNER_UNIT_SCALE;
+        place[2 * i + 1] = ((shape[i] & (weights[TUNER_MULTIPLE] - 1)) != 0) * weights[TUNER_RAGGED_GAP];
+    }
 }
 
 static inline int32_t tuner_difference(int32_t a, int32_t b) {
     return a > b ? a - b : b - a;
 }
 
-/*
- * How far apart two shapes are, by their places. A dimension that is round in only one of them stretches that. From
- * `horizon` on, it is only known to be at least as much.
- */
-static inline int32_t tuner_gap_within(const int32_t *a, const int32_t *b, size_t dimension_count, int32_t horizon) {
-    int32_t apart = 0;
-    int32_t unlike = 0;
-    for (size_t i = 0; i < dimension_count; i++) {
-        apart += tuner_difference(a[i] >> 3, b[i] >> 3);
-    }
-    for (size_t i = 0; apart < horizon && i < dimension_count; i++) {
-        unlike += tuner_difference(a[i] & 7, b[i] & 7);
-    }
-    return apart + (((apart + TUNER_OCTAVE / 16) * unlike) >> 4);
-}
-
 static inline int32_t tuner_gap(const int32_t *a, const int32_t *b, size_t dimension_count) {
-    return tuner_gap_within(a, b, dimension_count, INT32_MAX);
+    int32_t gap = 0;
+    for (size_t i = 0; i < dimension_count; i++) {
+        gap += tuner_difference(a[2 * i], b[2 * i]) + tuner_difference(a[2 * i + 1], b[2 * i + 1]);
+    }
+    return gap;
 }
 
 /* The nearest shapes so far, in order. Start with a count of 0. */
@@ -95,8 +97,8 @@ typedef struct {
 static inline void tuner_weigh(const tuner_neighbours *around, uint32_t *weights) {
     uint32_t total = 0;
     for (size_t i = 0; i < around->count; i++) {
-        uint32_t nearest = (uint32_t)around->gaps[0] + TUNER_OCTAVE / 32;
-        uint32_t ratio = (nearest << 8) / ((uint32_t)around->gaps[i] + TUNER_OCTAVE / 32);
+        uint64_t nearest = (uint64_t)around->gaps[0] + TUNER_OCTAVE / 32;
+        uint32_t ratio = (uint32_t)((nearest << 8) / ((uint64_t)around->gaps[i] + TUNER_OCTAVE / 32));
         weights[i] = ratio * ratio;
         total += weights[i];
     }

@@ -25,7 +25,7 @@ static int compare_choices(const void *a, const void *b) {
     return *(const int32_t *)a - *(const int32_t *)b;
 }
 
-size_t losses_write(const fastest_choices *fastest, int32_t losses[LOSSES_MAX_LENGTH]) {
+size_t losses_write(const fastest_choices *fastest, int32_t *losses) {
     for (size_t i = 0; i < fastest->count; i++) {
         double time_us = fastest->items[i].time_us;
         double loss = isinf(time_us) ? INFINITY : time_us > 0 ? time_us / fastest->items[0].time_us - 1 : 0;

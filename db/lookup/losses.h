@@ -23,6 +23,6 @@ typedef struct {
 void fastest_choices_offer(fastest_choices *fastest, int32_t choice, double time_us);
 
 /* Gives the length, with the TUNER_LAST. */
-size_t losses_write(const fastest_choices *fastest, int32_t losses[LOSSES_MAX_LENGTH]);
+size_t losses_write(const fastest_choices *fastest, int32_t *losses);
 
 #endif

@@ -38,13 +38,14 @@ typedef struct {
 #define TUNER_EVIDENCE_WIDTH(dimension_count, buffer_count) (2 * (dimension_count) + 2 + (buffer_count))
 
 /*
- * A winner's sample is a row of: the place of each dimension; where its losses start; and the position of the next
+ * A winner's sample is a row of: its place; where its losses start; and the position of the next
  * winner with the same choice, or -1.
  */
-#define TUNER_SAMPLE_WIDTH(dimension_count) ((dimension_count) + 2)
+#define TUNER_SAMPLE_WIDTH(dimension_count) (TUNER_PLACE_WIDTH(dimension_count) + 2)
 
 /* All NULL for a model on which no range was tuned. */
 typedef struct {
+    const int32_t *weights;
     const int32_t *rows; /* One for each winner. */
     const int32_t *losses;
     const int32_t *first_winners; /* By choice: the position of its first winner, or -1. */
@@ -422,13 +423,7 @@ static inline int tuner_try_exact(tuner_search *search, const tuner_model *model
 
 static inline const int32_t *tuner_losses_of(const tuner_table *table, const tuner_model *model, size_t position) {
     size_t count = table->dimension_count;
-    return model->samples.losses + model->samples.rows[position * TUNER_SAMPLE_WIDTH(count) + count];
-}
-
-static inline void tuner_place_shape(const tuner_table *table, const int64_t *shape, int32_t *place) {
-    for (size_t i = 0; i < table->dimension_count; i++) {
-        place[i] = tuner_place(shape[i]);
-    }
+    return model->samples.losses + model->samples.rows[position * TUNER_SAMPLE_WIDTH(count) + TUNER_PLACE_WIDTH(count)];
 }
 
 static inline int tuner_shares_exact_dimensions(const tuner_search *search, const int64_t *row) {
@@ -445,12 +440,12 @@ static inline int tuner_offer(const tuner_search *search, const int32_t *place, 
     size_t count = search->table->dimension_count;
     const int32_t *sample = search->source->samples.rows + position * TUNER_SAMPLE_WIDTH(count);
     int32_t horizon = tuner_horizon(around);
-    int32_t gap = tuner_gap_within(place, sample, count, horizon);
+    int32_t gap = tuner_gap(place, sample, count);
     if (gap < horizon &&
         tuner_shares_exact_dimensions(search, search->source->winners.cells + position * (count + 1))) {
-        tuner_add_neighbour(around, gap, search->source->samples.losses + sample[count]);
+        tuner_add_neighbour(around, gap, search->source->samples.losses + sample[TUNER_PLACE_WIDTH(count)]);
     }
-    return tuner_difference(place[0] >> 3, sample[0] >> 3) < horizon;
+    return tuner_difference(place[0], sample[0]) < horizon;
 }
 
 static inline void tuner_gather(const tuner_search *search, const int32_t *place, tuner_neighbours *around) {
@@ -477,12 +472,12 @@ static inline int tuner_try_choice(tuner_search *search, const int32_t *place, i
     for (int32_t position = model->samples.first_winners[choice]; position >= 0;) {
         const int32_t *sample = model->samples.rows + (size_t)position * TUNER_SAMPLE_WIDTH(count);
         const int64_t *row = model->winners.cells + (size_t)position * (count + 1);
-        int32_t gap = tuner_gap_within(place, sample, count, least);
+        int32_t gap = tuner_gap(place, sample, count);
         if (gap < least && tuner_shares_exact_dimensions(search, row) && tuner_vouches(search, row)) {
             nearest = row;
             least = gap;
         }
-        position = sample[count + 1];
+        position = sample[TUNER_PLACE_WIDTH(count) + 1];
     }
 
     double distance = 1.0;
@@ -497,10 +492,10 @@ static inline int tuner_try_estimate(tuner_search *search, const tuner_model *mo
     if (!model->samples.rows || limit <= 0) {
         return 0;
     }
-    int32_t place[16] = {0};
+    int32_t place[TUNER_PLACE_WIDTH(16)] = {0};
     tuner_neighbours around;
     search->source = model;
-    tuner_place_shape(search->table, search->shape, place);
+    tuner_place(search->shape, model->samples.weights, search->table->dimension_count, place);
     tuner_gather(search, place, &around);
 
     int is_known = 0;
@@ -521,16 +516,16 @@ static inline int tuner_try_estimate(tuner_search *search, const tuner_model *mo
 }
 
 /* Another model's times count for more than the own one's nearest winner, if they are this much nearer. */
-static inline int32_t tuner_borrowing_limit(tuner_search *search) {
+static inline int32_t tuner_borrowing_limit(tuner_search *search, const tuner_model *other) {
     search->only_looks = 1;
     int has_winner = search->own && tuner_try_model(search, search->own);
     search->only_looks = 0;
     if (!has_winner) {
         return INT32_MAX;
     }
-    int32_t places[2][16] = {{0}};
-    tuner_place_shape(search->table, search->shape, places[0]);
-    tuner_place_shape(search->table, search->row, places[1]);
+    int32_t places[2][TUNER_PLACE_WIDTH(16)] = {{0}};
+    tuner_place(search->shape, other->samples.weights, search->table->dimension_count, places[0]);
+    tuner_place(search->row, other->samples.weights, search->table->dimension_count, places[1]);
     search->row = NULL;
     return tuner_gap(places[0], places[1], search->table->dimension_count) - TUNER_OCTAVE / 8;
 }
@@ -559,7 +554,7 @@ static inline const tuner_model *tuner_next_similar(const tuner_search *search, 
 static inline int tuner_try_borrowing(tuner_search *search) {
     for (const tuner_model *other = tuner_next_similar(search, NULL); other;
          other = tuner_next_similar(search, other)) {
-        if (other->samples.rows && tuner_try_estimate(search, other, tuner_borrowing_limit(search))) {
+        if (other->samples.rows && tuner_try_estimate(search, other, tuner_borrowing_limit(search, other))) {
             return 1;
         }
     }

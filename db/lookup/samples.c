@@ -1,9 +1,11 @@
 #include "db/lookup/samples.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "db/lookup/losses.h"
+#include "db/lookup/metric.h"
 
 /* A pin says that the times mislead, so its shape speaks for the pinned configuration alone. */
 static size_t write_losses(const stored_winner *winner, int32_t *losses) {
@@ -22,6 +24,18 @@ static size_t write_losses(const stored_winner *winner, int32_t *losses) {
     return losses_write(&fastest, losses);
 }
 
+static bool fit_weights(const tuner_table *table, const tuner_model *model, int32_t *weights, error *err) {
+    ARRAY(timed_shape) timed = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < model->winners.count; i++) {
+        timed_shape own = {model->winners.cells + i * (table->dimension_count + 1), tuner_losses_of(table, model, i)};
+        ok = own.losses[2] == TUNER_LAST || array_push(&timed, own, err);
+    }
+    ok = ok && metric_fit(timed.items, timed.count, table->dimension_count, table->exact_dimensions, weights, err);
+    free(timed.items);
+    return ok;
+}
+
 bool samples_lay_out(const ranking *ranking, const stored_winner *const *winners, tuner_model *model, arena *arena,
                      error *err) {
     size_t count = model->winners.count;
@@ -35,27 +49,23 @@ bool samples_lay_out(const ranking *ranking, const stored_winner *const *winners
     }
 
     size_t width = TUNER_SAMPLE_WIDTH(dimension_count);
+    int32_t *weights = arena_new(arena, int32_t, dimension_count * TUNER_WEIGHT_COUNT, err);
     int32_t *rows = arena_new(arena, int32_t, count * width, err);
     int32_t *losses = arena_new(arena, int32_t, 2 * time_count + 3 * count, err);
     int32_t *first_winners = arena_new(arena, int32_t, ranking->choice_count, err);
-    TRY(rows && losses && first_winners);
-    model->samples = (tuner_samples){rows, losses, first_winners};
+    TRY(weights && rows && losses && first_winners);
+    model->samples = (tuner_samples){weights, rows, losses, first_winners};
 
-    size_t length = 0;
-    for (size_t i = 0; i < count; i++) {
-        for (size_t j = 0; j < dimension_count; j++) {
-            rows[i * width + j] = tuner_place(model->winners.cells[i * (dimension_count + 1) + j]);
-        }
-        int32_t own[LOSSES_MAX_LENGTH];
-        size_t own_length = write_losses(winners[i], own);
-        memcpy(losses + length, own, own_length * sizeof *own);
-        rows[i * width + dimension_count] = (int32_t)length;
-        length += own_length;
+    for (size_t i = 0, length = 0; i < count; i++) {
+        rows[(i + 1) * width - 2] = (int32_t)length;
+        length += write_losses(winners[i], losses + length);
     }
+    TRY(fit_weights(&ranking->rule, model, weights, err));
 
     memset(first_winners, -1, ranking->choice_count * sizeof *first_winners);
     for (size_t i = count; i-- > 0;) {
-        rows[i * width + dimension_count + 1] = first_winners[winners[i]->config->choice];
+        tuner_place(model->winners.cells + i * (dimension_count + 1), weights, dimension_count, rows + i * width);
+        rows[(i + 1) * width - 1] = first_winners[winners[i]->config->choice];
         first_winners[winners[i]->config->choice] = (int32_t)i;
     }
     return true;

@@ -155,7 +155,7 @@ bool range_run_take_sample(range_run *range_run, size_t row, const sample *sampl
 
 void range_run_relate(const range_run *range_run, sample_request *request, shape related[MAX_RELATED]) {
     const time_table *table = &range_run->table;
-    int32_t place[FAMILY_MAX_DIMENSIONS];
+    int32_t place[MAX_PLACE_WIDTH];
     time_table_place(table, &request->shape, place);
 
     size_t nearest[16 * MAX_RELATED];

@@ -68,7 +68,7 @@ bool range_tune(tuning *tuning, const shape_range *range, const range_options *o
         .tuning_options = tuning_options_of(tuning),
         .options = options,
         .report = report,
-        .table.dimension_count = run->family->dimension_count,
+        .table = time_table_begin(run->family->dimension_count),
         .gpu = tuning_environment(tuning)->gpu,
         .started_s = clock_now_s(),
     };

@@ -45,7 +45,7 @@ static shape_range surroundings(const family *family, shape_range range) {
 static int ideal_column(const range_run *range_run, const shape *shape) {
     const time_table *table = &range_run->table;
     problem there = range_run_problem(range_run, shape);
-    int32_t place[FAMILY_MAX_DIMENSIONS];
+    int32_t place[MAX_PLACE_WIDTH];
     tuner_expectations expected;
     time_table_place(table, shape, place);
     time_table_expect(table, place, &expected);
@@ -128,7 +128,7 @@ static bool try_probes(range_run *range_run, const probe_list *probes, double de
 bool range_run_extend_evidence(range_run *range_run, double deadline_s, error *err) {
     const shape_range *range = &range_run->chooser.range;
     probe_list probes = {0};
-    bool ok = offer_range(range_run, *range, &probes, err) &&
+    bool ok = time_table_fit(&range_run->table, err) && offer_range(range_run, *range, &probes, err) &&
               offer_range(range_run, surroundings(range_run->run->family, *range), &probes, err);
     if (ok && probes.count > 0) {
         qsort(probes.items, probes.count, sizeof(probe), compare_probes);

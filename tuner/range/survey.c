@@ -139,6 +139,7 @@ bool range_run_cross_time(range_run *range_run, double deadline_s, error *err) {
 static bool add_rows(range_run *range_run, survey *survey, error *err) {
     time_table *table = &range_run->table;
     size_t wanted = table->rows.count == 0 ? 1 : ROWS_OF_A_ROUND + table->rows.count / 16;
+    TRY(time_table_fit(table, err));
     survey->has_more_rows = true;
     for (size_t i = 0; i < wanted && survey->has_more_rows; i++) {
         shape next;

@@ -41,6 +41,8 @@ static void append_samples(const ranking *ranking, size_t position, text *out) {
     const tuner_model *model = &ranking->rule.models[position];
     size_t width = TUNER_SAMPLE_WIDTH(ranking->rule.dimension_count);
     if (model->samples.rows) {
+        append_numbers(model->samples.weights, ranking->rule.dimension_count * TUNER_WEIGHT_COUNT, TUNER_WEIGHT_COUNT,
+                       "weights", position, out);
         append_numbers(model->samples.rows, model->winners.count * width, width, "samples", position, out);
         append_numbers(model->samples.losses, samples_loss_count(&ranking->rule, model), 24, "losses", position, out);
         append_numbers(model->samples.first_winners, ranking->choice_count, 16, "first_winners", position, out);
@@ -87,9 +89,11 @@ static void append_models(const ranking *ranking, text *out) {
             text_append(out, ", NULL");
         }
         if (model->samples.rows) {
-            text_printf(out, ",\n         {tuner_samples_%zu, tuner_losses_%zu, tuner_first_winners_%zu}", i, i, i);
+            text_printf(out,
+                        ",\n         {tuner_weights_%zu, tuner_samples_%zu, tuner_losses_%zu, tuner_first_winners_%zu}",
+                        i, i, i, i);
         } else {
-            text_append(out, ", {NULL, NULL, NULL}");
+            text_append(out, ", {NULL, NULL, NULL, NULL}");
         }
         text_append(out, i + 1 == table->model_count ? "},\n    };\n" : "},\n");
     }

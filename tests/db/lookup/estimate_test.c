@@ -20,13 +20,13 @@ static const char *best(const char *gpu, const char *shape) {
     return fixture_best(NULL, "tile", gpu, shape);
 }
 
-static void a_place_is_the_logarithm(void **state) {
+static void the_logarithm_is_close_and_never_falls(void **state) {
     (void)state;
     for (int64_t extent = 1; extent < INT64_MAX / 2; extent += extent / 7 + 1) {
-        assert_true(fabs((tuner_place(extent) >> 3) - TUNER_OCTAVE * log2((double)extent)) < 12);
-        assert_true(tuner_place(extent) >> 3 <= tuner_place(extent + 1) >> 3);
+        assert_true(fabs(tuner_logarithm(extent) - TUNER_OCTAVE * log2((double)extent)) < 12);
+        assert_true(tuner_logarithm(extent) <= tuner_logarithm(extent + 1));
     }
-    assert_int_equal(tuner_place(0) >> 3, 0);
+    assert_int_equal(tuner_logarithm(0), 0);
 }
 
 static void near_a_cliff_what_suits_both_sides_answers(void **state) {
@@ -76,7 +76,7 @@ static void a_model_with_few_winners_borrows_a_range(void **state) {
 static void times_outlive_an_edit_only_if_the_winner_does(void **state) {
     (void)state;
     const char *folder = test_folder();
-    family *revisions[] = {fixture_tile(folder), fixture_tile_with(folder, "", "only the words differ"),
+    family *revisions[] = {fixture_tile(folder), fixture_tile_with(folder, "// first", "only the words differ"),
                            fixture_tile_with(folder, "// other code", "")};
     tune_cliff(NULL, revisions[0], H100, 100000);
     for (size_t i = 1; i < COUNT_OF(revisions); i++) {
@@ -122,7 +122,7 @@ static void times_are_exchanged_and_the_latest_stay(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_place_is_the_logarithm),
+        cmocka_unit_test(the_logarithm_is_close_and_never_falls),
         cmocka_unit_test(near_a_cliff_what_suits_both_sides_answers),
         cmocka_unit_test(the_estimate_stays_inside_the_evidence),
         cmocka_unit_test(a_pin_overrules_the_times_at_its_shape),

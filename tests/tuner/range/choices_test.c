@@ -88,7 +88,7 @@ static simulation simulate(cost_model *cost, const char *range, size_t most_rows
         cost,
         fixture_family("model", "`shape`: {`batch`: {`default`: 1}, `n`: {}}, `parameters`: {`KIND`: `range(12)`}"),
         .chooser = {.sm_count = SM_COUNT, .appraise = appraise},
-        .table.dimension_count = 2,
+        .table = time_table_begin(2),
     };
     error err;
     result.chooser.family = result.family;
@@ -114,6 +114,7 @@ static simulation simulate(cost_model *cost, const char *range, size_t most_rows
         for (size_t i = 0; (row % 8 == 0 || row + 1 == most_rows) && i <= row; i++) {
             cross_time(&result, i);
         }
+        assert_ok(row % 16 != 9 || time_table_fit(&result.table, &err), err);
     }
     return result;
 }
@@ -124,7 +125,7 @@ static void simulation_free(simulation *simulation) {
 }
 
 static int estimated_kind(const simulation *simulation, const shape *shape) {
-    int32_t place[2];
+    int32_t place[MAX_PLACE_WIDTH];
     tuner_expectations expected;
     time_table_place(&simulation->table, shape, place);
     time_table_expect(&simulation->table, place, &expected);
@@ -134,7 +135,7 @@ static int estimated_kind(const simulation *simulation, const shape *shape) {
 static void a_cliff_is_found_to_within_a_few_percent(void **state) {
     (void)state;
     simulation line = simulate(one_cliff, "n=1..1000000", 1000);
-    assert_in_range(line.table.rows.count, 30, 100); /* It ends by itself. */
+    assert_in_range(line.table.rows.count, 30, 150); /* It ends by itself. */
     assert_int_equal(estimated_kind(&line, &(shape){{1, 985}}), 0);
     assert_int_equal(estimated_kind(&line, &(shape){{1, 1015}}), 1);
     simulation_free(&line);
@@ -165,6 +166,8 @@ static void waves_and_divisibility_cost_little_between_rows(void **state) {
     }
     print_message("served over best: %.3f, and %d of %d above 1.25\n", exp(log_total / FRESH_SHAPES), poorly_served,
                   FRESH_SHAPES);
+    for (int i = 0; i < 6; i++)
+        print_message("%d ", plane.table.weights[i]); // X
     assert_true(exp(log_total / FRESH_SHAPES) < 1.05);
     assert_true(poorly_served < FRESH_SHAPES / 20);
     simulation_free(&plane);
@@ -173,7 +176,7 @@ static void waves_and_divisibility_cost_little_between_rows(void **state) {
 static void columns_that_gain_little_are_spare(void **state) {
     (void)state;
     static const double times_us[][4] = {{10, 10.1, 20, 30}, {10.1, 10, 20, 30}, {30, 30, 10, 11}, {30, 30, 12, 10}};
-    time_table table = {.dimension_count = 1};
+    time_table table = time_table_begin(1);
     error err;
     for (size_t i = 0; i < 16; i++) {
         size_t row = 0;

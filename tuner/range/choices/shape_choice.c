@@ -102,7 +102,7 @@ static double octaves_between(const time_table *table, const int32_t *a, const i
 
 /* The loss that the lookup expects here, times how far that holds before a row knows better. */
 static double promise_of(const time_table *table, const shape *shape) {
-    int32_t place[FAMILY_MAX_DIMENSIONS];
+    int32_t place[MAX_PLACE_WIDTH];
     time_table_place(table, shape, place);
     double gap = 64;
     for (size_t i = 0; i < table->rows.count; i++) {

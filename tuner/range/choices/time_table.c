@@ -3,8 +3,15 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "db/lookup/metric.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
+
+time_table time_table_begin(size_t dimension_count) {
+    time_table table = {.dimension_count = dimension_count};
+    metric_assume(dimension_count, table.weights);
+    return table;
+}
 
 void time_table_free(time_table *table) {
     for (size_t i = 0; i < table->rows.count; i++) {
@@ -15,9 +22,24 @@ void time_table_free(time_table *table) {
 }
 
 void time_table_place(const time_table *table, const shape *shape, int32_t *place) {
-    for (size_t i = 0; i < table->dimension_count; i++) {
-        place[i] = tuner_place(shape->values[i]);
+    tuner_place(shape->values, table->weights, table->dimension_count, place);
+}
+
+bool time_table_fit(time_table *table, error *err) {
+    ARRAY(timed_shape) timed = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < table->rows.count; i++) {
+        const table_row *row = &table->rows.items[i];
+        bool has_two = row->leader != NO_COLUMN && row->losses[2] != TUNER_LAST;
+        ok = !has_two || array_push(&timed, ((timed_shape){row->shape.values, row->losses}), err);
     }
+    ok = ok && metric_fit(timed.items, timed.count, table->dimension_count, 0, table->weights, err);
+    free(timed.items);
+
+    for (size_t i = 0; i < table->rows.count; i++) {
+        time_table_place(table, &table->rows.items[i].shape, table->rows.items[i].place);
+    }
+    return ok;
 }
 
 static size_t position_of(const time_table *table, const shape *shape) {

@@ -7,7 +7,8 @@
 #include "kernels/model/evidence.h"
 
 enum {
-    NO_COLUMN = -1
+    NO_COLUMN = -1,
+    MAX_PLACE_WIDTH = TUNER_PLACE_WIDTH(FAMILY_MAX_DIMENSIONS)
 };
 
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct {
 
 typedef struct {
     shape shape;
-    int32_t place[FAMILY_MAX_DIMENSIONS];
+    int32_t place[MAX_PLACE_WIDTH];
     ARRAY(double) times_us; /* By column; see time_table_get. */
     int32_t losses[LOSSES_MAX_LENGTH];
     int leader; /* The fastest column that is neither barred nor spare. */
@@ -36,13 +37,14 @@ typedef struct {
     int challenger;  /* The last that was timed against it. */
 } table_row;
 
-/* Start from {.dimension_count = N}. */
 typedef struct {
     size_t dimension_count;
+    int32_t weights[FAMILY_MAX_DIMENSIONS * TUNER_WEIGHT_COUNT];
     ARRAY(table_row) rows;
     ARRAY(table_column) columns;
 } time_table;
 
+time_table time_table_begin(size_t dimension_count);
 void time_table_free(time_table *table);
 
 /* Each finds what is there, or adds it. Earlier rows and columns may move. */
@@ -62,6 +64,9 @@ static inline bool time_is_measured(double time_us) {
 
 /* Finds the leaders and the losses anew, after a column has become barred or spare, or is no longer. */
 void time_table_refresh(time_table *table);
+
+/* Fits the weights as the lookup will, and moves the rows to their new places. */
+bool time_table_fit(time_table *table, error *err);
 
 void time_table_place(const time_table *table, const shape *shape, int32_t *place);
 
