@@ -11,6 +11,10 @@
 #include "tuner/verify/reach/other_shapes.h"
 #include "tuner/verify/reach/range.h"
 
+enum {
+    CHECKS_COMPILED_AHEAD = 4
+};
+
 static const double typical_check_s = 2.2;
 static const double least_final_s = 0.06;
 static const double trials_of_a_final = 3;
@@ -36,7 +40,8 @@ static double finals_s(const time_table *table) {
 }
 
 static double check_s(const range_run *range_run) {
-    return fmax(typical_check_s, 1 + range_run->tuning_options->check_time_s);
+    double compile_s = range_run_compile_s(range_run);
+    return fmax(typical_check_s, 1 + range_run->tuning_options->check_time_s) + compile_s / 2;
 }
 
 double range_run_deciding_s(range_run *range_run) {
@@ -93,18 +98,26 @@ static double fitness_for_checks(const table_row *row) {
     return time_us <= quick_run_us ? time_us : -time_us;
 }
 
-/* Where the next configuration, other than `skipped`, is to have its checks. */
-static bool find_unchecked(const time_table *table, int skipped, size_t *found) {
-    double best = -INFINITY;
-    for (size_t i = 0; i < table->rows.count; i++) {
-        const table_row *row = &table->rows.items[i];
-        if (awaits_decision(row) && row->leader != skipped && !table->columns.items[row->leader].is_checked &&
-            fitness_for_checks(row) > best) {
-            best = fitness_for_checks(row);
-            *found = i;
+/* The rows at which the next few configurations are to have their checks. Gives their count. */
+static size_t find_unchecked(const time_table *table, size_t found[CHECKS_COMPILED_AHEAD]) {
+    for (size_t count = 0; count < CHECKS_COMPILED_AHEAD; count++) {
+        double best = -INFINITY;
+        for (size_t i = 0; i < table->rows.count; i++) {
+            const table_row *row = &table->rows.items[i];
+            bool is_wanted = awaits_decision(row) && !table->columns.items[row->leader].is_checked;
+            for (size_t j = 0; j < count; j++) {
+                is_wanted &= row->leader != table->rows.items[found[j]].leader;
+            }
+            if (is_wanted && fitness_for_checks(row) > best) {
+                best = fitness_for_checks(row);
+                found[count] = i;
+            }
+        }
+        if (isinf(best)) {
+            return count;
         }
     }
-    return isfinite(best);
+    return CHECKS_COMPILED_AHEAD;
 }
 
 static bool has_any_checked(const time_table *table) {
@@ -131,15 +144,15 @@ static bool check_columns(range_run *range_run, double deadline_s, error *err) {
         double affordable = fmax((left_s - fmin(finals_s(table), left_s / 2)) / each_s, !has_any_checked(table));
         columns_mark_spare(table, (size_t)fmin(affordable, 1e6));
 
-        size_t row = 0;
-        size_t next = 0;
-        if (!find_unchecked(table, NO_COLUMN, &row)) {
+        size_t rows[CHECKS_COMPILED_AHEAD];
+        size_t count = find_unchecked(table, rows);
+        if (count == 0) {
             break;
         }
-        int column = table->rows.items[row].leader;
-        TRY(prepare_checks(range_run, row, err));
-        TRY(!find_unchecked(table, column, &next) || prepare_checks(range_run, next, err));
-        TRY(decide(range_run, row, column, err));
+        for (size_t i = 0; i < count; i++) {
+            TRY(prepare_checks(range_run, rows[i], err));
+        }
+        TRY(decide(range_run, rows[0], table->rows.items[rows[0]].leader, err));
     }
     columns_mark_spare(table, 0);
     return true;

@@ -16,6 +16,11 @@ bool range_run_is_over(const range_run *range_run, double deadline_s) {
     return *range_run->tuning_options->stop || clock_now_s() >= deadline_s;
 }
 
+double range_run_compile_s(const range_run *range_run) {
+    const tuning_report *totals = &range_run->report->totals;
+    return totals->kernels_compiled > 0 ? totals->compiling_s / (double)totals->kernels_compiled : 0;
+}
+
 problem range_run_problem(const range_run *range_run, const shape *shape) {
     return (problem){range_run->run->family, *shape, range_run->gpu};
 }

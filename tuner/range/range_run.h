@@ -37,6 +37,9 @@ bool range_run_extend_evidence(range_run *range_run, double deadline_s, error *e
 /* About how long range_run_decide would take now. */
 double range_run_deciding_s(range_run *range_run);
 
+/* How long a kernel has taken to compile so far, or 0. */
+double range_run_compile_s(const range_run *range_run);
+
 /* How long one search is given. */
 double range_run_search_s(const range_run *range_run);
 

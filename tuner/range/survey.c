@@ -19,6 +19,7 @@ static const double searching_over_timing = 1.5;
 static const double searches_of_a_budget_on_a_line = 50; /* One search gets the budget over this. */
 static const double searches_of_a_budget = 160;
 static const double shortest_search_s = 1.5;
+static const double compiles_of_a_search = 1.5; /* One after another. In less, it would try only what is cached. */
 static const double cheap_trial_s = 0.02;
 
 typedef struct {
@@ -37,8 +38,9 @@ typedef struct {
 double range_run_search_s(const range_run *range_run) {
     double budget_s = range_run->options->budget.seconds;
     bool is_line = shape_chooser_width(&range_run->chooser) == 1;
+    double compile_s = range_run_compile_s(range_run);
     return fmax(budget_s / (is_line ? searches_of_a_budget_on_a_line : searches_of_a_budget),
-                fmin(shortest_search_s, budget_s / 16));
+                fmin(fmax(shortest_search_s, compiles_of_a_search * compile_s), budget_s / 16));
 }
 
 /* What the row lacks. Illegal columns are noted as such, which may make room for others. */

@@ -13,7 +13,8 @@
 #include "tuner/tuning/shape_run.h"
 
 enum {
-    READY_AHEAD = 3
+    READY_AHEAD = 3,
+    MOST_DEFERRED = 48
 };
 
 typedef struct {
@@ -26,6 +27,8 @@ typedef struct {
 typedef struct {
     shape_run *shape_run;
     ARRAY(candidate) waiting; /* For the compiler or the GPU, oldest first. */
+    ARRAY(config) deferred;   /* Proposals that wait for room in the compile pool. */
+    size_t first_deferred;
     bool exhausted;
     double best_us;
 
@@ -96,6 +99,19 @@ static bool is_over(const pipeline *pipeline) {
     return *shape_run->options->stop || clock_now_s() - shape_run->started_s >= shape_run->budget.seconds;
 }
 
+static size_t count_deferred(const pipeline *pipeline) {
+    return pipeline->deferred.count - pipeline->first_deferred;
+}
+
+static bool can_submit(const pipeline *pipeline) {
+    return !is_over(pipeline) &&
+           pipeline->waiting.count < 2 * pipeline->shape_run->options->compile_workers + READY_AHEAD;
+}
+
+/*
+ * The shapes of a range share their kernels, so many variants are compiled already. While the pool is full and the GPU
+ * has nothing to do, the search of a sample goes on proposing, in the hope of one.
+ */
 static bool wants_proposal(const pipeline *pipeline) {
     const shape_run *shape_run = pipeline->shape_run;
     size_t ready = 0;
@@ -103,11 +119,31 @@ static bool wants_proposal(const pipeline *pipeline) {
         ready += compile_batch_is_settled(&pipeline->waiting.items[i].kernels);
     }
 
-    uint64_t begun = shape_run->trials.entries.count + pipeline->waiting.count + pipeline->measuring;
-    return !pipeline->exhausted && !is_over(pipeline) &&
+    uint64_t begun =
+        shape_run->trials.entries.count + pipeline->waiting.count + count_deferred(pipeline) + pipeline->measuring;
+    bool may_defer = shape_run->sample && ready == 0 && count_deferred(pipeline) < MOST_DEFERRED;
+    return !pipeline->exhausted && can_submit(pipeline) &&
            (shape_run->budget.trials == 0 || begun < shape_run->budget.trials) && ready < READY_AHEAD &&
-           compile_pool_has_room(shape_run->pool) &&
-           pipeline->waiting.count < 2 * shape_run->options->compile_workers + READY_AHEAD;
+           (compile_pool_has_room(shape_run->pool) || may_defer);
+}
+
+/* A plan that cannot be built is left for `submit` to report. */
+static bool submit_or_defer(pipeline *pipeline, const config *config, error *err) {
+    const shape_run *shape_run = pipeline->shape_run;
+    const problem *problem = &shape_run->problem;
+    plan *built =
+        compile_pool_has_room(shape_run->pool) ? NULL : plan_build(problem, config, &problem->family->steps, err);
+    bool has_all = true;
+    bool ok = !built || compile_pool_has_all(shape_run->pool, built, problem->gpu.compute_capability, &has_all, err);
+    plan_free(built);
+    return ok && (has_all ? submit(pipeline, config, false, err) : array_push(&pipeline->deferred, *config, err));
+}
+
+static bool submit_deferred(pipeline *pipeline, error *err) {
+    while (count_deferred(pipeline) > 0 && can_submit(pipeline) && compile_pool_has_room(pipeline->shape_run->pool)) {
+        TRY(submit(pipeline, &pipeline->deferred.items[pipeline->first_deferred++], false, err));
+    }
+    return true;
 }
 
 static bool propose(pipeline *pipeline, error *err) {
@@ -117,7 +153,7 @@ static bool propose(pipeline *pipeline, error *err) {
     pipeline->shape_run->report->choosing_s += clock_now_s() - before_s;
 
     pipeline->exhausted = !found;
-    return found ? submit(pipeline, &next, false, err) : err->code == ERROR_NOT_FOUND;
+    return found ? submit_or_defer(pipeline, &next, err) : err->code == ERROR_NOT_FOUND;
 }
 
 static void drop(pipeline *pipeline, size_t position) {
@@ -203,14 +239,14 @@ static void show_progress(const pipeline *pipeline) {
 
 static bool advance(pipeline *pipeline, error *err) {
     shape_run *shape_run = pipeline->shape_run;
-    bool ok = feed_gpu(pipeline, err);
+    bool ok = submit_deferred(pipeline, err) && feed_gpu(pipeline, err);
     while (ok && wants_proposal(pipeline)) {
         ok = propose(pipeline, err) && feed_gpu(pipeline, err);
     }
     show_progress(pipeline);
 
     bool idle = !pipeline->measuring && pipeline->waiting.count == 0 &&
-                (pipeline->exhausted || compile_pool_has_room(shape_run->pool));
+                (!shape_run->search || compile_pool_has_room(shape_run->pool));
     return ok && (idle || compile_pool_advance(shape_run->pool, measurer_channel(shape_run->measurer), err)) &&
            (!pipeline->measuring || collect_trial(pipeline, err));
 }
@@ -219,7 +255,8 @@ static bool has_work(const pipeline *pipeline) {
     const shape_run *shape_run = pipeline->shape_run;
     bool has_all = pipeline->exhausted ||
                    (shape_run->budget.trials > 0 && shape_run->trials.entries.count >= shape_run->budget.trials);
-    return pipeline->measuring || pipeline->waiting.count > 0 || !(has_all || is_over(pipeline));
+    return pipeline->measuring || pipeline->waiting.count > 0 ||
+           (!is_over(pipeline) && (!has_all || count_deferred(pipeline) > 0));
 }
 
 bool shape_run_explore(shape_run *shape_run, error *err) {
@@ -240,6 +277,7 @@ bool shape_run_explore(shape_run *shape_run, error *err) {
         drop(&pipeline, 0);
     }
     free(pipeline.waiting.items);
+    free(pipeline.deferred.items);
     if (!shape_run->sample) { /* Whoever takes samples has the next ones compiled ahead. */
         compile_pool_drop_queue(shape_run->pool);
     }

@@ -114,12 +114,25 @@ static entry *add_entry(compile_pool *pool, const digest *key, const plan_kernel
     return added;
 }
 
-static const compile_job *submit(compile_pool *pool, const plan_kernel *kernel, int compute_capability, error *err) {
+static entry *find_or_add(compile_pool *pool, const plan_kernel *kernel, int compute_capability, error *err) {
     digest key;
     TRY_OR(compiler_key(pool->setup.compiler, kernel, compute_capability, &key, err), return NULL);
     entry *known = map_get(&pool->entries, &key, sizeof key);
-    entry *found = known ? known : add_entry(pool, &key, kernel, compute_capability, err);
+    return known ? known : add_entry(pool, &key, kernel, compute_capability, err);
+}
 
+bool compile_pool_has_all(compile_pool *pool, const plan *plan, int compute_capability, bool *result, error *err) {
+    *result = true;
+    for (size_t i = 0; *result && i < plan->kernels.count; i++) {
+        const entry *found = find_or_add(pool, &plan->kernels.items[i], compute_capability, err);
+        TRY(found);
+        *result = found->job.done || found->in_progress;
+    }
+    return true;
+}
+
+static const compile_job *submit(compile_pool *pool, const plan_kernel *kernel, int compute_capability, error *err) {
+    entry *found = find_or_add(pool, kernel, compute_capability, err);
     if (found && !found->job.done && !found->in_progress) {
         enqueue(pool, found);
     }

@@ -40,6 +40,9 @@ void compile_pool_free(compile_pool *pool);
 bool compile_pool_submit(compile_pool *pool, const plan *plan, int compute_capability, compile_batch *batch,
                          error *err);
 
+/* Whether submitting the plan would queue nothing. It queues nothing itself. */
+bool compile_pool_has_all(compile_pool *pool, const plan *plan, int compute_capability, bool *result, error *err);
+
 /* Hands out jobs and takes in results. Returns when one is done, `also_await` (or -1) is readable, or soon anyway. */
 bool compile_pool_advance(compile_pool *pool, int also_await, error *err);
 
