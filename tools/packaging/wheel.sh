@@ -71,7 +71,7 @@ Classifier: Typing :: Typed
 Requires-Python: >=3.10
 Requires-Dist: numpy
 Provides-Extra: cu12
-Requires-Dist: cuda-toolkit[cccl,cudart,cupti,nvcc,nvrtc]>=12.4,<13; extra == "cu12"
+$(printf 'Requires-Dist: nvidia-cuda-%s-cu12>=12.4; extra == "cu12"\n' cccl cupti nvcc nvrtc runtime)
 Provides-Extra: cu13
 Requires-Dist: cuda-toolkit[cccl,crt,cudart,cupti,nvcc,nvrtc,nvvm]==13.*; extra == "cu13"
 Description-Content-Type: text/markdown
