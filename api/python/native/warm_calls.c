@@ -172,7 +172,7 @@ static bool overlaps_written(const placement *placed, size_t index) {
 static bool is_usable(const warm_calls *self, placement *placed, size_t index, PyObject *tensor) {
     return gave(PyObject_CallMethodObjArgs(tensor, self->names[IS_CONTIGUOUS], NULL), Py_True) &&
            gave(PyObject_CallMethodObjArgs(tensor, self->names[IS_NEG], NULL), Py_False) &&
-           place(self, placed, index, Py_NewRef(tensor)) &&
+           place(self, placed, index, Py_NewRef(tensor)) && placed->addresses[index] &&
            ((uintptr_t)placed->addresses[index] & (uintptr_t)(placed->call->operands[index].alignment - 1)) == 0 &&
            !overlaps_written(placed, index);
 }

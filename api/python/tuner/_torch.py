@@ -34,7 +34,7 @@ class Torch:
 
     def memory(self, array: Any) -> Memory:
         if array.is_contiguous():
-            return Memory(array.data_ptr(), not array.is_neg(), False)
+            return Memory(array.data_ptr(), not array.is_neg() and not array._is_zerotensor(), False)
         has_repeats = any(size > 1 and stride == 0 for size, stride in zip(array.shape, array.stride(), strict=True))
         return Memory(array.data_ptr(), False, has_repeats)
 
@@ -107,6 +107,11 @@ def needs_gradient(tensor: torch.Tensor) -> bool:
 
 
 def has_tangent(tensor: torch.Tensor) -> bool:
+    """A tensor of torch.func hides the tangents of outer transforms, so it is taken to have one."""
+    if forward_ad._current_level < 0:
+        return False
+    if torch._C._functorch.is_functorch_wrapped_tensor(tensor):
+        return True
     return forward_ad.unpack_dual(tensor).tangent is not None  # type: ignore[no-untyped-call]
 
 

@@ -43,7 +43,7 @@ static void buffers_that_lack_the_winners_alignment_go_to_the_next_answer(void *
     store_checked_winner(picky, &fixture->gpu.environment.gpu, "n=50", "WAY=plain", 1, 100, 4);
     tuner_plan *plan = prepare(fixture, picky, "n=2");
 
-    assert_contains(tuner_plan_json(plan), test_json("`extents`:[2048],`alignment`:16}"));
+    assert_contains(tuner_plan_json(plan), test_json("`extents`:[2048],`bytes`:8192,`alignment`:16}"));
     assert_float_equal(run_at_offset(fixture, plan, 0), 2, 0);
     assert_float_equal(run_at_offset(fixture, plan, 1), 1, 0);
     assert_float_equal(run_at_offset(fixture, plan, 2), 2, 0);

@@ -32,6 +32,7 @@ VIEWS = {
 }
 READABLE_VIEWS = VIEWS | {
     "expanded": lambda: integers(4).expand(6, 4),
+    "zeros with no memory": lambda: torch._efficientzerotensor((6, 4), device=DEVICE),
     "windows": lambda: integers(9).unfold(0, 4, 1),
     "parameter": lambda: torch.nn.Parameter(integers(6, 4), requires_grad=False),
 }
@@ -149,6 +150,8 @@ def test_no_gradient_is_dropped(add, replace):
         add(forward_ad.make_dual(x.detach(), x.detach()))
     with pytest.raises(ValueError, match="x has a tangent"):
         torch.func.jvp(add, (x.detach(),), (x.detach(),))
+    with pytest.raises(ValueError, match="x has a tangent"):
+        torch.func.jacfwd(lambda x: torch.func.grad(lambda w: (add(x) * w).sum())(x.detach()))(x.detach())
     with pytest.raises(RuntimeError, match="no autograd formula"):
         add.torch_op(x).sum().backward()
 

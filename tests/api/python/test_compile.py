@@ -82,6 +82,12 @@ def test_a_compiled_call_may_write_over_its_input(add):
     assert_equal([compiled(shift)(memory), memory], [expected, expected])
 
 
+def test_a_size_may_depend_on_data(add):
+    x = integers(9, 4)
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        assert_equal(compiled(lambda x: add(x[x[:, 0] > 0]))(x), x[x[:, 0] > 0] + 1)
+
+
 def test_an_op_that_writes_in_place_refuses_a_gradient(clear):
     with FakeTensorMode():
         y = torch.empty(3, device="cuda")

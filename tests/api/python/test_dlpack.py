@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+import torch
 from support import ON_GPU, integers, needs_gpu
 
 import tuner
@@ -71,6 +72,14 @@ def test_cupy_views_are_read_and_written(cupy, add, replace, view):
     np.testing.assert_array_equal([y.get(), old.get()], [x.get(), before])
     assert add(y, out=y) is y
     np.testing.assert_array_equal(y.get(), x.get() + 1)
+
+
+@needs_gpu
+def test_a_compiled_function_leaves_cupys_arrays_out_of_its_graph(cupy, add):
+    function = torch.compile(lambda tensor, array: (add(tensor), add(array)), backend="eager")
+    tensor = integers(4)
+    from_torch, from_cupy = function(tensor, cupy.array(tensor.cpu().numpy()))
+    assert from_torch.tolist() == from_cupy.get().tolist() == (tensor + 1).tolist()
 
 
 def test_frameworks_do_not_mix(cupy, replace):

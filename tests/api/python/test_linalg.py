@@ -169,6 +169,7 @@ def test_it_compiles_with_its_gradient():
 def test_it_can_be_mapped_over_a_batch():
     a = randn(3, 6, 4)
     assert_close(torch.vmap(linalg.qr)(a), linalg.qr(a))
+    assert_close(*(torch.func.jvp(function, (a,), (a * a,))[1] for function in (torch.vmap(linalg.qr), linalg.qr)))
 
 
 def test_a_wrong_argument_is_named():

@@ -1,5 +1,8 @@
 """The shape function, on numbers and on symbolic sizes."""
 
+import ctypes
+import itertools
+
 import pytest
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode, unset_fake_temporarily
@@ -137,3 +140,26 @@ def test_what_the_arrays_do_not_tell_must_be_given(write_family):
     ]:
         with pytest.raises(ValueError, match=message):
             op.infer(meta(3), shape=known)
+
+
+class Array(ctypes.Structure):
+    _fields_ = (("type", ctypes.c_char_p), ("rank", ctypes.c_size_t), ("extents", ctypes.POINTER(ctypes.c_int64)))
+
+
+@pytest.mark.parametrize(("family", "most_axes"), [("grayscale", 4), ("qr", 3), ("sum", 2)])
+def test_it_agrees_with_libtuner_where_nothing_folds(family, most_axes):
+    library, results, spelt = ctypes.CDLL("libtuner.so.0"), ctypes.c_void_p(), ctypes.c_char_p()
+    assert library.tuner_open(None, ctypes.byref(results), None) == 0
+    for rank, (element, dtype) in itertools.product(
+        range(most_axes + 1), [(b"f32", torch.float), (b"u8", torch.uint8)]
+    ):
+        for extents in itertools.product((1, 3, 4), repeat=rank):
+            array = Array(element, rank, (ctypes.c_int64 * rank)(*extents))
+            inputs = ctypes.byref(array), ctypes.c_size_t(1)
+            library.tuner_infer_shape(results, family.encode(), None, *inputs, ctypes.byref(spelt), None)
+            try:
+                shape = tuner.op(family).infer(meta(*extents, dtype=dtype)).shape
+            except ValueError:
+                assert spelt.value is None
+            else:
+                assert spelt.value.decode() == ",".join(f"{name}={value}" for name, value in shape.items())
