@@ -19,7 +19,7 @@ enum {
 
 static void walk_space(const problem *problem) {
     error err = {0};
-    space *legal = space_build(problem, &err);
+    space *legal = space_build_for_search(problem, &err);
     config drawn;
     if (accepted(legal, err) && space_is_indexed(legal)) {
         require(space_sample(legal, &(rng){0}, &drawn));
@@ -43,10 +43,10 @@ static void fill_buffers(const problem *problem, const plan *built) {
 static void build_plan(const problem *problem) {
     const family *family = problem->family;
     error err = {0};
-    plan *built = plan_build(problem, &family->default_config, &family->steps, &err);
+    plan *built = plan_build(problem, problem_default(problem), &family->steps, &err);
     if (accepted(built, err)) {
         accepted(plan_check_limits(built, &problem->gpu, &err), err);
-        accepted(plans_agree(problem, &family->default_config, &family->steps, &err), err);
+        accepted(plans_agree(problem, problem_default(problem), &family->steps, &err), err);
         fill_buffers(problem, built);
     }
     plan_free(built);

@@ -58,10 +58,11 @@ static void add_family(comparison *comparison, const char *name_or_path) {
     rng rng = {1};
     for (size_t i = 0; i < opened->shape_count; i++) {
         problem problem = {opened, opened->shapes[i], gpu_typical(90)};
-        space *legal = space_build(&problem, &err);
+        space *legal = space_build_for_search(&problem, &err);
         assert_ok(legal, err);
         for (int sample = 0; sample < 3; sample++) {
-            config chosen = space_at(legal, rng_below(&rng, space_size(legal)));
+            config chosen;
+            assert_true(space_sample(legal, &rng, &chosen));
             add_variant(comparison, &problem, &chosen);
         }
         space_free(legal);
@@ -72,6 +73,7 @@ static void add_family(comparison *comparison, const char *name_or_path) {
 static void assert_same_plans(comparison *comparison) {
     text header = {0};
     error err;
+    text_append(&header, embedded_find(export_parts, "db/lookup/estimate.h")->data);
     text_append(&header, embedded_find(export_parts, "db/lookup/rule.h")->data);
     text_append(&header, embedded_find(runtime_sources, "cuda/parts/interface.cuh")->data);
     assert_ok(runtime_code_begin(&header, &err), err);
