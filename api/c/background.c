@@ -9,7 +9,6 @@
 
 #include "base/clock.h"
 
-static const double finishing_s = 1;
 static const double cancelling_s = 0.25;
 static const double longest_fork_wait_s = 5;
 
@@ -75,7 +74,7 @@ static bool await_turn(background *background, double earliest_s, double latest_
     while (!background->is_ending &&
            await_change(background, background->asked > background->served ? earliest_s : latest_s)) {
     }
-    bool has_work_left = background->task->finishes && background->asked > background->served;
+    bool has_work_left = background->asked > background->served;
     return !background->is_cancelled && (!background->is_ending || has_work_left);
 }
 
@@ -123,16 +122,17 @@ static void wake(background *background) {
 
 static void begin_ending(background *background) {
     background->is_ending = true;
-    background->is_cancelled = !background->task->finishes;
+    background->is_cancelled = background->task->finishing_s == 0;
     background->asked += background->has_thread; /* For what an earlier run could not deliver. */
     pthread_cond_broadcast(&background->changed);
 }
 
 static void await_ending(background *background, double start_s) {
-    while (background->has_thread && await_change(background, start_s + finishing_s)) {
+    double cancelled_s = start_s + background->task->finishing_s;
+    while (background->has_thread && await_change(background, cancelled_s)) {
     }
     background->is_cancelled = true;
-    while (background->has_thread && await_change(background, start_s + finishing_s + cancelling_s)) {
+    while (background->has_thread && await_change(background, cancelled_s + cancelling_s)) {
     }
 }
 

@@ -1,6 +1,6 @@
 /*
  * A task that runs now and then on a thread of its own, inside someone else's program. The thread takes no signals,
- * starts again in the child of a fork when it is next woken, and holds up closing or exit for about a second at most.
+ * starts again in the child of a fork when it is next woken, and holds up closing or exit for a bounded time.
  */
 #ifndef API_C_BACKGROUND_H
 #define API_C_BACKGROUND_H
@@ -16,7 +16,7 @@ typedef struct {
     double (*run)(void *context, const atomic_bool *is_cancelled);
     void (*free)(void *context);
     double least_pause_s; /* Between two runs, however often it is woken. */
-    bool finishes;        /* Work that was asked for is still tried at the end. */
+    double finishing_s; /* For a last run when it is closed or the process exits; or 0. It is then cancelled. */
 } background_task;
 
 /* No thread starts yet. On success it owns the context. */

@@ -160,7 +160,9 @@ static void release(void *context) {
     free(recorder);
 }
 
-static const background_task delivering = {.run = deliver, .free = release, .least_pause_s = 1, .finishes = true};
+/* A server may be silent, whereas a write soon ends, one way or the other, unless the disk is very busy. */
+static const background_task sending = {.run = deliver, .free = release, .least_pause_s = 1, .finishing_s = 1};
+static const background_task writing = {.run = deliver, .free = release, .least_pause_s = 1, .finishing_s = 5};
 
 /* The application may change its folder. */
 static bool append_absolute(const char *path, text *out, error *err) {
@@ -186,7 +188,7 @@ bool miss_recorder_open(const server_address *server, const char *database, miss
         recorder->server = *server;
     }
     if (!(is_remote || append_absolute(is_named ? named : database, &recorder->database, err)) ||
-        !(recorder->background = background_create(&delivering, recorder, err))) {
+        !(recorder->background = background_create(is_remote ? &sending : &writing, recorder, err))) {
         release(recorder);
         return false;
     }
