@@ -16,7 +16,7 @@ typedef struct {
     double (*run)(void *context, const atomic_bool *is_cancelled);
     void (*free)(void *context);
     double least_pause_s; /* Between two runs, however often it is woken. */
-    double finishing_s; /* For a last run when it is closed or the process exits; or 0. It is then cancelled. */
+    double finishing_s;   /* For a last run when it is closed or the process exits; or 0. It is then cancelled. */
 } background_task;
 
 /* No thread starts yet. On success it owns the context. */

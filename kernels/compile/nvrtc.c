@@ -1,6 +1,5 @@
 #include "kernels/compile/nvrtc.h"
 
-#include <dlfcn.h>
 #include <nvrtc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,14 +31,6 @@ struct nvrtc {
 };
 
 typedef ARRAY(const char *) string_list;
-
-/* NVRTC opens its built-in headers by bare name, which fails when it was itself found off the linker's path. */
-static void preload_builtins(const nvrtc *api, text *library_path) {
-    const char *slash = strrchr(text_string(library_path), '/');
-    text_truncate(library_path, slash ? (size_t)(slash + 1 - library_path->data) : 0);
-    text_printf(library_path, "libnvrtc-builtins.so.%s", api->version);
-    dlopen(text_string(library_path), RTLD_NOW);
-}
 
 /*
  * NVRTC must not look beside a source, where the disk may no longer hold what was hashed. That also keeps it from
@@ -82,13 +73,13 @@ static bool load(nvrtc *api, error *err) {
     api->major = major;
     api->has_own_cache = 100 * major + minor >= 1209;
 
-    text path = {0};
     struct stat status;
-    toolkit_library_path(library, &path);
-    api->library_bytes = stat(text_string(&path), &status) == 0 ? status.st_size : 0;
-    text_append(&api->library_path, text_string(&path));
-    preload_builtins(api, &path);
-    text_free(&path);
+    toolkit_library_path(library, &api->library_path);
+    api->library_bytes = stat(nvrtc_library_path(api), &status) == 0 ? status.st_size : 0;
+
+    char builtins[64];
+    snprintf(builtins, sizeof builtins, "libnvrtc-builtins.so.%s", api->version);
+    toolkit_open_beside(library, builtins);
 
     toolkit_include_folder(library, &api->include_folder);
     find_include_folders(api);

@@ -88,8 +88,9 @@ static void *open_in_system(const char *soname, error *err) {
 void *toolkit_open(const char *const *sonames, error *err) {
     void *library = NULL;
     for (const char *const *soname = sonames; *soname && !library; soname++) {
-        library = open_in_system(*soname, soname == sonames ? err : &(error){0});
+        library = dlopen(*soname, RTLD_NOW | RTLD_NOLOAD);
         library = library ? library : open_in_wheels(*soname);
+        library = library ? library : open_in_system(*soname, soname == sonames ? err : &(error){0});
     }
     return library;
 }
@@ -131,6 +132,17 @@ void toolkit_library_path(void *library, text *path) {
     char *resolved = dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? realpath(map->l_name, NULL) : NULL;
     text_append(path, resolved ? resolved : "");
     free(resolved);
+}
+
+void toolkit_open_beside(void *library, const char *soname) {
+    text path = {0};
+    toolkit_library_path(library, &path);
+    cut_last_name(&path);
+    text_printf(&path, "/%s", soname);
+    if (!path.failed) {
+        dlopen(path.data, RTLD_NOW);
+    }
+    text_free(&path);
 }
 
 /* Sets `path` to FOLDER/INSIDE if that holds CUDA's headers. */

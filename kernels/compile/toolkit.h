@@ -5,9 +5,9 @@
 #include "base/text.h"
 
 /*
- * Opens the first of `sonames`, which end with NULL: where the dynamic linker finds it, else under $CUDA_HOME,
- * $CONDA_PREFIX, /usr/local/cuda or the toolkit of the build, else in NVIDIA's wheels. So it is the copy that the
- * application has loaded, if there is one. Fails with ERROR_UNAVAILABLE. It is never closed.
+ * Opens the first of `sonames`, which end with NULL: the copy that the application has loaded, else that of NVIDIA's
+ * wheels, which PyTorch may load later, else the dynamic linker's, else one under $CUDA_HOME, $CONDA_PREFIX,
+ * /usr/local/cuda or the toolkit of the build. Fails with ERROR_UNAVAILABLE. It is never closed.
  */
 void *toolkit_open(const char *const *sonames, error *err);
 
@@ -24,6 +24,9 @@ int toolkit_driver_major(void);
 
 /* Sets the function pointer at `pointer_address`. */
 bool toolkit_bind(void *library, const char *name, void *pointer_address, error *err);
+
+/* NVRTC and CUPTI open their parts by bare name, which fails off the linker's path unless those are loaded first. */
+void toolkit_open_beside(void *library, const char *soname);
 
 /* Appends the path of a loaded library. */
 void toolkit_library_path(void *library, text *path);

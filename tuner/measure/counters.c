@@ -80,6 +80,8 @@ static bool open_host(counters *api, error *err) {
         err->code = ERROR_NOT_FOUND;
         return error_prefix(err, "counters need CUPTI from CUDA 12.6 or later");
     }
+    toolkit_open_beside(library, "libnvperf_target.so");
+    toolkit_open_beside(library, "libnvperf_host.so");
     if (!CALL(api, cuptiProfilerInitialize, &PARAMETERS(Profiler_Initialize, .pPriv = NULL), err) ||
         !CALL(api, cuptiDeviceGetChipName, &chip, err) || !read_availability(api, err)) {
         return false;
