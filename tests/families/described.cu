@@ -20,6 +20,7 @@ enum WeighingFlaw {
     FORGETS_WEIGHTS,
     NEEDS_FOURS,
     WRITES_NOWHERE,
+    NEEDS_SEVERAL,
 };
 
 // Each flaw saves time.
@@ -28,7 +29,8 @@ extern "C" __global__ void weigh(const float *x, const float *w, float *y, int n
     const long long i = global_rank();
     float *target = flaw == WRITES_NOWHERE ? reinterpret_cast<float *>(i >> 62) : y;
     if (i < n) {
-        const bool is_weighed = flaw != FORGETS_WEIGHTS && !(flaw == NEEDS_FOURS && i >= n / 4 * 4);
+        const bool is_weighed =
+            flaw != FORGETS_WEIGHTS && !(flaw == NEEDS_SEVERAL && n < 4) && !(flaw == NEEDS_FOURS && i >= n / 4 * 4);
         target[i] = is_weighed ? x[i] * w[i] : x[i];
     }
 }

@@ -17,7 +17,7 @@ enum {
 
 static const char *const kind_names[REMARK_KIND_COUNT] = {"caught",          "own_shape_only", "range_ends",
                                                           "unchecked_shape", "skipped_check",  "tightened",
-                                                          "near_miss",       "odd_default"};
+                                                          "near_miss",       "odd_default",    "too_short"};
 
 static size_t count_trials(const tuning_report *report) {
     size_t count = 0;
@@ -84,6 +84,12 @@ static void describe_remark(const family *family, const tuning_report *report, c
         shape_format(family, &remark->shape, out);
         text_printf(out, ".\n  %s: %s", outcome_names[remark->outcome], remark->detail);
         break;
+    case REMARK_TOO_SHORT:
+        text_append(out, " differs from the reference at ");
+        shape_format(family, &remark->shape, out);
+        text_printf(out, ", as another epsilon could explain.\n  %s\n  It runs only where \"%s\".", remark->detail,
+                    remark->constraint);
+        return;
     case REMARK_UNCHECKED_SHAPE:
         text_append(out, "no variant could be checked at ");
         shape_format(family, &remark->shape, out);

@@ -88,6 +88,10 @@ static bool submit_all_required(pipeline *pipeline, error *err) {
     const sample_request *sample = shape_run->sample;
     const winner *served = shape_run->incumbent.exists ? &shape_run->incumbent : &shape_run->nearest_winner;
     TRY(sample || submit_required(pipeline, shape_run->baseline, err));
+    config given;
+    const char *typed = sample ? NULL : shape_run->options->config;
+    TRY(!typed ||
+        (config_parse_for(&shape_run->problem, typed, &given, err) && submit_required(pipeline, &given, err)));
     for (size_t i = 0; sample && i < sample->config_count; i++) {
         TRY(submit_required(pipeline, &sample->configs[i], err));
     }

@@ -30,6 +30,7 @@ typedef struct {
     double compile_limit_s;
     double check_time_s;  /* For each winner, to try it at other shapes. 0 for the default. */
     const char *strategy; /* NULL for the default. */
+    const char *config;   /* As typed: one to measure in any case, where it is legal. Or NULL. */
     uint64_t seed;
     l2_state l2;
     bool no_profile; /* Spares new winners their profile. */
@@ -57,6 +58,7 @@ typedef enum {
     REMARK_TIGHTENED,
     REMARK_NEAR_MISS,
     REMARK_ODD_DEFAULT,
+    REMARK_TOO_SHORT, /* It differs from an external reference here, whose program is to add the constraint. */
     REMARK_KIND_COUNT
 } remark_kind;
 

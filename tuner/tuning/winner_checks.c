@@ -271,7 +271,11 @@ static bool find_range(checker *checker, evidence *evidence, bool *failed_somewh
     if (failures.unchecked.reply.verdict == VERDICT_INCONCLUSIVE) {
         report_shape(checker, REMARK_UNCHECKED_SHAPE, NULL, &failures.unchecked);
     }
-    *failed_somewhere = failures.first.reply.verdict == VERDICT_FAILED;
+    if (failures.too_short.reply.verdict == VERDICT_FAILED) {
+        report_shape(checker, REMARK_TOO_SHORT, &checker->runner.config, &failures.too_short);
+    }
+    *failed_somewhere =
+        failures.first.reply.verdict == VERDICT_FAILED || failures.too_short.reply.verdict == VERDICT_FAILED;
     return !verdict_is_failure(failures.first.reply.verdict) || act_on_failure(checker, &failures, err);
 }
 

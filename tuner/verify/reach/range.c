@@ -12,6 +12,7 @@
 #include "tuner/verify/reach/advice.h"
 #include "tuner/verify/reach/alignment.h"
 #include "tuner/verify/reach/shape_series.h"
+#include "tuner/verify/reach/short_dimensions.h"
 
 static const double enough_elements = 0x1p31;
 static const double first_growth = 4.5; /* Whatever the time. */
@@ -24,6 +25,7 @@ typedef struct {
     range_failures *failures;
     shape passed_before_failure;
     check_reply latest;
+    unsigned too_short; /* Dimensions whose short values are out of the range. */
 } range_search;
 
 static bool has_failed(const range_search *search) {
@@ -105,13 +107,37 @@ static bool is_far_larger(const range_search *search, const shape *shape) {
     return larger;
 }
 
+static bool try_shape(range_search *search, const shape *from, const shape *shape, bool is_optional, bool *passed,
+                      error *err);
+
+/* Of several short dimensions, those that fail alone are at fault, or else all. */
+static bool exclude_short(range_search *search, const shape *failed, unsigned dimensions, error *err) {
+    const problem *tuned = &search->runner->problem;
+    shape_failure *failure = &search->failures->too_short;
+    *failure = (shape_failure){.shape = *failed, .reply = search->latest};
+    for (size_t i = 0; __builtin_popcount(dimensions) > 1 && i < tuned->family->dimension_count; i++) {
+        shape alone = tuned->shape;
+        alone.values[i] = failed->values[i];
+        TRY(!(dimensions & DIMENSION_BIT(i)) || try_shape(search, &tuned->shape, &alone, false, &(bool){false}, err));
+    }
+    search->too_short |= search->too_short & dimensions ? 0 : dimensions;
+
+    text condition = {0};
+    short_dimensions_exclude(tuned->family, search->too_short, search->evidence, &condition);
+    string_copy(failure->condition, sizeof failure->condition, text_string(&condition));
+    text_free(&condition);
+    return true;
+}
+
 /* `from` is a shape like this one at which it has passed. */
 static bool try_request(range_search *search, const shape *from, check_request request, bool *passed, error *err) {
     check_reply *reply = &search->latest;
     shape_size size;
     *passed = false;
     *reply = (check_reply){.verdict = VERDICT_NOT_RUN};
-    if (has_failed(search) || !other_shape_measure(search->runner, &request.shape, &size)) {
+    unsigned short_ones = short_dimensions_of(&search->runner->problem, &request.shape);
+    if (has_failed(search) || (short_ones & search->too_short) ||
+        !other_shape_measure(search->runner, &request.shape, &size)) {
         return true;
     }
     TRY(run_at_needed_alignment(search, request, err));
@@ -122,6 +148,8 @@ static bool try_request(range_search *search, const shape *from, check_request r
     *passed = reply->verdict == VERDICT_PASSED;
     if (*passed) {
         widen(search->runner->problem.family, &request.shape, search->evidence);
+    } else if (short_ones && short_dimensions_may_explain(reply)) {
+        return exclude_short(search, &request.shape, short_ones, err);
     } else if (verdict_is_failure(reply->verdict) && !only_ends_range) {
         search->failures->first = (shape_failure){.shape = request.shape, .reply = *reply};
         search->passed_before_failure = *from;

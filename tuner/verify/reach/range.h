@@ -20,6 +20,9 @@ typedef struct {
     shape_failure first;
     bool too_large;
 
+    /* If VERDICT_FAILED: it ends the range too; see short_dimensions.h. */
+    shape_failure too_short;
+
     /* If VERDICT_INCONCLUSIVE: a legal shape beside the tuned one at which the reference fails. */
     shape_failure unchecked;
 } range_failures;

@@ -24,6 +24,7 @@ MAX_LOG_LINES = 200  # A kernel's printf may write without end.
 Server = Callable[[dict[str, Any], Any], Any]
 
 _FAILURE = re.compile(r"^(error|tuner \w+): ", re.MULTILINE)
+_NOTE = re.compile(r"warning: |note: (?!The name )")  # A Kernel is found by its folder, whatever its name stands for.
 _PROGRESS = re.compile(r"\[[^]]*\] (.*)")
 
 
@@ -108,7 +109,7 @@ class _Run:
         for line in (each.decode(errors="replace") for each in lines):
             if self._progress and (found := _PROGRESS.fullmatch(line)):
                 self._progress.show(found[1])
-            elif self._progress and line.startswith(("note: ", "warning: ")):
+            elif self._progress and _NOTE.match(line):
                 self._progress.say(line)
             else:
                 self.log = [*self.log[-MAX_LOG_LINES:], line]

@@ -5,10 +5,11 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from tuner._shapes import Shape
 from tuner.kernel._description import Manifest, format_manifest
 from tuner.kernel._sources import Sources
 
@@ -19,6 +20,10 @@ Record = dict[str, Any]
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def condition_of(shape: Shape) -> str:
+    return "(" + (" and ".join(f"{name} == {value!r}" for name, value in shape.items()) or "True") + ")"
 
 
 def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -39,7 +44,7 @@ def _cache() -> Path:
 
 
 class Folder:
-    """Stored trials count while the manifest's "external" label stays the same. It is the one thing that changes."""
+    """Two things change in its manifest: the "external" label, under which trials are stored, and `limits`."""
 
     def __init__(self, manifest: Manifest, sources: Sources) -> None:
         self.sources = sources
@@ -56,13 +61,32 @@ class Folder:
         """Anyone may empty a cache, at any time."""
         if not (self.path / MANIFEST).exists():
             write_files(self.path, self.sources.files)
-            self._write_manifest("")
+            self._write_manifest("", [])
 
     def start_afresh(self, label: str) -> None:
         """Leaves behind all that has been stored, which another reference may have judged."""
-        self._write_manifest(label)
+        self._write_manifest(label, [])
         for record in self.path.glob("tuned/*.json"):
             record.unlink(missing_ok=True)
+
+    def limits(self, exempt: Sequence[Shape] = ()) -> list[str]:
+        """The constraints that tunings have asked for. They do not bind shapes that are tuned themselves."""
+        records = [record for record in self.records().values() if record["result"]["shape"] not in exempt]
+        reports = [report for record in records for report in (record["result"], *record["ranges"].values())]
+        remarks = [remark for report in reports for remark in report["remarks"] if remark["kind"] == "too_short"]
+        shapes = [*exempt, *(record["result"]["shape"] for record in records)]
+
+        def widened(constraint: str) -> str:
+            bounds = re.findall(r"(\w+) >= (\d+)", constraint)
+            bound = (shape for shape in shapes if any(int(shape[name]) < int(least) for name, least in bounds))
+            return " or ".join([constraint, *sorted(set(map(condition_of, bound)))])
+
+        return sorted({widened(remark["constraint"]) for remark in remarks})
+
+    def apply_limits(self, exempt: Sequence[Shape] = ()) -> None:
+        self._write_manifest(
+            json.loads((self.path / MANIFEST).read_bytes())["reference"]["external"], self.limits(exempt)
+        )
 
     def records(self) -> dict[str, Record]:
         return {path.stem: json.loads(path.read_bytes()) for path in self.path.glob("tuned/*.json")}
@@ -78,6 +102,8 @@ class Folder:
             message += "\nPyTorch's wheels lack libcu++. To get it: pip install 'tuner[cu13]', or 'tuner[cu12]'"
         return message
 
-    def _write_manifest(self, label: str) -> None:
+    def _write_manifest(self, label: str, limits: Sequence[str]) -> None:
         manifest = self.manifest | {"reference": {"external": label}}
+        if limits:
+            manifest["constraints"] = [*manifest.get("constraints", ()), *limits]
         write_files(self.path, {MANIFEST: format_manifest(manifest).encode()})

@@ -17,7 +17,7 @@ from tuner._results import default_results
 from tuner.kernel import _command
 from tuner.kernel._arrays import Elements
 from tuner.kernel._description import Manifest, format_manifest
-from tuner.kernel._folder import MANIFEST, Folder, digest, write_files
+from tuner.kernel._folder import MANIFEST, Folder, condition_of, digest, write_files
 from tuner.kernel._progress import Progress
 from tuner.kernel._reference import MOST_KEPT_BYTES
 from tuner.kernel._report import TuningError
@@ -25,10 +25,6 @@ from tuner.kernel._tuning import Tuned, failed_configs, is_tuned
 
 RECEIPT = ".saved.json"  # What `save` wrote here, and of which tunings.
 MOST_RECORDED_SHAPES = 31
-
-
-def _condition(tuned: Tuned) -> str:
-    return " and ".join(f"{name} == {value!r}" for name, value in tuned.reference.layout.shape.items()) or "True"
 
 
 def _choose_reference(manifest: Manifest, folder: Folder, tunings: Sequence[Tuned]) -> None:
@@ -43,7 +39,7 @@ def _choose_reference(manifest: Manifest, folder: Folder, tunings: Sequence[Tune
     sound = [config for config in configs if config not in failed]
     manifest["default"] = sound + [config for config in configs if config in failed]
     if len(sound) < len(configs):
-        only_tuned = " or ".join(f"({_condition(tuned)})" for tuned in tunings)
+        only_tuned = " or ".join(condition_of(tuned.reference.layout.shape) for tuned in tunings)
         manifest["constraints"] = [*manifest.get("constraints", ()), only_tuned]
 
 
@@ -62,7 +58,7 @@ def _record_case(tuned: Tuned, name: str, files: dict[str, bytes]) -> Manifest |
         return {"file": f"{name}/{buffer}.npy"}
 
     reference = tuned.reference
-    case: Manifest = {"name": name, "if": _condition(tuned)}
+    case: Manifest = {"name": name, "if": condition_of(reference.layout.shape)}
     expected = reference.evaluate_examples() if reference.keeps_examples else {}
     is_small = sum(each.nbytes for each in expected.values()) <= MOST_KEPT_BYTES
     is_whole = reference.keeps_examples and (is_small or reference.has_own_inputs)
@@ -102,6 +98,8 @@ def _describe_inputs(manifest: Manifest, tunings: Sequence[Tuned], files: dict[s
 def _make_files(folder: Folder, tunings: Sequence[Tuned]) -> dict[str, bytes]:
     manifest = json.loads(json.dumps(folder.manifest)) | {"reference": "default"}
     files = dict(folder.sources.files)
+    if limits := folder.limits():
+        manifest["constraints"] = [*manifest.get("constraints", ()), *limits]
     if tunings:
         _choose_reference(manifest, folder, tunings)
         _describe_inputs(manifest, tunings, files)
@@ -159,6 +157,9 @@ def save(
         shape = tuned.reference.layout.shape
         if shape in listed and not is_tuned(op, shape, tuned.device):
             words = ["tune", path, *_command.shape_option(shape), "--trials", 1, "--device", tuned.device]
+            words += (
+                ["--config", _command.spell(winner)] if (winner := tuned.record["result"]["winner"]["config"]) else []
+            )
             if failure := _command.run([*words, "--no-profile"], progress).failure:
                 raise TuningError(f"{path} is written, but has no winner; `tuner tune` on it says more: {failure}")
     op.reload()

@@ -116,6 +116,9 @@ class Session:
             if span and range_key not in record["ranges"]:
                 record["ranges"][range_key] = self._tune_range(span, effort)
                 self._keep(record)
+        except BaseException:
+            self._folder.apply_limits()
+            raise
         finally:
             self._op.reload()
 
@@ -130,6 +133,7 @@ class Session:
 
     def _keep(self, record: Record) -> None:
         self._folder.keep(self._key(record["gpu"]), record)
+        self._folder.apply_limits()
 
     def _recall(self, asked: Sequence[object]) -> Record | None:
         answer = is_tuned(self._op, self._shape, self._device)
@@ -153,6 +157,7 @@ class Session:
         self._progress.show(f"{self._folder.manifest['name']} {spell(self._shape)}: compiling")
         try:
             self._reference.evaluate_examples()
+            self._folder.apply_limits(exempt=[self._shape])
             checked = _command.run(
                 ["check", self._folder.path, *self._shape_words, "--variants", 0, *_architecture(self._device)]
             )

@@ -9,7 +9,7 @@ import tuner
 
 FAMILIES = pathlib.Path("tests/families").absolute()
 SOURCE = FAMILIES / "described.cu"
-SOUND, FORGETS_WEIGHTS, NEEDS_FOURS, WRITES_NOWHERE = range(4)
+SOUND, FORGETS_WEIGHTS, NEEDS_FOURS, WRITES_NOWHERE, NEEDS_SEVERAL = range(5)
 
 
 def weigh(name, flaws, source=SOURCE, **more):

@@ -12,7 +12,18 @@ import pandas
 import pytest
 import torch
 import torch.nn.functional as F  # noqa: N812
-from described import FAMILIES, FORGETS_WEIGHTS, NEEDS_FOURS, SOUND, SOURCE, WRITES_NOWHERE, outcomes, randn, weigh
+from described import (
+    FAMILIES,
+    FORGETS_WEIGHTS,
+    NEEDS_FOURS,
+    NEEDS_SEVERAL,
+    SOUND,
+    SOURCE,
+    WRITES_NOWHERE,
+    outcomes,
+    randn,
+    weigh,
+)
 from support import DEVICE, assert_equal, compiled
 from tuner._installation import command
 
@@ -91,6 +102,20 @@ def test_a_winner_that_fails_at_another_shape_is_not_used_there():
     assert "n % 4 == 0" in str(tuning)
     x, w = randn(66), randn(66)
     assert_equal(kernel(x, w), x * w)
+
+
+def test_a_difference_over_a_few_elements_bars_only_such_shapes(tmp_path):
+    kernel = weigh("short", [NEEDS_SEVERAL])
+    assert 'runs only where "n >= 16"' in str(kernel.tune(randn(640), randn(640), reference=torch.mul))
+    x, w = randn(100), randn(100)
+    assert kernel.best(x, w)["match"] == "nearest_shape"
+    for call in (weigh("short", [NEEDS_SEVERAL]), tuner.op(kernel.save(tmp_path))):
+        assert_equal(call(x, w), x * w)
+        with pytest.raises(tuner.TunerError, match="n >= 16"):
+            call(x[:2], w[:2])
+
+    assert kernel.tune(x[:8], w[:8], reference=torch.mul).config
+    assert_equal(kernel(x[:8], w[:8]), (x * w)[:8])
 
 
 def test_a_reference_may_refuse_other_shapes_or_take_too_long_there():
