@@ -11,7 +11,7 @@ import tuner
 from tuner import _op, linalg
 
 SHAPES = [(5, 5), (2, 3, 9, 4), (3, 4, 9), (1, 1), (1, 7, 1), (2, 1, 6), (0, 4, 3), (2, 0, 3), (2, 3, 0), (0, 0)]
-LARGER_SHAPES = [(2, 300, 170), (130, 301), (3000, 33)] if ON_GPU else []
+LARGER_SHAPES = [(2, 300, 170), (130, 301), (3000, 33), (70000, 4, 3)] if ON_GPU else []
 
 
 class LapackLaunch:
@@ -85,6 +85,13 @@ def test_reflectors_are_multiplied_out_and_applied(extents):
             padded = torch.nn.functional.pad(exact(tau), (0, min(m, n) - tau.shape[-1]))
             expected = torch.ormqr(exact(h), padded, exact(other), left, transpose)
             assert_close(linalg.ormqr(h, tau, other, left, transpose), expected)
+
+
+def test_reflectors_need_not_come_from_geqrf():
+    """torch.nn.utils.parametrizations.orthogonal makes these."""
+    h = 100 * randn(2, 9, 4)
+    tau = 2 / (1 + h.tril(-1).square().sum(-2))
+    assert_close(linalg.householder_product(h, tau), torch.linalg.householder_product(exact(h), exact(tau)))
 
 
 def test_out_is_resized_and_may_be_the_input():

@@ -70,7 +70,8 @@ def compare_host_times() -> None:
 
 
 def cold_time_us(flush: torch.Tensor, call: Call) -> float:
-    """From an idle GPU, so the host's share of the call counts too."""
+    """From an idle GPU, so the host's share counts too. An untimed call warms the host's caches, as a loop would."""
+    call()
     start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))  # type: ignore[no-untyped-call]
     flush.sum()
     torch.cuda.synchronize()
