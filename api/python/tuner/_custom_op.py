@@ -3,6 +3,7 @@
 tuner::saxpy_1f0c93aa(Tensor x, Tensor(a1!) y, *, SymInt? n=None, Scalar? alpha=None) -> ()
 """
 
+import inspect
 import itertools
 import keyword
 import threading
@@ -48,6 +49,7 @@ class CustomOp:
         self._run = run
         self._infer = infer
         self._takes_outputs = takes_outputs
+        self.has_gradient = False
 
         buffers = signature.inputs + (signature.outputs if takes_outputs else [])
         keywords = [*signature.dimensions, *signature.scalars]
@@ -57,13 +59,13 @@ class CustomOp:
 
         with _naming:
             name = _free_name(signature, "_out" if takes_outputs else "")
-            self.definition = torch.library.custom_op(
+            self._definition = torch.library.custom_op(
                 f"tuner::{name}",
                 self._call,
                 mutates_args=self._mutated,
                 schema=self._schema(names[: len(buffers)]),
             )
-        self.definition.register_fake(self._call_on_fakes)
+        self._definition.register_fake(self._call_on_fakes)
         self.overload = getattr(torch.ops.tuner, name).default
         if self._mutated:
             _library.impl(name, self._refuse_gradients, "AutogradCUDA", with_keyset=True)
@@ -75,6 +77,20 @@ class CustomOp:
             made = made if isinstance(made, tuple | list) else (made,)
             arrays = arrays | dict(zip(self._signature.outputs, made, strict=True))
         return self._signature.result(arrays)
+
+    def register_autograd(self, backward: Callable[..., Any], setup_context: Callable[..., None] | None) -> None:
+        """PyTorch would pass every op's keywords to `setup_context`, wanted or not, with None for those left out."""
+
+        def set_up(ctx: Any, inputs: Any, output: Any, keyword_only_inputs: dict[str, Any] | None = None) -> None:
+            if setup_context and takes_keywords:
+                keywords = self._signature.scalars | self._given(self._keywords, keyword_only_inputs or {})
+                setup_context(ctx=ctx, inputs=inputs, keyword_only_inputs=keywords, output=output)
+            elif setup_context:
+                setup_context(ctx, inputs, output)
+
+        takes_keywords = setup_context and "keyword_only_inputs" in inspect.signature(setup_context).parameters
+        self._definition.register_autograd(backward, setup_context=set_up)
+        self.has_gradient = True
 
     def _schema(self, tensors: list[str]) -> str:
         arguments = [

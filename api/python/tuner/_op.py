@@ -85,7 +85,6 @@ class Op:
         self._lock = threading.Lock()
         self._warm: WarmCalls | None = None
         self._custom_ops: dict[tuple[str, bool], CustomOp] = {}
-        self._differentiable: set[CustomOp] = set()
 
     def __repr__(self) -> str:
         return f"tuner.op({self.family!r})"
@@ -144,10 +143,11 @@ class Op:
     def register_autograd(
         self, backward: Callable[..., Any], /, *, setup_context: Callable[..., None] | None = None
     ) -> None:
-        """Gives calls without `out` a gradient. The arguments are those of `torch.library.register_autograd`."""
-        custom_op = self._custom_op(takes_outputs=False)
-        custom_op.definition.register_autograd(backward, setup_context=setup_context)
-        self._differentiable.add(custom_op)
+        """Gives calls without `out` a gradient. The arguments are those of `torch.library.register_autograd`.
+
+        A `setup_context` that has the parameter `keyword_only_inputs` gets all scalars, and the given dimensions.
+        """
+        self._custom_op(takes_outputs=False).register_autograd(backward, setup_context)
 
     def _call_now(self, inputs: tuple[Any, ...], shape: Shape | None, out: Any, scalars: dict[str, float]) -> Any:
         result = None if self._warm is None else self._warm.run_unless_intercepted(inputs, shape, out, scalars)
@@ -204,8 +204,9 @@ class Op:
             if _torch.has_tangent(tensor):
                 raise ValueError(f"{subject} has a tangent, and tuner computes no forward gradient")
             if _torch.needs_gradient(tensor):
-                if has_outputs or not self._differentiable or self._custom_op(False) not in self._differentiable:
-                    remedy = "leave out `out`" if self._differentiable else "give one with register_autograd"
+                has_gradient = self._custom_op(takes_outputs=False).has_gradient
+                if has_outputs or not has_gradient:
+                    remedy = "pass no `out`" if has_gradient else "give one with register_autograd"
                     raise ValueError(
                         f"{subject} requires a gradient, which this call does not compute; "
                         f"use torch.no_grad() or .detach(), or {remedy}"

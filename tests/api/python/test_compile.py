@@ -137,6 +137,19 @@ def test_a_registered_gradient_is_used_and_a_missing_one_is_an_error(add):
         op(x, out=integers(6, 4))
 
 
+def test_a_gradient_may_use_the_inputs_and_the_scalars(add):
+    def save(ctx, inputs, output):
+        ctx.factor = inputs[0].detach()
+
+    def save_scalar(ctx, inputs, keyword_only_inputs, output):
+        ctx.factor = keyword_only_inputs["addend"]
+
+    op, x = tuner.Results().op(add.family), integers(6, 4).requires_grad_()
+    for setup_context, scalars, factor in [(save, {}, x), (save_scalar, {}, 1), (save_scalar, {"addend": 7}, 7)]:
+        op.register_autograd(lambda ctx, gradient: gradient * ctx.factor, setup_context=setup_context)
+        assert_equal(torch.autograd.grad(op(x, **scalars).sum(), x)[0], torch.ones_like(x) * factor)
+
+
 @needs_gpu
 def test_the_compiler_may_capture_graphs(replace):
     def step(x, a):
