@@ -188,7 +188,9 @@ static bool expand_from(expander *expander, size_t position, const branch *taken
 static bool expand_entry(expander *expander, const default_entry *entry) {
     const reader *reader = expander->reader;
     expander->entry = entry;
-    return expand_from(expander, 0, NULL) ||
+    bool ok = expand_from(expander, 0, NULL);
+    expander->entry = NULL;
+    return ok ||
            reader_locate(reader, entry->node ? reader_place(reader, entry->node, reader->err->field) : reader->root);
 }
 
