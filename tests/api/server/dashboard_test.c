@@ -12,6 +12,7 @@
 #define MARKUP "<img src=x onerror=\"window.hacked=1\"><script>window.hacked=1</script>"
 
 static int start_browser(void **state) {
+    setenv("TUNER_SHIPPED", "off", true); /* The pages then show only what a test has stored. */
     if (browser_is_installed()) {
         browser_start(*state = malloc(sizeof(browser)), test_folder());
     }
@@ -132,6 +133,21 @@ static void links_lead_from_what_changed_to_every_trial(void **state) {
     finish(browser, server);
 }
 
+static void a_range_has_its_score_and_a_map(void **state) {
+    browser *browser = require_browser(state);
+    test_folder();
+    unsetenv("TUNER_SHIPPED");
+    served server = serve(NULL);
+    setenv("TUNER_SHIPPED", "off", true);
+    const char *page = show(browser, server, "family?family=scan&gpu=NVIDIA%20H200", "Range n=1024..1073741824");
+    assert_contains(page, "served over tuned, geometric mean");
+    assert_string_equal(browser_evaluate(browser, "(cells => [cells.length, cells[0].title.slice(0, 6),"
+                                                  " cells[0].style.background !== cells[63].style.background])"
+                                                  "(document.querySelectorAll('.map [title]'))"),
+                        "64,n=1024,true");
+    finish(browser, server);
+}
+
 static void the_query_form_shows_a_curl_line_that_works(void **state) {
     browser *browser = require_browser(state);
     store_results("Nobody's $(GPU)", "");
@@ -211,6 +227,7 @@ static void a_job_is_started_followed_and_cancelled(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(links_lead_from_what_changed_to_every_trial),
+        cmocka_unit_test(a_range_has_its_score_and_a_map),
         cmocka_unit_test(the_query_form_shows_a_curl_line_that_works),
         cmocka_unit_test(stored_text_is_never_markup),
         cmocka_unit_test(empty_and_error_states_say_what_to_do),

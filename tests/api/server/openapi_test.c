@@ -95,11 +95,17 @@ static void schemathesis_finds_no_fault(void **state) {
     store_one_of_each();
     served server = serve(token_option(folder));
 
+    /* A list that is too long is refused with 413, which it does not expect. */
+    test_write(folder, "schemathesis.toml",
+               "[checks.negative_data_rejection]\n"
+               "expected-statuses = [400, 401, 403, 404, 405, 406, 409, 413, 415, 422, 428, 429, \"5xx\"]\n");
+
     /* Which shapes are valid depends on the family, which no schema can say: a valid request may be refused. */
     process_result result =
         run_program("env", "-C", folder, program, "run", test_format("%s/openapi.json", server.url),
                     test_format("--header=%s", AUTHORIZED), "--checks=all", "--exclude-checks=positive_data_acceptance",
                     "--seed=1", "--max-examples=25", "--suppress-health-check=all", "--no-color");
+    fputs(result.status != 0 ? result.out : "", stdout); /* It is too long for a failure's message. */
     assert_exit(result, 0);
     assert_lacks(served_stop(server), "warning");
 }
