@@ -38,6 +38,8 @@ exports_files([
     "lookup/estimate.h",
     "lookup/launch_limits.h",
     "lookup/rule.h",
+    "lookup/search.h",
+    "lookup/table.h",
 ])
 
 c_library(

@@ -15,6 +15,8 @@ embedded_files(
         "//db:lookup/estimate.h",
         "//db:lookup/launch_limits.h",
         "//db:lookup/rule.h",
+        "//db:lookup/search.h",
+        "//db:lookup/table.h",
         "//kernels:expr/arithmetic.h",
     ],
 )

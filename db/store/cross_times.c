@@ -130,11 +130,13 @@ bool cross_times_of_winner(store *store, const family *family, const winner *win
     result->count = 0;
     TRY(sql_integer(store,
                     SQL("SELECT cross_times.id FROM cross_times CROSS JOIN runs AS timed ON timed.id = run_id "
-                        "WHERE problem_id = ?1 AND l2 = ?2 AND cross_times.interconnect = ?3 "
-                        "AND timed.revision_id IN (SELECT revision_id FROM decisions JOIN runs ON runs.id = run_id "
+                        "WHERE problem_id = ?1 AND l2 = ?2 AND cross_times.interconnect = ?3 AND timed.revision_id IN ("
+                        "  SELECT id FROM revisions WHERE digest = ?5 UNION ALL"
+                        "  SELECT revision_id FROM decisions JOIN runs ON runs.id = run_id"
                         "  WHERE problem_id = ?1 AND variant = ?4) ORDER BY at DESC LIMIT 1",
                         value_int(winner->problem_id), value_string(l2_state_names[winner->l2]),
-                        value_string(interconnect_names[winner->interconnect]), value_string(winner->variant.hex)),
+                        value_string(interconnect_names[winner->interconnect]), value_string(winner->variant.hex),
+                        value_string(family->revision_id.hex)),
                     &row_id, err));
     return row_id == 0 || load_times(store, family, row_id, keys, result, err);
 }

@@ -31,7 +31,10 @@ bool cross_times_put(const run *run, const cross_row *row, error *err);
 typedef bool cross_row_visitor(const cross_row *row, void *context, error *err);
 bool cross_times_visit_comparable(const run *run, l2_state l2, cross_row_visitor *visitor, void *context, error *err);
 
-/* Fills the list from the latest row of any revision under which this very variant has won here. It may be empty. */
+/*
+ * Fills the list from the latest row of the family's revision, or of any under which this very variant has won here.
+ * It may be empty.
+ */
 bool cross_times_of_winner(store *store, const family *family, const winner *winner, config_keys *keys,
                            cross_time_list *result, error *err);
 

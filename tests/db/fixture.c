@@ -130,7 +130,7 @@ void fixture_win_checked(const run *run, const char *shape, const char *config, 
     assert_ok(trials_add(run, &best, &err) && winners_decide(run, &won, &err), err);
 }
 
-void fixture_win_timed(const run *run, const char *shape, const fixture_time *times) {
+void fixture_put_times(const run *run, const char *shape, const fixture_time *times) {
     cross_time listed[8];
     cross_row row = {.times.items = listed};
     for (const fixture_time *timed = times; timed->config; timed++) {
@@ -140,6 +140,10 @@ void fixture_win_timed(const run *run, const char *shape, const fixture_time *ti
     }
     error err;
     assert_ok(cross_times_put(run, &row, &err), err);
+}
+
+void fixture_win_timed(const run *run, const char *shape, const fixture_time *times) {
+    fixture_put_times(run, shape, times);
     fixture_win(run, shape, times->config, times->time_us);
 }
 

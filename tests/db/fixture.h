@@ -44,11 +44,13 @@ void fixture_win(const run *run, const char *shape, const char *config, double t
 /* The same, for a winner that has had a winner's checks. */
 void fixture_win_checked(const run *run, const char *shape, const char *config, double time_us, evidence evidence);
 
-/* Stores these as the shape's cross-measurements, and makes the first the winner. A NULL configuration ends them. */
+/* Stores these as the shape's cross-measurements. A NULL configuration ends them. The second also lets the first win.
+ */
 typedef struct {
     const char *config;
     double time_us;
 } fixture_time;
+void fixture_put_times(const run *run, const char *shape, const fixture_time *times);
 void fixture_win_timed(const run *run, const char *shape, const fixture_time *times);
 
 /* A whole run with one winner. */

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "db/lookup/answer.h"
+#include "db/lookup/run_answers.h"
 #include "db/store/entities.h"
 #include "kernels/model/config.h"
 #include "kernels/model/shape.h"
@@ -63,28 +63,16 @@ static bool draw(range_run *range_run, held_out_shapes *drawn, error *err) {
 }
 
 static bool ask_lookup(const range_run *range_run, held_out_shapes *drawn, error *err) {
-    const run *run = range_run->run;
-    const gpu_model *gpu = &range_run->gpu;
-    gpu_list gpus = {0};
-    family_index *index =
-        gpus_load(run->store, &gpus, err) ? family_index_borrowing(run->store, run->family, &gpus, NULL, err) : NULL;
-
-    for (size_t i = 0; index && i < drawn->count; i++) {
-        held_out_shape *own = &drawn->items[i];
-        query query = {.gpu = {gpu->name, gpu->compute_capability, gpu->sm_count, gpu->shared_memory_limit},
-                       .whole_name = true,
-                       .shape = own->shape,
-                       .l2 = range_run->tuning_options->l2,
-                       .interconnect = run->interconnect};
-        answer answer;
-        error none;
-        own->is_answered = answer_find(index, &query, &answer, &none);
-        own->served = own->is_answered ? answer.ranking->choices[answer.choice] : own->served;
+    problem_answer answers[HELD_OUT_SHAPES];
+    for (size_t i = 0; i < drawn->count; i++) {
+        answers[i].problem = range_run_problem(range_run, &drawn->items[i].shape);
     }
-    bool ok = index != NULL;
-    family_index_free(index);
-    free(gpus.items);
-    return ok;
+    TRY(answers_for_run(range_run->run, range_run->tuning_options->l2, answers, drawn->count, err));
+    for (size_t i = 0; i < drawn->count; i++) {
+        drawn->items[i].is_answered = answers[i].match != TUNER_MATCH_NONE;
+        drawn->items[i].served = answers[i].config;
+    }
+    return true;
 }
 
 /* The answer, and then the leaders of the shapes around, which any search here should be able to match. */

@@ -22,8 +22,7 @@ typedef struct {
     space *space; /* Both are NULL without a search. */
     search *search;
     winner incumbent;
-    winner nearest_winner; /* Without an incumbent: the nearest other winner that is legal here, which queries get so
-                              far. */
+    winner nearest_winner; /* Without an incumbent: what queries get so far, or else the nearest that is legal. */
     trial_cache trials;
     tuning_report *report;
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/chars.h"
+#include "db/lookup/run_answers.h"
 #include "db/lookup/shipped.h"
 #include "db/store/trials.h"
 #include "kernels/model/shape.h"
@@ -93,6 +94,17 @@ static bool load_related(const shape_run *shape_run, error *err) {
     return ok;
 }
 
+/* Near a tuned range, that is seldom the nearest winner. */
+static bool find_served(shape_run *shape_run, error *err) {
+    winner *served = &shape_run->nearest_winner;
+    problem_answer asked = {.problem = shape_run->problem};
+    TRY(answers_for_run(shape_run->run, shape_run->options->l2, &asked, 1, err));
+    if (asked.match == TUNER_MATCH_NEAREST_SHAPE || asked.match == TUNER_MATCH_SIMILAR_GPU) {
+        *served = (winner){.exists = true, .config = asked.config};
+    }
+    return true;
+}
+
 static bool load_neighbours(shape_run *shape_run, error *err) {
     neighbours all = {.shape_run = shape_run};
     bool ok = winners_visit(shape_run->run->store, shape_run->problem.family, shape_run->options->l2, add_neighbour,
@@ -108,6 +120,7 @@ static bool load_neighbours(shape_run *shape_run, error *err) {
         ok = add_prior(shape_run, &all.found.items[i].winner, err);
     }
     bool needs_nearest = !shape_run->incumbent.exists && !shape_run->sample;
+    ok = ok && (!needs_nearest || find_served(shape_run, err));
     for (size_t i = 0; needs_nearest && !shape_run->nearest_winner.exists && i < all.found.count; i++) {
         shape_run->nearest_winner = all.found.items[i].winner;
         shape_run->nearest_winner.exists = problem_allows(&shape_run->problem, &shape_run->nearest_winner.config, NULL);

@@ -6,6 +6,7 @@ import {duration, flags, gain, moment, number, pairs, rounded, shapeLink, typed}
 import {rangeCards} from "./ranges.js";
 
 const MOST_WINNERS = 5000;
+const MOST_LABELS = 30;
 const BANDWIDTH = {key: "gb_per_s", unit: "GB/s"};
 const ARITHMETIC = {key: "tflop_per_s", unit: "TFLOP/s"};
 
@@ -38,17 +39,23 @@ function throughputChart(family, winners, gpu, measure) {
   const labels = [...new Set(ordered.map(labelOf))];
 
   const lineOf = winner => [typed(part(winner.shape, choices)), winner.interconnect].join(" ").trim() || "winner";
-  const pointOf = winner => ({x: labelOf(winner), y: winner[measure.key], caption: typed(winner.config)});
+  // The many shapes of a range go on a scale if they have one size, and are otherwise too mixed to join by a line.
+  const isMany = labels.length > MOST_LABELS;
+  const isScale = isMany && sizes.length === 1;
+  const placeOf = winner => isScale ? winner.shape[sizes[0].name] : labelOf(winner);
+  const style = isMany ? {pointRadius: 2, showLine: isScale} : {};
+  const pointOf = winner => ({x: placeOf(winner), y: winner[measure.key], caption: typed(winner.config)});
   const datasets = [...new Set(winners.map(lineOf))].map((name, index) =>
-    series(name, ordered.filter(winner => lineOf(winner) === name).map(pointOf), palette(index)));
+    series(name, ordered.filter(winner => lineOf(winner) === name).map(pointOf), palette(index), style));
   if (gpu[measure.key]) {
-    const roof = labels.map(x => ({x, y: gpu[measure.key]}));
+    const roof = [...new Set(ordered.map(placeOf))].map(x => ({x, y: gpu[measure.key]}));
     const dashed = {borderDash: [6, 4], pointRadius: labels.length > 1 ? 0 : 3};
     datasets.push(series("roofline", roof, colour("muted"), dashed));
   }
 
   return chart(`${measure.unit} by shape`, datasets, {
-    x: axis(sizes.map(({name}) => name).join(" × "), {type: "category", labels}),
+    x: axis(sizes.map(({name}) => name).join(" × "),
+      {...isScale ? {type: "logarithmic"} : {type: "category", labels}, ...isMany && {ticks: {maxTicksLimit: 10}}}),
     y: axis(measure.unit, {beginAtZero: true}),
   });
 }

@@ -92,6 +92,21 @@ static void times_outlive_an_edit_only_if_the_winner_does(void **state) {
     }
 }
 
+static void new_times_count_beside_a_winner_from_before_an_edit(void **state) {
+    (void)state;
+    const char *folder = test_folder();
+    family *before = fixture_tile(folder);
+    family *after = fixture_tile_with(folder, "// first", "only the words differ");
+    fixture_tune(NULL, before, H100, "n=1000", "BLOCK=64", 10);
+    run run = fixture_begin(NULL, after, H100);
+    fixture_win(&run, "n=2000", "BLOCK=256", 10);
+    fixture_put_times(&run, "n=1000", (fixture_time[]){{"BLOCK=64", 10}, {"BLOCK=256", 10.01}, {0}});
+    fixture_end(&run);
+    assert_contains(best("h100", "n=1344"), "`BLOCK`:256,");
+    family_free(before);
+    family_free(after);
+}
+
 static void times_are_exchanged_and_the_latest_stay(void **state) {
     (void)state;
     const char *folder = test_folder();
@@ -128,6 +143,7 @@ int main(void) {
         cmocka_unit_test(a_pin_overrules_the_times_at_its_shape),
         cmocka_unit_test(a_model_with_few_winners_borrows_a_range),
         cmocka_unit_test(times_outlive_an_edit_only_if_the_winner_does),
+        cmocka_unit_test(new_times_count_beside_a_winner_from_before_an_edit),
         cmocka_unit_test(times_are_exchanged_and_the_latest_stay),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,5 +1,6 @@
 /* The planner that is pasted into an export must make, of the exported data, the very plans that tuner verified. */
 #include "api/export/cuda/family_data.h"
+#include "api/export/header/header.h"
 
 #include "api/export/cuda/runtime_code.h"
 #include "base/embedded.h"
@@ -11,7 +12,6 @@
 #include "tests/support/compiler.h"
 #include "tests/support/families.h"
 
-extern const embedded_file export_parts[];
 extern const embedded_file runtime_sources[];
 
 typedef struct {
@@ -73,8 +73,7 @@ static void add_family(comparison *comparison, const char *name_or_path) {
 static void assert_same_plans(comparison *comparison) {
     text header = {0};
     error err;
-    text_append(&header, embedded_find(export_parts, "db/lookup/estimate.h")->data);
-    text_append(&header, embedded_find(export_parts, "db/lookup/rule.h")->data);
+    header_append_rule(&header);
     text_append(&header, embedded_find(runtime_sources, "cuda/parts/interface.cuh")->data);
     assert_ok(runtime_code_begin(&header, &err), err);
     text_printf(&header,
