@@ -107,3 +107,19 @@ bool trials_visit_failures(const run *run, const config *config, failure_visitor
     text_free(&key);
     return ok;
 }
+
+/* The test of both outcomes lets SQLite use the partial index. */
+bool trials_visit_crashed(const run *run, config_visitor *visitor, void *context, error *err) {
+    rows rows = sql_rows(run->store,
+                         SQL("SELECT DISTINCT config FROM verdicts CROSS JOIN runs ON runs.id = run_id "
+                             "WHERE family_id = ? AND outcome IN ('wrong', 'crashed') AND outcome = 'crashed' "
+                             "AND revision_id = (SELECT revision_id FROM runs WHERE id = ?)",
+                             value_int(run->family_id), value_int(run->id)),
+                         err);
+    bool ok = true;
+    while (ok && rows_next(&rows)) {
+        config crashed;
+        ok = !key_to_config(run->family, row_string(&rows, 0), &crashed) || visitor(&crashed, context, err);
+    }
+    return rows_close(&rows) && ok;
+}

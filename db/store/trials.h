@@ -29,4 +29,8 @@ bool trials_visit_comparable(const run *run, const problem *problem, l2_state l2
 typedef bool failure_visitor(const shape *shape, outcome outcome, void *context, error *err);
 bool trials_visit_failures(const run *run, const config *config, failure_visitor *visitor, void *context, error *err);
 
+/* Each configuration that has crashed under the run's revision, anywhere. */
+typedef bool config_visitor(const config *config, void *context, error *err);
+bool trials_visit_crashed(const run *run, config_visitor *visitor, void *context, error *err);
+
 #endif

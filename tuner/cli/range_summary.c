@@ -18,13 +18,9 @@ static void append_failure(const family *family, const trial *failed, text *out)
 
 void range_summary_append(const family *family, const gpu_model *gpu, const range_report *report, text *out) {
     shape_range_format(family, &report->range, out);
-    text_printf(out, ": %zu configurations win at %zu shapes\n", report->configs, report->shapes);
-
-    json_t *held_out = held_out_to_json(family, &report->held_out);
-    text_append(out, "  ");
-    held_out_describe(held_out, "\n  ", out);
+    text_append(out, ": ");
+    range_report_describe(family, report, "\n  ", out);
     text_append(out, "\n");
-    json_decref(held_out);
 
     if (report->shapes_pending > 0) {
         text_printf(out, "  %zu more shapes await a winner; the same command goes on from here\n",

@@ -96,3 +96,12 @@ bool range_report_check(const range_report *report, error *err) {
     }
     return report->shapes > 0 || error_set(err, ERROR_NOT_FOUND, "no shape has a winner yet");
 }
+
+void range_report_describe(const family *family, const range_report *report, const char *separator, text *out) {
+    text_printf(out, "%zu %s at %zu %s%s", report->configs,
+                report->configs == 1 ? "configuration wins" : "configurations win", report->shapes,
+                report->shapes == 1 ? "shape" : "shapes", separator);
+    json_t *held_out = held_out_to_json(family, &report->held_out);
+    held_out_describe(held_out, separator, out);
+    json_decref(held_out);
+}

@@ -51,6 +51,9 @@ bool range_tune(tuning *tuning, const shape_range *range, const range_options *o
                 error *err);
 void range_report_free(range_report *report);
 
+/* Says what won and how it scored, in clauses. */
+void range_report_describe(const family *family, const range_report *report, const char *separator, text *out);
+
 /* Fails, saying why, if part of the range was left with no winner for want of a right configuration. */
 bool range_report_check(const range_report *report, error *err);
 

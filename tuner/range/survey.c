@@ -198,8 +198,8 @@ static bool fail_without_shapes(const range_run *range_run, error *err) {
         return error_prefix(err, "no shape of the range was found at which a configuration is legal; LOW..HIGH:STEP "
                                  "keeps to multiples. At the least");
     }
-    return error_set(err, ERROR_LIMIT, "no shape of the range can be set up in %.1f GiB of the GPU's memory",
-                     range_run->usable_bytes / 0x1p30);
+    return error_set(err, ERROR_LIMIT, "no shape of the range can be set up in %.0f MiB of the GPU's memory",
+                     range_run->usable_bytes / 0x1p20);
 }
 
 /* Rows and searches stop early enough to time what the last of them found, and to decide. */

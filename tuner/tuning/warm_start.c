@@ -160,10 +160,18 @@ static bool load_trials(shape_run *shape_run, error *err) {
     return ok;
 }
 
+/* A crash costs a worker at every shape, and such a configuration may not serve a range anyway. */
+static bool rule_out(const config *crashed, void *context, error *err) {
+    const shape_run *shape_run = context;
+    return !space_contains(shape_run->space, crashed) ||
+           search_report(shape_run->search, &(observation){*crashed, INFINITY}, err);
+}
+
 bool shape_run_warm_start(shape_run *shape_run, error *err) {
     interconnect link = measurer_environment(shape_run->measurer)->interconnect;
     TRY(winners_get_over(shape_run->run->store, &shape_run->problem, shape_run->options->l2, link,
                          &shape_run->incumbent, err));
     TRY(!shape_run->search || (load_related(shape_run, err) && load_neighbours(shape_run, err)));
+    TRY(!shape_run->search || !shape_run->sample || trials_visit_crashed(shape_run->run, rule_out, shape_run, err));
     return shape_run->options->fresh || load_trials(shape_run, err);
 }

@@ -89,6 +89,13 @@ static void a_configuration_that_is_wrong_anywhere_serves_nowhere(void **state) 
     assert_contains(best(99), "KIND=1");
 }
 
+static void a_configuration_that_crashes_is_tried_once(void **state) {
+    (void)state;
+    const char *folder = write_cliffs("1 if KIND == 2 else 0", "");
+    assert_exit(run_tuner("tune", folder, "--range", "n=100..200", "--trials", "4", "--check-time", "50ms"), 0);
+    assert_string_equal(fixture_sql(NULL, "SELECT count(*) FROM trials WHERE outcome = 'crashed'"), "1");
+}
+
 static void shapes_keep_to_the_constraints_and_to_the_memory(void **state) {
     (void)state;
     const char *folder = write_cliffs("fault", ", `constraints`: [`n % 64 == 0`],"
@@ -123,6 +130,7 @@ int main(void) {
         cmocka_unit_test(a_range_is_served_by_the_best_on_each_side_of_a_cliff),
         cmocka_unit_test(an_interrupted_range_resumes),
         cmocka_unit_test(a_configuration_that_is_wrong_anywhere_serves_nowhere),
+        cmocka_unit_test(a_configuration_that_crashes_is_tried_once),
         cmocka_unit_test(shapes_keep_to_the_constraints_and_to_the_memory),
         cmocka_unit_test(a_wrong_range_is_refused_by_name),
     };

@@ -144,11 +144,8 @@ static void describe_range(const family *family, const range_report *report, att
     found->new_winners = report->new_winners;
 
     text note = {0};
-    json_t *held_out = held_out_to_json(family, &report->held_out);
-    text_printf(&note, "%zu configurations win at %zu shapes; ", report->configs, report->shapes);
-    held_out_describe(held_out, "; ", &note);
+    range_report_describe(family, report, "; ", &note);
     string_copy(found->note, sizeof found->note, found->has_winner ? text_string(&note) : lack.message);
-    json_decref(held_out);
     text_free(&note);
 }
 
