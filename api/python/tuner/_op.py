@@ -198,19 +198,19 @@ class Op:
         """Raises where a gradient would be lost."""
         from tuner import _torch
 
+        signature = self._signatures[None]
+        is_in_place = has_outputs or signature.written != signature.outputs
         needed = _torch.is_intercepted()
         for name, tensor in tensors.items():
-            subject = f"{self._signatures[None].name}: {name}"
+            subject = f"{signature.name}: {name}"
             if _torch.has_tangent(tensor):
                 raise ValueError(f"{subject} has a tangent, and tuner computes no forward gradient")
             if _torch.needs_gradient(tensor):
-                has_gradient = self._custom_op(takes_outputs=False).has_gradient
-                if has_outputs or not has_gradient:
-                    remedy = "pass no `out`" if has_gradient else "give one with register_autograd"
-                    raise ValueError(
-                        f"{subject} requires a gradient, which this call does not compute; "
-                        f"use torch.no_grad() or .detach(), or {remedy}"
+                if is_in_place or not self._custom_op(takes_outputs=False).has_gradient:
+                    cause = (
+                        "a call that writes in place has none" if is_in_place else "none was given to register_autograd"
                     )
+                    raise ValueError(f"{subject} requires a gradient, but {cause}; use torch.no_grad() or .detach()")
                 needed = True
             needed = needed or type(tensor) not in _torch.PLAIN_TYPES or tensor.is_meta
         return needed

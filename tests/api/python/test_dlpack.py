@@ -8,16 +8,17 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from support import ON_GPU, integers, needs_gpu
+from support import ON_GPU, integers, needs_gpu, needs_test_driver
 
 import tuner
 
 
 class StandInArray(np.ndarray):
     device = contextlib.nullcontext()
+    gpu = 0
 
     def __dlpack_device__(self):
-        return 2, 0
+        return 2, self.gpu
 
     def __dlpack__(self, stream):
         return super().__dlpack__()
@@ -87,6 +88,17 @@ def test_frameworks_do_not_mix(cupy, replace):
         replace(cupy.array(numbers(4)), integers(4))
     with pytest.raises(TypeError, match=r"x is of the type numpy\.ndarray"):
         replace(numbers(4), numbers(4))
+
+
+@needs_test_driver
+def test_the_arrays_choose_the_gpu_and_must_agree(cupy, add, replace):
+    here, there = cupy.array(numbers(4)), cupy.array(numbers(4))
+    there.gpu = 1
+    add(here)
+    with pytest.raises(tuner.TunerError, match="no GPU 1"):
+        add(there)
+    with pytest.raises(ValueError, match=r"y is on .*, but x on"):
+        replace(here, there)
 
 
 @needs_gpu
