@@ -31,6 +31,11 @@ static cpp_token next_code(cpp_token at) {
     return at;
 }
 
+static bool ends_line(cpp_token token) {
+    cpp_token next = cpp_next(token);
+    return next.kind == CPP_END || memchr(token.start, '\n', (size_t)(next.start - token.start));
+}
+
 /* Branches may each open the same brace, also those of an #if before the declaration. */
 static void follow_directive(scanner *scanner, cpp_token directive) {
     cpp_token keyword = cpp_enter(directive);
@@ -77,7 +82,7 @@ static void note_symbol(scanner *scanner, cpp_token previous, cpp_token symbol) 
 static bool ends_lone_macro(const scanner *scanner, cpp_token at) {
     cpp_token next = next_code(at);
     return cpp_is(at, ")") && scanner->words == 1 && scanner->has_parameters && !cpp_among(next, "{ :") &&
-           (next.kind == CPP_END || cpp_is(next, ";") || memchr(at.start, '\n', (size_t)(next.start - at.start)));
+           (cpp_is(next, ";") || ends_line(at));
 }
 
 /* A constructor's initialisers may have braces too. */
@@ -99,6 +104,15 @@ static declaration_kind kind_of(const scanner *scanner, cpp_token first) {
     return scanner->has_parameters ? DECLARATION_FUNCTION : DECLARATION_VARIABLE;
 }
 
+/* A comparison, as in enable_if_t<N < 4>, leaves the brackets unbalanced. The head then most likely ends its line. */
+static cpp_token end_of_template_head(cpp_token opening) {
+    cpp_token closing = cpp_closing(opening);
+    for (cpp_token at = opening; closing.kind == CPP_END && at.kind != CPP_END && !cpp_is(at, ";"); at = cpp_next(at)) {
+        closing = cpp_is(at, ">") && ends_line(at) ? at : closing;
+    }
+    return closing.kind == CPP_END ? opening : closing;
+}
+
 /* Moves *last from the declaration's first token to its last. */
 static bool read_declaration(declaration_list *list, cpp_token *last, error *err) {
     scanner scanner = {.list = list};
@@ -111,7 +125,7 @@ static bool read_declaration(declaration_list *list, cpp_token *last, error *err
             continue;
         }
         if (scanner.depth == 0 && cpp_is(previous, "template") && cpp_is(at, "<")) {
-            at = cpp_closing(at);
+            at = end_of_template_head(at);
         } else if (at.kind == CPP_WORD) {
             TRY(note_word(&scanner, previous, at, err));
         } else {

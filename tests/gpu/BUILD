@@ -53,6 +53,7 @@ TESTS = {source.removesuffix(".c"): source for source in glob(["*_test.c"])} | {
             "//db:shipped",
             "//examples:files",
             "//tests/api/export/cuda:programs",
+            "//tests/api/python/kernel:cases",
         ] + glob([
             "flawed/**",
             "qr_audit/*.cu",

@@ -36,7 +36,7 @@ static json_t *listing_to_json(listing *listing) {
     cached_trial **entries = listing->latest.entries.items;
     json_t *trials = json_array();
     if (entries) {
-        qsort((void *)entries, listing->latest.entries.count, sizeof *entries, compare_times);
+        qsort((void *)entries, listing->latest.entries.count, sizeof(cached_trial *), compare_times);
     }
     for (size_t i = 0; entries && i < listing->latest.entries.count; i++) {
         const cached_trial *entry = entries[i];

@@ -53,6 +53,8 @@ static void what_the_kernel_needs_stays_and_all_else_goes(void **state) {
          "template <class T> void check(T t) { if (t) { throw t; } }"},
         {"__constant__ float taps[3];\n#define TAP taps[0]\n__global__ void k() { TAP; }", "__constant__ int unused;"},
         {"#define DEFINE(name) __global__ void name() { f(); }\n__device__ void f() {}\nDEFINE(k)", "void f(int) {\n}"},
+        {"template <int N, If<N < 4, int> = 0>\n__global__ void k() {}",
+         "template <int N, If<N < 4> = 0>\nvoid f() {}"},
         {"#include <cub/cub.cuh>\n#include \"own.cuh\"\n__global__ void k() {}",
          "#include <vector>\n#include \"ATen/ATen.h\"\n#include <cublas_v2.h>"},
         {"#if A\n__global__ void k(int a) {\n#else\n__global__ void k(long a) {\n#endif\n}", "A::A() : a{1}, b{2} {}"},

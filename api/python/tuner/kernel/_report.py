@@ -116,7 +116,7 @@ class Tuning:
             notes.append(f"The winner answers within {spans}." if spans else "The winner answers for this shape only.")
         if self.range:
             notes.append(_describe_range(self.range))
-        return notes + [f"Note: {remark}" for remark in self.remarks]
+        return notes + [f"Note: {'it' if remark[0] == ' ' else ''}{remark}" for remark in self.remarks]
 
 
 class TuningError(TunerError):

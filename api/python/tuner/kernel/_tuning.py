@@ -169,8 +169,9 @@ class Session:
         # The default may be the only one that does not compile, but a long search for another is mostly in vain.
         if checked.failure:
             probed = self._run_tune([*self._shape_words, "--trials", TRIALS_AFTER_A_MISTAKE])
-            if probed.failure:
-                raise TuningError(self._folder.explain(checked.failure))
+            if probed.failure or not probed.document["results"][0]["outcomes"]["compile_error"]:
+                mistakes = checked.failure.rpartition("\n")[0].strip()  # The last line counts them.
+                raise TuningError(self._folder.explain(mistakes or checked.failure))
 
         outcome = self._run_tune([*self._shape_words, *asked, *(["--fresh"] if fresh else [])])
         if not outcome.document:

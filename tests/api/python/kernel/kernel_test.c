@@ -10,8 +10,13 @@ static int set_up(void **state) {
     return 0;
 }
 
+/* PyTorch is slow under ASan, so there it is left with the cases that reach C code which no other test does. */
 static void a_kernel_is_described_tuned_and_saved(void **state) {
     (void)state;
+    if (*sanitizer_runtime()) {
+        assert_pytest(CASES("tuning"), "-k", "scalars or few_elements");
+        return;
+    }
     assert_pytest(CASES("describing"), CASES("examples"), CASES("tuning"), CASES("saving"));
 }
 

@@ -1,5 +1,6 @@
 """Kernel.tune, with the real command and its workers."""
 
+import contextlib
 import io
 import os
 import pathlib
@@ -31,7 +32,10 @@ import tuner
 
 
 def processes_of(kernel):
-    lines = [path.read_bytes() for path in pathlib.Path("/proc").glob("[0-9]*/cmdline") if path.exists()]
+    lines = []
+    for process in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError):  # It has ended meanwhile.
+            lines.append(pathlib.Path("/proc", process, "cmdline").read_bytes())
     return [line for line in lines if kernel.op.family.encode() in line]
 
 
@@ -157,6 +161,12 @@ def test_a_wrong_reference_leaves_no_trace_once_it_is_mended():
 def test_a_mistake_is_raised_before_anything_starts(options, raised, message):
     with pytest.raises(raised, match=message):
         weigh("mistaken", [SOUND]).tune(randn(8), randn(8), **options)
+
+
+def test_an_argument_of_the_wrong_type_is_refused_even_if_it_would_pass():
+    args = {"x": "f32[n]", "w": "f32[n]", "y": "out f32[n]", "n": "f32", "flaw": "i32 = 0"}
+    with pytest.raises(tuner.TuningError, match=r"f32 is passed, but the kernel takes i32;.*}$"):
+        tuner.Kernel(SOURCE, "weigh", args=args, grid="n", block=1).tune(randn(8), randn(8), reference=torch.mul)
 
 
 def test_scalars_inouts_and_several_outputs():
