@@ -83,7 +83,7 @@ class Tuning:
         """In one line."""
         failed = sum(trial["outcome"] != "ok" for trial in self._trials)
         counts = [f"{count} {what}" for count, what in ((failed, "failed"), (len(self.remarks), "noted")) if count]
-        chosen = f" with {spell(self.config)}" if self.config else ""
+        chosen = f", with {spell(self.config)}" if self.config else ""
         return self._heading() + chosen + (f" ({', '.join(counts)}: print the result)" if counts else "")
 
     def _heading(self) -> str:
