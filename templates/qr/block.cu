@@ -78,15 +78,16 @@ class BlockFactorisation {
         Panel<TILES> panel;
 
         read(panel, first);
-        const ColumnScale scale(own.column_sums.exchange(NORM_SET, index / GROUPS, panel.own_norm()));
+        own.column_sums.exchange(NORM_SET, index / GROUPS, panel.own_norm());
+        const ColumnScale scale(own.column_sums.sum(NORM_SET, lane));
         panel.scale_columns(panel.from_owners(scale.factor()));
 #pragma unroll 1
         for (int earlier = 0; earlier < index; earlier++)
             apply(panel, earlier, index - earlier);
 
         const int finished = write_finished_tiles(panel, first, scale);
-        if (index + GROUPS < panels)
-            prefetch(first + GROUPS * PANEL_WIDTH);
+        if (GROUPS == 1 && !last)
+            prefetch(first + PANEL_WIDTH);
 
         const Steps steps = {own.reflectors, own.square_sums.total[0], min(PANEL_WIDTH, problem.columns - first)};
         eliminate(panel, steps, first, top_row(finished) - first);
@@ -107,8 +108,7 @@ class BlockFactorisation {
             write_factors(panel, index);
     }
 
-    /* Once every warp has dropped a tile, a shorter copy of the column steps takes over. That pays only where
-     * instructions are scarcer than time to load them. */
+    /* Once every warp has dropped a tile, a shorter copy of the column steps takes over. */
     template <int DROPPED = 0>
     __device__ void eliminate(Panel<TILES> &panel, const Steps &steps, int first, int depth) {
         constexpr int NEXT_DROP = (DROPPED + 1) * WARPS * TILE_ROWS;
@@ -260,7 +260,7 @@ class BlockFactorisation {
             panel.restore_first_tile();
     }
 
-    /* Between the two barriers that the other group waits at in `apply`. */
+    /* Writes V to the other group's shared memory, between the two barriers that it waits at in `apply`. */
     __device__ void hand_over(const Panel<TILES> &v) const {
         __syncthreads();
 #pragma unroll
@@ -329,13 +329,13 @@ class BlockFactorisation {
 
     /* A quad of a Square holds two neighbouring rows of G in two columns. */
     __device__ static void write_coupling(const SplitMatrix<PANEL_WIDTH> &coupling, unsigned quad, Quad sums) {
-        const int group = quad / WARP_SIZE % 4;
+        const int rows = quad / WARP_SIZE % 4;
         const int half = quad / WARP_SIZE / 4;
 #pragma unroll
         for (int line = 0; line < 2; line++) {
             const Halves halves = split(sums[2 * line], sums[2 * line + 1]);
-            store_word(coupling.core(group, 2 * half + line) + quad % WARP_SIZE, halves.high);
-            store_word(coupling.core(group, 2 * half + line, true) + quad % WARP_SIZE, halves.low);
+            store_word(coupling.core(rows, 2 * half + line) + quad % WARP_SIZE, halves.high);
+            store_word(coupling.core(rows, 2 * half + line, true) + quad % WARP_SIZE, halves.low);
         }
     }
 
@@ -367,7 +367,8 @@ __global__ void __launch_bounds__(32 * WARPS * GROUPS, NEIGHBOURS)
 }
 
 /* Cuts the rows of each matrix into leaves of 16 TILES WARPS, one per block. A leaf's reflectors go to its own factors,
- * and its R becomes `side` rows of the matrix's stack, whose pitch is `side` too. */
+ * and its R becomes `side` rows of the matrix's stack, whose pitch is `side` too. The matrix is `input` until an update
+ * has written it. */
 template <int TILES, int WARPS, int GROUPS, bool ALIGNED>
 __global__ void __launch_bounds__(32 * WARPS * GROUPS)
     factor_leaves(const float *input, const float *updated, bool is_updated, long long stride, int pitch, int rows,

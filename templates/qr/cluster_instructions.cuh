@@ -63,11 +63,13 @@ class Inbox {
     }
 
     /* Writes to `shared` in block `rank`, and reports to that block's inbox. */
-    __device__ void send(float *shared, int rank, Quad value) {
-        asm volatile("st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
-                         peer_address(shared, rank)),
-                     "f"(value[0]), "f"(value[1]), "f"(value[2]), "f"(value[3]), "r"(peer_address(this, rank))
-                     : "memory");
+    __device__ void send(float *shared, int rank, Quad value, bool wanted = true) {
+        asm volatile(
+            QR_IF("st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%1], {%2, %3, %4, %5}, [%6];")::"r"(
+                int(wanted)),
+            "r"(peer_address(shared, rank)), "f"(value[0]), "f"(value[1]), "f"(value[2]), "f"(value[3]),
+            "r"(peer_address(this, rank))
+            : "memory");
     }
 
     __device__ void await(int round) {

@@ -3,7 +3,7 @@
 
 namespace qr {
 
-/* A block per matrix and row, and a thread per column. */
+/* A block per matrix and row, and a thread per column. The source is `input` until an update has written it. */
 __global__ void copy_rows(const float *input, const float *updated, bool is_updated, long long source_stride,
                           int source_pitch, float *target, long long target_stride, int target_pitch) {
     const float *source = is_updated ? updated : input;

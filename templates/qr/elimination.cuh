@@ -54,8 +54,8 @@ class Elimination {
 
   public:
     /* This warp's first tile begins `depth` rows below the panel's first diagonal element. */
-    __device__ Elimination(Panel<TILES> &panel, ColumnSums<Group, BLOCKS> &sums, const Steps &steps, int depth)
-        : panel(panel), sums(sums), steps(steps), top(depth + panel.first_row()) {
+    __device__ Elimination(Panel<TILES> &panel, ColumnSums<Group, BLOCKS> &exchanges, const Steps &steps, int depth)
+        : panel(panel), exchanges(exchanges), steps(steps), top(depth + panel.first_row()) {
     }
 
     /* Registers cannot be indexed at run time, so a team's four steps are unrolled. */
@@ -76,8 +76,7 @@ class Elimination {
         return i > C ? own >= first : own > first;
     }
 
-    /* By shuffles. Vector accesses to shared memory would take fewer instructions, but would put each element in the
-     * register bank of those that it is multiplied with, which halves the rate of the arithmetic. */
+    /* Shuffles take more instructions than a trip through shared memory, but less time. */
     template <int C>
     __device__ Floats<ROWS> share_tail(int first) const {
         Floats<ROWS> x;
@@ -105,18 +104,22 @@ class Elimination {
     __device__ void eliminate(int first) {
         const int pivot = first + C;
         Floats<ROWS> x = share_tail<C>(first);
-        store_shared_if(top == first, sums.head_row_to_give(C % 2) + left, panel.rows[C]);
-        const float own_product = sums.exchange(C % 2, C / 2, panel.team_sum(multiply_by_tail(x)));
+        store_shared_if(top == first, exchanges.head_row(C % 2) + left, panel.rows[C]);
+        exchanges.exchange(C % 2, C / 2, panel.team_sum(multiply_by_tail(x)));
 
-        const float *head_row = sums.head_row(C % 2);
-        const Reflector reflector = make_reflector(head_row[pivot], sums.of_column(C % 2, pivot, own_product));
-        const Quad heads = load<4>(head_row + left);
-        const Quad products = panel.from_owners(own_product);
+        const StepSums sums = exchanges.read(C % 2, pivot);
+        const Quad products = panel.from_owners(sums.own_sum);
+        const Reflector reflector = make_reflector(sums.pivot_head, sums.pivot_sum);
         Quad weights;
 #pragma unroll
         for (int c = 0; c < 4; c++)
-            weights[c] =
-                select(is_beyond<C>(left, c, first), reflector.gain, 0) * fmaf(reflector.lead, heads[c], products[c]);
+            weights[c] = select(is_beyond<C>(left, c, first), reflector.weight(sums.heads[c], products[c]), 0);
+
+        const float spared = select(lane < pivot, reflector.weight(sums.own_head, sums.own_sum), 0);
+        store_shared_if(Group::thread() < WARP_SIZE, steps.weights + pivot * PANEL_WIDTH + place_of_reflector(lane),
+                        spared);
+        if (Group::thread() == WARP_SIZE)
+            steps.reflectors[pivot] = reflector;
 
         x[C] = top == first ? reflector.lead : x[C];
 #pragma unroll
@@ -124,16 +127,10 @@ class Elimination {
 #pragma unroll
             for (int c = 0; c < 4; c++)
                 panel.rows[i][c] = fmaf(-weights[c], x[i], panel.rows[i][c]);
-
-        const float spared = lane < pivot ? reflector.weight(head_row[lane], own_product) : 0;
-        store_shared_if(Group::thread() < WARP_SIZE, steps.weights + pivot * PANEL_WIDTH + place_of_reflector(lane),
-                        spared);
-        if (Group::thread() == WARP_SIZE)
-            steps.reflectors[pivot] = reflector;
     }
 
     Panel<TILES> &panel;
-    ColumnSums<Group, BLOCKS> &sums;
+    ColumnSums<Group, BLOCKS> &exchanges;
     const Steps steps;
     const int top;
     const int lane = threadIdx.x % WARP_SIZE;

@@ -111,8 +111,6 @@ __device__ inline void copy_async_if(bool wanted, float *shared, const float *gl
                  : "memory");
 }
 
-#undef QR_IF
-
 /* Stores the first `count` of some neighbours if they are `wanted`. With ALIGNED, a count above 0 means all. */
 template <bool ALIGNED, int COUNT>
 __device__ void store_leading(bool wanted, float *target, Floats<COUNT> values, int count, CachePolicy policy) {
@@ -123,6 +121,26 @@ __device__ void store_leading(bool wanted, float *target, Floats<COUNT> values, 
         for (int index = 0; index < COUNT; index++)
             store_global_if(wanted && index < count, target + index, Floats<1>{values[index]}, policy);
     }
+}
+
+/* From shared memory. The compiler keeps these loads in their order. COUNT is 1, 2 or 4. */
+template <int COUNT>
+__device__ Floats<COUNT> load_in_order(const float *shared) {
+    const unsigned address = shared_address(shared);
+    Floats<COUNT> values;
+    if constexpr (COUNT == 4)
+        asm volatile("ld.volatile.shared.v4.f32 {%0, %1, %2, %3}, [%4];"
+                     : "=f"(values[0]), "=f"(values[1]), "=f"(values[2]), "=f"(values[3])
+                     : "r"(address)
+                     : "memory");
+    else if constexpr (COUNT == 2)
+        asm volatile("ld.volatile.shared.v2.f32 {%0, %1}, [%2];"
+                     : "=f"(values[0]), "=f"(values[1])
+                     : "r"(address)
+                     : "memory");
+    else
+        asm volatile("ld.volatile.shared.f32 %0, [%1];" : "=f"(values[0]) : "r"(address) : "memory");
+    return values;
 }
 
 /* For data that is not needed again: it stays out of L1, which is small beside a full shared memory. */

@@ -3,8 +3,7 @@
  * A team of LANES lanes of one warp shares a column, so its sums never leave the warp, and the only barrier per column
  * is the one that hands the next pivot round. That pivot travels as it is, while the reflector is still being worked
  * out, and every thread updates its own copy. Rows and columns are dealt out in turn, which keeps all threads equally
- * busy as the corner shrinks; the code is unrolled once per LANES columns, so finished rows and columns cost nothing.
- */
+ * busy as the corner shrinks. The code is unrolled once per LANES columns, so what is finished costs nothing. */
 #include "householder.cuh"
 
 namespace qr {

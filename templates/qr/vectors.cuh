@@ -58,13 +58,13 @@ __device__ inline float power_of_two(int exponent) {
     return __int_as_float((exponent + 127) << 23);
 }
 
-/* COUNT is 1, 2 or 4. With ALIGNED, the address must be a multiple of that many floats. */
-template <int COUNT, bool ALIGNED = true>
+/* If COUNT is 2 or 4, the address must be a multiple of that many floats. */
+template <int COUNT>
 __device__ Floats<COUNT> load(const float *source) {
-    if constexpr (ALIGNED && COUNT == 4) {
+    if constexpr (COUNT == 4) {
         const float4 quad = *reinterpret_cast<const float4 *>(source);
         return {quad.x, quad.y, quad.z, quad.w};
-    } else if constexpr (ALIGNED && COUNT == 2) {
+    } else if constexpr (COUNT == 2) {
         const float2 pair = *reinterpret_cast<const float2 *>(source);
         return {pair.x, pair.y};
     } else {
@@ -93,17 +93,8 @@ __device__ inline void store_shared(float *target, Quad values) {
 }
 
 /* Through the intrinsic, because the compiler breaks up a plain vector store whose address it has rearranged. */
-template <bool ALIGNED = true, int COUNT>
-__device__ void store_global(float *target, Floats<COUNT> values) {
-    if constexpr (ALIGNED && COUNT == 4) {
-        __stwb(reinterpret_cast<float4 *>(target), float4{values[0], values[1], values[2], values[3]});
-    } else if constexpr (ALIGNED && COUNT == 2) {
-        __stwb(reinterpret_cast<float2 *>(target), float2{values[0], values[1]});
-    } else {
-#pragma unroll
-        for (int index = 0; index < COUNT; index++)
-            target[index] = values[index];
-    }
+__device__ inline void store_global(float *target, Quad values) {
+    __stwb(reinterpret_cast<float4 *>(target), float4{values[0], values[1], values[2], values[3]});
 }
 
 } // namespace qr
