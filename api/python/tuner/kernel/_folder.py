@@ -14,6 +14,7 @@ from tuner.kernel._description import Manifest, format_manifest
 from tuner.kernel._sources import Sources
 
 MANIFEST = "family.json"
+UNFINISHED = "unfinished.json"
 
 Record = dict[str, Any]
 
@@ -91,8 +92,17 @@ class Folder:
     def records(self) -> dict[str, Record]:
         return {path.stem: json.loads(path.read_bytes()) for path in self.path.glob("tuned/*.json")}
 
+    def begin(self, tuning: Record) -> None:
+        """Notes a tuning that may be interrupted, and then leaves trials but no record."""
+        write_files(self.path, {UNFINISHED: json.dumps(tuning).encode()})
+
+    def unfinished(self) -> Record | None:
+        path = self.path / UNFINISHED
+        return json.loads(path.read_bytes()) if path.exists() else None
+
     def keep(self, key: str, record: Record) -> None:
         write_files(self.path, {f"tuned/{key}.json": json.dumps(record).encode()})
+        (self.path / UNFINISHED).unlink(missing_ok=True)
 
     def explain(self, message: str) -> str:
         """Words a message about these files for someone who has never seen them."""

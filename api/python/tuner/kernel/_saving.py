@@ -29,7 +29,7 @@ MOST_RECORDED_SHAPES = 31
 
 def _choose_reference(manifest: Manifest, folder: Folder, tunings: Sequence[Tuned]) -> None:
     """A configuration that the callable found wrong anywhere must not vouch for others."""
-    failed = [config for tuned in tunings for config in failed_configs(tuned.record)]
+    failed = [config for record in folder.records().values() for config in failed_configs(record)]
     winners = [tuned.record["result"]["winner"] for tuned in tunings]
     defaults = [_default_at(folder, tuned) for tuned in tunings] if failed else []
     if all(winner["gain_over_default"] for winner in winners) and not any(each in failed for each in defaults):
@@ -148,6 +148,8 @@ def save(
         raise ValueError(
             f'a family needs a value for the scalar {required_scalars[0]}; tune first, or write "f32 = 0.5"'
         )
+    if not tunings and any(map(failed_configs, folder.records().values())):
+        raise ValueError("some configurations have been wrong, so tune before you save: that shows which one to trust")
     _write(folder, tunings, path, overwrite)
 
     op = default_results().op(str(path))
@@ -157,9 +159,8 @@ def save(
         shape = tuned.reference.layout.shape
         if shape in listed and not is_tuned(op, shape, tuned.device):
             words = ["tune", path, *_command.shape_option(shape), "--trials", 1, "--device", tuned.device]
-            words += (
-                ["--config", _command.spell(winner)] if (winner := tuned.record["result"]["winner"]["config"]) else []
-            )
+            winner = _command.spell(tuned.record["result"]["winner"]["config"])
+            words += ["--config", winner] if winner else []
             if failure := _command.run([*words, "--no-profile"], progress).failure:
                 raise TuningError(f"{path} is written, but has no winner; `tuner tune` on it says more: {failure}")
     op.reload()

@@ -21,8 +21,8 @@ SHARE_OF_EXAMPLE = 0.25  # Of the budget, where there is a range too.
 
 FAILURES_ELSEWHERE = ("own_shape_only", "range_ends", "caught")
 ON_OTHER_INPUTS = (
-    "They passed on your arrays, but not on others like them. The reference must use its arguments, not tensors of its "
-    "own. If only special inputs are valid, give tune inputs= to make them."
+    "If they fail only on other inputs: the reference must use its arguments, not tensors of its own. Where only "
+    "special inputs are valid, give tune inputs= to make them."
 )
 
 
@@ -113,7 +113,7 @@ class Session:
         range_key = digest(span, effort)
         try:
             record = record or self._tune_shape(asked, fresh=fresh)
-            if span and range_key not in record["ranges"]:
+            if span and (fresh or range_key not in record["ranges"]):
                 record["ranges"][range_key] = self._tune_range(span, effort)
                 self._keep(record)
         except BaseException:
@@ -142,7 +142,7 @@ class Session:
             return None
         result = record["result"]
         is_complete = sum(result["outcomes"].values()) == result.get("configurations")
-        return record if is_complete or record["asked"] == list(asked) else None
+        return record if is_complete or list(asked) in record["asked"] else None
 
     def _doubts_the_past(self) -> bool:
         """Whether failures on record may be a reference's that has since been mended."""
@@ -151,7 +151,12 @@ class Session:
             has_changed = record["identity"] != self._identity
             if (is_here and has_changed) or (not record["result"]["winner"] and (is_here or has_changed)):
                 return True
-        return False
+
+        unfinished = self._folder.unfinished()
+        if not unfinished or unfinished["identity"] == self._identity:
+            return False
+        listed = _command.run(["trials", self._folder.path, *_command.shape_option(unfinished["shape"])]).document
+        return any(trial["outcome"] == "wrong" for trial in (listed["trials"] if listed else ()))
 
     def _tune_shape(self, asked: Sequence[object], *, fresh: bool) -> Record:
         self._progress.show(f"{self._folder.manifest['name']} {spell(self._shape)}: compiling")
@@ -165,6 +170,7 @@ class Session:
             self._progress.clear()
         if self._doubts_the_past():
             self._folder.start_afresh(secrets.token_hex(8))
+        self._folder.begin({"identity": self._identity, "shape": self._shape})
 
         # The default may be the only one that does not compile, but a long search for another is mostly in vain.
         if checked.failure:
@@ -208,20 +214,20 @@ class Session:
         if listed.failure:
             raise TuningError(self._folder.explain(listed.failure))
         trials = [each | {"detail": self._folder.explain(each["detail"] or "")} for each in listed.document["trials"]]
+        before = self._folder.records().get(self._key(document["gpu"]))
+        done = before if before and before["identity"] == self._identity else {"asked": [], "ranges": {}}
         return {
             "family": document["family"],
             "gpu": document["gpu"],
             "identity": self._identity,
-            "asked": list(asked),
+            "asked": [*done["asked"], list(asked)],
             "result": document["results"][0],
             "trials": trials,
-            "ranges": {},
+            "ranges": done["ranges"],
         }
 
     def _no_winner(self, record: Record) -> TuningError:
         tuning = Tuning(record, self._new_trials or 0)
         logs = [each["detail"] for each in record["trials"] if each["outcome"] == "compile_error"]
-        was_caught = any(
-            remark["kind"] == "caught" and remark["detail"].count("inputs") for remark in record["result"]["remarks"]
-        )
+        was_caught = any(remark["kind"] == "caught" for remark in record["result"]["remarks"])
         return TuningError("\n\n".join([str(tuning), *logs[:1], *([ON_OTHER_INPUTS] if was_caught else [])]), tuning)

@@ -135,16 +135,31 @@ def test_a_reference_may_refuse_other_shapes_or_take_too_long_there():
     assert kernel.best(shape={"n": 66})["config"] == {"flaw": SOUND}
 
 
-def test_a_wrong_reference_leaves_no_trace_once_it_is_mended():
+def test_a_wrong_reference_leaves_no_trace_once_it_is_mended(tmp_path):
     kernel, x, w = weigh("mended", [SOUND]), randn(64), randn(64)
     with pytest.raises(tuner.TuningError, match="wrong: y") as raised:
         kernel.tune(x, w, reference=torch.add)
     assert outcomes(raised.value.tuning) == {SOUND: "wrong"}
+    with pytest.raises(ValueError, match="tune before you save"):
+        kernel.save(tmp_path)
     with pytest.raises(tuner.TuningError, match="must use its arguments"):
         kernel.tune(x, w, reference=lambda x, _: x * w)
 
     assert kernel.tune(x, w, reference=torch.mul).config == {"flaw": SOUND}
     assert kernel.best(shape={"n": 33})["match"] == "nearest_shape"
+
+
+def test_nor_does_one_whose_tuning_was_interrupted(monkeypatch):
+    def interrupt_after_the_search(progress, line):
+        if "new trials" in line:
+            raise KeyboardInterrupt
+
+    kernel, x, w = weigh("cut_short", [SOUND]), randn(64), randn(64)
+    with monkeypatch.context() as patch:
+        patch.setattr("tuner.kernel._progress.Progress.show", interrupt_after_the_search)
+        with pytest.raises(KeyboardInterrupt):
+            kernel.tune(x, w, reference=torch.add)
+    assert kernel.tune(x, w, reference=torch.mul).config == {"flaw": SOUND}
 
 
 @pytest.mark.parametrize(
