@@ -8,7 +8,7 @@
 
 enum {
     DEFAULT_CAPABILITY = 90,
-    DEFAULT_COMPILE_LIMIT_S = 120
+    DEFAULT_COMPILE_LIMIT_S = 600 /* nvcc can take minutes over one CUTLASS file on a busy host. */
 };
 
 bool target_gpu(const char *architecture, gpu_model *result, error *err) {

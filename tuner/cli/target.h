@@ -11,7 +11,7 @@
 #define OPTION_ARCH {.name = "arch", .value = "ARCH", .help = "a typical GPU of this architecture (default: sm_90)"}
 #define OPTION_SHAPES {.name = "shape", .value = "S", .help = "such as n=2^20 (default: the family's)", .repeats = true}
 #define OPTION_JOBS {.name = "jobs", .value = "N", .help = "compile workers (default: one per processor)"}
-#define OPTION_COMPILE_TIMEOUT {.name = "compile-timeout", .value = "TIME", .help = "for one kernel (default: 2m)"}
+#define OPTION_COMPILE_TIMEOUT {.name = "compile-timeout", .value = "TIME", .help = "for one kernel (default: 10m)"}
 /* clang-format on */
 
 typedef ARRAY(shape) shape_list;
