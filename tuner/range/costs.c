@@ -45,21 +45,34 @@ bool shape_fits_memory(const range_run *range_run, const shape *shape, bool with
     return is_built && bytes <= range_run->usable_bytes && bytes + 2 * scratch_bytes(&there) <= range_run->usable_bytes;
 }
 
-/* A small shape's time is mostly overhead, which would be scaled too. So the least of the estimates is the best. */
+static double cheapest_trial_s(const time_table *table) {
+    double least_s = INFINITY;
+    for (size_t i = 0; i < table->rows.count; i++) {
+        least_s = table->rows.items[i].trial_s > 0 ? fmin(least_s, table->rows.items[i].trial_s) : least_s;
+    }
+    return isinf(least_s) ? 0 : least_s;
+}
+
+/*
+ * Overhead stays, and the rest grows with the work: the runs, or whatever a slow reference adds. A shape too small to
+ * fill the GPU overstates that, so the least of the rows' estimates is the best.
+ */
 double shape_trial_s(const range_run *range_run, const shape *shape) {
     problem there = range_run_problem(range_run, shape);
     double volume = shape_volume(there.family, shape);
     double flops = problem_work(&there).flops;
+    double overhead_s = cheapest_trial_s(&range_run->table);
 
     double least_s = INFINITY;
     for (size_t i = 0; i < range_run->table.rows.count; i++) {
         const table_row *row = &range_run->table.rows.items[i];
-        if (row->trial_s > 0 && row->trial_s < least_s) {
+        if (row->trial_s > 0 && row->leader != NO_COLUMN) {
+            double runs_s = 1e-6 * RUNS_OF_A_TRIAL * time_table_get(row, row->leader);
             double growth = fmax(volume / shape_volume(there.family, &row->shape), flops / fmax(row->flops, 1));
-            least_s = fmin(least_s, row->trial_s * fmax(growth, 1));
+            least_s = fmin(least_s, fmax(runs_s, row->trial_s - 4 * overhead_s) * fmax(growth, 1));
         }
     }
-    return isinf(least_s) ? 0 : least_s;
+    return overhead_s + (isinf(least_s) ? 0 : least_s);
 }
 
 static bool has_legal_config(const range_run *range_run, const shape *shape) {
@@ -109,11 +122,11 @@ bool shape_make_legal(const range_run *range_run, shape *shape) {
 }
 
 double shape_relative_cost(const range_run *range_run, const shape *shape) {
-    double cheapest_s = shape_trial_s(range_run, &range_run->chooser.range.low);
+    double cheapest_s = cheapest_trial_s(&range_run->table);
     double most_s =
         fmax(range_run->options->budget.seconds / fewest_trials_of_a_budget, fmax(always_affordable_s, 8 * cheapest_s));
     double trial_s = shape_trial_s(range_run, shape);
-    return trial_s <= most_s && shape_fits_memory(range_run, shape, true) ? 1 + 8 * trial_s / most_s : INFINITY;
+    return trial_s <= most_s && shape_fits_memory(range_run, shape, true) ? 1 + 4 * trial_s / most_s : INFINITY;
 }
 
 double shape_appraise(void *range_run, shape *shape) {

@@ -4,6 +4,10 @@
 
 #include "tuner/range/range_run.h"
 
+enum {
+    RUNS_OF_A_TRIAL = 12 /* About, to verify and to time. */
+};
+
 /* Whether its buffers fit, with the copies that verification keeps for all of its cases, or for the first alone. */
 bool shape_fits_memory(const range_run *range_run, const shape *shape, bool with_all_cases);
 

@@ -15,11 +15,11 @@ enum {
     CHECKS_COMPILED_AHEAD = 4
 };
 
-static const double typical_check_s = 2.2;
-static const double least_final_s = 0.06;
-static const double trials_of_a_final = 3;
+static const double typical_check_s = 1.4;
+static const double least_final_s = 0.02;
+static const double trials_of_a_final = 2;
 static const double most_for_deciding = 0.35; /* Of the budget. */
-static const double most_for_evidence = 0.04;
+static const double most_for_evidence = 0.05;
 static const double quick_run_us = 1000;
 
 static bool awaits_decision(const table_row *row) {
@@ -41,7 +41,7 @@ static double finals_s(const time_table *table) {
 
 static double check_s(const range_run *range_run) {
     double compile_s = range_run_compile_s(range_run);
-    return fmax(typical_check_s, 1 + range_run->tuning_options->check_time_s) + compile_s / 2;
+    return fmax(typical_check_s, range_run->tuning_options->check_time_s) + compile_s / 4;
 }
 
 double range_run_deciding_s(range_run *range_run) {
@@ -194,7 +194,7 @@ bool range_run_decide(range_run *range_run, double deadline_s, error *err) {
         TRY(decide(range_run, row, range_run->table.rows.items[row].leader, err));
     }
 
-    TRY(range_run_extend_evidence(range_run, fmin(fmax(deadline_s, clock_now_s() + for_evidence_s), end_s), err));
+    TRY(range_run_extend_evidence(range_run, fmin(clock_now_s() + most_for_evidence * budget_s, end_s), err));
     for (int column = 0; column < (int)range_run->table.columns.count; column++) {
         TRY(!range_run->table.columns.items[column].evidence_has_grown || store_evidence(range_run, column, err));
     }

@@ -125,7 +125,7 @@ static bool enter_times(range_run *range_run, size_t row, const sample *sample, 
 /* The fastest that is no column, if it beats the row's leader by enough. */
 static const cross_time *find_newcomer(const time_table *table, const table_row *row, const sample *sample) {
     const cross_time *found = NULL;
-    double to_beat_us = row->leader == NO_COLUMN ? INFINITY : time_table_get(row, row->leader) / worthwhile_gain;
+    double to_beat_us = row->leader == NO_COLUMN ? INFINITY : time_table_get(row, row->leader) / notable_gain;
     for (size_t i = 0; i < sample->times.count; i++) {
         const cross_time *timed = &sample->times.items[i];
         if (timed->time_us > 0 && timed->time_us < to_beat_us &&
@@ -148,6 +148,7 @@ bool range_run_take_sample(range_run *range_run, size_t row, const sample *sampl
         int column = NO_COLUMN;
         TRY(range_run_put_column(range_run, &newcomer->config, &column, err));
         TRY(time_table_set(table, row, column, newcomer->time_us, err));
+        own->discovered = column;
     }
 
     if (own->trial_s == 0 && sample->report.new_trials > 0) {

@@ -10,7 +10,7 @@ static const double usable_memory = 0.8;
 
 /* By when each stage ends, as a part of the budget. What is left goes to the shapes that were served poorly. */
 static const double decided_by = 0.74;
-static const double scored_by = 0.95;
+static const double scored_by = 0.93;
 
 static double moment(const range_run *range_run, double part) {
     return range_run->started_s + part * range_run->options->budget.seconds;

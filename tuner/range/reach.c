@@ -15,13 +15,14 @@
 enum {
     PROBES = 1000,
     MOST_CORNERS = 64,
-    COMPILED_AHEAD = 8
+    MOST_AT_ONCE = 32
 };
 
 typedef struct {
     shape shape;
     int column;
     double order; /* The greatest is tried first. */
+    bool is_tried;
 } probe;
 
 typedef ARRAY(probe) probe_list;
@@ -67,7 +68,7 @@ static bool lacks_evidence(const range_run *range_run, const probe *probe) {
 /* The range comes before its surroundings. In each, a large shape comes first, since it vouches for smaller ones. */
 static bool offer(const range_run *range_run, const shape *shape, probe_list *probes, error *err) {
     const family *family = range_run->run->family;
-    probe added = {*shape, ideal_column(range_run, shape), log2(shape_volume(family, shape))};
+    probe added = {*shape, ideal_column(range_run, shape), log2(shape_volume(family, shape)), false};
     added.order += shape_range_contains(family, &range_run->chooser.range, shape) ? 1e4 : 0;
     return added.column == NO_COLUMN || !lacks_evidence(range_run, &added) ||
            !shape_fits_memory(range_run, shape, false) || array_push(probes, added, err);
@@ -94,7 +95,7 @@ static int compare_probes(const void *first, const void *second) {
 
 static bool prepare(const range_run *range_run, const probe *probe, error *err) {
     sample_request request = {probe->shape, &range_run->table.columns.items[probe->column].config, .config_count = 1};
-    return !lacks_evidence(range_run, probe) || tuning_prepare_sample(range_run->tuning, &request, err);
+    return tuning_prepare_sample(range_run->tuning, &request, err);
 }
 
 static bool try_probe(range_run *range_run, const probe *probe, double deadline_s, error *err) {
@@ -109,18 +110,34 @@ static bool try_probe(range_run *range_run, const probe *probe, double deadline_
     return range_run_account(range_run, &report, err);
 }
 
-static bool try_probes(range_run *range_run, const probe_list *probes, double deadline_s, error *err) {
-    size_t prepared = 0;
-    for (size_t i = 0; i < probes->count && !range_run_is_over(range_run, deadline_s); i++) {
-        const probe *next = &probes->items[i];
-        if (!lacks_evidence(range_run, next) ||
-            4 * shape_trial_s(range_run, &next->shape) > deadline_s - clock_now_s()) {
-            continue;
+/* The first that each column still needs. Those compile together. Gives their count. */
+static size_t list_next(const range_run *range_run, probe_list *probes, double deadline_s, probe *next[MOST_AT_ONCE]) {
+    size_t count = 0;
+    for (size_t i = 0; i < probes->count && count < MOST_AT_ONCE; i++) {
+        probe *own = &probes->items[i];
+        bool is_wanted = !own->is_tried && lacks_evidence(range_run, own);
+        for (size_t j = 0; j < count; j++) {
+            is_wanted &= next[j]->column != own->column;
         }
-        for (prepared = MAX(prepared, i); prepared < MIN(i + COMPILED_AHEAD, probes->count); prepared++) {
-            TRY(prepare(range_run, &probes->items[prepared], err));
+        if (is_wanted) {
+            own->is_tried = true;
+            next[count] = own;
+            count += 4 * shape_trial_s(range_run, &own->shape) < deadline_s - clock_now_s();
         }
-        TRY(try_probe(range_run, next, deadline_s, err));
+    }
+    return count;
+}
+
+static bool try_probes(range_run *range_run, probe_list *probes, double deadline_s, error *err) {
+    probe *next[MOST_AT_ONCE];
+    for (size_t count = 0;
+         !range_run_is_over(range_run, deadline_s) && (count = list_next(range_run, probes, deadline_s, next));) {
+        for (size_t i = 0; i < count; i++) {
+            TRY(prepare(range_run, next[i], err));
+        }
+        for (size_t i = 0; i < count && !range_run_is_over(range_run, deadline_s); i++) {
+            TRY(try_probe(range_run, next[i], deadline_s, err));
+        }
     }
     return true;
 }

@@ -2,12 +2,10 @@
 #include <math.h>
 
 #include "kernels/model/shape_range.h"
-#include "tuner/range/range_run.h"
+#include "tuner/range/costs.h"
 #include "tuner/verify/reach/range.h"
 
-/* About what a trial costs beside its runs, and how many of those it makes to verify and to time. */
 static const double trial_overhead_s = 5e-3;
-static const double runs_of_a_trial = 12;
 
 static bool take_row(const cross_row *stored, void *context, error *err) {
     range_run *range_run = context;
@@ -30,7 +28,7 @@ static bool take_row(const cross_row *stored, void *context, error *err) {
     own->is_searched = stored->searched;
     own->flops = problem_work(&there).flops;
     if (own->leader != NO_COLUMN) {
-        own->trial_s = trial_overhead_s + 1e-6 * runs_of_a_trial * time_table_get(own, own->leader);
+        own->trial_s = trial_overhead_s + 1e-6 * RUNS_OF_A_TRIAL * time_table_get(own, own->leader);
     }
     return true;
 }

@@ -1,21 +1,29 @@
 /*
- * The second stage fills the table, round by round. It adds some rows, whose kernels compile while a search at an older
- * row looks for new columns, and then times at every row what its neighbours favour.
+ * The second stage fills the table, round by round. It adds some rows. While their kernels compile, it looks for new
+ * columns at older ones, by searching and by varying their leaders. Then it times at every row what its neighbours
+ * favour.
  */
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/clock.h"
 #include "kernels/model/shape_range.h"
+#include "tuner/range/choices/variations.h"
 #include "tuner/range/costs.h"
 
 enum {
     ROWS_OF_A_ROUND = 6,
     ROWS_COMPILED_AHEAD = 8,
+    VARIATIONS_COMPILED_AHEAD = 5, /* Rows. */
+    FEWEST_VARIATIONS = 6,
     FRUITLESS_SEARCHES = 12 /* In a row, for each dimension that spans, after which no more are made. */
 };
 
-static const double searching_over_timing = 1.5;
+/* In time. */
+static const double varying_over_timing = 2;
+static const double searching_over_the_rest = 0.25;
+
 static const double searches_of_a_budget_on_a_line = 50; /* One search gets the budget over this. */
 static const double searches_of_a_budget = 160;
 static const double shortest_search_s = 1.5;
@@ -29,7 +37,10 @@ typedef struct {
 
 typedef struct {
     double searching_s;
+    double varying_s;
     double timing_s;
+    size_t to_vary[VARIATIONS_COMPILED_AHEAD]; /* Rows, in order. */
+    size_t to_vary_count;
     size_t fruitless_searches;
     bool has_more_rows;
     bool has_more_searches;
@@ -89,7 +100,8 @@ static bool note_absent(range_run *range_run, size_t row, const sample_request *
     time_table *table = &range_run->table;
     for (size_t i = 0; i < request->config_count; i++) {
         int column = time_table_find_column(table, &request->configs[i]);
-        TRY(!isnan(time_table_get(&table->rows.items[row], column)) || time_table_set(table, row, column, 0, err));
+        TRY(column == NO_COLUMN || !isnan(time_table_get(&table->rows.items[row], column)) ||
+            time_table_set(table, row, column, 0, err));
     }
     return true;
 }
@@ -140,7 +152,7 @@ bool range_run_cross_time(range_run *range_run, double deadline_s, error *err) {
 
 static bool add_rows(range_run *range_run, survey *survey, error *err) {
     time_table *table = &range_run->table;
-    size_t wanted = table->rows.count == 0 ? 1 : ROWS_OF_A_ROUND + table->rows.count / 16;
+    size_t wanted = table->rows.count == 0 ? 1 : ROWS_OF_A_ROUND + table->rows.count / 32;
     TRY(time_table_fit(table, err));
     survey->has_more_rows = true;
     for (size_t i = 0; i < wanted && survey->has_more_rows; i++) {
@@ -164,7 +176,7 @@ static bool search_at(range_run *range_run, size_t position, double deadline_s, 
         .config_count = row->leader != NO_COLUMN,
         .search = {fmin(range_run_search_s(range_run), fmax(deadline_s - clock_now_s(), 1e-3)),
                    range_run->options->budget.trials},
-        .least_gain = worthwhile_gain,
+        .least_gain = notable_gain,
     };
     range_run_relate(range_run, &request, related);
 
@@ -177,16 +189,68 @@ static bool search_at(range_run *range_run, size_t position, double deadline_s, 
     return true;
 }
 
+/* It takes its share of the time, and all of it once nothing else is left to do. */
 static bool search(range_run *range_run, double deadline_s, survey *survey, error *err) {
     size_t patience = FRUITLESS_SEARCHES * (size_t)shape_chooser_width(&range_run->chooser);
-    do {
-        size_t row = 0;
-        survey->has_more_searches =
-            shape_chooser_next_search(&range_run->chooser, &range_run->table, &row) &&
-            (survey->fruitless_searches < patience || range_run->table.rows.items[row].leader == NO_COLUMN);
-        TRY(!survey->has_more_searches || search_at(range_run, row, deadline_s, survey, err));
-    } while (survey->has_more_searches && survey->searching_s < searching_over_timing * survey->timing_s &&
-             !range_run_is_over(range_run, deadline_s));
+    size_t row = 0;
+    bool is_found = shape_chooser_next_search(&range_run->chooser, &range_run->table, &row);
+    bool has_no_leader = is_found && range_run->table.rows.items[row].leader == NO_COLUMN;
+    survey->has_more_searches = is_found && (survey->fruitless_searches < patience || has_no_leader);
+
+    bool is_due = survey->searching_s <= searching_over_the_rest * (survey->varying_s + survey->timing_s) ||
+                  has_no_leader || (!survey->has_more_rows && survey->to_vary_count == 0);
+    return !survey->has_more_searches || !is_due || search_at(range_run, row, deadline_s, survey, err);
+}
+
+/* Of the column that the row was queued for. It comes first, to be compared with. Slow trials get fewer. */
+static sample_request plan_variations(const range_run *range_run, size_t position, config *configs) {
+    const table_row *row = &range_run->table.rows.items[position];
+    problem there = range_run_problem(range_run, &row->shape);
+    configs[0] = range_run->table.columns.items[row->varied].config;
+    size_t count = 1 + variations_list(&there, &configs[0], configs + 1);
+    double affordable = fmax(range_run_search_s(range_run) / row->trial_s, FEWEST_VARIATIONS);
+    return (sample_request){row->shape, configs, (size_t)fmin((double)count, affordable), .least_gain = notable_gain};
+}
+
+static bool is_queued(const survey *survey, size_t row) {
+    bool queued = false;
+    for (size_t i = 0; i < survey->to_vary_count; i++) {
+        queued |= survey->to_vary[i] == row;
+    }
+    return queued;
+}
+
+static bool queue_variations(range_run *range_run, survey *survey, error *err) {
+    for (size_t row = 0;
+         survey->to_vary_count < VARIATIONS_COMPILED_AHEAD && variations_next_row(&range_run->table, &row);) {
+        range_run->table.rows.items[row].varied = range_run->table.rows.items[row].leader;
+        if (!is_queued(survey, row)) {
+            survey->to_vary[survey->to_vary_count++] = row;
+        }
+        config configs[1 + MOST_VARIATIONS];
+        sample_request request = plan_variations(range_run, row, configs);
+        TRY(tuning_prepare_sample(range_run->tuning, &request, err));
+    }
+    return true;
+}
+
+/* It stops after a few, even with time to spare, so that what they found is timed at the rows around. */
+static bool vary(range_run *range_run, double deadline_s, survey *survey, error *err) {
+    for (size_t done = 0; done < 2 * VARIATIONS_COMPILED_AHEAD && !range_run_is_over(range_run, deadline_s); done++) {
+        double before_s = clock_now_s();
+        TRY(queue_variations(range_run, survey, err));
+        if (survey->to_vary_count == 0 || (done > 1 && survey->varying_s > varying_over_timing * survey->timing_s)) {
+            break;
+        }
+        size_t row = survey->to_vary[0];
+        memmove(survey->to_vary, survey->to_vary + 1, --survey->to_vary_count * sizeof *survey->to_vary);
+
+        config configs[1 + MOST_VARIATIONS];
+        sample_request request = plan_variations(range_run, row, configs);
+        range_run_show(range_run, "varying leaders");
+        TRY(measure(range_run, row, &request, err));
+        survey->varying_s += clock_now_s() - before_s;
+    }
     return true;
 }
 
@@ -214,12 +278,14 @@ bool range_run_survey(range_run *range_run, double deadline_s, error *err) {
         size_t rows_before = range_run->table.rows.count;
         TRY(add_rows(range_run, &survey, err));
         TRY(range_run->table.rows.count > 0 || fail_without_shapes(range_run, err));
-        TRY(is_first || search(range_run, end_s, &survey, err));
+        TRY(is_first || (search(range_run, end_s, &survey, err) && vary(range_run, end_s, &survey, err)));
 
         double before_s = clock_now_s();
         TRY(range_run_cross_time(range_run, has_nothing ? INFINITY : end_s + (deadline_s - end_s) / 4, err));
         survey.timing_s += clock_now_s() - before_s;
-        if (!is_first && range_run->table.rows.count == rows_before && !survey.has_more_searches) {
+        TRY(queue_variations(range_run, &survey, err));
+        if (!is_first && range_run->table.rows.count == rows_before && !survey.has_more_searches &&
+            survey.to_vary_count == 0) {
             return true;
         }
     }

@@ -93,7 +93,11 @@ static bool submit_all_required(pipeline *pipeline, error *err) {
     TRY(!typed ||
         (config_parse_for(&shape_run->problem, typed, &given, err) && submit_required(pipeline, &given, err)));
     for (size_t i = 0; sample && i < sample->config_count; i++) {
-        TRY(submit_required(pipeline, &sample->configs[i], err));
+        bool is_ruled_out = false;
+        for (size_t j = 0; j < shape_run->ruled_out.count; j++) {
+            is_ruled_out |= config_equal(&shape_run->ruled_out.items[j], &sample->configs[i]);
+        }
+        TRY(is_ruled_out || submit_required(pipeline, &sample->configs[i], err));
     }
     return !served->exists || submit_required(pipeline, &served->config, err);
 }

@@ -37,7 +37,7 @@ static bool take_sample(shape_run *shape_run, const sample_request *request, sam
     bool searches = request->search.seconds > 0;
     TRY(shape_run_gather(shape_run, searches, err));
     TRY(!searches || shape_run_reject_odd_default(shape_run, &(bool){false}, err));
-    TRY(!searches || compare_with_first(shape_run, request, &result->gain, err));
+    TRY(request->least_gain == 0 || compare_with_first(shape_run, request, &result->gain, err));
     return list_times(shape_run, &result->times, err);
 }
 
@@ -51,7 +51,8 @@ bool tuning_sample(tuning *tuning, const sample_request *request, sample *result
 }
 
 bool tuning_prepare_sample(tuning *tuning, const sample_request *request, error *err) {
-    shape_run shape_run = shape_run_begin(tuning, &request->shape, request->search, NULL);
+    tuning_report unused;
+    shape_run shape_run = shape_run_begin(tuning, &request->shape, request->search, &unused);
     for (size_t i = 0; i < request->config_count; i++) {
         TRY(shape_run_prepare_checks(&shape_run, &request->configs[i], false, err));
     }
@@ -59,7 +60,8 @@ bool tuning_prepare_sample(tuning *tuning, const sample_request *request, error 
 }
 
 bool tuning_prepare_checks(tuning *tuning, const shape *shape, const config *config, error *err) {
-    shape_run shape_run = shape_run_begin(tuning, shape, (tuning_budget){0}, NULL);
+    tuning_report unused;
+    shape_run shape_run = shape_run_begin(tuning, shape, (tuning_budget){0}, &unused);
     return shape_run_prepare_checks(&shape_run, config, true, err);
 }
 

@@ -17,7 +17,7 @@ typedef struct {
     tuning_budget search; /* With 0 seconds there is none. */
     const shape *related; /* It starts from their trials, the nearest first. */
     size_t related_count;
-    double least_gain; /* A final is held if a trial is this much faster than the first configuration's. */
+    double least_gain; /* A final is held if a trial is this much faster than the first configuration's. 0 for none. */
 } sample_request;
 
 typedef struct {

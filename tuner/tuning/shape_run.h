@@ -32,10 +32,11 @@ typedef struct {
 
     /* For one of many shapes that are tuned together, or else NULL. */
     const sample_request *sample;
+    ARRAY(config) ruled_out;
     const evidence *earned; /* By the baseline, at other shapes. */
 } shape_run;
 
-/* With a NULL report it only serves to compile, and needs no end. */
+/* One that only compiles needs no end. */
 shape_run shape_run_begin(tuning *tuning, const shape *shape, tuning_budget budget, tuning_report *report);
 void shape_run_end(shape_run *shape_run);
 

@@ -226,9 +226,7 @@ bool shape_run_gather(shape_run *shape_run, bool searches, error *err) {
 }
 
 shape_run shape_run_begin(tuning *tuning, const shape *shape, tuning_budget budget, tuning_report *report) {
-    if (report) {
-        *report = (tuning_report){.shape = *shape};
-    }
+    *report = (tuning_report){.shape = *shape};
     problem problem = {tuning->family, *shape, tuning_environment(tuning)->gpu};
     return (shape_run){
         .options = &tuning->options,
@@ -260,6 +258,7 @@ void shape_run_end(shape_run *shape_run) {
     report->elapsed_s = clock_now_s() - shape_run->started_s;
 
     trial_cache_free(&shape_run->trials);
+    free(shape_run->ruled_out.items);
     search_free(shape_run->search);
     space_free(shape_run->space);
 }

@@ -162,8 +162,9 @@ static bool load_trials(shape_run *shape_run, error *err) {
 
 /* A crash costs a worker at every shape, and such a configuration may not serve a range anyway. */
 static bool rule_out(const config *crashed, void *context, error *err) {
-    const shape_run *shape_run = context;
-    return !space_contains(shape_run->space, crashed) ||
+    shape_run *shape_run = context;
+    TRY(array_push(&shape_run->ruled_out, *crashed, err));
+    return !shape_run->search || !space_contains(shape_run->space, crashed) ||
            search_report(shape_run->search, &(observation){*crashed, INFINITY}, err);
 }
 
@@ -172,6 +173,6 @@ bool shape_run_warm_start(shape_run *shape_run, error *err) {
     TRY(winners_get_over(shape_run->run->store, &shape_run->problem, shape_run->options->l2, link,
                          &shape_run->incumbent, err));
     TRY(!shape_run->search || (load_related(shape_run, err) && load_neighbours(shape_run, err)));
-    TRY(!shape_run->search || !shape_run->sample || trials_visit_crashed(shape_run->run, rule_out, shape_run, err));
+    TRY(!shape_run->sample || trials_visit_crashed(shape_run->run, rule_out, shape_run, err));
     return shape_run->options->fresh || load_trials(shape_run, err);
 }

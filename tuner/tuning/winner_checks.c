@@ -414,10 +414,6 @@ static bool find_evidence(checker *checker, trial *won, evidence *result, error 
     if (is_reused) {
         return true;
     }
-    if (has_been_checked(shape_run, won)) {
-        *result = shape_run->incumbent.evidence;
-        return true;
-    }
 
     *result = (evidence){0};
     bool ok = check(checker, won, result, err);
@@ -428,6 +424,12 @@ static bool find_evidence(checker *checker, trial *won, evidence *result, error 
 }
 
 bool shape_run_check_winner(shape_run *shape_run, trial *won, error *err) {
+    bool has_earned = shape_run->earned && config_equal(shape_run->baseline, &won->config);
+    if (!has_earned && has_been_checked(shape_run, won)) {
+        shape_run->report->evidence = shape_run->incumbent.evidence;
+        return true;
+    }
+
     double started_s = clock_now_s();
     double run_s = 1e-6 * won->timing.time_us;
     double allowed_s = shape_run->options->check_time_s > 0 ? shape_run->options->check_time_s

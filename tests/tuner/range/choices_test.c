@@ -6,6 +6,7 @@
 #include "tests/db/fixture.h"
 #include "tuner/range/choices/column_choice.h"
 #include "tuner/range/choices/shape_choice.h"
+#include "tuner/range/choices/variations.h"
 
 enum {
     SM_COUNT = 132,
@@ -193,11 +194,23 @@ static void columns_that_gain_little_are_spare(void **state) {
     time_table_free(&table);
 }
 
+static void variations_change_one_parameter_and_obey_the_manifest(void **state) {
+    (void)state;
+    family *varied = fixture_family("varied", "`shape`: {`n`: {}}, `parameters`: {`A`: [1, 2, 3, 4], `B`: `range(9)`},"
+                                              " `constraints`: [`A != n`], `prune`: [`A < 4`, `B < 3`]");
+    config found[MOST_VARIATIONS];
+    assert_int_equal(variations_list(&(problem){varied, {{2}}, H100.gpu}, &(config){{0, 5}}, found), 3);
+    static const config expected[] = {{{0, 4}}, {{0, 6}}, {{2, 5}}};
+    assert_memory_equal(found, expected, sizeof expected);
+    family_free(varied);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cliff_is_found_to_within_a_few_percent),
         cmocka_unit_test(a_small_range_is_measured_whole),
         cmocka_unit_test(waves_and_divisibility_cost_little_between_rows),
+        cmocka_unit_test(variations_change_one_parameter_and_obey_the_manifest),
         cmocka_unit_test(columns_that_gain_little_are_spare),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

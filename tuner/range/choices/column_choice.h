@@ -7,6 +7,9 @@
 /* Less than this is not worth another configuration, which has to be checked here and compiled by every user. */
 static const double worthwhile_gain = 1.02;
 
+/* A column is opened for less, since small gains add up as one leads to the next. */
+static const double notable_gain = 1.012;
+
 typedef struct {
     size_t count;
     int items[TUNER_MAX_LOSSES];

@@ -55,7 +55,12 @@ bool time_table_has_row(const time_table *table, const shape *shape) {
 }
 
 bool time_table_put_row(time_table *table, const shape *shape, size_t *row, error *err) {
-    table_row added = {*shape, .losses = {TUNER_LAST}, .leader = NO_COLUMN, .incumbent = NO_COLUMN,
+    table_row added = {*shape,
+                       .losses = {TUNER_LAST},
+                       .leader = NO_COLUMN,
+                       .varied = NO_COLUMN,
+                       .discovered = NO_COLUMN,
+                       .incumbent = NO_COLUMN,
                        .challenger = NO_COLUMN};
     time_table_place(table, shape, added.place);
     *row = position_of(table, shape);

@@ -29,6 +29,8 @@ typedef struct {
     int leader; /* The fastest column that is neither barred nor spare. */
 
     bool is_searched;
+    int varied;     /* The last column whose variations were tried here. */
+    int discovered; /* The last that was first found here. */
     bool is_unfit;  /* Nothing can be measured here. */
     double trial_s; /* What one trial costs here, or 0 before the first. */
     double flops;
