@@ -7,6 +7,22 @@
 #include "tuner/range/range_tuning.h"
 #include "tuner/tuning/sampling.h"
 
+enum {
+    VARIATIONS_COMPILED_AHEAD = 5 /* Rows. */
+};
+
+/* How far the second stage has come. */
+typedef struct {
+    double searching_s;
+    double varying_s;
+    double timing_s;
+    size_t to_vary[VARIATIONS_COMPILED_AHEAD]; /* Rows, in order. */
+    size_t to_vary_count;
+    size_t fruitless_searches;
+    bool has_more_rows;
+    bool is_complete; /* Nothing is left to learn. */
+} survey;
+
 typedef struct {
     tuning *tuning;
     const run *run;
@@ -16,6 +32,7 @@ typedef struct {
 
     time_table table;
     shape_chooser chooser;
+    survey survey;
     gpu_model gpu;
     double started_s;
     double usable_bytes;

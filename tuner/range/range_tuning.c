@@ -9,11 +9,24 @@
 static const double usable_memory = 0.8;
 
 /* By when each stage ends, as a part of the budget. What is left goes to the shapes that were served poorly. */
+static const double last_survey_by = 0.7;
 static const double decided_by = 0.74;
 static const double scored_by = 0.93;
 
 static double moment(const range_run *range_run, double part) {
     return range_run->started_s + part * range_run->options->budget.seconds;
+}
+
+/* What deciding will take is only guessed, so whatever it leaves goes back to the survey. */
+static bool survey_and_decide(range_run *range_run, error *err) {
+    const tuning_options *options = range_run->tuning_options;
+    do {
+        TRY(range_run_survey(range_run, moment(range_run, decided_by), err));
+        TRY(ranges_put(range_run->run, options->l2, &range_run->chooser.range, &(held_out_score){0}, err));
+        TRY(*options->stop || range_run_decide(range_run, moment(range_run, decided_by), err));
+    } while (!range_run->survey.is_complete &&
+             !range_run_is_over(range_run, moment(range_run, last_survey_by) - range_run_deciding_s(range_run)));
+    return true;
 }
 
 static bool run_stages(range_run *range_run, error *err) {
@@ -23,10 +36,7 @@ static bool run_stages(range_run *range_run, error *err) {
     range_run->usable_bytes = usable_memory * (double)free_bytes;
 
     TRY(range_run_resume(range_run, err));
-    TRY(range_run_survey(range_run, moment(range_run, decided_by), err));
-    TRY(ranges_put(range_run->run, range_run->tuning_options->l2, &range_run->chooser.range, &(held_out_score){0},
-                   err));
-    TRY(*stop || range_run_decide(range_run, moment(range_run, decided_by), err));
+    TRY(survey_and_decide(range_run, err));
 
     size_t rows_before = range_run->table.rows.count;
     TRY(*stop || range_run_hold_out(range_run, moment(range_run, scored_by), err));

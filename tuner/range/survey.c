@@ -15,7 +15,6 @@
 enum {
     ROWS_OF_A_ROUND = 6,
     ROWS_COMPILED_AHEAD = 8,
-    VARIATIONS_COMPILED_AHEAD = 5, /* Rows. */
     FEWEST_VARIATIONS = 6,
     FRUITLESS_SEARCHES = 12 /* In a row, for each dimension that spans, after which no more are made. */
 };
@@ -34,17 +33,6 @@ typedef struct {
     config configs[TUNER_MAX_LOSSES + 1];
     sample_request request;
 } visit;
-
-typedef struct {
-    double searching_s;
-    double varying_s;
-    double timing_s;
-    size_t to_vary[VARIATIONS_COMPILED_AHEAD]; /* Rows, in order. */
-    size_t to_vary_count;
-    size_t fruitless_searches;
-    bool has_more_rows;
-    bool has_more_searches;
-} survey;
 
 double range_run_search_s(const range_run *range_run) {
     double budget_s = range_run->options->budget.seconds;
@@ -189,17 +177,22 @@ static bool search_at(range_run *range_run, size_t position, double deadline_s, 
     return true;
 }
 
+static bool find_search(const range_run *range_run, size_t *row) {
+    size_t patience = FRUITLESS_SEARCHES * (size_t)shape_chooser_width(&range_run->chooser);
+    return shape_chooser_next_search(&range_run->chooser, &range_run->table, row) &&
+           (range_run->survey.fruitless_searches < patience || range_run->table.rows.items[*row].leader == NO_COLUMN);
+}
+
 /* It takes its share of the time, and all of it once nothing else is left to do. */
 static bool search(range_run *range_run, double deadline_s, survey *survey, error *err) {
-    size_t patience = FRUITLESS_SEARCHES * (size_t)shape_chooser_width(&range_run->chooser);
     size_t row = 0;
-    bool is_found = shape_chooser_next_search(&range_run->chooser, &range_run->table, &row);
-    bool has_no_leader = is_found && range_run->table.rows.items[row].leader == NO_COLUMN;
-    survey->has_more_searches = is_found && (survey->fruitless_searches < patience || has_no_leader);
-
+    if (!find_search(range_run, &row)) {
+        return true;
+    }
     bool is_due = survey->searching_s <= searching_over_the_rest * (survey->varying_s + survey->timing_s) ||
-                  has_no_leader || (!survey->has_more_rows && survey->to_vary_count == 0);
-    return !survey->has_more_searches || !is_due || search_at(range_run, row, deadline_s, survey, err);
+                  range_run->table.rows.items[row].leader == NO_COLUMN ||
+                  (!survey->has_more_rows && survey->to_vary_count == 0);
+    return !is_due || search_at(range_run, row, deadline_s, survey, err);
 }
 
 /* Of the column that the row was queued for. It comes first, to be compared with. Slow trials get fewer. */
@@ -268,25 +261,24 @@ static bool fail_without_shapes(const range_run *range_run, error *err) {
 
 /* Rows and searches stop early enough to time what the last of them found, and to decide. */
 bool range_run_survey(range_run *range_run, double deadline_s, error *err) {
-    survey survey = {0};
-    for (bool is_first = true;; is_first = false) {
+    survey *survey = &range_run->survey;
+    while (!survey->is_complete) {
         double end_s = deadline_s - range_run_deciding_s(range_run);
         bool has_nothing = range_run->table.rows.count == 0;
         if (range_run_is_over(range_run, has_nothing ? INFINITY : end_s)) {
             return true;
         }
         size_t rows_before = range_run->table.rows.count;
-        TRY(add_rows(range_run, &survey, err));
+        TRY(add_rows(range_run, survey, err));
         TRY(range_run->table.rows.count > 0 || fail_without_shapes(range_run, err));
-        TRY(is_first || (search(range_run, end_s, &survey, err) && vary(range_run, end_s, &survey, err)));
+        TRY(has_nothing || (search(range_run, end_s, survey, err) && vary(range_run, end_s, survey, err)));
 
         double before_s = clock_now_s();
         TRY(range_run_cross_time(range_run, has_nothing ? INFINITY : end_s + (deadline_s - end_s) / 4, err));
-        survey.timing_s += clock_now_s() - before_s;
-        TRY(queue_variations(range_run, &survey, err));
-        if (!is_first && range_run->table.rows.count == rows_before && !survey.has_more_searches &&
-            survey.to_vary_count == 0) {
-            return true;
-        }
+        survey->timing_s += clock_now_s() - before_s;
+        TRY(queue_variations(range_run, survey, err));
+        survey->is_complete = range_run->table.rows.count == rows_before && survey->to_vary_count == 0 &&
+                              !find_search(range_run, &(size_t){0});
     }
+    return true;
 }
