@@ -15,15 +15,17 @@ enum {
     CHECKS_COMPILED_AHEAD = 4
 };
 
-static const double typical_check_s = 1.4;
+static const double typical_check_time_s = 1.2;
+static const double beyond_check_time_s = 0.2;
 static const double least_final_s = 0.02;
 static const double trials_of_a_final = 2;
 static const double most_for_deciding = 0.35; /* Of the budget. */
 static const double most_for_evidence = 0.05;
 static const double quick_run_us = 1000;
 
-static bool awaits_decision(const table_row *row) {
-    if (row->leader == NO_COLUMN || row->is_unfit || row->leader == row->challenger) {
+static bool awaits_decision(const time_table *table, const table_row *row) {
+    if (row->leader == NO_COLUMN || row->is_unfit || row->leader == row->challenger ||
+        !leader_is_good_enough(table, row)) {
         return false;
     }
     return !row->is_decided ||
@@ -34,25 +36,34 @@ static double finals_s(const time_table *table) {
     double total_s = 0;
     for (size_t i = 0; i < table->rows.count; i++) {
         const table_row *row = &table->rows.items[i];
-        total_s += awaits_decision(row) ? least_final_s + trials_of_a_final * row->trial_s : 0;
+        total_s += awaits_decision(table, row) ? least_final_s + trials_of_a_final * row->trial_s : 0;
     }
     return total_s;
 }
 
+/* The mean of a guess and of those so far. */
 static double check_s(const range_run *range_run) {
-    double compile_s = range_run_compile_s(range_run);
-    return fmax(typical_check_s, range_run->tuning_options->check_time_s) + compile_s / 4;
+    double asked_s = range_run->tuning_options->check_time_s;
+    double guess_s =
+        (asked_s > 0 ? asked_s : typical_check_time_s) + beyond_check_time_s + range_run_compile_s(range_run) / 4;
+    return (guess_s + range_run->checks_s) / (double)(1 + range_run->check_count);
 }
 
+static double cost_of_deciding_s(range_run *range_run, size_t wanted_columns) {
+    size_t unchecked = columns_mark_spare(&range_run->table, wanted_columns, SIZE_MAX);
+    double total_s = (double)unchecked * check_s(range_run) + finals_s(&range_run->table);
+    columns_clear_spare(&range_run->table);
+    return total_s;
+}
+
+/* Columns that gain much come before any new row, however long their checks take. */
 double range_run_deciding_s(range_run *range_run) {
     double budget_s = range_run->options->budget.seconds;
     if (isinf(budget_s)) {
         return 0;
     }
-    size_t unchecked = columns_mark_spare(&range_run->table, SIZE_MAX);
-    double total_s = (double)unchecked * check_s(range_run) + finals_s(&range_run->table);
-    columns_clear_spare(&range_run->table);
-    return fmin(total_s, most_for_deciding * budget_s) + most_for_evidence * budget_s;
+    double wanted_s = fmin(cost_of_deciding_s(range_run, SIZE_MAX), most_for_deciding * budget_s);
+    return fmax(wanted_s, cost_of_deciding_s(range_run, 0)) + most_for_evidence * budget_s;
 }
 
 /* The winner may be the incumbent instead, which then has had its checks too. */
@@ -104,7 +115,7 @@ static size_t find_unchecked(const time_table *table, size_t found[CHECKS_COMPIL
         double best = -INFINITY;
         for (size_t i = 0; i < table->rows.count; i++) {
             const table_row *row = &table->rows.items[i];
-            bool is_wanted = awaits_decision(row) && !table->columns.items[row->leader].is_checked;
+            bool is_wanted = awaits_decision(table, row) && !table->columns.items[row->leader].is_checked;
             for (size_t j = 0; j < count; j++) {
                 is_wanted &= row->leader != table->rows.items[found[j]].leader;
             }
@@ -134,15 +145,19 @@ static bool prepare_checks(const range_run *range_run, size_t position, error *e
                                  err);
 }
 
-/* It keeps as many as the time allows at the pace so far, and compiles for the next while it checks one. */
-static bool check_columns(range_run *range_run, double deadline_s, error *err) {
+/* Up to half of the time is kept for the finals. */
+static size_t affordable_checks(const range_run *range_run, double deadline_s) {
+    double left_s = deadline_s - clock_now_s();
+    double count = (left_s - fmin(finals_s(&range_run->table), left_s / 2)) / check_s(range_run);
+    return (size_t)fmin(fmax(count, !has_any_checked(&range_run->table)), 1e6);
+}
+
+/* It compiles for the next few while it checks one. Columns that gain much may take the time of the last stage. */
+static bool check_columns(range_run *range_run, double deadline_s, double end_s, error *err) {
     time_table *table = &range_run->table;
-    double started_s = clock_now_s();
-    for (double done = 0; !*range_run->tuning_options->stop; done++) {
-        double each_s = (check_s(range_run) + clock_now_s() - started_s) / (done + 1);
-        double left_s = deadline_s - clock_now_s();
-        double affordable = fmax((left_s - fmin(finals_s(table), left_s / 2)) / each_s, !has_any_checked(table));
-        columns_mark_spare(table, (size_t)fmin(affordable, 1e6));
+    while (!*range_run->tuning_options->stop) {
+        double started_s = clock_now_s();
+        columns_mark_spare(table, affordable_checks(range_run, deadline_s), affordable_checks(range_run, end_s));
 
         size_t rows[CHECKS_COMPILED_AHEAD];
         size_t count = find_unchecked(table, rows);
@@ -153,8 +168,10 @@ static bool check_columns(range_run *range_run, double deadline_s, error *err) {
             TRY(prepare_checks(range_run, rows[i], err));
         }
         TRY(decide(range_run, rows[0], table->rows.items[rows[0]].leader, err));
+        range_run->check_count++;
+        range_run->checks_s += clock_now_s() - started_s;
     }
-    columns_mark_spare(table, 0);
+    columns_mark_spare(table, 0, 0);
     return true;
 }
 
@@ -163,7 +180,7 @@ static bool find_undecided(const range_run *range_run, size_t *found) {
     double largest = 0;
     for (size_t i = 0; i < range_run->table.rows.count; i++) {
         const table_row *row = &range_run->table.rows.items[i];
-        double volume = awaits_decision(row) ? shape_volume(range_run->run->family, &row->shape) : 0;
+        double volume = awaits_decision(&range_run->table, row) ? shape_volume(range_run->run->family, &row->shape) : 0;
         *found = volume > largest ? i : *found;
         largest = fmax(largest, volume);
     }
@@ -186,10 +203,10 @@ static bool store_evidence(range_run *range_run, int column, error *err) {
 bool range_run_decide(range_run *range_run, double deadline_s, error *err) {
     double budget_s = range_run->options->budget.seconds;
     double for_evidence_s = isinf(budget_s) ? 0 : most_for_evidence * budget_s;
-    TRY(check_columns(range_run, deadline_s - for_evidence_s, err));
+    double end_s = range_run->started_s + budget_s;
+    TRY(check_columns(range_run, deadline_s - for_evidence_s, end_s, err));
 
     /* Winners matter more than their score, so these may take the time of the last stage. */
-    double end_s = range_run->started_s + budget_s;
     for (size_t row = 0; !range_run_is_over(range_run, end_s) && find_undecided(range_run, &row);) {
         TRY(decide(range_run, row, range_run->table.rows.items[row].leader, err));
     }

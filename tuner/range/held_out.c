@@ -75,10 +75,10 @@ static bool ask_lookup(const range_run *range_run, held_out_shapes *drawn, error
     return true;
 }
 
-/* The answer, and then the leaders of the shapes around, which any search here should be able to match. */
+/* The answer, and then the leaders around and the default, which any search here would try. */
 static sample_request plan_search(const range_run *range_run, const held_out_shape *own, config *configs) {
     const time_table *table = &range_run->table;
-    table_row row = {.incumbent = NO_COLUMN};
+    table_row row = {.fallback = NO_COLUMN, .incumbent = NO_COLUMN};
     time_table_place(table, &own->shape, row.place);
     column_list rivals = columns_to_time(table, &row, false);
 
@@ -87,6 +87,8 @@ static sample_request plan_search(const range_run *range_run, const held_out_sha
     for (size_t i = 0; i < rivals.count; i++) {
         configs[request.config_count++] = table->columns.items[rivals.items[i]].config;
     }
+    problem there = range_run_problem(range_run, &own->shape);
+    configs[request.config_count++] = *problem_default(&there);
     return request;
 }
 
@@ -113,7 +115,7 @@ static void score(held_out_shape *own, held_out_score *result) {
 }
 
 static bool search(range_run *range_run, held_out_shape *own, double seconds, error *err) {
-    config configs[1 + TUNER_MAX_LOSSES];
+    config configs[2 + TUNER_MAX_LOSSES];
     shape related[MAX_RELATED];
     sample_request request = plan_search(range_run, own, configs);
     request.search = (tuning_budget){seconds, range_run->options->budget.trials};
@@ -145,7 +147,7 @@ static bool learn(range_run *range_run, const held_out_shapes *drawn, error *err
     for (size_t i = 0; i < drawn->count; i++) {
         size_t row = 0;
         if (drawn->items[i].is_poorly_served) {
-            TRY(time_table_put_row(&range_run->table, &drawn->items[i].shape, &row, err));
+            TRY(range_run_put_row(range_run, &drawn->items[i].shape, &row, err));
             range_run->table.rows.items[row].is_searched = true;
             TRY(range_run_take_sample(range_run, row, &drawn->items[i].sample, err));
         }

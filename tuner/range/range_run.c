@@ -64,6 +64,12 @@ bool range_run_put_column(range_run *range_run, const config *config, int *colum
     return range_run->table.columns.count == count || range_run_bar_if_wrong(range_run, *column, err);
 }
 
+bool range_run_put_row(range_run *range_run, const shape *shape, size_t *row, error *err) {
+    problem there = range_run_problem(range_run, shape);
+    TRY(time_table_put_row(&range_run->table, shape, row, err));
+    return range_run_put_column(range_run, problem_default(&there), &range_run->table.rows.items[*row].fallback, err);
+}
+
 bool range_run_account(range_run *range_run, const tuning_report *report, error *err) {
     range_report *whole = range_run->report;
     tuning_report_add(&whole->totals, report);

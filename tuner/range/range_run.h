@@ -37,6 +37,8 @@ typedef struct {
     double started_s;
     double usable_bytes;
     size_t unfit_in_a_row;
+    size_t check_count; /* Of columns, and the seconds that those took. */
+    double checks_s;
 } range_run;
 
 /* The stages, in order. Each ends by its deadline, or a trial later. */
@@ -63,6 +65,9 @@ double range_run_search_s(const range_run *range_run);
 bool range_run_is_over(const range_run *range_run, double deadline_s);
 problem range_run_problem(const range_run *range_run, const shape *shape);
 void range_run_show(const range_run *range_run, const char *stage);
+
+/* Finds or adds a row, with the column of its default. */
+bool range_run_put_row(range_run *range_run, const shape *shape, size_t *row, error *err);
 
 /* Finds or adds a column, which is barred if the configuration is on record as wrong. */
 bool range_run_put_column(range_run *range_run, const config *config, int *column, error *err);

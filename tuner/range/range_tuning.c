@@ -8,7 +8,7 @@
 /* Of the free memory. The rest is for guard bands, loaded code, and the scratch of several finalists. */
 static const double usable_memory = 0.8;
 
-/* By when each stage ends, as a part of the budget. What is left goes to the shapes that were served poorly. */
+/* By when each stage ends, as a part of the budget. The rest goes to the shapes that were served poorly. */
 static const double last_survey_by = 0.7;
 static const double decided_by = 0.74;
 static const double scored_by = 0.93;
@@ -38,9 +38,8 @@ static bool run_stages(range_run *range_run, error *err) {
     TRY(range_run_resume(range_run, err));
     TRY(survey_and_decide(range_run, err));
 
-    size_t rows_before = range_run->table.rows.count;
     TRY(*stop || range_run_hold_out(range_run, moment(range_run, scored_by), err));
-    if (*stop || range_run->table.rows.count == rows_before) {
+    if (*stop) {
         return true;
     }
     TRY(range_run_cross_time(range_run, moment(range_run, (2 * scored_by + 1) / 3), err));

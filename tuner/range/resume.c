@@ -15,7 +15,7 @@ static bool take_row(const cross_row *stored, void *context, error *err) {
     }
 
     size_t row = 0;
-    TRY(time_table_put_row(table, &stored->shape, &row, err));
+    TRY(range_run_put_row(range_run, &stored->shape, &row, err));
     for (size_t i = 0; i < stored->times.count; i++) {
         const cross_time *timed = &stored->times.items[i];
         int column = NO_COLUMN;
@@ -48,7 +48,7 @@ static bool take_winner(const winner *winner, void *context, error *err) {
     }
 
     size_t position = 0;
-    TRY(time_table_put_row(table, &winner->shape, &position, err));
+    TRY(range_run_put_row(range_run, &winner->shape, &position, err));
     table_row *row = &table->rows.items[position];
     TRY(range_run_put_column(range_run, &winner->config, &row->incumbent, err));
     row->is_decided = !range_run->tuning_options->fresh && is_current(range_run, winner);

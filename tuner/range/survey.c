@@ -30,7 +30,7 @@ static const double compiles_of_a_search = 1.5; /* One after another. In less, i
 static const double cheap_trial_s = 0.02;
 
 typedef struct {
-    config configs[TUNER_MAX_LOSSES + 1];
+    config configs[TUNER_MAX_LOSSES];
     sample_request request;
 } visit;
 
@@ -42,7 +42,7 @@ double range_run_search_s(const range_run *range_run) {
                 fmin(fmax(shortest_search_s, compiles_of_a_search * compile_s), budget_s / 16));
 }
 
-/* What the row lacks. Illegal columns are noted as such, which may make room for others. */
+/* What the row lacks. Illegal columns are noted as such. */
 static bool plan_visit(range_run *range_run, size_t position, visit *visit, error *err) {
     time_table *table = &range_run->table;
     const table_row *row = &table->rows.items[position];
@@ -62,17 +62,6 @@ static bool plan_visit(range_run *range_run, size_t position, visit *visit, erro
         } else {
             TRY(time_table_set(table, position, wanted.items[i], 0, err));
         }
-    }
-
-    /* Where nothing else is known, the default is what queries get. */
-    int fallback = NO_COLUMN;
-    if (request->config_count == 0 && row->leader == NO_COLUMN) {
-        TRY(range_run_put_column(range_run, problem_default(&there), &fallback, err));
-    }
-    if (fallback != NO_COLUMN && isnan(time_table_get(row, fallback))) {
-        visit->configs[request->config_count] = *problem_default(&there);
-        request->config_count += problem_allows(&there, problem_default(&there), NULL);
-        TRY(request->config_count > 0 || time_table_set(table, position, fallback, 0, err));
     }
     return true;
 }
@@ -148,7 +137,7 @@ static bool add_rows(range_run *range_run, survey *survey, error *err) {
         size_t row = 0;
         TRY(shape_chooser_next(&range_run->chooser, table, &next, &survey->has_more_rows, err));
         TRY(!survey->has_more_rows ||
-            (time_table_put_row(table, &next, &row, err) && prepare_row(range_run, row, err)));
+            (range_run_put_row(range_run, &next, &row, err) && prepare_row(range_run, row, err)));
     }
     return true;
 }

@@ -176,7 +176,7 @@ static void waves_and_divisibility_cost_little_between_rows(void **state) {
 
 static void columns_that_gain_little_are_spare(void **state) {
     (void)state;
-    static const double times_us[][4] = {{10, 10.1, 20, 30}, {10.1, 10, 20, 30}, {30, 30, 10, 11}, {30, 30, 12, 10}};
+    static const double times_us[][4] = {{10, 10.1, 20, 30}, {10.1, 10, 20, 30}, {30, 30, 10, 10.9}, {30, 30, 12, 10}};
     time_table table = time_table_begin(1);
     error err;
     for (size_t i = 0; i < 16; i++) {
@@ -187,10 +187,18 @@ static void columns_that_gain_little_are_spare(void **state) {
         assert_ok(time_table_set(&table, row, column, times_us[i / 4][i % 4], &err), err);
     }
 
-    assert_int_equal(columns_mark_spare(&table, SIZE_MAX), 3);
+    assert_int_equal(columns_mark_spare(&table, SIZE_MAX, SIZE_MAX), 3);
     assert_int_equal(table.rows.items[0].leader, table.rows.items[1].leader);
-    assert_int_equal(columns_mark_spare(&table, 2), 2);
+    assert_int_equal(columns_mark_spare(&table, 0, SIZE_MAX), 2);
     assert_int_equal(table.rows.items[2].leader, 3);
+
+    /* A stand-in is stored unless it loses much, or loses to the default. */
+    assert_true(leader_is_good_enough(&table, &table.rows.items[2]));
+    table.rows.items[2].fallback = 2;
+    assert_false(leader_is_good_enough(&table, &table.rows.items[2]));
+    assert_int_equal(columns_mark_spare(&table, 0, 1), 1);
+    assert_true(leader_is_good_enough(&table, &table.rows.items[0]) !=
+                leader_is_good_enough(&table, &table.rows.items[3]));
     time_table_free(&table);
 }
 

@@ -7,6 +7,9 @@ enum {
     MOST_POPULAR = 3
 };
 
+static const double large_gain = 1.1;
+static const double most_for_a_stand_in = 1.25;
+
 static bool is_listed(const column_list *list, int column) {
     bool listed = false;
     for (size_t i = 0; i < list->count; i++) {
@@ -50,6 +53,8 @@ column_list columns_to_time(const time_table *table, const table_row *row, bool 
         add(&wanted, table->rows.items[nearest[i]].leader);
     }
 
+    add(&wanted, row->fallback);
+
     column_list popular = {0};
     for (size_t i = 0; i < (is_cheap ? TUNER_MAX_LOSSES : MOST_POPULAR); i++) {
         int column = most_popular_outside(table, row, &popular);
@@ -88,11 +93,13 @@ static double slowdown_without(const time_table *table, const table_row *row, in
     return fmin(left_us / fastest_us, 10);
 }
 
+/* A row that would lose to its default gets no winner at all, which counts as a large loss. */
 static slowdown cost_of_dropping(const time_table *table, int column) {
     slowdown cost = {1, 0};
     for (size_t i = 0; i < table->rows.count; i++) {
-        double ratio =
-            table->rows.items[i].leader == column ? slowdown_without(table, &table->rows.items[i], column) : 1;
+        const table_row *row = &table->rows.items[i];
+        double ratio = row->leader == column ? slowdown_without(table, row, column) : 1;
+        ratio = row->fallback == column && ratio > worthwhile_gain ? fmax(ratio, large_gain) : ratio;
         cost = (slowdown){fmax(cost.worst, ratio), cost.total + log(ratio)};
     }
     return cost;
@@ -116,7 +123,7 @@ static int least_missed(const time_table *table, double worst_allowed) {
     return found;
 }
 
-size_t columns_mark_spare(time_table *table, size_t most) {
+size_t columns_mark_spare(time_table *table, size_t wanted, size_t most) {
     columns_clear_spare(table);
     size_t left = 0;
     for (size_t i = 0; i < table->columns.count; i++) {
@@ -125,6 +132,7 @@ size_t columns_mark_spare(time_table *table, size_t most) {
 
     for (;; left--) {
         int column = least_missed(table, worthwhile_gain);
+        column = column == NO_COLUMN && left > wanted ? least_missed(table, large_gain) : column;
         column = column == NO_COLUMN && left > most ? least_missed(table, INFINITY) : column;
         if (column == NO_COLUMN) {
             return left;
@@ -139,4 +147,11 @@ void columns_clear_spare(time_table *table) {
         table->columns.items[i].is_spare = false;
     }
     time_table_refresh(table);
+}
+
+bool leader_is_good_enough(const time_table *table, const table_row *row) {
+    double default_us = time_table_get(row, row->fallback);
+    bool loses_to_default = time_is_measured(default_us) && !table->columns.items[row->fallback].is_barred &&
+                            time_table_get(row, row->leader) > worthwhile_gain * default_us;
+    return !loses_to_default && slowdown_without(table, row, NO_COLUMN) <= most_for_a_stand_in;
 }

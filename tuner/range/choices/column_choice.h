@@ -17,15 +17,20 @@ typedef struct {
 
 /*
  * Those that the lookup may weigh near this row, and that have no time there yet, the likeliest first: the leaders of
- * its neighbours, and those that lead the most rows anywhere. Where trials are cheap, that is many more of the latter.
+ * its neighbours, its default, and those that lead the most rows anywhere. Where trials are cheap, that is many more of
+ * the latter.
  */
 column_list columns_to_time(const time_table *table, const table_row *row, bool is_cheap);
 
 /*
- * Marks as spare the unchecked columns that others can stand in for, and beyond `most` of them those that gain the
- * least. Gives how many are left to check.
+ * Marks as spare the unchecked columns that others can stand in for. While more than `wanted` are left, it goes on to
+ * those that gain under 10%, and while more than `most` are, to any. Gives how many are left to check.
  */
-size_t columns_mark_spare(time_table *table, size_t most);
+size_t columns_mark_spare(time_table *table, size_t wanted, size_t most);
 void columns_clear_spare(time_table *table);
+
+/* Whether the leader may be stored. One that stands in for a far better spare column, or loses to the default, waits.
+ */
+bool leader_is_good_enough(const time_table *table, const table_row *row);
 
 #endif

@@ -58,6 +58,7 @@ bool time_table_put_row(time_table *table, const shape *shape, size_t *row, erro
     table_row added = {*shape,
                        .losses = {TUNER_LAST},
                        .leader = NO_COLUMN,
+                       .fallback = NO_COLUMN,
                        .varied = NO_COLUMN,
                        .discovered = NO_COLUMN,
                        .incumbent = NO_COLUMN,

@@ -28,6 +28,7 @@ typedef struct {
     int32_t losses[LOSSES_MAX_LENGTH];
     int leader; /* The fastest column that is neither barred nor spare. */
 
+    int fallback; /* The column of its default. */
     bool is_searched;
     int varied;     /* The last column whose variations were tried here. */
     int discovered; /* The last that was first found here. */
