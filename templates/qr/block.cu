@@ -35,8 +35,7 @@ template <int TILES, int WARPS, int GROUPS, int BLOCKS, bool ALIGNED, bool LEAF>
 class BlockFactorisation {
     using Group = WarpGroup<WARPS, GROUPS>;
     static constexpr int MOST_PANELS = 4;
-    static constexpr int NORM_SET = 2;         /* Of the column sums; the column steps use the other two. */
-    static constexpr int TRIANGLE_BARRIER = 3; /* The groups have 1 and 2. */
+    static constexpr int NORM_SET = 2; /* Of the column sums; the column steps use the other two. */
 
   public:
     struct GroupShared {
@@ -101,7 +100,7 @@ class BlockFactorisation {
         if (problem.coupled || !last)
             write_triangle(steps, index);
         if (GROUPS > 1 && !last)
-            signal_warps(TRIANGLE_BARRIER, GROUPS * Group::THREADS);
+            __syncthreads(); /* The other group may take T. */
 
         write_tails(panel, first, finished);
         if (problem.coupled || index + GROUPS < panels)
@@ -173,14 +172,14 @@ class BlockFactorisation {
         const bool is_handed_over = GROUPS > 1 && distance == 1;
         own_v.await();
         if (is_handed_over) {
-            __syncthreads();
-            __syncthreads();
+            __syncthreads(); /* The other group may write V. */
+            __syncthreads(); /* It has. */
         }
 
         const auto transposed = [&](int tile, int half) { return panel.transposed(tile, half); };
         own.square_sums.add_for_all(project<TILES>(own_v.fetched, transposed, [](int) {}), rounds);
         if (is_handed_over)
-            await_warps(TRIANGLE_BARRIER, GROUPS * Group::THREADS);
+            __syncthreads(); /* It has written T. */
 
         const SplitMatrix<PANEL_WIDTH> triangle = {shared.triangles[earlier]};
         LeftHalves z[2][2];
