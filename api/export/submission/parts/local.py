@@ -116,7 +116,10 @@ def main(submission: Submission) -> int:
     for problem in submission.problems:
         faults = [] if problem["cases"] else ["not checked: the board would refuse the sources of every case"]
         for case in reversed(problem["cases"]):  # The first is timed.
-            arguments, fault = run_case(submission, problem, case)
+            try:
+                arguments, fault = run_case(submission, problem, case)
+            except (FileNotFoundError, NameError) as cause:  # A formula knows only the dimensions here.
+                fault = f"not checked: the data of the case {case['name']} cannot be made: {cause}"
             faults += [fault] * bool(fault)
         outcome = faults[-1] if faults else f"{time_us(submission, arguments):10.1f} us  {problem['passing_means']}"
         print(f"{problem['shape']:{width}}  {problem['match']:13}  {outcome}", flush=True)
