@@ -59,6 +59,7 @@ static void a_users_kernel_is_dispatched_through_the_header(void **state) {
 static void qr_runs_from_the_exported_file(void **state) {
     (void)state;
     const char *folder = copy_example("exported_qr", "program");
+    test_database_create();
     assert_works(folder, "qr", ": right");
 }
 

@@ -1,6 +1,8 @@
 /* From a database to the benchmark's table, with made-up times in place of the GPU's. */
 #include "tools/benchmark/kernels/report.h"
 
+#include <string.h>
+
 #include "db/store/trials.h"
 #include "db/store/winners.h"
 #include "kernels/manifest/catalog.h"
@@ -107,6 +109,24 @@ static void weights_count_in_the_choice_and_in_the_mean(void **state) {
     assert_contains(report(fixture), "gains 2.000x");
 }
 
+static void a_shape_of_no_weight_runs_only_its_own_and_stays_out_of_the_mean(void **state) {
+    fixture *fixture = *state;
+    benchmark_case *items = fixture->cases.list.items;
+    items[1].weight = 0;
+    assert_true(benchmark_cases_compares(&fixture->cases, &items[0], BEST_OVERALL));
+    assert_false(benchmark_cases_compares(&fixture->cases, &items[0], SECOND_WINNER));
+    assert_false(benchmark_cases_compares(&fixture->cases, &items[1], FIRST_WINNER));
+    assert_true(benchmark_cases_compares(&fixture->cases, &items[1], DEFAULT));
+
+    time_config(fixture, FIRST_WINNER, 10, 0);
+    time_config(fixture, SECOND_WINNER, 0, 40);
+    time_config(fixture, DEFAULT, 15, 50);
+    const char *printed = report(fixture);
+    assert_contains(printed, "50.00  1.250x");
+    assert_contains(strstr(printed, "geometric mean"), "20.00  2.000x");
+    assert_contains(printed, "gains 1.000x");
+}
+
 static void a_time_that_left_the_stored_one_is_flagged(void **state) {
     fixture *fixture = *state;
     benchmark_case *items = fixture->cases.list.items;
@@ -143,6 +163,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(ratios_and_means_follow_from_the_times, set_up, tear_down),
         cmocka_unit_test_setup_teardown(weights_count_in_the_choice_and_in_the_mean, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_shape_of_no_weight_runs_only_its_own_and_stays_out_of_the_mean, set_up,
+                                        tear_down),
         cmocka_unit_test_setup_teardown(a_time_that_left_the_stored_one_is_flagged, set_up, tear_down),
         cmocka_unit_test_setup_teardown(no_single_configuration_is_named_when_none_runs_everywhere, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_gpu_with_no_winners_is_told_to_tune, set_up, tear_down),
