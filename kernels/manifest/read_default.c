@@ -106,6 +106,11 @@ static const expr *combine(const reader *reader, expr_kind kind, const expr *a, 
     return b ? expr_node(kind, (const expr *[]){a, b}, 2, reader->arena, reader->err) : NULL;
 }
 
+/* The rest, which may be NULL, is then evaluated only where `first` holds. */
+static bool require_first(const reader *reader, const expr *first, const expr **rest) {
+    return (*rest = *rest ? combine(reader, EXPR_AND, first, *rest) : first) != NULL;
+}
+
 /* Cases are tried in order, so the side of a conditional that does not hold adds nothing to the condition. */
 static bool add_case(expander *expander, const branch *taken) {
     const reader *reader = expander->reader;
@@ -113,13 +118,12 @@ static bool add_case(expander *expander, const branch *taken) {
         error_set(reader->err, ERROR_LIMIT, "the default has more than %d outcomes; list whole configurations",
                   FAMILY_MAX_DEFAULTS));
 
-    default_case added = {.condition = expander->entry->condition, .config = expander->config};
+    default_case added = {.config = expander->config};
     for (; taken; taken = taken->outer) {
-        if (taken->holds) {
-            TRY(added.condition =
-                    added.condition ? combine(reader, EXPR_AND, taken->condition, added.condition) : taken->condition);
-        }
+        TRY(!taken->holds || require_first(reader, taken->condition, &added.condition));
     }
+    const expr *guard = expander->entry->condition;
+    TRY(!guard || require_first(reader, guard, &added.condition));
     return array_push(&expander->cases, added, reader->err);
 }
 

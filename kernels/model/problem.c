@@ -74,6 +74,19 @@ const config *problem_default(const problem *problem) {
     return &problem->family->defaults[problem_next_default(problem, 0)].config;
 }
 
+bool problem_check_default(const problem *problem, error *err) {
+    const family *family = problem->family;
+    bindings bindings;
+    problem_bind(problem, &family->default_config, &bindings);
+
+    for (size_t i = 0, chosen = problem_next_default(problem, 0); i < chosen; i++) {
+        const expr *condition = family->defaults[i].condition;
+        TRY(!condition || expr_truth(condition, &bindings, &(bool){false}, err) ||
+            error_prefix(err, "the default cannot be evaluated"));
+    }
+    return true;
+}
+
 static double amount(const expr *formula, bindings *bindings) {
     double result = 0;
     error ignored; /* A rate is a courtesy: without it, the time still stands. */

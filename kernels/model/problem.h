@@ -24,6 +24,9 @@ const config *problem_default(const problem *problem);
 /* The position of the same, among those from `first` on. */
 size_t problem_next_default(const problem *problem, size_t first);
 
+/* Fails if a default was passed over here because it cannot be evaluated. */
+bool problem_check_default(const problem *problem, error *err);
+
 /* The bytes moved and the operations done by one run; 0 where the manifest does not say. */
 typedef struct {
     double bytes;

@@ -131,6 +131,7 @@ static bool add_baselines(family_checker *checker, const problem *given, error *
 }
 
 static bool check_shape(family_checker *checker, const problem *problem, error *err) {
+    TRY(problem_check_default(problem, err) || note(checker, problem, NULL, err));
     TRY(add_verification(checker, problem, err) && add_baselines(checker, problem, err));
     space *legal = space_build_for_search(problem, err);
     if (!legal) {

@@ -4,6 +4,7 @@
 
 #include "kernels/manifest/catalog.h"
 #include "kernels/model/shape.h"
+#include "kernels/model/shape_range.h"
 #include "tuner/workers/compile_pool.h"
 
 enum {
@@ -23,14 +24,21 @@ bool target_gpu(const char *architecture, gpu_model *result, error *err) {
 }
 
 shape target_first_shape(const family *family) {
-    shape smallest = {0};
+    if (family->shape_count > 0) {
+        return family->shapes[0];
+    }
+    shape smallest = family->range_count > 0 ? family->ranges[0].low : (shape){0};
+    if (family->range_count > 0 && shape_range_complete(family, &family->ranges[0], &smallest)) {
+        return smallest;
+    }
+
     for (size_t i = 0; i < family->dimension_count; i++) {
         const dimension *dimension = &family->dimensions[i];
         if (!dimension->has_default || !shape_default_extent(family, &smallest, i, &smallest.values[i], &(error){0})) {
             smallest.values[i] = dimension->min;
         }
     }
-    return family->shape_count > 0 ? family->shapes[0] : smallest;
+    return smallest;
 }
 
 family *target_open(const arguments *arguments, problem *result, error *err) {

@@ -25,7 +25,7 @@ family *target_open(const arguments *arguments, problem *result, error *err);
 /* A typical GPU of an architecture, named after it. NULL gives the default. */
 bool target_gpu(const char *architecture, gpu_model *result, error *err);
 
-/* The first of the family's shapes; without any, the smallest that it takes. */
+/* The first of the family's shapes; without any, the start of its first range, or the smallest that it takes. */
 shape target_first_shape(const family *family);
 
 /* Each --shape, once; without any, the family's own. Free the items even on failure. */

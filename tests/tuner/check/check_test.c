@@ -124,6 +124,27 @@ static void a_file_that_does_not_fit_its_buffer_is_a_mistake(void **state) {
                     "offsets.bin: it holds 1 elements of f32, and the buffer has 2");
 }
 
+static const char *write_default(const char *given) {
+    const char *folder = test_folder();
+    test_write(folder, "k.cu", source);
+    test_write(folder, "family.json",
+               test_json(test_format(
+                   "{`format`: 1, `name`: `k`, `source`: `k.cu`, `parameters`: {`N`: [1, 64]}, `reference`: `default`,"
+                   " `shape`: {`n`: {}}, `ranges`: [`n=8..64`], `default`: %s,"
+                   " `buffers`: {`y`: {`type`: `f32`, `count`: `n`, `role`: `output`}},"
+                   " `steps`: [{`kernel`: `hold<100, N>`, `grid`: 1, `block`: 1, `args`: [`y`, {`i32`: 0}]}]}",
+                   given)));
+    return folder;
+}
+
+/* With no shapes, the family is checked where its range starts. */
+static void a_default_that_cannot_be_evaluated_is_a_mistake(void **state) {
+    (void)state;
+    assert_contains(assert_exit(run_tuner("check", write_default("{`N`: `64 // (n - 8)`}")), 1).err,
+                    "at n=8: the default cannot be evaluated: division by zero");
+    assert_exit(run_tuner("check", write_default("[{`if`: `n > 8`, `N`: `64 // (n - 8)`}, {`N`: 1}]")), 0);
+}
+
 static void a_t1_file_is_known_by_name_on_the_search_path(void **state) {
     (void)state;
     const char *folder = own_folder();
@@ -164,6 +185,7 @@ int main(void) {
         cmocka_unit_test(arguments_are_compared_with_the_kernels_parameters),
         cmocka_unit_test(each_variant_shows_what_it_uses),
         cmocka_unit_test(a_file_that_does_not_fit_its_buffer_is_a_mistake),
+        cmocka_unit_test(a_default_that_cannot_be_evaluated_is_a_mistake),
         cmocka_unit_test(a_t1_file_is_known_by_name_on_the_search_path),
         cmocka_unit_test(the_schema_takes_real_manifests_and_refuses_mistakes),
     };
