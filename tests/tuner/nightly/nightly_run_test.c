@@ -32,7 +32,7 @@ static void the_first_night_tunes_and_the_second_is_quiet(void **state) {
     assert_contains(assert_exit(run_tuner("report", "--back", "2"), 1).err, "has 2 reports");
 }
 
-/* Its shapes are no items of their own, and once stored it is covered without being named. */
+/* Once stored, it is covered without being named. */
 static void a_range_is_one_item_of_a_night(void **state) {
     (void)state;
     workspace local = workspace_create(ONE_SHAPE, "");
@@ -42,7 +42,19 @@ static void a_range_is_one_item_of_a_night(void **state) {
     assert_contains(report, "1 improved, 0 unchanged");
     assert_contains(report, "at n=1000..3000:1000: 3 configurations win at 3 shapes");
     assert_contains(best_at(local, "n=3000"), "US=320");
-    assert_string_equal(run_nightly(0, local.plan), "1000 unchanged current US=120; 0 unchanged range US=0; ");
+    assert_string_equal(run_nightly(0, local.plan), "1000 unchanged current US=120; 0 unchanged range US=0; "
+                                                    "2000 unchanged current US=220; 3000 unchanged current US=320; ");
+}
+
+static void a_range_that_slows_raises_the_alarm_once_for_each_configuration(void **state) {
+    (void)state;
+    workspace local = workspace_create(ONE_SHAPE, "");
+    const char *plan = test_write(local.folder, "ranges.json",
+                                  test_json("{`families`: [{`family`: `.`, `ranges`: [`n=1000..1500:500`]}]}"));
+    assert_contains(assert_exit(run_tuner("nightly", plan), 0).out, "1 configuration wins at 2 shapes");
+    setenv("TEST_DRIVER_SLOWED", "0:20", true);
+    assert_contains(assert_exit(run_tuner("nightly", plan), 1).err, "1 regressed, 0 failed");
+    assert_exit(run_tuner("nightly", plan), 0);
 }
 
 static void without_a_plan_every_installed_family_is_covered(void **state) {
@@ -338,6 +350,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_first_night_tunes_and_the_second_is_quiet),
         cmocka_unit_test(a_range_is_one_item_of_a_night),
+        cmocka_unit_test(a_range_that_slows_raises_the_alarm_once_for_each_configuration),
         cmocka_unit_test(without_a_plan_every_installed_family_is_covered),
         cmocka_unit_test(a_card_that_slows_past_the_threshold_raises_the_alarm_once),
         cmocka_unit_test(another_card_of_the_model_is_not_held_to_the_first_ones_time),

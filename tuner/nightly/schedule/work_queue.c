@@ -9,8 +9,16 @@
 #include "db/store/keys.h"
 #include "db/store/ranges.h"
 #include "db/store/winners.h"
+#include "kernels/model/config.h"
 #include "kernels/model/ranks.h"
 #include "kernels/model/shape_range.h"
+
+/* Of one configuration, among its winners within ranges. */
+typedef struct {
+    config config;
+    shape shape;
+    double time_us;
+} longest_winner;
 
 typedef struct {
     store *store;
@@ -23,6 +31,7 @@ typedef struct {
     /* What is being added. */
     size_t family_index;
     l2_state l2;
+    ARRAY(longest_winner) longest;
 } builder;
 
 static const family *family_at(const builder *builder, size_t index) {
@@ -149,20 +158,49 @@ static bool add_planned_shapes(builder *builder, error *err) {
     return true;
 }
 
-/* Those within a range are left to it, which checks a configuration once for all of its shapes. */
+static bool note_if_longest(builder *builder, const winner *winner, error *err) {
+    longest_winner offered = {winner->config, winner->shape, winner->timing.time_us};
+    for (size_t i = 0; i < builder->longest.count; i++) {
+        longest_winner *known = &builder->longest.items[i];
+        if (config_equal(&known->config, &offered.config)) {
+            *known = offered.time_us > known->time_us ? offered : *known;
+            return true;
+        }
+    }
+    return array_push(&builder->longest, offered, err);
+}
+
 static bool add_winner(const winner *winner, void *context, error *err) {
     builder *builder = context;
-    bool wanted = gpu_is_same_model(&winner->gpu, &builder->card->gpu) && !is_in_a_range(builder, &winner->shape) &&
-                  (!builder->plan->families.items[builder->family_index].lists_shapes || is_stale(builder, winner));
+    if (!gpu_is_same_model(&winner->gpu, &builder->card->gpu)) {
+        return true;
+    }
+    if (is_in_a_range(builder, &winner->shape)) {
+        return winner->pinned ? put_item(builder, &winner->shape, err) != NULL : note_if_longest(builder, winner, err);
+    }
+    bool wanted = !builder->plan->families.items[builder->family_index].lists_shapes || is_stale(builder, winner);
     return !wanted || put_item(builder, &winner->shape, err);
+}
+
+/*
+ * Winners within a range are left to it, but it compares no time with an earlier one. So each configuration is also an
+ * item where it runs the longest, which is where a regression shows best.
+ */
+static bool add_winners(builder *builder, error *err) {
+    builder->longest.count = 0;
+    TRY(winners_visit(builder->store, family_at(builder, builder->family_index), builder->l2, add_winner, builder,
+                      err));
+    for (size_t i = 0; i < builder->longest.count; i++) {
+        TRY(put_item(builder, &builder->longest.items[i].shape, err));
+    }
+    return true;
 }
 
 static bool add_stored_winners(builder *builder, error *err) {
     for (builder->family_index = 0; builder->family_index < builder->plan->families.count; builder->family_index++) {
-        const family *family = family_at(builder, builder->family_index);
         for (builder->l2 = 0; builder->l2 < L2_STATE_COUNT; builder->l2++) {
             TRY(builder->plan->families.items[builder->family_index].lists_shapes || add_stored_ranges(builder, err));
-            TRY(winners_visit(builder->store, family, builder->l2, add_winner, builder, err));
+            TRY(add_winners(builder, err));
         }
     }
     return true;
@@ -235,6 +273,7 @@ bool work_queue_add_model(work_queue *queue, store *store, const nightly_plan *p
     bool ok = build(&builder, misses, shard, queue, err);
     map_free(&builder.items);
     free(builder.ranges.items);
+    free(builder.longest.items);
     arena_free(&builder.arena);
     return ok;
 }
