@@ -60,8 +60,12 @@ static bool read_options(const arguments *arguments, tuning_options *options, tu
     return true;
 }
 
-/* Each shape gets an equal share of the time that is left, so what one leaves unused goes to the rest. One that is
- * unfit or too large does not stop them. */
+/* A shape or a range that is unfit or too large does not stop the others. */
+static bool spares_the_rest(const error *err) {
+    return err->code == ERROR_INVALID || err->code == ERROR_LIMIT;
+}
+
+/* Each shape gets an equal share of the time that is left, so what one leaves unused goes to the rest. */
 static bool tune_shapes(tuning *session, const targets *targets, tuning_budget budget, progress_display *display,
                         tuning_report *reports, summary *results, error *err) {
     const shape_list *shapes = &targets->shapes;
@@ -81,10 +85,8 @@ static bool tune_shapes(tuning *session, const targets *targets, tuning_budget b
 
         progress_clear(display);
         ok = shape_blame(results->family, &shapes->items[i], err);
-        if (err->code != ERROR_INVALID && err->code != ERROR_LIMIT) {
-            return false;
-        }
-        if (i + 1 < shapes->count) {
+        TRY(spares_the_rest(err));
+        if (i + 1 < shapes->count + targets->ranges.count) {
             progress_notice(display, err->message);
         }
         last_failure = *err;
@@ -104,16 +106,31 @@ static bool blame_range(const family *family, const shape_range *range, error *e
 static bool tune_ranges(tuning *session, const targets *targets, tuning_budget budget, progress_display *display,
                         range_report *reports, summary *results, error *err) {
     double deadline_s = clock_now_s() + budget.seconds;
+    error last_failure = {0};
+    bool ok = true;
+
     for (size_t i = 0; i < targets->ranges.count && !interrupted; i++) {
         budget.seconds = fmax(deadline_s - clock_now_s(), 1e-3) / (double)(targets->ranges.count - i);
         display->shape_number = targets->shapes.count + i + 1;
         range_options options = {budget, progress_show_range, display};
-        bool ok = range_tune(session, &targets->ranges.items[i], &options, &reports[i], err);
+        range_report report;
+        bool is_tuned = range_tune(session, &targets->ranges.items[i], &options, &report, err);
         progress_clear(display);
-        TRY(ok || blame_range(results->family, &targets->ranges.items[i], err));
-        results->range_count++;
+        if (is_tuned) {
+            reports[results->range_count++] = report;
+            continue;
+        }
+
+        range_report_free(&report);
+        ok = blame_range(results->family, &targets->ranges.items[i], err);
+        TRY(spares_the_rest(err));
+        if (i + 1 < targets->ranges.count) {
+            progress_notice(display, err->message);
+        }
+        last_failure = *err;
     }
-    return true;
+    *err = last_failure;
+    return ok;
 }
 
 static bool check_every_shape_has_a_winner(const summary *results, error *err) {
@@ -175,7 +192,7 @@ static bool tune_and_report(const arguments *arguments, tuning *session, const t
     bool ok = reports && ranges ? tune_shapes(session, targets, budget, display, reports, &results, err)
                                 : error_out_of_memory(err);
     budget.seconds = deadline_s - clock_now_s();
-    if (ok || err->code == ERROR_INVALID || err->code == ERROR_LIMIT) {
+    if (ok || spares_the_rest(err)) {
         error own;
         bool is_tuned = tune_ranges(session, targets, budget, display, ranges, &results, &own);
         *err = is_tuned ? *err : own;
@@ -188,7 +205,7 @@ static bool tune_and_report(const arguments *arguments, tuning *session, const t
         ok &= as_json ? command_print_json(summary_to_json(&results), err) : summary_print(&results, err);
     }
     ok = ok && check_every_shape_has_a_winner(&results, err);
-    for (size_t i = 0; ranges && i < targets->ranges.count; i++) {
+    for (size_t i = 0; i < results.range_count; i++) {
         range_report_free(&ranges[i]);
     }
     free(ranges);

@@ -50,7 +50,7 @@ static void a_range_is_served_by_the_best_on_each_side_of_a_cliff(void **state) 
     assert_contains(explained, "served over tuned at 20 fresh shapes");
 
     process_result two = assert_exit(run_tuner("export", "negate", "--max-configs", "2"), 0);
-    assert_contains(two.err, "negate keeps 2 of 3 tuned configurations");
+    assert_contains(two.err, "negate keeps 2 of 3 configurations");
     assert_contains(two.out, "X(TUNER_NEGATE_FAULT_NONE, 1)");
 
     /* A second run measures little but its own fresh shapes. */
@@ -112,6 +112,15 @@ static void shapes_keep_to_the_constraints_and_to_the_memory(void **state) {
     assert_contains(best(1216), "KIND=1");
 }
 
+static void a_range_with_no_legal_shape_does_not_stop_the_next(void **state) {
+    (void)state;
+    const char *folder = write_cliffs("fault", ", `constraints`: [`n >= 100`]");
+    process_result tuned = assert_exit(
+        run_tuner("tune", folder, "--range=n=1..9", "--range=n=100..200:100", "--trials=4", "--check-time=50ms"), 1);
+    assert_contains(tuned.err, "in n=1..9: no shape of the range");
+    assert_contains(tuned.out, "n=100..200:100: 1 configuration wins");
+}
+
 static void a_wrong_range_is_refused_by_name(void **state) {
     (void)state;
     static const char *const mistakes[][2] = {
@@ -132,6 +141,7 @@ int main(void) {
         cmocka_unit_test(a_configuration_that_is_wrong_anywhere_serves_nowhere),
         cmocka_unit_test(a_configuration_that_crashes_is_tried_once),
         cmocka_unit_test(shapes_keep_to_the_constraints_and_to_the_memory),
+        cmocka_unit_test(a_range_with_no_legal_shape_does_not_stop_the_next),
         cmocka_unit_test(a_wrong_range_is_refused_by_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
