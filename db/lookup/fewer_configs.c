@@ -55,15 +55,15 @@ static bool keep_one_more(selection *selection) {
     return selection->gains[best] > 0;
 }
 
-/* The first that greed takes is a compromise, which later ones may make needless. So each is put up for exchange. */
-static size_t choose(selection *selection, const bool *is_default, size_t most) {
+/* The first that is kept is a compromise, which later ones may make needless. So each is then chosen again. */
+static size_t choose_winners(selection *selection, size_t last_default, size_t most) {
     size_t count = 0;
     while (count < most && keep_one_more(selection)) {
         count++;
     }
     for (int round = 0; round < EXCHANGE_ROUNDS; round++) {
         for (size_t i = 0; i < selection->ranking->choice_count; i++) {
-            if (selection->is_kept[i] && !is_default[i]) {
+            if (selection->is_kept[i] && i != last_default) {
                 selection->is_kept[i] = false;
                 count -= !keep_one_more(selection);
             }
@@ -72,9 +72,25 @@ static size_t choose(selection *selection, const bool *is_default, size_t most) 
     return count;
 }
 
+/* The last default is kept in any case, and is not counted. The others get what room the winners leave. */
+static size_t choose(selection *selection, size_t most) {
+    const ranking *ranking = selection->ranking;
+    size_t last_default = (size_t)ranking_default_choice(ranking, ranking->family->default_count - 1);
+    selection->is_kept[last_default] = true;
+
+    size_t count = choose_winners(selection, last_default, most);
+    for (size_t i = 0; i < ranking->family->default_count && count < most; i++) {
+        bool *is_kept = &selection->is_kept[ranking_default_choice(ranking, i)];
+        count += !*is_kept;
+        *is_kept = true;
+    }
+    return count;
+}
+
 typedef struct {
     size_t known;
     size_t unknown;
+    size_t unanswered;
     double log_total;
     double worst;
     shape worst_shape;
@@ -85,10 +101,14 @@ static void add_cost(const tuner_table *table, const tuner_model *model, size_t 
     const int64_t *shape = model->winners.cells + position * (table->dimension_count + 1);
     tuner_search search;
     tuner_match match = tuner_find(table, &model->gpu, shape, NULL, &search);
+    if (match == TUNER_MATCH_NONE) {
+        cost->unanswered++;
+        return;
+    }
 
     int32_t own[3];
     const int32_t *pair = losses_at(table, model, position, own);
-    while (*pair != TUNER_LAST && (match == TUNER_MATCH_NONE || *pair != search.choice)) {
+    while (*pair != TUNER_LAST && *pair != search.choice) {
         pair += 2;
     }
     if (*pair == TUNER_LAST) {
@@ -114,8 +134,8 @@ static void describe_cost(const ranking *ranking, size_t kept, size_t offered, t
         }
     }
 
-    text_printf(out, "%s keeps %zu of %zu tuned configurations, beside its default.", ranking->family->name, kept,
-                offered);
+    text_printf(out, "%s keeps %zu of %zu configurations, beside its %sdefault.", ranking->family->name, kept, offered,
+                ranking->family->default_count > 1 ? "last " : "");
     if (cost.known > 0) {
         long mean = lround(100 * exp(cost.log_total / (double)cost.known)); /* No locale may put a comma in it. */
         long worst = lround(100 * cost.worst);
@@ -131,25 +151,20 @@ static void describe_cost(const ranking *ranking, size_t kept, size_t offered, t
     if (cost.unknown > 0) {
         text_printf(out, " At %zu tuned shapes the new answer was never timed.", cost.unknown);
     }
+    if (cost.unanswered > 0) {
+        text_printf(out, " At %zu tuned shapes there is no answer.", cost.unanswered);
+    }
 }
 
 bool ranking_keep_best(ranking *ranking, size_t most, arena *arena, error *err) {
     size_t count = ranking->choice_count;
-    bool *is_default = arena_new(arena, bool, count, err);
     selection selection = {ranking, arena_new(arena, bool, count, err), arena_new(arena, int64_t, count, err)};
-    TRY(is_default && selection.is_kept && selection.gains);
-    for (size_t i = 0; i < ranking->family->default_count; i++) {
-        is_default[ranking_default_choice(ranking, i)] = true;
-    }
+    TRY(selection.is_kept && selection.gains);
 
-    size_t offered = 0;
-    for (size_t i = 0; i < count; i++) {
-        offered += !is_default[i];
-        selection.is_kept[i] = is_default[i];
-    }
+    size_t offered = count - 1;
     size_t kept = offered;
     if (offered > most) {
-        kept = choose(&selection, is_default, most);
+        kept = choose(&selection, most);
         ranking->is_kept = selection.is_kept;
     }
 

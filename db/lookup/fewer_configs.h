@@ -6,7 +6,7 @@
 
 /*
  * Drops all but the `most` that together lose the least at the winners' shapes, and sets the ranking's `limit_note`.
- * The family's defaults stay beside those, since they answer where nothing else may.
+ * The family's last default stays beside those, since it answers where nothing else may.
  */
 bool ranking_keep_best(ranking *ranking, size_t most, arena *arena, error *err);
 

@@ -106,10 +106,19 @@ static bool has_failed(const collector *collector, int64_t choice) {
     return failed;
 }
 
+/* The last is always kept. */
+static int64_t kept_default(const collector *collector) {
+    size_t position = problem_next_default(&collector->problem, 0);
+    while (!ranking_keeps(collector->ranking, ranking_default_choice(collector->ranking, position))) {
+        position = problem_next_default(&collector->problem, position + 1);
+    }
+    return ranking_default_choice(collector->ranking, position);
+}
+
 static bool add_if_single(collector *collector, const shape *shape, int64_t choice) {
     collector->problem.shape = *shape;
     if (choice == THE_DEFAULT) {
-        choice = ranking_default_choice(collector->ranking, problem_next_default(&collector->problem, 0));
+        choice = kept_default(collector);
     }
     const config *config = &collector->ranking->choices[choice];
     error ignored;

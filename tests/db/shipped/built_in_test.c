@@ -1,5 +1,6 @@
 /* The shipped winners answer with no import, and give way to the user's own results. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "kernels/manifest/catalog.h"
@@ -107,6 +108,32 @@ static void a_cuda_file_takes_them_only_for_their_own_capability(void **state) {
     assert_lacks(assert_exit(run_tuner("export", "scan", "--format=cuda"), 0).out, "code=sm_90");
 }
 
+static size_t count_configs(const char *header) {
+    size_t count = 0;
+    for (const char *at = header; (at = strstr(at, "\n    X(")); at++) {
+        count++;
+    }
+    return count;
+}
+
+static void a_limit_on_configurations_counts_all_defaults_but_the_last(void **state) {
+    (void)state;
+    test_folder();
+    test_database_create();
+    process_result two = assert_exit(run_tuner("export", "scan", "--max-configs=2"), 0);
+    assert_contains(two.err, "scan keeps 2 of ");
+    assert_int_equal(count_configs(two.out), 3);
+
+    /* With no winners, scan's first default takes the one place, and its second gives way to the last. */
+    setenv("TUNER_SHIPPED", "off", true);
+    assert_int_equal(count_configs(assert_exit(run_tuner("export", "scan", "--max-configs=1"), 0).out), 2);
+    const char *file = assert_exit(run_tuner("export", "scan", "--format=cuda", "--cc=8.0", "--max-configs=1"), 0).out;
+    unsetenv("TUNER_SHIPPED");
+    assert_contains(file, "\"scan_look_back<8, 4, Order::strided>");
+    assert_lacks(file, "\"scan_look_back<4, 16, Order::strided>");
+    assert_contains(file, "\"scan_look_back<4, 8, Order::claimed>");
+}
+
 static size_t count_winners(served server, const char *query, size_t *shipped) {
     size_t count = 0;
     *shipped = 0;
@@ -148,6 +175,7 @@ int main(void) {
         cmocka_unit_test(one_that_the_user_found_wrong_is_not_served),
         cmocka_unit_test(a_namesake_with_other_code_gets_none),
         cmocka_unit_test(a_cuda_file_takes_them_only_for_their_own_capability),
+        cmocka_unit_test(a_limit_on_configurations_counts_all_defaults_but_the_last),
         cmocka_unit_test(the_server_answers_and_lists_them_beside_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
