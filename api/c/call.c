@@ -63,7 +63,7 @@ static bool read_scalar(const family *family, const tuner_scalar *given, value *
         return true;
     case TUNER_SCALAR_REAL:
         scalars[index] = value_float(given->value.real);
-        return isfinite(given->value.real) || error_set(err, ERROR_INVALID, "the scalar %s is not finite", name);
+        return !isnan(given->value.real) || error_set(err, ERROR_INVALID, "the scalar %s is NaN", name);
     default:
         return error_set(err, ERROR_INVALID, "the scalar %s is of no known kind", name);
     }
@@ -90,6 +90,19 @@ static bool check_call(checked_call *call, error *err) {
     return read_scalars(prepared->problem.family, given, call->scalars, err);
 }
 
+/* The plan was built with the manifest's scalars, so the others are at fault. */
+static bool blame_scalars(const family *family, const value *scalars, error *err) {
+    for (size_t i = family->scalar_count; i-- > 0;) {
+        if (!values_are_identical(&scalars[i], &family->scalars[i], 1)) {
+            text spelt = {0};
+            value_format(scalars[i], &spelt);
+            error_prefix(err, "with %s=%s", family->scalar_names[i], text_string(&spelt));
+            text_free(&spelt);
+        }
+    }
+    return false;
+}
+
 /* Scalars reach nothing but arguments, so the new plan has the steps and the kernels of the old. */
 static bool apply_scalars(const checked_call *call, const variant *variant, workspace *workspace, error *err) {
     const family *original = call->prepared->problem.family;
@@ -103,7 +116,7 @@ static bool apply_scalars(const checked_call *call, const variant *variant, work
     problem problem = call->prepared->problem;
     problem.family = &varied;
     plan *rebuilt = plan_build(&problem, &variant->config, &varied.steps, err);
-    TRY(rebuilt);
+    TRY(rebuilt || blame_scalars(original, call->scalars, err));
 
     rebuilt->family = original;
     executable_replace_plan(workspace->executable, rebuilt);

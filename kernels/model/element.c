@@ -58,6 +58,13 @@ static bool encode_float(element_type type, double number, uint64_t *bits) {
     int width = 8 * (int)element_size(type);
     int fraction_bits = element_fraction_bits(type);
     int largest_exponent = (1 << (width - 1 - fraction_bits)) - 1;
+    uint64_t sign = (uint64_t)(signbit(number) != 0) << (width - 1);
+    uint64_t infinity = (uint64_t)largest_exponent << fraction_bits;
+    if (isinf(number)) {
+        *bits = sign | infinity;
+        return !element_lacks_infinity(type);
+    }
+
     int bias = largest_exponent / 2;
     int exponent = number == 0 || ilogb(number) < 1 - bias ? 1 - bias : ilogb(number);
     if (exponent > bias + 1) {
@@ -66,8 +73,7 @@ static bool encode_float(element_type type, double number, uint64_t *bits) {
 
     uint64_t significand = (uint64_t)nearbyint(ldexp(fabs(number), fraction_bits - exponent));
     uint64_t magnitude = ((uint64_t)(exponent + bias - 1) << fraction_bits) + significand;
-    *bits = (uint64_t)(signbit(number) != 0) << (width - 1) | magnitude;
-    uint64_t infinity = (uint64_t)largest_exponent << fraction_bits;
+    *bits = sign | magnitude;
     return magnitude < (element_lacks_infinity(type) ? ((uint64_t)1 << (width - 1)) - 1 : infinity);
 }
 
@@ -90,7 +96,7 @@ bool element_encode(element_type type, value number, void *bytes, error *err) {
 
     uint64_t bits = 0;
     double real = value_real(number);
-    bool fits = isfinite(real) &&
+    bool fits = !isnan(real) &&
                 (element_is_float(type) ? encode_float(type, real, &bits) : encode_integer(type, number, &bits));
     memcpy(bytes, &bits, element_size(type));
     if (!fits && number.kind != VALUE_FLOAT) {

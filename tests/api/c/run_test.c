@@ -65,7 +65,7 @@ static void scalars_hold_for_one_call(void **state) {
     addend.value.real = 1e39;
     assert_fails(TUNER_ERROR_INVALID, "does not fit in f32", tuner_run, plan, &call);
     addend.value.real = NAN;
-    assert_fails(TUNER_ERROR_INVALID, "addend is not finite", tuner_run, plan, &call);
+    assert_fails(TUNER_ERROR_INVALID, "addend is NaN", tuner_run, plan, &call);
     addend.name = "adend";
     assert_fails(TUNER_ERROR_INVALID, "did you mean \"addend\"?", tuner_run, plan, &call);
 }
