@@ -19,6 +19,7 @@ TUNER_0.2 {
     global:
         tuner_element_types;
         tuner_check_server;
+        tuner_parse_extent;
         tuner_reload;
         tuner_signature;
 } TUNER_0.1;

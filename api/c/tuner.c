@@ -10,6 +10,7 @@
 #include "api/c/signature.h"
 #include "base/chars.h"
 #include "base/version.h"
+#include "kernels/model/shape.h"
 
 #define GIVEN(pointer, err) ((pointer) || error_set(err, ERROR_INVALID, "%s: " #pointer " is NULL", __func__))
 
@@ -143,6 +144,12 @@ tuner_status tuner_signature(tuner_results *results, const char *family, const c
 
 const char *tuner_element_types(void) {
     return &ELEMENT_TYPES(TYPE_NAMES)[1];
+}
+
+tuner_status tuner_parse_extent(const char *name, const char *text, int64_t *extent, tuner_error *failure) {
+    error err = {0};
+    bool ok = GIVEN(name, &err) && GIVEN(text, &err) && GIVEN(extent, &err);
+    return to_status(ok && shape_parse_extent(name, text, extent, &err), &err, failure);
 }
 
 void tuner_free(char *string) {

@@ -64,6 +64,9 @@ tuner_status tuner_lookup(tuner_results *results, const char *family, const char
 /* Each element type, with its name in NumPy, PyTorch and CuPy: "i8=int8 u8=uint8 ...". */
 const char *tuner_element_types(void);
 
+/* Reads an integer dimension's value as a shape may spell it: "1_048_576", "2^20", "1e6". The name is for a failure. */
+tuner_status tuner_parse_extent(const char *name, const char *text, int64_t *extent, tuner_error *failure);
+
 /* The form of a dense, row-major array. */
 typedef struct {
     const char *type; /* "f32" */

@@ -10,6 +10,20 @@ static PyObject *element_types(PyObject *module, PyObject *Py_UNUSED(nothing)) {
     return PyUnicode_FromString(tuner_element_types());
 }
 
+static PyObject *parse_extent(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *name = NULL;
+    const char *text = NULL;
+    int64_t extent = 0;
+    tuner_error failure;
+    if (!PyArg_ParseTuple(arguments, "ss", &name, &text)) {
+        return NULL;
+    }
+    return tuner_parse_extent(name, text, &extent, &failure) == TUNER_OK
+               ? PyLong_FromLongLong(extent)
+               : PyErr_Format(PyExc_ValueError, "%s", failure.message);
+}
+
 /* The capsule is only read, so it still releases its tensor. */
 static PyObject *read_dlpack(PyObject *module, PyObject *capsule) {
     (void)module;
@@ -64,6 +78,7 @@ PyMODINIT_FUNC PyInit__native(void);
 PyMODINIT_FUNC PyInit__native(void) {
     static PyMethodDef functions[] = {
         {"element_types", element_types, METH_NOARGS, NULL},
+        {"parse_extent", parse_extent, METH_VARARGS, NULL},
         {"read_dlpack", read_dlpack, METH_O, NULL},
         {0},
     };

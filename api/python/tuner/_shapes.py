@@ -6,12 +6,13 @@ It only compares and calculates, so the sizes may be symbolic, and a traced call
 import itertools
 import math
 import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tuner import _native
 from tuner._expressions import FAILURES, Expression, dimensions_in, evaluate, evaluate_extent, taken_branch
-from tuner._signature import Buffer, Dimension, Form, Signature, suggestion
+from tuner._signature import Buffer, Form, Signature, suggestion
 
 Shape = Mapping[str, int | str]
 
@@ -43,21 +44,30 @@ def _equal(a: Any, b: Any) -> bool:
     return bool(free_unbacked_symbols(same)) or bool(same)
 
 
+def _is_zero(size: Any) -> bool:
+    return isinstance(size, int) and size == 0
+
+
 def _all_equal(a: tuple[Any, ...], b: tuple[Any, ...]) -> bool:
     return len(a) == len(b) and all(map(_equal, a, b))
 
 
-def _read_dimension(dimension: Dimension, given: Any) -> Any:
-    if dimension.choices:
-        if str(given) not in dimension.choices:
-            raise ValueError(f"{dimension.name} is one of {', '.join(dimension.choices)}, not {given!r}")
-        return str(given)
-    if type(given).__name__ == "SymInt":
-        return given
-    try:
-        return int(given) if isinstance(given, str) else operator.index(given)
-    except (TypeError, ValueError):
-        raise ValueError(f"{dimension.name} must be an integer, not {given!r}") from None
+def _find_spelling(given: object, known: Collection[str]) -> str | None:
+    """As on the command line, spaces and letter case do not matter."""
+    typed = str(given).strip()
+    return typed if typed in known else next((each for each in known if each.lower() == typed.lower()), None)
+
+
+def _read_dimension(signature: Signature, name: str, given: Any) -> tuple[str, Any]:
+    if (own_name := _find_spelling(name, signature.dimensions)) is None:
+        raise ValueError(f'it has no dimension "{name}"{suggestion(name, signature.dimensions)}')
+    if choices := signature.dimensions[own_name].choices:
+        if (choice := _find_spelling(given, choices)) is None:
+            raise ValueError(f"{name} is one of {', '.join(choices)}, not {given!r}")
+        return own_name, choice
+    if type(given) is int or type(given).__name__ == "SymInt":
+        return own_name, given
+    return own_name, operator.index(given) if hasattr(given, "__index__") else _native.parse_extent(name, str(given))
 
 
 def read_shape(signature: Signature, shape: Shape | None) -> dict[str, Any]:
@@ -67,9 +77,7 @@ def read_shape(signature: Signature, shape: Shape | None) -> dict[str, Any]:
     if not isinstance(shape, Mapping):
         raise TypeError(f"{signature.name}: shape must be a dict of dimensions, not {shape!r}")
     try:
-        for name in shape.keys() - signature.dimensions.keys():
-            raise ValueError(f'it has no dimension "{name}"{suggestion(name, signature.dimensions)}')
-        return {name: _read_dimension(signature.dimensions[name], given) for name, given in shape.items()}
+        return dict(_read_dimension(signature, name, given) for name, given in shape.items())
     except ValueError as mistake:
         raise ValueError(f"{signature.name}: {mistake}") from None
 
@@ -272,10 +280,27 @@ def _search(signature: Signature, forms: Mapping[str, Form], known: Mapping[str,
     raise min(mistakes, key=lambda mistake: isinstance(mistake, _WrongTypeError))
 
 
+def _check_empty(signature: Signature, layout: Layout) -> None:
+    """A sum of nothing is 0. But with a bias, say, only the kernel knows the result."""
+
+    def with_elements(forms: Mapping[str, Form]) -> list[str]:
+        return [name for name, form in forms.items() if not any(map(_is_zero, form.extents))]
+
+    if (inputs := with_elements(layout.inputs)) and (outputs := with_elements(layout.outputs)):
+        name = next(name for name, size in layout.shape.items() if _is_zero(size) and signature.dimensions[name].min)
+        raise ValueError(
+            f"{name} is 0, so nothing can run, but {outputs[0]} may still depend on {inputs[0]}; "
+            f'if the kernel takes that, give {name} a "min" of 0'
+        )
+
+
 def infer(signature: Signature, forms: Mapping[str, Form], known: Mapping[str, Any]) -> Layout:
     """`forms` has the inputs, and any outputs that the caller gives. `known` is from `read_shape`."""
     alone = {signature.world: 1} if signature.world else {}  # One rank's arrays say nothing of how many there are.
     try:
-        return _search(signature, forms, {**alone, **known})
+        layout = _search(signature, forms, {**alone, **known})
+        if layout.is_empty:
+            _check_empty(signature, layout)
+        return layout
     except ValueError as mistake:
         raise ValueError(f"{signature.name}: {mistake}") from None

@@ -154,7 +154,7 @@ static void the_library_exports_its_header_and_neither_prints_nor_exits(void **s
             count++;
         }
     }
-    assert_int_equal(count, 14);
+    assert_int_equal(count, 15);
 
     const char *imported = assert_exit(run_program("nm", "-Dj", "--undefined-only", library), 0).out;
     const char *forbidden[] = {"exit", "_exit", "abort", "stdout", "stderr", "puts", "printf", "perror", "signal"};

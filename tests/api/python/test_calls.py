@@ -48,7 +48,7 @@ def _warm(add, replace):
 
 @pytest.mark.parametrize("view", READABLE_VIEWS)
 def test_any_view_can_be_read(add, view):
-    for addend in (2, -0.5, True):
+    for addend in (2, -0.5, True, float("-inf")):
         x = READABLE_VIEWS[view]()
         assert_equal(add(x, addend=addend), x + addend)
     assert_equal(tuner.run(add.family, x), x + 1)
@@ -89,6 +89,16 @@ def test_an_output_of_an_empty_input_is_zero():
     assert tuner.run("scan", integers(0)).shape == (0,)
 
 
+def test_an_output_that_another_input_may_decide_is_not_taken_for_zero(write_family):
+    buffers = {"x": ("input", "f32", "n"), "updates": ("input", "f32", "k"), "y": ("output", "f32", "n")}
+    steps = [{"copy": "x", "to": "y"}]
+    x, strict = integers(5), tuner.op(write_family(buffers, shape={"n": {}, "k": {}}, steps=steps))
+    with pytest.raises(ValueError, match="k is 0, so nothing can run, but y may still depend on x"):
+        strict(x, integers(0))
+    assert strict(integers(0), x).shape == (0,)
+    assert_equal(tuner.run(write_family(buffers, shape={"n": {}, "k": {"min": 0}}, steps=steps), x, integers(0)), x)
+
+
 def test_a_warm_call_stays_out_of_python(add, monkeypatch):
     monkeypatch.setattr(add, "_check_and_run", None)
     x = integers(6, 4)
@@ -127,7 +137,8 @@ def test_a_wrong_argument_is_named(add, replace):
         (ValueError, "y and old overlap", replace, [integers(6, 4), x], {"out": x}),
         (ValueError, 'no scalar "adend"; did you mean "addend"', add, [x], {"adend": 1}),
         (ValueError, "addend does not fit in 64 bits", add, [x], {"addend": 2**63}),
-        (ValueError, "addend is not finite", add, [x], {"addend": float("nan")}),
+        (ValueError, "addend is NaN", add, [x], {"addend": float("nan")}),
+        (ValueError, "with addend=1e.*39: .* does not fit in f32", add, [x], {"addend": 1e39}),
         (TypeError, "addend must be a number", add, [x], {"addend": x[0, 0]}),
         (TypeError, "a dimension goes in shape=", add, [integers(7, 3)], {"rows": 7}),
         *([(ValueError, "x is on the device cpu", add, [x.cpu()], {})] if ON_GPU else []),

@@ -129,12 +129,14 @@ def test_what_the_arrays_do_not_tell_must_be_given(write_family):
     shape = {"n": {}, "k": {"default": "2 * n"}, "way": {"choices": ["up", "down"]}}
     op = tuner.op(write_family(buffers, shape=shape))
     assert extents_of(op.infer(meta(3), shape={"n": 10, "way": "up"})) == [(10, 20)]
+    for spelt in ("2^3+2", " 1_0", "1e1", 10.0):
+        assert op.infer(meta(3), shape={"N": spelt, "way": "Up"}).shape == {"n": 10, "k": 20, "way": "up"}
     for message, known in [
         ("do not tell n", {"way": "up"}),
         ("both way=up and way=down", {"n": 10}),
         ("way is one of up, down, not 'left'", {"way": "left"}),
         ('no dimension "wya"; did you mean "way"', {"wya": "up"}),
-        ("n must be an integer, not 1.5", {"n": 1.5}),
+        ('n must be a whole number .* not "1.5"', {"n": 1.5}),
         ("make n -1, but it must be at least 1", {"n": -1, "way": "up"}),
         (r"x has the extents \[3\], but should have \[5\]", {"n": 20, "way": "up"}),
     ]:
