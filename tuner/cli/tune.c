@@ -192,7 +192,7 @@ static bool tune_and_report(const arguments *arguments, tuning *session, const t
     bool ok = reports && ranges ? tune_shapes(session, targets, budget, display, reports, &results, err)
                                 : error_out_of_memory(err);
     budget.seconds = deadline_s - clock_now_s();
-    if (ok || spares_the_rest(err)) {
+    if (ranges && (ok || spares_the_rest(err))) {
         error own;
         bool is_tuned = tune_ranges(session, targets, budget, display, ranges, &results, &own);
         *err = is_tuned ? *err : own;
