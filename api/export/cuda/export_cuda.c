@@ -45,9 +45,13 @@ static bool list_served(const export_selection *selection, gpu_list *result, err
     const gpu_list *all = &selection->gpus;
     result->has_shipped = all->has_shipped;
     for (size_t i = 0; i < all->count; i++) {
-        if (is_served(selection, &all->items[i])) {
-            TRY(array_push(result, all->items[i], err));
+        const gpu_model *gpu = &all->items[i];
+        if (is_served(selection, gpu)) {
+            TRY(array_push(result, *gpu, err));
             result->shipped_count += i >= gpus_own(all).count;
+        } else if (selection->request->gpu_count > 0) {
+            return error_set(err, ERROR_USAGE, "%s has compute capability %d.%d, so --cc would leave it out", gpu->name,
+                             gpu->compute_capability / 10, gpu->compute_capability % 10);
         }
     }
     const gpu_model *card = &selection->request->card;

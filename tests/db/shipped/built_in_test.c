@@ -101,6 +101,8 @@ static void a_cuda_file_takes_them_only_for_their_own_capability(void **state) {
     const char *ampere = assert_exit(run_tuner("export", "scan", "--format=cuda", "--cc=8.0"), 0).out;
     assert_contains(ampere, "code=sm_80\n");
     assert_lacks(ampere, "code=sm_90");
+    assert_contains(assert_exit(run_tuner("export", "scan", "--format=cuda", "--cc=8.0", "--gpu=h200"), 2).err,
+                    "NVIDIA H200 has compute capability 9.0");
 
     family *grayscale = open_grayscale();
     fixture_tune(NULL, grayscale, A100, SHAPE, OWN_CONFIG, 1e6);
