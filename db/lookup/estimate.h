@@ -42,26 +42,27 @@ static inline int32_t tuner_logarithm(int64_t extent) {
     return octaves * TUNER_OCTAVE + fraction + fraction * (TUNER_OCTAVE - fraction) / (3 * TUNER_OCTAVE);
 }
 
-/* A shape's place has two coordinates for each dimension: how large it is, and whether it is ragged. */
+/* A shape's place says how large each dimension is, and then whether each is ragged. */
 #define TUNER_PLACE_WIDTH(dimension_count) (2 * (size_t)(dimension_count))
 
 static inline void tuner_place(const int64_t *shape, const int32_t *weights, size_t dimension_count, int32_t *place) {
     for (size_t i = 0; i < dimension_count; i++, weights += TUNER_WEIGHT_COUNT) {
-        place[2 * i] = tuner_logarithm(shape[i]) * weights[TUNER_SCALE] / TUNER_UNIT_SCALE;
-        place[2 * i + 1] = ((shape[i] & (weights[TUNER_MULTIPLE] - 1)) != 0) * weights[TUNER_RAGGED_GAP];
+        place[i] = tuner_logarithm(shape[i]) * weights[TUNER_SCALE] / TUNER_UNIT_SCALE;
+        place[dimension_count + i] = ((shape[i] & (weights[TUNER_MULTIPLE] - 1)) != 0) * weights[TUNER_RAGGED_GAP];
     }
 }
 
-static inline int32_t tuner_difference(int32_t a, int32_t b) {
-    return a > b ? a - b : b - a;
+static inline int32_t tuner_differences(const int32_t *a, const int32_t *b, size_t count) {
+    int32_t sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        int32_t difference = a[i] - b[i];
+        sum += difference < 0 ? -difference : difference;
+    }
+    return sum;
 }
 
 static inline int32_t tuner_gap(const int32_t *a, const int32_t *b, size_t dimension_count) {
-    int32_t gap = 0;
-    for (size_t i = 0; i < dimension_count; i++) {
-        gap += tuner_difference(a[2 * i], b[2 * i]) + tuner_difference(a[2 * i + 1], b[2 * i + 1]);
-    }
-    return gap;
+    return tuner_differences(a, b, TUNER_PLACE_WIDTH(dimension_count));
 }
 
 /* The nearest shapes so far, in order. Start with a count of 0. */
@@ -93,8 +94,8 @@ typedef struct {
     int64_t items[TUNER_NEIGHBOURS * TUNER_MAX_LOSSES];
 } tuner_expectations;
 
-/* Weights fall with the square of the gap, and add up to about 2^12. */
-static inline void tuner_weigh(const tuner_neighbours *around, uint32_t *weights) {
+/* Weights fall with the square of the gap, and add up to about 2^12. Gives their sum. */
+static inline uint32_t tuner_weigh(const tuner_neighbours *around, uint32_t *weights) {
     uint32_t total = 0;
     for (size_t i = 0; i < around->count; i++) {
         uint64_t nearest = (uint64_t)around->gaps[0] + TUNER_OCTAVE / 32;
@@ -102,9 +103,12 @@ static inline void tuner_weigh(const tuner_neighbours *around, uint32_t *weights
         weights[i] = ratio * ratio;
         total += weights[i];
     }
+    uint32_t sum = 0;
     for (size_t i = 0; i < around->count; i++) {
         weights[i] = (weights[i] << 12) / total + 1;
+        sum += weights[i];
     }
+    return sum;
 }
 
 /*
@@ -113,31 +117,34 @@ static inline void tuner_weigh(const tuner_neighbours *around, uint32_t *weights
  */
 static inline void tuner_expect(const tuner_neighbours *around, tuner_expectations *expected) {
     uint32_t weights[TUNER_NEIGHBOURS];
-    const int32_t *next[TUNER_NEIGHBOURS];
-    int32_t choice = TUNER_LAST;
-    tuner_weigh(around, weights);
+    uint32_t total = tuner_weigh(around, weights);
+    uint32_t lost[TUNER_NEIGHBOURS * TUNER_MAX_LOSSES];
+    uint32_t timed[TUNER_NEIGHBOURS * TUNER_MAX_LOSSES];
+    unsigned char slots[256] = {0}; /* A hash table from a choice to 1 + its position. */
+    size_t count = 0;
+
     for (size_t i = 0; i < around->count; i++) {
-        next[i] = around->losses[i];
-        choice = next[i][0] < choice ? next[i][0] : choice;
+        for (const int32_t *pair = around->losses[i]; pair[0] != TUNER_LAST; pair += 2) {
+            unsigned char slot = (unsigned char)pair[0];
+            while (slots[slot] && expected->items[slots[slot] - 1] != pair[0]) {
+                slot++;
+            }
+            if (!slots[slot]) {
+                expected->items[count] = pair[0];
+                lost[count] = timed[count] = 0;
+                slots[slot] = (unsigned char)++count;
+            }
+            lost[slots[slot] - 1] += weights[i] * (uint32_t)pair[1];
+            timed[slots[slot] - 1] += weights[i];
+        }
     }
 
-    for (expected->count = 0; choice != TUNER_LAST;) {
-        uint32_t lost = 0;
-        uint32_t timed = 0;
-        uint32_t untimed = 0;
-        int32_t following = TUNER_LAST;
-        for (size_t i = 0; i < around->count; i++) {
-            uint32_t has_it = next[i][0] == choice;
-            lost += has_it * weights[i] * (uint32_t)next[i][has_it];
-            timed += has_it * weights[i];
-            untimed += (1 - has_it) * weights[i];
-            next[i] += (size_t)2 * has_it;
-            following = next[i][0] < following ? next[i][0] : following;
-        }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t untimed = total - timed[i];
         uint32_t feared = (((untimed * untimed) >> 12) * 16 * TUNER_UNTIMED_LOSS) >> 12;
-        expected->items[expected->count++] = (int64_t)(16 * lost / timed + feared) << 32 | choice;
-        choice = following;
+        expected->items[i] |= (int64_t)(16 * lost[i] / timed[i] + feared) << 32;
     }
+    expected->count = count;
 }
 
 /* Takes the best that is left out of the list, which must not be empty. */

@@ -42,7 +42,7 @@ static void place_all(fitting *fitting) {
         int32_t *place = fitting->places + i * TUNER_PLACE_WIDTH(fitting->dimension_count);
         tuner_place(shape, fitting->weights, fitting->dimension_count, place);
         for (size_t j = 0; j < fitting->dimension_count; j++) {
-            place[2 * j] = fitting->exact >> j & 1U ? (int32_t)(shape[j] % 251) * FAR : place[2 * j];
+            place[j] = fitting->exact >> j & 1U ? (int32_t)(shape[j] % 251) * FAR : place[j];
         }
     }
 }

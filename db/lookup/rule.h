@@ -12,33 +12,40 @@ static inline int tuner_shares_exact_dimensions(const tuner_search *search, cons
     return shares;
 }
 
-/* Offers a winner as a neighbour. False once its first dimension alone, by which they are sorted, is too far. */
-static inline int tuner_offer(const tuner_search *search, const int32_t *place, size_t position,
-                              tuner_neighbours *around) {
+/*
+ * Offers `left` winners as neighbours, from `position` on in steps of 1 or -1. It stops where the first dimension
+ * alone, by which they are sorted, is too far.
+ */
+static inline void tuner_offer(const tuner_search *search, const int32_t *place, ptrdiff_t position, ptrdiff_t step,
+                               size_t left, tuner_neighbours *around) {
+    const tuner_model *model = search->source;
     size_t count = search->table->dimension_count;
-    const int32_t *sample = search->source->samples.rows + position * TUNER_SAMPLE_WIDTH(count);
     int32_t horizon = tuner_horizon(around);
-    int32_t gap = tuner_gap(place, sample, count);
-    if (gap < horizon &&
-        tuner_shares_exact_dimensions(search, search->source->winners.cells + position * (count + 1))) {
-        tuner_add_neighbour(around, gap, search->source->samples.losses + sample[TUNER_PLACE_WIDTH(count)]);
+    for (; left > 0; left--, position += step) {
+        const int32_t *sample = model->samples.rows + (size_t)position * TUNER_SAMPLE_WIDTH(count);
+        int32_t gap = (sample[0] - place[0]) * (int32_t)step;
+        if (gap >= horizon) {
+            return;
+        }
+        gap += tuner_differences(place + 1, sample + 1, count - 1);
+        gap += gap < horizon ? tuner_differences(place + count, sample + count, count) : 0;
+        if (gap < horizon &&
+            tuner_shares_exact_dimensions(search, model->winners.cells + (size_t)position * (count + 1))) {
+            tuner_add_neighbour(around, gap, model->samples.losses + sample[TUNER_PLACE_WIDTH(count)]);
+            horizon = tuner_horizon(around);
+        }
     }
-    return tuner_difference(place[0], sample[0]) < horizon;
 }
 
+/* The nearest few below come first, which draws the horizon in for the rest. */
 static inline void tuner_gather(const tuner_search *search, const int32_t *place, tuner_neighbours *around) {
     tuner_rows winners = search->source->winners;
     size_t below = tuner_rank(winners, search->table->dimension_count + 1, 0, search->shape[0], 0);
-    size_t above = below;
+    size_t few = below < TUNER_NEIGHBOURS ? below : TUNER_NEIGHBOURS;
     around->count = 0;
-    while (below > 0 || above < winners.count) {
-        if (above < winners.count) {
-            above = tuner_offer(search, place, above, around) ? above + 1 : winners.count;
-        }
-        if (below > 0) {
-            below = tuner_offer(search, place, below - 1, around) ? below - 1 : 0;
-        }
-    }
+    tuner_offer(search, place, (ptrdiff_t)below - 1, -1, few, around);
+    tuner_offer(search, place, (ptrdiff_t)below, 1, winners.count - below, around);
+    tuner_offer(search, place, (ptrdiff_t)(below - few) - 1, -1, below - few, around);
 }
 
 /* Through the nearest of this choice's winners that vouches. */

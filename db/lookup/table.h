@@ -81,15 +81,10 @@ typedef struct {
 /* How many of the rows hold less than `value` in `column`; with `or_equal`, no more than `value`. */
 static inline size_t tuner_rank(tuner_rows rows, size_t width, size_t column, int64_t value, int or_equal) {
     size_t low = 0;
-    size_t high = rows.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        int64_t cell = rows.cells[middle * width + column];
-        if (cell < value || (or_equal && cell == value)) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
+    for (size_t left = rows.count; left > 0; left /= 2) {
+        int64_t cell = rows.cells[(low + left / 2) * width + column];
+        size_t is_below = (size_t)(cell < value) | (size_t)(or_equal && cell == value);
+        low += is_below * (left - left / 2); /* With no branch to mispredict. */
     }
     return low;
 }

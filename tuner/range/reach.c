@@ -121,8 +121,10 @@ static size_t list_next(const range_run *range_run, probe_list *probes, double d
         }
         if (is_wanted) {
             own->is_tried = true;
-            next[count] = own;
-            count += 4 * shape_trial_s(range_run, &own->shape) < deadline_s - clock_now_s();
+            is_wanted = 4 * shape_trial_s(range_run, &own->shape) < deadline_s - clock_now_s();
+        }
+        if (is_wanted) {
+            next[count++] = own;
         }
     }
     return count;
