@@ -3,9 +3,11 @@
 tuner::saxpy_1f0c93aa(Tensor x, Tensor(a1!) y, *, SymInt? n=None, Scalar? alpha=None) -> ()
 """
 
+import hashlib
 import inspect
 import itertools
 import keyword
+import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -36,15 +38,16 @@ def _argument_names(names: Iterable[str]) -> list[str]:
     return chosen
 
 
-def _free_name(signature: Signature, suffix: str) -> str:
-    """PyTorch's caches on disk know an op by its name alone, so another shape function needs another name."""
-    stem = (signature.name if signature.is_built_in else f"{signature.name}_{signature.digest}") + suffix
+def _free_name(signature: Signature, family: str, suffix: str) -> str:
+    """Caches and exported programs know an op by its name alone, so another shape function or folder needs another."""
+    digest = hashlib.sha256(os.fsencode(signature.digest + os.path.basename(family.rstrip("/")))).hexdigest()[:8]
+    stem = (signature.name if signature.is_built_in else f"{signature.name}_{digest}") + suffix
     names = (stem if number == 1 else f"{stem}_{number}" for number in itertools.count(1))
     return next(name for name in names if not hasattr(torch.ops.tuner, name))
 
 
 class CustomOp:
-    def __init__(self, signature: Signature, run: Run, infer: Infer, *, takes_outputs: bool) -> None:
+    def __init__(self, signature: Signature, family: str, run: Run, infer: Infer, *, takes_outputs: bool) -> None:
         self._signature = signature
         self._run = run
         self._infer = infer
@@ -58,7 +61,7 @@ class CustomOp:
         self._mutated = [name for name, buffer in zip(names, buffers, strict=False) if buffer in signature.written]
 
         with _naming:
-            name = _free_name(signature, "_out" if takes_outputs else "")
+            name = _free_name(signature, family, "_out" if takes_outputs else "")
             self._definition = torch.library.custom_op(
                 f"tuner::{name}",
                 self._call,

@@ -243,6 +243,10 @@ class Op:
             key = (signature.digest, takes_outputs)
             if key not in self._custom_ops:
                 self._custom_ops[key] = CustomOp(
-                    signature, self._run_for_dispatcher, self._infer_for_dispatcher, takes_outputs=takes_outputs
+                    signature,
+                    self.family,
+                    self._run_for_dispatcher,
+                    self._infer_for_dispatcher,
+                    takes_outputs=takes_outputs,
                 )
             return self._custom_ops[key]
