@@ -108,8 +108,8 @@ class Folder:
         """Words a message about these files for someone who has never seen them."""
         own = re.escape(str(self.path))
         message = self.sources.locate(re.sub(rf"{own}/{MANIFEST}(:\d+)*: |{own}/", "", message))
-        if 'cannot open source file "cuda/' in message:
-            message += "\nPyTorch's wheels lack libcu++. To get it: pip install 'tuner[cu13]', or 'tuner[cu12]'"
+        if re.search(r'cannot open source file "(cuda|cub|thrust|crt|nv)/', message):
+            message += "\nPyTorch's wheels lack that header. To get it: pip install 'tuner[cu13]', or 'tuner[cu12]'"
         return message
 
     def _write_manifest(self, label: str, limits: Sequence[str]) -> None:
