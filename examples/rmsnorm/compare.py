@@ -28,18 +28,26 @@ def with_triton(x, w):
     return y
 
 
+def captured(peer, x, w):
+    """In a graph, every peer costs the host the same."""
+    torch.testing.assert_close(peer(x, w), reference(x, w))
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph):
+        peer(x, w)
+    return graph
+
+
 def compare(rows, cols):
     x = torch.randn(rows, cols, device="cuda", dtype=torch.bfloat16)
     w = torch.randn(cols, device="cuda", dtype=torch.bfloat16)
     rmsnorm.tune(x, w, reference=reference)
 
     peers = {"tuner": rmsnorm, "PyTorch": reference, "Triton": with_triton}
+    graphs = {name: captured(peer, x, w) for name, peer in peers.items()}
     times_us = {name: [] for name in peers}
     for _ in range(ROUNDS):
-        for name, peer in peers.items():
-            torch.testing.assert_close(peer(x, w), reference(x, w))
-            time_ms = triton.testing.do_bench(lambda peer=peer: peer(x, w), warmup=5, rep=25, return_mode="median")
-            times_us[name].append(1000 * time_ms)
+        for name, graph in graphs.items():
+            times_us[name].append(1000 * triton.testing.do_bench(graph.replay, warmup=5, rep=25, return_mode="median"))
     print(
         f"bf16 [{rows}, {cols}]:",
         ", ".join(f"{name} {statistics.median(each):.1f} us" for name, each in times_us.items()),

@@ -40,38 +40,37 @@ __global__ void __launch_bounds__(BLOCK) rmsnorm(const T *x, const T *w, T *y, i
     using P = Pack<T, WIDTH>;
     const int packs = cols / WIDTH;
     const P *in = reinterpret_cast<const P *>(x) + size_t(blockIdx.x) * packs;
-    const P *weights = reinterpret_cast<const P *>(w);
     P *out = reinterpret_cast<P *>(y) + size_t(blockIdx.x) * packs;
 
-    P held[HELD], held_weights[HELD];
+    P held[HELD];
 #pragma unroll
     for (int k = 0, i = threadIdx.x; k < HELD; k++, i += BLOCK) {
         held[k] = i < packs ? in[i] : P{};
-        held_weights[k] = i < packs ? weights[i] : P{};
     }
     auto for_each_pack = [&](auto visit) {
 #pragma unroll
         for (int k = 0, i = threadIdx.x; k < HELD; k++, i += BLOCK) {
             if (i < packs) {
-                visit(i, held[k], held_weights[k]);
+                visit(i, held[k]);
             }
         }
         for (int i = HELD * BLOCK + threadIdx.x; i < packs; i += BLOCK) {
-            visit(i, in[i], weights[i]);
+            visit(i, in[i]);
         }
     };
 
     float squares = 0;
-    for_each_pack([&](int, P pack, P) {
+    for_each_pack([&](int, P pack) {
         for (float item : pack.items) {
             squares += item * item;
         }
     });
     const float scale = rsqrtf(block_sum<BLOCK>(squares) / cols + eps);
 
-    for_each_pack([&](int i, P pack, P weight) {
+    for_each_pack([&](int i, P pack) {
+        const P weights = reinterpret_cast<const P *>(w)[i];
         for (int j = 0; j < WIDTH; j++) {
-            pack.items[j] = float(pack.items[j]) * scale * float(weight.items[j]);
+            pack.items[j] = float(pack.items[j]) * scale * float(weights.items[j]);
         }
         out[i] = pack;
     });
@@ -81,7 +80,7 @@ __global__ void __launch_bounds__(BLOCK) rmsnorm(const T *x, const T *w, T *y, i
 rmsnorm = tuner.Kernel(
     SOURCE,
     "rmsnorm<T, BLOCK, WIDTH, HELD>",
-    parameters={"BLOCK": [256, 32, 64, 128, 512], "WIDTH": [1, 4, 8], "HELD": [1, 2, 3, 4]},
+    parameters={"BLOCK": [256, 64, 128, 512], "WIDTH": [1, 4, 8], "HELD": [1, 2, 3, 4]},
     constraints=["cols % WIDTH == 0", "WIDTH <= (4 if dtype == 'f32' else 8)"],
     args={"x": "T[rows, cols]", "w": "T[cols]", "y": "out T[rows, cols]", "cols": "i32", "eps": "f32 = 1e-6"},
     shape={"dtype": {"choices": ["f32", "f16", "bf16"]}},
