@@ -1,6 +1,7 @@
 #include "tuner/cli/range_drawing.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/table.h"
 #include "db/store/ranges.h"
@@ -12,13 +13,13 @@ enum {
     COLUMNS_OF_A_LABEL = 12
 };
 
-static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789*";
 
 static char letter_of(const json_t *configs, size_t position) {
     if (json_is_null(json_object_get(json_array_get(configs, position), "config"))) {
         return '.';
     }
-    return position < strlen(letters) ? letters[position] : '*';
+    return letters[MIN(position, strlen(letters) - 1)];
 }
 
 static long long value_at(const json_t *axis, size_t position) {

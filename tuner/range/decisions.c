@@ -159,7 +159,7 @@ static bool check_columns(range_run *range_run, double deadline_s, double end_s,
         double started_s = clock_now_s();
         columns_mark_spare(table, affordable_checks(range_run, deadline_s), affordable_checks(range_run, end_s));
 
-        size_t rows[CHECKS_COMPILED_AHEAD];
+        size_t rows[CHECKS_COMPILED_AHEAD] = {0};
         size_t count = find_unchecked(table, rows);
         if (count == 0) {
             break;
@@ -204,6 +204,7 @@ bool range_run_decide(range_run *range_run, double deadline_s, error *err) {
     double budget_s = range_run->options->budget.seconds;
     double for_evidence_s = isinf(budget_s) ? 0 : most_for_evidence * budget_s;
     double end_s = range_run->started_s + budget_s;
+    tuning_drop_prepared(range_run->tuning);
     TRY(check_columns(range_run, deadline_s - for_evidence_s, end_s, err));
 
     /* Winners matter more than their score, so these may take the time of the last stage. */

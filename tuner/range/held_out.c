@@ -14,9 +14,11 @@
 
 enum {
     HELD_OUT_SHAPES = 20,
+    COMPILED_AHEAD = 2,
     MOST_DRAWS = 100 * HELD_OUT_SHAPES
 };
 
+static const double brief_search_s = 2;
 static const double thorough_search_s = 10;
 static const double worth_a_row = 1.03; /* A shape that lost this much joins the table, once all are scored. */
 
@@ -132,13 +134,24 @@ static bool search(range_run *range_run, held_out_shape *own, double seconds, er
     return range_run_account(range_run, &own->sample.report, err);
 }
 
-/* Where time is short there are fewer shapes, since none may get a poorer search than the table's rows had. */
+static bool prepare(const range_run *range_run, const held_out_shape *own, error *err) {
+    config configs[2 + TUNER_MAX_LOSSES];
+    sample_request request = plan_search(range_run, own, configs);
+    return tuning_prepare_sample(range_run->tuning, &request, err);
+}
+
+/* Where time is short there are fewer shapes, since a token search would flatter the answers. */
 static bool search_all(range_run *range_run, held_out_shapes *drawn, double deadline_s, error *err) {
-    double least_s = range_run_search_s(range_run);
-    for (size_t i = 0; i < drawn->count && !range_run_is_over(range_run, deadline_s); i++) {
+    double least_s = fmin(range_run_search_s(range_run), brief_search_s);
+    tuning_drop_prepared(range_run->tuning);
+    for (size_t i = 0, prepared = 0; i < drawn->count && !range_run_is_over(range_run, deadline_s); i++) {
+        for (; prepared < drawn->count && prepared <= i + COMPILED_AHEAD; prepared++) {
+            TRY(prepare(range_run, &drawn->items[prepared], err));
+        }
         double share_s =
             0.85 * (deadline_s - clock_now_s()) / (double)(drawn->count - i); /* The rest is the final's. */
-        TRY(search(range_run, &drawn->items[i], fmax(least_s, fmin(share_s, thorough_search_s)), err));
+        double seconds = isinf(deadline_s) ? INFINITY : fmin(share_s, thorough_search_s);
+        TRY(search(range_run, &drawn->items[i], fmax(least_s, seconds), err));
     }
     return true;
 }

@@ -33,6 +33,9 @@ bool tuning_sample(tuning *tuning, const sample_request *request, sample *result
 bool tuning_prepare_sample(tuning *tuning, const sample_request *request, error *err);
 bool tuning_prepare_checks(tuning *tuning, const shape *shape, const config *config, error *err);
 
+/* Forgets what of that has not started, so that it holds up nothing. */
+void tuning_drop_prepared(tuning *tuning);
+
 /*
  * Holds a final between this configuration and the incumbent, and stores the winner, with no profile. `earned` is NULL,
  * or the evidence from a winner's checks at another shape. Those are not repeated if it can be extended to this one.

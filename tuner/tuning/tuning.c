@@ -167,6 +167,10 @@ const tuning_options *tuning_options_of(const tuning *tuning) {
     return &tuning->options;
 }
 
+void tuning_drop_prepared(tuning *tuning) {
+    compile_pool_drop_queue(tuning->pool);
+}
+
 bool tuning_free_bytes(tuning *tuning, size_t *result, error *err) {
     measure_result found;
     TRY(measurer_submit(tuning->measurer, &(measure_request){.kind = MEASURE_NOTHING}, err));

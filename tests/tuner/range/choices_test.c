@@ -26,7 +26,7 @@ typedef struct {
 /* The even kinds are for n up to 1000, and the odd ones for more. */
 static double one_cliff(int kind, double batch, double n) {
     (void)batch;
-    return (kind % 2 == (n > 1000) ? 10 : 18) + kind / 2;
+    return (kind % 2 == (n > 1000) ? 10 : 18) + floor(kind / 2.0);
 }
 
 /* A matrix gets 1, 2 or 4 blocks, which run in waves. Half of the kinds load vectors, and half fit only small n. */
@@ -167,8 +167,6 @@ static void waves_and_divisibility_cost_little_between_rows(void **state) {
     }
     print_message("served over best: %.3f, and %d of %d above 1.25\n", exp(log_total / FRESH_SHAPES), poorly_served,
                   FRESH_SHAPES);
-    for (int i = 0; i < 6; i++)
-        print_message("%d ", plane.table.weights[i]); // X
     assert_true(exp(log_total / FRESH_SHAPES) < 1.05);
     assert_true(poorly_served < FRESH_SHAPES / 20);
     simulation_free(&plane);
