@@ -48,6 +48,11 @@ class BlockFactorisation {
     struct Shared {
         float triangles[MOST_PANELS - 1][SQUARE_FLOATS];
         GroupShared groups[GROUPS];
+
+        /* Between two groups, with a phase for each panel that one hands to the other. */
+        Barrier has_room;
+        Barrier has_v;
+        Barrier has_triangle;
     };
 
     __device__ explicit BlockFactorisation(const BlockProblem &problem) : problem(problem) {
@@ -56,6 +61,14 @@ class BlockFactorisation {
     __device__ void run() {
         own.square_sums.open();
         own.column_sums.open();
+        if constexpr (GROUPS > 1) {
+            if (threadIdx.x == 0) {
+                shared.has_room.open(Group::THREADS);
+                shared.has_v.open(Group::THREADS);
+                shared.has_triangle.open(Group::THREADS);
+            }
+            __syncthreads();
+        }
         if constexpr (BLOCKS > 1)
             cluster_barrier();
         await_previous_kernel();
@@ -96,11 +109,11 @@ class BlockFactorisation {
 
         make_v(panel, steps, first, finished, scale);
         if (GROUPS > 1 && !last)
-            hand_over(panel);
+            hand_over(panel, index);
         if (problem.coupled || !last)
             write_triangle(steps, index);
         if (GROUPS > 1 && !last)
-            __syncthreads(); /* The other group may take T. */
+            shared.has_triangle.arrive();
 
         write_tails(panel, first, finished);
         if (problem.coupled || index + GROUPS < panels)
@@ -172,14 +185,14 @@ class BlockFactorisation {
         const bool is_handed_over = GROUPS > 1 && distance == 1;
         own_v.await();
         if (is_handed_over) {
-            __syncthreads(); /* The other group may write V. */
-            __syncthreads(); /* It has. */
+            shared.has_room.arrive();
+            shared.has_v.await(earlier);
         }
 
         const auto transposed = [&](int tile, int half) { return panel.transposed(tile, half); };
         own.square_sums.add_for_all(project<TILES>(own_v.fetched, transposed, [](int) {}), rounds);
         if (is_handed_over)
-            __syncthreads(); /* It has written T. */
+            shared.has_triangle.await(earlier);
 
         const SplitMatrix<PANEL_WIDTH> triangle = {shared.triangles[earlier]};
         LeftHalves z[2][2];
@@ -259,14 +272,14 @@ class BlockFactorisation {
             panel.restore_first_tile();
     }
 
-    /* Writes V to the other group's shared memory, between the two barriers that it waits at in `apply`. */
-    __device__ void hand_over(const Panel<TILES> &v) const {
-        __syncthreads();
+    /* Writes V to the shared memory of the other group, which waits for it in `apply`. */
+    __device__ void hand_over(const Panel<TILES> &v, int index) const {
+        shared.has_room.await(index);
 #pragma unroll
         for (int tile = 0; tile < TILES; tile++)
             own_v.give_tile({shared.groups[(group + 1) % GROUPS].v[warp]}, tile,
                             {v.transposed(tile, 0), v.transposed(tile, 1)});
-        __syncthreads();
+        shared.has_v.arrive();
     }
 
     __device__ void write_triangle(const Steps &steps, int index) const {

@@ -1,5 +1,6 @@
 /* The QR families against their contract, with the full FP64 residuals of qr_audit/ in place of their own checker. */
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "db/lookup/shipped.h"
@@ -29,7 +30,7 @@ typedef struct {
 typedef struct {
     family *qr;
     gpu_model gpu;
-    ARRAY(variant) winners;
+    ARRAY(variant) served; /* At the manifest's shapes: the shipped winner if it is legal here, or else the default. */
     ARRAY(variant) awkward;
     compiler compiler;
     gpu_session *session;
@@ -44,11 +45,17 @@ static int64_t batch_of(const loaded_variant *loaded) {
 }
 
 static bool take_winner(const winner *found, void *context, error *err) {
+    (void)err;
     fixture *fixture = context;
     problem here = problem_at(fixture, found->shape);
-    error why;
-    return !problem_allows(&here, &found->config, &why) ||
-           array_push(&fixture->winners, ((variant){found->shape, found->config}), err);
+    for (size_t i = 0; i < fixture->served.count; i++) {
+        variant *served = &fixture->served.items[i];
+        if (memcmp(&served->shape, &found->shape, sizeof found->shape) == 0 &&
+            problem_allows(&here, &found->config, NULL)) {
+            served->config = found->config;
+        }
+    }
+    return true;
 }
 
 static variant variant_of(const fixture *fixture, const char *typed_shape, const char *typed_config) {
@@ -62,6 +69,10 @@ static variant variant_of(const fixture *fixture, const char *typed_shape, const
 
 static void list_variants(fixture *fixture) {
     error err;
+    for (size_t i = 0; i < fixture->qr->shape_count; i++) {
+        problem here = problem_at(fixture, fixture->qr->shapes[i]);
+        assert_ok(array_push(&fixture->served, ((variant){here.shape, *problem_default(&here)}), &err), err);
+    }
     assert_ok(shipped_visit(fixture->qr, L2_COLD, take_winner, fixture, &err), err);
 
     for (size_t i = 0; i < COUNT_OF(awkward_shapes); i++) {
@@ -106,7 +117,7 @@ static const fixture *shared_fixture(void) {
     shared.gpu = devices.cards[0].gpu;
 
     list_variants(&shared);
-    compile_ahead(&shared, shared.winners.items, shared.winners.count);
+    compile_ahead(&shared, shared.served.items, shared.served.count);
     compile_ahead(&shared, shared.awkward.items, shared.awkward.count);
     assert_ok(shared.session = gpu_session_open(0, &shared.compiler, &err), err);
     return &shared;
@@ -162,15 +173,11 @@ static void print_errors(const char *subject, errors worst) {
                   worst.orthogonality);
 }
 
-static void shipped_winners_meet_the_contract_on_every_input(void **state) {
+static void the_tuned_shapes_meet_the_contract_on_every_input(void **state) {
     (void)state;
     const fixture *fixture = shared_fixture();
-    if (fixture->winners.count == 0) {
-        skip(); /* None is legal on this GPU. */
-    }
-
-    for (size_t i = 0; i < fixture->winners.count; i++) {
-        loaded_variant *loaded = load(&fixture->winners.items[i]);
+    for (size_t i = 0; i < fixture->served.count; i++) {
+        loaded_variant *loaded = load(&fixture->served.items[i]);
         errors worst = {0};
         for (int64_t kind = 0; kind < KIND_COUNT; kind += batch_of(loaded)) {
             assert_factored(loaded, (mixture){kind, 1, MIN(batch_of(loaded), 4 * KIND_COUNT)}, &worst);
@@ -260,7 +267,7 @@ static void the_audit_and_the_checker_notice_one_blurred_number(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(shipped_winners_meet_the_contract_on_every_input),
+        cmocka_unit_test(the_tuned_shapes_meet_the_contract_on_every_input),
         cmocka_unit_test(any_shape_is_factored_and_has_its_q),
         cmocka_unit_test(the_largest_sides_pass_the_checker),
         cmocka_unit_test(the_audit_and_the_checker_notice_one_blurred_number),
