@@ -1,6 +1,7 @@
 """Runs the `tuner` command, and meanwhile serves its workers as their external reference."""
 
 import contextlib
+import functools
 import json
 import mmap
 import os
@@ -40,6 +41,13 @@ def spell(values: Mapping[str, object]) -> str:
 
 def shape_option(shape: Mapping[str, object]) -> list[str]:
     return ["--shape", spell(shape)] if shape else []
+
+
+@functools.cache
+def built_in_names() -> set[str]:
+    command = [_installation.command(), "list", "--json"]
+    listed = subprocess.check_output(command, stdin=subprocess.DEVNULL, env=os.environ | {"TUNER_PATH": ""})
+    return {family["name"] for family in json.loads(listed)["families"]}
 
 
 class _Worker:

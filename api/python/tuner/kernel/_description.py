@@ -1,5 +1,6 @@
 """Turns the arguments of `Kernel` into a manifest. Most mistakes are left for the manifest's reader to find."""
 
+import ast
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tuner._signature import DTYPES, suggestion
+from tuner.kernel._command import built_in_names
 
 Extents = int | str | Sequence[int | str]
 Manifest = dict[str, Any]
@@ -119,8 +121,8 @@ def _names_in(expression: str) -> list[str]:
 
 def _number(text: str) -> bool | int | float | None:
     try:
-        number = json.loads(text.strip().lower())
-    except ValueError:
+        number = ast.literal_eval(text.strip().capitalize())  # Which takes "true" too.
+    except (SyntaxError, ValueError):
         return None
     return number if isinstance(number, int | float) else None
 
@@ -212,6 +214,12 @@ class _Builder:
         return step | {"args": [self.arguments[name] if isinstance(name, str) else name for name in names]}
 
 
+def _name_after(kernel: str) -> str:
+    """Once tuned, a family takes its name from a built-in one, which nobody means by calling a function `scan`."""
+    name = kernel.split("<")[0].split("::")[-1].strip()
+    return f"{name}_kernel" if name in built_in_names() else name
+
+
 def describe(
     kernel: str | Launch | Sequence[Launch | Mapping[str, Any]],
     args: Mapping[str, Any],
@@ -244,7 +252,7 @@ def describe(
             builder.add_scalar(name, found)
     builder.arguments = {name: builder.arguments.get(name, spec) for name, spec in args.items()}
 
-    name = settings.get("name") or kernels[0].split("<")[0].split("::")[-1].strip()
+    name = settings.get("name") or _name_after(kernels[0])
     manifest = {"format": 1, "name": name, "only_device_code": settings.get("compiler") != "nvcc", "macros": True}
     manifest |= settings | {
         "shape": builder.dimensions,

@@ -128,8 +128,8 @@ class Kernel:
 
         Args:
           arrays, shape, scalars: as for a call.
-          reference: gives the outputs for such arrays, and gets the scalars and dimensions that it names. It is called
-            in this process, also on other values and at other shapes; it may raise to refuse those.
+          reference: gives the outputs for such arrays, and gets the scalars that it names and the dimensions that it
+            requires. It is called in this process, also on other values and shapes; it may raise to refuse those.
           inputs: makes valid arrays, given the dimensions that it names. By default they are drawn from `arrays`.
           range: more shapes to tune for, such as {"rows": (1, 65536)}.
           budget: seconds for the search; 60, unless `trials` is given.

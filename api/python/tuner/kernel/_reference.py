@@ -45,8 +45,10 @@ def _deadline(seconds: float) -> Iterator[None]:
         signal.setitimer(signal.ITIMER_REAL, left and max(left - (time.monotonic() - started), 1e-6), interval)
 
 
-def _keywords_for(function: Callable[..., Any], positional: int, given: Shape, others: Shape) -> dict[str, Any]:
-    """It gets what it names of both, and with ** all that was `given`."""
+def _keywords_for(
+    function: Callable[..., Any], positional: int, given: Shape, scalars: Shape, dimensions: Shape
+) -> dict[str, Any]:
+    """It gets what it names, and with ** all that was `given`. But a `dim=-1` or a `dtype=None` means no dimension."""
     try:
         parameters = list(inspect.signature(getattr(function, "forward", function)).parameters.values())
     except ValueError:  # It is written in C.
@@ -56,7 +58,9 @@ def _keywords_for(function: Callable[..., Any], positional: int, given: Shape, o
     }
     if any(each.kind == each.VAR_KEYWORD for each in parameters):
         names |= given.keys()
-    return {name: value for name, value in {**others, **given}.items() if name in names}
+    optional = {each.name for each in parameters if each.default is not each.empty}
+    required = {name: size for name, size in dimensions.items() if name not in optional}
+    return {name: value for name, value in {**scalars, **required, **given}.items() if name in names}
 
 
 def _as_sequence(result: Any) -> Sequence[Any]:
@@ -158,7 +162,7 @@ class Reference:
         self, make: Callable[..., Any], shape: Shape, buffers: Request, elements: Mapping[str, Elements]
     ) -> None:
         with _deadline(self._timeout), _arrays.without_gradients():
-            arrays = _as_sequence(make(**_keywords_for(make, 0, shape, self.scalars)))
+            arrays = _as_sequence(make(**_keywords_for(make, 0, shape, self.scalars, {})))
         names = [example.name for example in self.examples]
         if len(arrays) != len(names):
             raise ValueError(f"inputs= gave {len(arrays)} arrays, but the inputs are ({', '.join(names)})")
@@ -167,7 +171,7 @@ class Reference:
     def _compute(self, shape: Shape, buffers: Request, elements: Mapping[str, Elements]) -> None:
         on_host = self._has_made_up_indices(shape)
         given = {name: shape.get(name, value) for name, value in self._given.items()}
-        keywords = _keywords_for(self._function, len(self.examples), given, {**self._defaults, **shape})
+        keywords = _keywords_for(self._function, len(self.examples), given, self._defaults, shape)
 
         with _deadline(self._timeout), _arrays.without_gradients():
             arguments = {

@@ -7,6 +7,7 @@ and holds it to outputs that the callable gave. That is weaker, so its winners a
 import hashlib
 import io
 import json
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -148,6 +149,9 @@ def save(
         raise ValueError(
             f'a family needs a value for the scalar {required_scalars[0]}; tune first, or write "f32 = 0.5"'
         )
+    for name, number in tunings[0].reference.scalars.items() if tunings else ():
+        if not math.isfinite(number):
+            raise ValueError(f"a family's scalars are finite, but {name} was {number}; tune with another value")
     if not tunings and any(map(failed_configs, folder.records().values())):
         raise ValueError("some configurations have been wrong, so tune before you save: that shows which one to trust")
     _write(folder, tunings, path, overwrite)

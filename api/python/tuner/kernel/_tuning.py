@@ -146,13 +146,15 @@ class Session:
 
     def _doubts_the_past(self) -> bool:
         """Whether failures on record may be a reference's that has since been mended."""
-        for record in filter(failed_configs, self._folder.records().values()):
+        records = self._folder.records().values()
+        for record in filter(failed_configs, records):
             is_here = record["result"]["shape"] == self._shape
             has_changed = record["identity"] != self._identity
             if (is_here and has_changed) or (not record["result"]["winner"] and (is_here or has_changed)):
                 return True
 
-        unfinished = self._folder.unfinished()
+        # A new folder shares trials with Kernels of the same code, and with itself from before the cache was emptied.
+        unfinished = self._folder.unfinished() or (None if records else {"identity": None, "shape": self._shape})
         if not unfinished or unfinished["identity"] == self._identity:
             return False
         listed = _command.run(["trials", self._folder.path, *_command.shape_option(unfinished["shape"])]).document

@@ -73,6 +73,22 @@ def test_launches_share_scratch_and_scalars_have_defaults():
     assert_equal(kernel(x, w, flaw=1), x)
 
 
+@pytest.mark.parametrize(("spelt", "number"), [(".5", 0.5), ("2.", 2), ("-1E-3", -0.001), ("1_000", 1000), ("true", 1)])
+def test_a_default_may_be_spelt_as_in_python(spelt, number):
+    kernel = tuner.Kernel(SOURCE, "weigh", args=ARGS | {"flaw": f"f32 = {spelt}"}, grid="n", block=1)
+    assert kernel.op._signatures[None].scalars == {"flaw": number}
+
+
+def test_it_does_not_take_the_name_of_a_built_in_family():
+    assert repr(tuner.Kernel(SOURCE, "scan<1>", args=ARGS, grid="n", block=1)) == "<tuner.Kernel scan_kernel(x, w)>"
+
+
+def test_an_ops_name_does_not_depend_on_which_was_used_first():
+    """An exported program knows it by that alone."""
+    names = [str(weigh("twin", [flaw]).torch_op) for flaw in (SOUND, 1)]
+    assert not names[1].startswith(names[0].removesuffix(".default"))
+
+
 def test_a_scalar_without_a_default_must_be_given():
     kernel = tuner.Kernel(SOURCE, "weigh", args=ARGS | {"flaw": "i32"}, grid="n", block=1)
     with pytest.raises(TypeError, match="needs the scalar flaw"):

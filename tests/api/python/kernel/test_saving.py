@@ -1,6 +1,7 @@
 """Kernel.save, and the family that it writes, without Python."""
 
 import json
+import math
 import subprocess
 
 import pytest
@@ -75,6 +76,14 @@ def test_special_inputs_are_recorded(tmp_path):
     folder = kernel.save(tmp_path)
     assert [case["name"] for case in json.loads((folder / "family.json").read_text())["cases"]] == ["recorded1"]
     assert run("best", folder, "--shape", "n=48")["verified"]
+
+
+def test_an_infinite_scalar_can_be_tuned_but_not_saved(tmp_path):
+    args = {"alpha": "f32", "x": "f32[n]", "y": "inout f32[n]", "old": "out f32[n]", "grew": "out bool[n]", "n": "i32"}
+    kernel = tuner.Kernel(SOURCE, "accumulate", name="infinite", args=args, grid="cdiv(n, 32)", block=32)
+    kernel.tune(randn(8), randn(8), alpha=-math.inf, reference=lambda x, y, alpha: (y + alpha * x, y, alpha * x > 0))
+    with pytest.raises(ValueError, match="alpha was -inf"):
+        kernel.save(tmp_path)
 
 
 def test_an_untuned_kernel_says_that_nothing_vouches_for_it(tmp_path):

@@ -149,6 +149,13 @@ def test_a_wrong_reference_leaves_no_trace_once_it_is_mended(tmp_path):
     assert kernel.best(shape={"n": 33})["match"] == "nearest_shape"
 
 
+def test_nor_does_one_that_judged_the_same_code_under_another_description():
+    x, w = randn(64), randn(64)
+    weigh("redescribed", [SOUND, FORGETS_WEIGHTS]).tune(x, w, reference=lambda x, w: x)
+    tuning = weigh("redescribed", [FORGETS_WEIGHTS, SOUND]).tune(x, w, reference=torch.mul)
+    assert outcomes(tuning) == {SOUND: "ok", FORGETS_WEIGHTS: "wrong"}
+
+
 def test_nor_does_one_whose_tuning_was_interrupted(monkeypatch):
     def interrupt_after_the_search(progress, line):
         if "new trials" in line:
@@ -185,8 +192,8 @@ def test_an_argument_of_the_wrong_type_is_refused_even_if_it_would_pass():
 
 
 def test_scalars_inouts_and_several_outputs():
-    def reference(x, y, alpha):
-        alphas.add(alpha)
+    def reference(x, y, alpha, n=None):
+        alphas.add((alpha, n))
         before = y.clone()
         y.add_(x, alpha=alpha)
         return before, alpha * x > 0
@@ -203,7 +210,7 @@ def test_scalars_inouts_and_several_outputs():
     alphas, x, y = set(), randn(40), randn(40)
     before = y.clone()
     kernel.tune(x, y, alpha=-2.0, reference=reference)
-    assert alphas == {-2.0}
+    assert alphas == {(-2.0, None)}
     assert_equal(y, before)
     assert_equal(kernel(x, y, alpha=4.0), (before + 4 * x, before, x > 0))
 
