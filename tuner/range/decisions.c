@@ -45,7 +45,7 @@ static double finals_s(const time_table *table) {
 static double check_s(const range_run *range_run) {
     double asked_s = range_run->tuning_options->check_time_s;
     double guess_s =
-        (asked_s > 0 ? asked_s : typical_check_time_s) + beyond_check_time_s + range_run_compile_s(range_run) / 4;
+        (asked_s > 0 ? asked_s : typical_check_time_s) + beyond_check_time_s + range_run_compile_s(range_run) / 2;
     return (guess_s + range_run->checks_s) / (double)(1 + range_run->check_count);
 }
 
