@@ -1,6 +1,5 @@
 /* The QR families against their contract, with the full FP64 residuals of qr_audit/ in place of their own checker. */
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "db/lookup/shipped.h"
@@ -50,8 +49,7 @@ static bool take_winner(const winner *found, void *context, error *err) {
     problem here = problem_at(fixture, found->shape);
     for (size_t i = 0; i < fixture->served.count; i++) {
         variant *served = &fixture->served.items[i];
-        if (memcmp(&served->shape, &found->shape, sizeof found->shape) == 0 &&
-            problem_allows(&here, &found->config, NULL)) {
+        if (shape_equal(&served->shape, &found->shape) && problem_allows(&here, &found->config, NULL)) {
             served->config = found->config;
         }
     }
