@@ -27,8 +27,9 @@ struct family_cache {
     server_results *server; /* Or NULL. */
     results_file served;    /* The latest that it has handed over. */
     miss_recorder *misses;
-    map by_name[2];             /* Of cached_family: as it was found, and with its sources. */
-    ARRAY(cached_family *) all; /* With those that were reloaded, which plans may still use. */
+    miss_recorder *local_misses; /* Also, for the families that the database answers because the server lacks them. */
+    map by_name[2];              /* Of cached_family: as it was found, and with its sources. */
+    ARRAY(cached_family *) all;  /* With those that were reloaded, which plans may still use. */
 };
 
 static bool is_url(const char *path) {
@@ -42,7 +43,9 @@ static bool open_recorder(family_cache *families, const server_address *server, 
     const char *database = families->file.database ? families->file.database : is_default ? future.data : NULL;
     bool ok = miss_recorder_open(server, database, &families->misses, err);
     text_free(&future);
-    return ok;
+
+    bool has_both = miss_recorder_is_remote(families->misses) && families->file.database;
+    return ok && (!has_both || miss_recorder_open(NULL, families->file.database, &families->local_misses, err));
 }
 
 static bool open_sources(family_cache *families, const char *path, error *err) {
@@ -114,6 +117,7 @@ void family_cache_close(family_cache *families) {
         return;
     }
     miss_recorder_close(families->misses);
+    miss_recorder_close(families->local_misses);
     server_results_close(families->server);
     results_file_close(&families->served);
     results_file_close(&families->file);
@@ -227,6 +231,13 @@ static bool find_next(const family_index *index, query *narrowed, const config *
     return true;
 }
 
+static void note_miss(const family_cache *families, const answer *missed) {
+    miss_recorder_note(families->misses, missed);
+    if (families->local_misses && file_for(families, missed->ranking->family->name) == &families->file) {
+        miss_recorder_note(families->local_misses, missed);
+    }
+}
+
 /* The cache is locked. */
 static bool find_answer(cached_family *cached, const query *asked, const config *tried, size_t tried_count,
                         found_answer *result, error *err) {
@@ -247,7 +258,7 @@ static bool find_answer(cached_family *cached, const query *asked, const config 
 
     bool names_model = found.gpu.name && (asked->whole_name || found.gpu_is_stored);
     if (tried_count == 0 && found.match != TUNER_MATCH_EXACT && names_model) {
-        miss_recorder_note(cached->cache->misses, &found);
+        note_miss(cached->cache, &found);
     }
     return ok;
 }

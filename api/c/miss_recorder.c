@@ -196,6 +196,10 @@ bool miss_recorder_open(const server_address *server, const char *database, miss
     return true;
 }
 
+bool miss_recorder_is_remote(const miss_recorder *recorder) {
+    return recorder && recorder->server.url[0];
+}
+
 void miss_recorder_note(miss_recorder *recorder, const answer *missed) {
     if (!recorder) {
         return;

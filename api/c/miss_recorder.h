@@ -15,6 +15,7 @@ typedef struct miss_recorder miss_recorder;
 bool miss_recorder_open(const server_address *server, const char *database, miss_recorder **result, error *err);
 
 /* These take NULL. Closing delivers what is left, unless that takes too long. */
+bool miss_recorder_is_remote(const miss_recorder *recorder);
 void miss_recorder_note(miss_recorder *recorder, const answer *missed);
 void miss_recorder_close(miss_recorder *recorder);
 

@@ -125,6 +125,17 @@ static void a_local_miss_is_tuned_by_the_nightly_run(void **state) {
     assert_contains(look_up_anew(NULL, "n=2000"), EXACT);
 }
 
+static void a_family_that_the_server_lacks_records_its_misses_locally(void **state) {
+    (void)state;
+    const char *family = tune_negate();
+    served server = serve(test_format("--db=%s/empty.db", family));
+    setenv("TUNER_SERVER", server.url, true);
+    assert_contains(look_up_anew(NULL, "n=1000"), EXACT);
+    look_up_anew(NULL, "n=2000");
+    assert_string_equal(stored_misses(NULL), "2000:1 ");
+    served_stop(server);
+}
+
 static void misses_go_where_they_are_sent_and_are_bounded(void **state) {
     (void)state;
     const char *family = tune_negate();
@@ -261,6 +272,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_miss_is_tuned_and_then_answered_even_with_the_server_down),
         cmocka_unit_test(a_local_miss_is_tuned_by_the_nightly_run),
+        cmocka_unit_test(a_family_that_the_server_lacks_records_its_misses_locally),
         cmocka_unit_test(misses_go_where_they_are_sent_and_are_bounded),
         cmocka_unit_test(each_process_delivers_its_own_misses_by_its_exit),
         cmocka_unit_test(a_silent_server_leaves_the_local_and_the_built_in_winners),
