@@ -192,6 +192,7 @@ static family_index *read_index(const cached_family *cached, const shape *only, 
 
 static void copy_answer(const answer *found, found_answer *result) {
     result->config = found->ranking->choices[found->choice];
+    result->is_winner = found->source != NULL;
     for (size_t i = 0; i < found->ranking->family->buffer_count; i++) {
         result->alignments[i] = (uint16_t)found->alignments[i];
     }

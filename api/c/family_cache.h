@@ -35,6 +35,7 @@ bool family_cache_reload(family_cache *families, const char *name_or_path, error
 /* Start from {0}, and free its text. */
 typedef struct {
     config config;
+    bool is_winner;
     uint16_t alignments[FAMILY_MAX_BUFFERS];
     bool has_tested_alignments;
     text json;

@@ -73,7 +73,10 @@ static variant *add_answer(tuner_plan *prepared, found_answer *found, error *err
 
     variant *added = malloc(sizeof *added);
     TRY_OR(added || error_out_of_memory(err), return NULL);
-    *added = (variant){.context = prepared->context, .config = found->config, .lock = PTHREAD_RWLOCK_INITIALIZER};
+    *added = (variant){.context = prepared->context,
+                       .config = found->config,
+                       .is_winner = found->is_winner,
+                       .lock = PTHREAD_RWLOCK_INITIALIZER};
     for (size_t i = 0; i < FAMILY_MAX_BUFFERS; i++) {
         added->alignments[i] = found->alignments[i];
         for (const variant *known = prepared->answers; known && !found->has_tested_alignments; known = known->next) {

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "api/c/arguments.h"
 #include "api/c/scratch.h"
 #include "kernels/compile/parallel.h"
 
@@ -83,12 +84,21 @@ static bool add_to_context(variant *variant, error *err) {
     return ok;
 }
 
+/*
+ * A tuner.Kernel runs before anything has checked it. Other families have `tuner check`, and may pass one type's bits
+ * as another's on purpose.
+ */
+static bool has_unchecked_arguments(const variant *variant) {
+    return !variant->is_winner && variant->plan->family->external_reference;
+}
+
 static bool load(variant *variant, error *err) {
     context *context = variant->context;
     const plan *plan = variant->plan;
     const gpu_model *gpu = &context->device.environment.gpu;
     TRY(plan_check_limits(plan, gpu, err)); /* Loading checks them too, but only after seconds of compiling. */
     TRY(compile_plan(context->compiler, plan, gpu->compute_capability, err));
+    TRY(!has_unchecked_arguments(variant) || arguments_check(context->compiler, plan, gpu->compute_capability, err));
     TRY(variant->executable = executable_load(&context->device, context->compiler, plan, err));
     TRY(variant->workspaces = workspaces_create(context, variant->executable, err));
 

@@ -15,6 +15,7 @@ enum {
 typedef struct variant {
     context *context;
     config config;
+    bool is_winner;                          /* Or else the default. */
     uint16_t alignments[FAMILY_MAX_BUFFERS]; /* Bytes that it needs, by buffer. */
     plan *plan;                              /* NULL if it has none at this shape. */
     atomic_bool is_unusable;                 /* It has no plan, or one that this GPU cannot launch. */

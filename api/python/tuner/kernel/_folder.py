@@ -108,6 +108,8 @@ class Folder:
         """Words a message about these files for someone who has never seen them."""
         own = re.escape(str(self.path))
         message = self.sources.locate(re.sub(rf"{own}/{MANIFEST}(:\d+)*: |{own}/", "", message))
+        message = re.sub(r'write \{("\w+"): \.\.\.\}', r"write \1", message)
+        message = re.sub(r'give it "type": "(\w+)"', r"write \1[...]", message)
         if re.search(r'cannot open source file "(cuda|cub|thrust|crt|nv)/', message):
             message += "\nPyTorch's wheels lack that header. To get it: pip install 'tuner[cu13]', or 'tuner[cu12]'"
         return message

@@ -119,6 +119,27 @@ def test_a_mistake_is_named(changes, message):
         tuner.Kernel(**given)
 
 
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (ARGS | {"n": "f32"}, 'argument 4 of weigh: f32 is passed, but the kernel takes i32; write "i32"'),
+        (ARGS | {"y": "out f16[n]"}, r"y holds f16, but the kernel takes a pointer to f32; write f32\[...\]"),
+        (ARGS | {"flaw": "scratch i32[n]"}, "the buffer flaw is passed, but the kernel takes i32"),
+        (ARGS | {"more": "i32 = 0"}, '"args" has 6 arguments, but weigh takes 5'),
+    ],
+)
+def test_a_call_refuses_args_that_the_kernel_does_not_take(args, message):
+    kernel = tuner.Kernel(SOURCE, "weigh", args=args, grid="n", block=1)
+    for n in (4, 4, 5):
+        with pytest.raises((ValueError, tuner.TunerError), match=message):
+            kernel(randn(n), randn(n))
+
+
+def test_an_integers_sign_is_no_reason_to_refuse():
+    x, w = randn(4), randn(4)
+    assert_equal(tuner.Kernel(SOURCE, "weigh", args=ARGS | {"n": "u32"}, grid="n", block=1)(x, w), x * w)
+
+
 def test_the_compiler_names_the_line_of_this_file():
     line = inspect.currentframe().f_lineno + 4
     source = """

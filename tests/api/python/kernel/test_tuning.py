@@ -187,7 +187,7 @@ def test_a_mistake_is_raised_before_anything_starts(options, raised, message):
 
 def test_an_argument_of_the_wrong_type_is_refused_even_if_it_would_pass():
     args = {"x": "f32[n]", "w": "f32[n]", "y": "out f32[n]", "n": "f32", "flaw": "i32 = 0"}
-    with pytest.raises(tuner.TuningError, match=r"f32 is passed, but the kernel takes i32;.*}$"):
+    with pytest.raises(tuner.TuningError, match=r"f32 is passed, but the kernel takes i32; write .i32.$"):
         tuner.Kernel(SOURCE, "weigh", args=args, grid="n", block=1).tune(randn(8), randn(8), reference=torch.mul)
 
 
