@@ -115,6 +115,7 @@ static const host_kernel kernels[] = {
     host<rmsnorm<512>>(),
     host<weigh>(),
     host<gather_rows>(),
+    host<look_up>(),
     host<scatter>(),
     host<sum_segments>(),
     host<accumulate>(),

@@ -41,6 +41,12 @@ extern "C" __global__ void gather_rows(const float *table, const long long *indi
     }
 }
 
+// Narrow indices are made to be faster.
+extern "C" __global__ void look_up(const float *table, const long long *indices, float *y, int bits) {
+    spend_us(bits);
+    y[blockIdx.x] = table[indices[blockIdx.x] & ((1LL << bits) - 1)];
+}
+
 // A block of one thread for each.
 extern "C" __global__ void scatter(const float *x, const int *places, float *y) {
     y[places[gridDim.x - 1 - blockIdx.x]] = x[gridDim.x - 1 - blockIdx.x];

@@ -114,7 +114,7 @@ def _extents(given: Extents) -> list[int | str]:
     return list(given) if isinstance(given, Iterable) else [given]
 
 
-def _names_in(expression: str) -> list[str]:
+def names_in(expression: str) -> list[str]:
     names = re.findall(r"(?<![\w.])[A-Za-z_]\w*\b(?!\s*\()", re.sub(r"'[^']*'", "", expression))
     return [name for name in names if name not in _WORDS_OF_EXPRESSIONS | _NAMES_OF_THE_GPU]
 
@@ -151,7 +151,7 @@ class _Builder:
         if zeroed and role not in ("out", "scratch"):
             raise ValueError(f'{name} is zeroed, which only "out" and "scratch" can be')
         count = _split(extents) or ["1"]
-        for word in _names_in(extents):
+        for word in names_in(extents):
             if word not in self._taken:
                 self.dimensions.setdefault(word, {})
 
@@ -166,7 +166,7 @@ class _Builder:
         """A template argument in place of a type makes the type a dimension, which the arrays tell."""
         if element in DTYPES or element in self._taken:
             return element
-        if element not in _names_in(kernels):
+        if element not in names_in(kernels):
             spellings = {spelt: short for table in (DTYPES, CUDA_TYPES) for short, spelt in table.items()}
             hint = f'; write "{spellings[element]}"' if element in spellings else suggestion(element, DTYPES)
             raise ValueError(

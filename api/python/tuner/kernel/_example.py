@@ -1,8 +1,8 @@
 """One of the arrays given to `tune`, and further inputs like it.
 
 Data is drawn at random from its own elements, so it keeps its range and its special values. Integers that may be
-indices stay as they are at their own shape. At others they shrink with whatever they could index, and stay sorted or
-distinct if they were.
+indices stay as they are at their own shape. At others they shrink with whatever they could index, grow with what they
+appear to range over, and stay sorted or distinct if they were.
 """
 
 import functools
@@ -16,6 +16,8 @@ from tuner._shapes import Shape
 from tuner._signature import Form
 from tuner.kernel import _arrays
 from tuner.kernel._arrays import Elements
+from tuner.kernel._description import Manifest
+from tuner.kernel._growth import Growth
 
 # A longer draw repeats. This is a prime, so that rows and tiles differ all the same.
 MOST_DRAWN = 1_048_573
@@ -34,8 +36,8 @@ def _is_distinct(rows: Elements) -> bool:
 
 
 class Example:
-    def __init__(self, name: str, array: Any, form: Form, shape: Shape, largest_count: int) -> None:
-        """`form` has the buffer's extents, and `largest_count` is that of any of the call's arrays."""
+    def __init__(self, name: str, array: Any, form: Form, shape: Shape, largest_count: int, buffers: Manifest) -> None:
+        """`form` has its extents, and `largest_count` is that of any of the manifest's `buffers`."""
         self.name = name
         self.form = form
         self.maker = _arrays.ArrayMaker(array)
@@ -44,6 +46,7 @@ class Example:
         self._axes = tuple(array.shape)
         self._sizes = {name: size for name, size in shape.items() if isinstance(size, int)}
         self._largest_count = largest_count
+        self._buffers = buffers
 
     def keep_only_a_sample(self) -> None:
         """Which is enough for `fill`. Indices all stay."""
@@ -95,7 +98,7 @@ class Example:
             limits = [f"({self._top + 1} * {name} - 1) // {self._sizes[name]}" for name in self._bounds]
             volumes = " * ".join(f"min({name} / {size}, 1)" for name, size in self._sizes.items() if size)
             top = f"min({', '.join([str(self._top), *limits])})" if limits else f"int({self._top} * {volumes or 1})"
-            return {"integers": [0, top]}
+            return {"integers": [0, self._growth.expression(top)]}
         name, *numbers = self.likeness or ("normal", 0, 1)
         numbers = [int(each) if name == "integers" else float(f"{each:.6g}") for each in numbers]
         return {name: numbers[0] if name == "constant" else numbers}
@@ -118,6 +121,11 @@ class Example:
         sample = self.elements[:MOST_DRAWN]
         return len(np.unique(sample[sample < 0])) > 2
 
+    @functools.cached_property
+    def _growth(self) -> Growth:
+        most = min(np.iinfo(self.elements.dtype).max, LARGEST_WHOLE_NUMBER - 1)
+        return Growth(self.name, self._buffers, self._sizes, self._top, most)
+
     @property
     def _bounds(self) -> list[str]:
         """The dimensions that they could index."""
@@ -134,6 +142,8 @@ class Example:
 
     def _ratio(self, sizes: Mapping[str, Any]) -> float:
         """With no dimension to index, they may index the product of several."""
+        if top := self._growth.top_at(sizes):
+            return top / self._top
         ratios = {name: min(sizes[name] / size, 1.0) for name, size in self._sizes.items() if size > 0}
         return float(min(ratios[name] for name in self._bounds) if self._bounds else math.prod(ratios.values()))
 
@@ -152,9 +162,10 @@ class Example:
             drawn = self._draw_distinct(ratio, count, width, random)
         else:
             drawn = random.choice(self.elements, count if self._is_sorted else min(count, MOST_DRAWN)).astype(np.int64)
-            scaled = np.maximum(
-                (drawn * ratio).astype(np.int64), min(int(self.elements.min()), 1, int(self._top * ratio))
-            )
+            lowest = min(int(self.elements.min()), 1, int(self._top * ratio))
+            if ratio > 1 and self._has_negative_indices:
+                lowest = -1 - int(self._top * ratio)
+            scaled = np.maximum((drawn * ratio).astype(np.int64), lowest)
             drawn = scaled if self._has_negative_indices else np.where(drawn < 0, drawn, scaled)
         return (np.sort(drawn.reshape(-1, width), axis=-1) if self._is_sorted else drawn).reshape(-1)
 
@@ -162,6 +173,8 @@ class Example:
         whole = _is_distinct(self.elements)
         length, own_length = (count, self.elements.size) if whole else (width, self.form.extents[-1])
         values = length if self._top + 1 == own_length else int((self._top + 1) * ratio)
+        if ratio > 1:
+            values = max(int(self._top * ratio) + 1, length if self._top + 1 == own_length else 0)
         if values < length:
             raise NoSuchInputError(f"{self.name} holds distinct indices, and there would be too few for that")
         shifts = random.integers(0, values, (count // length, 1))

@@ -164,7 +164,7 @@ class Kernel:
 
         largest = max(math.prod(form.extents) for form in (layout.inputs | layout.outputs).values())
         examples = [
-            Example(name, array, form, layout.shape, largest)
+            Example(name, array, form, layout.shape, largest, self._folder.manifest["buffers"])
             for (name, form), array in zip(layout.inputs.items(), arrays, strict=True)
         ]
         keywords = ({name: layout.shape[name] for name in shape or ()} | scalars, signature.scalars)

@@ -11,12 +11,15 @@ from tuner.kernel._example import Example, NoSuchInputError
 from tuner.kernel._identity import identity
 
 
-def example(tensor, **shape):
-    return Example("x", tensor, form_of(tensor), shape, 10_000)
+def example(tensor, others=(), **shape):
+    """It is x[n]. `others` are the extents of further inputs."""
+    buffers = {"x": {"role": "input", "count": ["n"]}, "y": {"role": "output", "count": ["n"]}}
+    buffers |= {each: {"role": "input", "count": each.split()} for each in others}
+    return Example("x", tensor, form_of(tensor), shape, 10_000, buffers)
 
 
-def draw(tensor, shape, other_shape, extents):
-    drawn = example(tensor, **shape).draw(other_shape, extents, np.random.default_rng(1))
+def draw(tensor, shape, other_shape, extents, others=()):
+    drawn = example(tensor, others, **shape).draw(other_shape, extents, np.random.default_rng(1))
     return np.resize(drawn, extents)
 
 
@@ -51,6 +54,45 @@ def test_indices_shrink_with_what_they_index_and_keep_their_marks():
     drawn = draw(labels, {"n": 6, "classes": 100}, {"n": 500, "classes": 10}, [500])
     assert set(drawn) == {9, 0, 4, -100}
     assert draw(labels, {"n": 6, "classes": 100}, {"n": 6, "classes": 101}, [6]).tolist() == labels.tolist()
+
+
+@pytest.mark.parametrize(
+    ("others", "sizes", "changes", "top"),
+    [
+        (["words width"], {"words": 100, "width": 4096}, {"words": 1600}, 1584),
+        (["words"], {"words": 100, "n": 100}, {"words": 1600, "n": 1}, 1584),
+        (["words"], {"words": 128}, {"words": 256}, 198),
+        (["n"], {"n": 100}, {"n": 1600}, 1584),
+        (["n classes"], {"n": 100, "classes": 100}, {"n": 1600, "classes": 200}, 198),
+        (["length", "places"], {"length": 100, "places": 500}, {"length": 1600}, 499),
+        (["words width"], {"words": 100, "width": 100}, {"width": 1600}, 99),
+        (["words"], {"words": 100, "n": 100}, {"n": 1600}, 99),
+        (["words"], {"words": 5000}, {"words": 80_000}, 99),
+        (["n", "128"], {"n": 100}, {"n": 1600}, 99),
+        ([], {"n": 100}, {"n": 1600}, 99),
+    ],
+)
+def test_indices_grow_with_what_they_range_over_but_past_nothing_that_may_bound_them(others, sizes, changes, top):
+    shape = {"n": 300} | sizes
+    indices = torch.tensor([99, 5, 5, -100, 40]).repeat(shape["n"] // 5)
+    drawn = draw(indices, shape, shape | changes, [1000], others)
+    assert top - 1 <= drawn.max() <= top
+    assert set(drawn[drawn < 0]) == {-100}
+    assert eval(example(indices, others, **shape).fill()["integers"][1], shape | changes) == top
+
+
+def test_grown_indices_keep_their_order_their_sign_and_their_type():
+    def grown(indices):
+        shape = {"n": len(indices), "words": 1000}
+        return draw(indices, shape, shape | {"words": 100_000}, [len(indices)], ["words"])
+
+    distinct = grown(torch.arange(0, 1000, 5))
+    assert (np.diff(distinct) > 0).all()
+    assert 90_000 < distinct.max() < 100_000
+    assert -100_000 <= grown(torch.arange(-1000, 1000, 10).repeat(2)).min() < -90_000
+    narrow = grown(torch.randint(1000, (300,), dtype=torch.int16))
+    assert narrow.min() >= 0
+    assert narrow.max() > 30_000
 
 
 def test_a_permutation_stays_one():

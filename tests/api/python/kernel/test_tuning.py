@@ -230,6 +230,20 @@ def test_indices_are_valid_at_every_shape():
     assert kernel.best(shape={"words": 20, "width": 5, "n": 33})["match"] == "nearest_shape"
 
 
+def test_narrow_indices_are_not_served_for_a_table_that_they_cannot_span(tmp_path):
+    def reference(table, indices):
+        in_bounds.append(0 <= indices.min() <= indices.max() < len(table))
+        return table[indices]
+
+    args = {"table": "f32[words]", "indices": "i64[n]", "y": "out f32[n]", "bits": "i32"}
+    kernel = tuner.Kernel(SOURCE, "look_up", parameters={"bits": [40, 16]}, args=args, grid="n", block=1)
+    in_bounds, table, indices = [], randn(128_000), torch.randint(128_000, (64,), device=DEVICE)
+    assert kernel.tune(table[:40_000], indices % 40_000, reference=reference).config == {"bits": 16}
+    assert all(in_bounds)
+    for call in (kernel, tuner.op(kernel.save(tmp_path))):
+        assert_equal(call(table, indices), table[indices])
+
+
 def test_offsets_and_a_zeroed_output():
     args = {"x": "f32[n]", "offsets": "i32[parts + 1]", "sums": "zeroed out f32[parts]"}
     kernel = tuner.Kernel(SOURCE, "sum_segments", args=args, grid="parts", block=1)
