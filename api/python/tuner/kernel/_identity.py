@@ -1,6 +1,6 @@
 """Tells whether a callable is the one of an earlier run: by its code, and the plain values and functions that it names.
 
-It cannot see all that a callable depends on. What it misses leaves a verified winner in place.
+It cannot see all that a callable depends on. What it misses shows when `tune` compares it with the stored winner.
 """
 
 import dis

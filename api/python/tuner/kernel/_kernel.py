@@ -124,7 +124,8 @@ class Kernel:
     ) -> Tuning:
         """Finds the fastest configuration that agrees with the reference, for the shape of these arrays.
 
-        The arrays are only read. Variants run in other processes. What has been tuned before is not tuned again.
+        The arrays are only read. Variants run in other processes. What has been tuned before is not tuned again,
+        unless the reference now contradicts a winner. Then the winners of all shapes are dropped.
 
         Args:
           arrays, shape, scalars: as for a call.
@@ -173,7 +174,12 @@ class Kernel:
         device = next((number for number in map(_arrays.device_of, arrays) if number is not None), 0)
 
         session = _tuning.Session(self._folder, self.op, served, known_as, device, Progress(is_wanted=progress))
-        tuning, self._tuned[repr(layout.shape)] = session.tune(_tuning.Effort(budget, trials), span, fresh=fresh)
+        try:
+            tuning, tuned = session.tune(_tuning.Effort(budget, trials), span, fresh=fresh)
+        finally:
+            if session.has_dropped_winners:
+                self._tuned.clear()
+        self._tuned[repr(layout.shape)] = tuned
         return tuning
 
     def best(self, /, *inputs: Any, shape: Shape | None = None, **gpu: str | float) -> dict[str, Any]:

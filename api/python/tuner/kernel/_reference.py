@@ -11,9 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from tuner._native import TunerError
+from tuner._op import Op
 from tuner._shapes import Layout, Shape
 from tuner._signature import element_type
 from tuner.kernel import _arrays
+from tuner.kernel._agreement import clearly_agree
 from tuner.kernel._arrays import Elements
 from tuner.kernel._example import Example
 
@@ -115,6 +118,27 @@ class Reference:
             elements[example.name][:] = example.elements
         self._compute(self.layout.shape, buffers, elements)
         return {name: elements[name] for name in self._written}
+
+    def clearly_agrees_with(self, op: Op, tolerance: Mapping[str, Any] | None) -> bool:
+        """On copies of the examples. False also if the op cannot take them, as when they are in the host's memory."""
+        expected = self.evaluate_examples()
+        copies = [
+            each.maker.make(each.elements, each.form.type, each.axes_at(each.form.extents), on_host=False)
+            for each in self.examples
+        ]
+        dimensions = {name: value for name, value in self._given.items() if name in self.layout.shape}
+        try:
+            results = _as_sequence(op(*copies, shape=dimensions, **self.scalars))
+        except (TypeError, ValueError, TunerError):
+            return False
+
+        forms = {each.name: each.form for each in self.examples} | self.layout.outputs
+        for name, array in zip(self._written, results, strict=True):
+            got = np.empty_like(expected[name])
+            _arrays.store(array, got, forms[name].type)
+            if not clearly_agree(got, expected[name], forms[name].type, tolerance):
+                return False
+        return True
 
     def answer(self, request: Request, memory: Any) -> dict[str, Any] | str:
         """A string is a refusal."""

@@ -89,6 +89,17 @@ def failed_configs(record: Record) -> list[Any]:
     ]
 
 
+def _configs_with(outcome: str, trials: Sequence[Record]) -> list[Any]:
+    return [trial["config"] for trial in trials if trial["outcome"] == outcome]
+
+
+def _may_be_outdated(old: Record, new: Record) -> bool:
+    """A configuration that passed both tunings shows that their references agree, unless the old winner now fails."""
+    passed = _configs_with("ok", new["trials"])
+    has_common = any(config in passed for config in _configs_with("ok", old["trials"]))
+    return not has_common or old["result"]["winner"]["config"] in _configs_with("wrong", new["trials"])
+
+
 class Session:
     """One call of `tune`."""
 
@@ -102,6 +113,7 @@ class Session:
         self._device = device
         self._progress = progress
         self._new_trials: int | None = None  # Until the command has run.
+        self.has_dropped_winners = False
         self._shape = reference.layout.shape
         self._shape_words = _command.shape_option(self._shape)
 
@@ -109,9 +121,11 @@ class Session:
         self._folder.restore()
         self._op.reload()
         asked = effort.words(SHARE_OF_EXAMPLE if span else 1)
-        record = None if fresh else self._recall(asked)
         range_key = digest(span, effort)
         try:
+            if self._contradicts_winner():
+                self._start_afresh()
+            record = None if fresh else self._recall(asked)
             record = record or self._tune_shape(asked, fresh=fresh)
             if span and (fresh or range_key not in record["ranges"]):
                 record["ranges"][range_key] = self._tune_range(span, effort)
@@ -135,10 +149,43 @@ class Session:
         self._folder.keep(self._key(record["gpu"]), record)
         self._folder.apply_limits()
 
-    def _recall(self, asked: Sequence[object]) -> Record | None:
+    def _start_afresh(self) -> None:
+        self._folder.start_afresh(secrets.token_hex(8))
+        self.has_dropped_winners = True
+        self._op.reload()
+
+    def _record_of_winner(self) -> Record | None:
         answer = is_tuned(self._op, self._shape, self._device)
-        record = answer and self._folder.records().get(self._key(answer["gpu"]))
-        if not answer or not record or not record["result"]["winner"] or record["identity"] != self._identity:
+        record = self._folder.records().get(self._key(answer["gpu"])) if answer else None
+        return record if record and record["result"]["winner"] else None
+
+    def _contradicts_winner(self) -> bool:
+        """Of this shape. A reference with the same identity may yet read a value that has changed."""
+        record = self._record_of_winner()
+        if not record:
+            return False
+        agrees = self._reference.clearly_agrees_with(self._op, self._folder.manifest.get("tolerance"))
+        return not (agrees and record["identity"] == self._identity) and self._is_wrong_now(record)
+
+    def _contradicts_other_winners(self, new: Record) -> bool:
+        """Identities cannot tell, since a loop over shapes may give each a reference of its own."""
+        others = [each for each in self._folder.records().values() if each["result"]["shape"] != self._shape]
+        return any(old["result"]["winner"] and _may_be_outdated(old, new) and self._is_wrong_now(old) for old in others)
+
+    def _is_wrong_now(self, record: Record) -> bool:
+        """Verifies its winner again, with no search. A reference that refuses the shape does not contradict it."""
+        config, shape_words = record["result"]["winner"]["config"], _command.shape_option(record["result"]["shape"])
+        chosen = ["--config", spell(config)] if config else []
+        document = self._run_command([*shape_words, *chosen, "--trials", 1, "--fresh"]).document
+        if not document:
+            return False
+        listed = _command.run(["trials", self._folder.path, *shape_words, "--gpu", document["gpu"]]).document
+        trials = listed["trials"] if listed else ()
+        return config in _configs_with("wrong", trials) + _configs_with("crashed", trials)
+
+    def _recall(self, asked: Sequence[object]) -> Record | None:
+        record = self._record_of_winner()
+        if not record or record["identity"] != self._identity:
             return None
         result = record["result"]
         is_complete = sum(result["outcomes"].values()) == result.get("configurations")
@@ -171,7 +218,7 @@ class Session:
         finally:
             self._progress.clear()
         if self._doubts_the_past():
-            self._folder.start_afresh(secrets.token_hex(8))
+            self._start_afresh()
         self._folder.begin({"identity": self._identity, "shape": self._shape})
 
         # The default may be the only one that does not compile, but a long search for another is mostly in vain.
@@ -185,6 +232,9 @@ class Session:
         if not outcome.document:
             raise TuningError(self._folder.explain(outcome.failure or ""))
         record = self._make_record(outcome.document, asked)
+        if self._contradicts_other_winners(record):
+            self._start_afresh()
+            return self._tune_shape(asked, fresh=fresh)
         self._keep(record)
         if outcome.failure:
             raise self._no_winner(record)
@@ -196,12 +246,15 @@ class Session:
             raise TuningError(self._folder.explain(outcome.failure))
         return outcome.document["ranges"][0]
 
-    def _run_tune(self, words: Sequence[object]) -> Outcome:
+    def _run_command(self, words: Sequence[object]) -> Outcome:
         usual = ["--device", self._device, "--no-profile", "--check-time", f"{CHECK_TIME_S}s"]
         try:
-            outcome = _command.run(["tune", self._folder.path, *words, *usual], self._progress, self._answer)
+            return _command.run(["tune", self._folder.path, *words, *usual], self._progress, self._answer)
         finally:
             _arrays.release_cached_memory()
+
+    def _run_tune(self, words: Sequence[object]) -> Outcome:
+        outcome = self._run_command(words)
         reports = [each for key in ("results", "ranges") for each in (outcome.document or {}).get(key, ())]
         self._new_trials = (self._new_trials or 0) + sum(report["new_trials"] for report in reports)
         return outcome

@@ -7,6 +7,7 @@ import pytest
 import torch
 from tuner._signature import DTYPES, form_of
 from tuner.kernel import _arrays
+from tuner.kernel._agreement import clearly_agree
 from tuner.kernel._example import Example, NoSuchInputError
 from tuner.kernel._identity import identity
 
@@ -112,6 +113,22 @@ def test_offsets_stay_sorted_and_end_at_the_total():
     drawn = draw(torch.tensor([0, 3, 3, 20]), {"parts": 3, "n": 20}, {"parts": 9, "n": 55}, [10]).tolist()
     assert drawn == sorted(drawn)
     assert (drawn[0], drawn[-1]) == (0, 55)
+
+
+@pytest.mark.parametrize(
+    ("got", "expected", "tolerance", "agree"),
+    [
+        ([1.50001, np.nan, -np.inf], [1.5, np.nan, -np.inf], None, True),
+        ([1.501, -1e9], [1.5, -1e9], None, False),
+        ([np.nan], [1.5], None, False),
+        ([8001], [8000], None, False),
+        ([1.50001], [1.5], {}, False),
+        ([1.501], [1.5], {"relative": 1e-2}, True),
+        ([0], [1e-4], {"absolute": 1e-2}, False),
+    ],
+)
+def test_only_rounding_passes_the_quick_comparison(got, expected, tolerance, agree):
+    assert clearly_agree(np.float32(got), np.float32(expected), "f32", tolerance) == agree
 
 
 def test_a_reference_is_known_by_its_code_and_its_constants():

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import json
 import os
 import pathlib
 import signal
@@ -81,7 +82,7 @@ def test_the_sketch_tunes_once_and_its_winner_is_used_at_once(monkeypatch):
 
     shapes.clear()
     again = make(SOURCE.read_text()).tune(randn(6, 16), w, reference=reference)
-    assert (again.new_trials, again.records(), shapes) == (0, tuning.records(), [])
+    assert (again.new_trials, again.records(), shapes) == (0, tuning.records(), [(6, 16)])
     assert make(SOURCE.read_text().replace("2048", "1024")).best(x, w)["match"] == "default"
     assert rmsnorm.tune(randn(5, 16), w, reference=reference, trials=2).new_trials == 2
 
@@ -167,6 +168,33 @@ def test_nor_does_one_whose_tuning_was_interrupted(monkeypatch):
         with pytest.raises(KeyboardInterrupt):
             kernel.tune(x, w, reference=torch.add)
     assert kernel.tune(x, w, reference=torch.mul).config == {"flaw": SOUND}
+
+
+@pytest.mark.parametrize(("change", "n"), [("code", 64), ("value", 64), ("value", 48)])
+def test_a_changed_reference_drops_the_winners_of_all_shapes(change, n, tmp_path):
+    def reference(x, w):
+        return x * w ** settings["power"]
+
+    kernel, settings = weigh(f"changed_{change}_{n}", [SOUND, FORGETS_WEIGHTS]), {"power": 0}
+    for size in (64, 32):
+        assert kernel.tune(randn(size), randn(size), reference=reference).config == {"flaw": FORGETS_WEIGHTS}
+
+    settings["power"] = 1
+    tuning = kernel.tune(randn(n), randn(n), reference=torch.mul if change == "code" else reference)
+    assert tuning.config == {"flaw": SOUND}
+    x, w = randn(32), randn(32)
+    assert_equal(kernel(x, w), x * w)
+    assert json.loads((kernel.save(tmp_path) / "family.json").read_text())["shapes"] == [{"n": n}]
+
+
+def test_references_that_agree_keep_each_others_winners_and_search_nothing_again():
+    def tune(n, wrap=lambda x: x):
+        return kernel.tune(wrap(randn(n)), wrap(randn(n)), reference=lambda x, w: (x * w).reshape(n))
+
+    kernel = weigh("agreeing", [SOUND])
+    assert [tune(n).new_trials for n in (64, 32, 64, 32)] == [1, 1, 0, 0]
+    assert tune(64, lambda x: x.cpu().numpy()).new_trials == 0
+    assert [kernel.best(shape={"n": n})["match"] for n in (64, 32)] == ["exact", "exact"]
 
 
 @pytest.mark.parametrize(
