@@ -196,13 +196,16 @@ static bool run_in_workspace(checked_call *call, const variant *variant, workspa
     return ok;
 }
 
-static bool run_loaded(checked_call *call, const variant *variant, error *err) {
+static bool run_loaded(checked_call *call, variant *variant, error *err) {
     const family *family = call->prepared->problem.family;
     CUstream stream = call->given->stream;
     workspace_owner owner;
     TRY(workspace_find_owner(call->scope.cuda, stream, &owner, err));
-    if (variant->is_stateless && !owner.graph &&
+    if (variant->is_stateless && (!owner.graph || plan_is_one_launch(variant->plan)) &&
         values_are_identical(call->scalars, family->scalars, family->scalar_count)) {
+        if (owner.graph) {
+            variant->stays_loaded = true;
+        }
         return executable_enqueue(variant->executable, call->buffers, stream, err);
     }
 

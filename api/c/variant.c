@@ -29,7 +29,7 @@ static bool unload_if_idle(variant *variant) {
     if (pthread_rwlock_trywrlock(&variant->lock) != 0) {
         return false;
     }
-    bool is_idle = workspaces_are_idle(variant->workspaces);
+    bool is_idle = !variant->stays_loaded && workspaces_are_idle(variant->workspaces);
     if (is_idle) {
         variant->context->module_count -= module_count(variant);
         unload(variant);

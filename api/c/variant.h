@@ -26,7 +26,10 @@ typedef struct variant {
     executable *executable; /* NULL while it is not loaded. */
     workspaces *workspaces;
     bool runs_as_graph; /* Unless the caller is capturing. */
-    bool is_stateless;  /* Calls on a stream, with the manifest's scalars, then need no workspace. */
+    bool is_stateless;  /* Calls with the manifest's scalars then need no workspace. */
+
+    /* Its one launch was captured with no workspace. Learning when the graph ends would slow each replay. */
+    atomic_bool stays_loaded;
 } variant;
 
 /* Loads it if need be, and keeps it so until it is released. */
