@@ -48,7 +48,7 @@ static void set_failure(server_results *results, const error *failure) {
 static bool adopt(server_results *results, FILE *download, const digest *content, error *err) {
     rewind(download);
     background_defer_forks();
-    export_file *file = export_file_open(download, results->address.url, err);
+    export_file *file = export_file_open(download, url_shown(results->address.url).text, err);
     bool ok = file && export_file_load(file, NULL, NULL, err);
     if (ok) {
         publish(results, file, content);
@@ -122,9 +122,9 @@ static void place_copy(server_results *results) {
         mkdir(text_string(&folder), 0700);
 
         char *absolute = realpath(text_string(&folder), NULL);
-        const char *url = results->address.url;
+        shown_url url = url_shown(results->address.url);
         if (absolute) {
-            text_printf(&results->copy_path, "%s/%s.jsonl", absolute, digest_of(url, strlen(url)).hex);
+            text_printf(&results->copy_path, "%s/%s.jsonl", absolute, digest_of(url.text, strlen(url.text)).hex);
         }
         free(absolute);
     }
@@ -175,8 +175,8 @@ void server_results_close(server_results *results) {
 /* The request goes on after the time-out, and its own outcome then replaces this one. */
 void server_results_ask(server_results *results) {
     error late;
-    error_set(&late, ERROR_UNAVAILABLE, "no answer from %s within %g s (TUNER_TIMEOUT)", results->address.url,
-              results->timeout_s);
+    error_set(&late, ERROR_UNAVAILABLE, "no answer from %s within %g s (TUNER_TIMEOUT)",
+              url_shown(results->address.url).text, results->timeout_s);
     set_failure(results, &late);
     background_run(results->background, results->timeout_s);
 }

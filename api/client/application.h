@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 
 #include "api/client/token.h"
+#include "api/client/url.h"
 #include "base/digest.h"
 
 /* It holds its strings, so that a copy can outlive the original. */

@@ -21,7 +21,7 @@ static json_t *perform_json(http_call *call, const char *member, error *err) {
         return reply;
     }
     json_decref(reply);
-    error_set(err, ERROR_INVALID, "%s did not answer as a tuner server does", call->remote->url);
+    error_set(err, ERROR_INVALID, "%s did not answer as a tuner server does", url_shown(call->remote->url).text);
     return NULL;
 }
 

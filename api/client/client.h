@@ -7,6 +7,7 @@
 
 #include <stdatomic.h>
 
+#include "api/client/url.h"
 #include "api/export/export.h"
 #include "api/winners/pins.h"
 #include "db/import/import.h"

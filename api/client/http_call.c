@@ -56,7 +56,7 @@ static long status_of(const http_call *call) {
 }
 
 static bool fail_not_a_tuner(const http_call *call, error_code code, error *err) {
-    return error_set(err, code, "%s answered with status %ld; is it a tuner server?", call->remote->url,
+    return error_set(err, code, "%s answered with status %ld; is it a tuner server?", url_shown(call->remote->url).text,
                      status_of(call));
 }
 
@@ -65,7 +65,7 @@ static size_t receive(char *bytes, size_t one, size_t size, void *context) {
     error *err = &call->write_error;
     if (call->download && status_of(call) == 200) {
         TRY_OR(!call->max_download_bytes || ftell(call->download) < call->max_download_bytes ||
-                   error_set(err, ERROR_LIMIT, "the export of %s is too large", call->remote->url),
+                   error_set(err, ERROR_LIMIT, "the export of %s is too large", url_shown(call->remote->url).text),
                return 0);
         bool written =
             fwrite(bytes, one, size, call->download) == size || error_set_errno(err, "cannot write the export");
@@ -90,8 +90,8 @@ static bool fail_refused(const http_call *call, error *err) {
     const char *elsewhere = NULL;
     curl_easy_getinfo(call->curl, CURLINFO_REDIRECT_URL, &elsewhere);
     if (elsewhere) {
-        return error_set(err, ERROR_INVALID, "%s redirects to %s; give the server's own URL", call->remote->url,
-                         elsewhere);
+        return error_set(err, ERROR_INVALID, "%s redirects to %s; give the server's own URL",
+                         url_shown(call->remote->url).text, url_shown(elsewhere).text);
     }
 
     json_t *problem = json_loads(text_string(&call->reply), 0, NULL);
@@ -103,7 +103,7 @@ static bool fail_refused(const http_call *call, error *err) {
     }
 
     if (detail) {
-        error_set(err, code_of(status), "%s: %s", call->remote->url, detail);
+        error_set(err, code_of(status), "%s: %s", url_shown(call->remote->url).text, detail);
     } else {
         fail_not_a_tuner(call, code_of(status), err);
     }
@@ -113,7 +113,8 @@ static bool fail_refused(const http_call *call, error *err) {
 }
 
 static bool fail_url(const char *url, error *err) {
-    return error_set(err, ERROR_USAGE, "\"%s\" is not a server's URL, such as http://127.0.0.1:8080", url);
+    return error_set(err, ERROR_USAGE, "\"%s\" is not a server's URL, such as http://127.0.0.1:8080",
+                     url_shown(url).text);
 }
 
 bool http_check_url(const char *url, error *err) {
@@ -132,9 +133,9 @@ static bool fail_unanswered(const http_call *call, CURLcode code, const char *me
         return error_set(err, ERROR_INVALID, "cannot read the certificates to trust: %s", cause);
     case CURLE_READ_ERROR:
     case CURLE_OUT_OF_MEMORY:
-        return error_set(err, ERROR_SYSTEM, "cannot send to %s: %s", remote->url, cause);
+        return error_set(err, ERROR_SYSTEM, "cannot send to %s: %s", url_shown(remote->url).text, cause);
     default:
-        return error_set(err, ERROR_UNAVAILABLE, "no answer from %s: %s", remote->url, cause);
+        return error_set(err, ERROR_UNAVAILABLE, "no answer from %s: %s", url_shown(remote->url).text, cause);
     }
 }
 

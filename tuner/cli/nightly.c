@@ -48,6 +48,11 @@ static bool check_combination(const arguments *arguments, error *err) {
                          "--%s needs --server URL: nodes cannot share a SQLite file, so run `tuner serve`",
                          on_slurm ? "slurm" : "task");
     }
+    const char *url = argument_value(arguments, "server");
+    if (on_slurm && url && !string_equal(url, url_shown(url).text)) {
+        return error_set(err, ERROR_USAGE,
+                         "--slurm would write the URL's password into a script that others can read; use --token-file");
+    }
     return remote_replaces_database(arguments, err) && reporting_check(arguments, err);
 }
 
@@ -96,7 +101,8 @@ static bool run_plan(const arguments *arguments, nightly_plan *plan, nightly_rep
     nightly.server = server.url ? &server : NULL;
 
     state_path state;
-    TRY(state_locate(argument_value(arguments, "state"), server.url, nightly.tuning.database, &state, err));
+    TRY(state_locate(argument_value(arguments, "state"), server.url ? url_shown(server.url).text : NULL,
+                     nightly.tuning.database, &state, err));
     nightly.state = state.text;
 
     task_name name;

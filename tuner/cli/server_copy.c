@@ -8,7 +8,7 @@ static bool fetch(store *copy, const remote *remote, const export_request *reque
     TRY(content);
     bool ok = client_export(remote, request, content, err);
     rewind(content);
-    ok = ok && import_read(copy, content, remote->url, &(import_summary){0}, err);
+    ok = ok && import_read(copy, content, url_shown(remote->url).text, &(import_summary){0}, err);
     fclose(content);
     return ok;
 }

@@ -44,7 +44,7 @@ bool upload_send(const upload *upload, const char *family_name, error *err) {
     bool ok = client_push(&upload->remote, &request, store, &summary, err);
     if (ok) {
         fprintf(stderr, "sent to %s; new winners there: %" PRId64 "; challengers that lost: %" PRId64 "\n",
-                upload->remote.url, summary.winners_adopted, summary.winners_rejected);
+                url_shown(upload->remote.url).text, summary.winners_adopted, summary.winners_rejected);
         text other_code = {0};
         import_summary_describe(&summary, &other_code);
         fputs(text_string(&other_code), stderr);
@@ -53,7 +53,7 @@ bool upload_send(const upload *upload, const char *family_name, error *err) {
         error_set(err, err->code,
                   "%s\nThe results are kept. To send them later:\n"
                   "  tuner export --db %s --format jsonl --trials | tuner import --server %s -",
-                  err->message, store_path(store), upload->remote.url);
+                  err->message, store_path(store), url_shown(upload->remote.url).text);
     }
     store_close(store);
     return ok;

@@ -245,6 +245,32 @@ static void a_silent_server_leaves_the_local_and_the_built_in_winners(void **sta
     close(listener);
 }
 
+static void a_password_in_the_url_is_never_shown(void **state) {
+    (void)state;
+    const char *family = tune_negate();
+    served server = serve("--private", token_option(family));
+    const char *host = server.url + strlen("http://");
+    const char *urls[] = {test_format("http://user:hunter2@%s", host), test_format("http://user:hunter2#@%s", host),
+                          test_format("ftp://user:hunter2@%s", host)};
+    for (size_t i = 0; i < COUNT_OF(urls); i++) {
+        tuner_results *results = NULL;
+        tuner_error failure;
+        assert_int_equal(tuner_open(urls[i], &results, &failure), TUNER_ERROR_INVALID);
+        const char *messages[] = {failure.message, run_tuner("best", "sum", "--shape=n=8", "--server", urls[i]).err,
+                                  run_tuner("tune", family, "--server", urls[i]).err};
+        for (size_t j = 0; j < COUNT_OF(messages); j++) {
+            assert_contains(messages[j], test_format("://%s", host));
+            assert_lacks(messages[j], "hunter2");
+        }
+    }
+    assert_contains(assert_exit(run_tuner("nightly", "--slurm", "--server", urls[0]), 2).err, "password");
+
+    served_stop(server);
+    process_result kept = run_tuner("tune", family, "--server", urls[0]);
+    assert_contains(kept.err, host);
+    assert_lacks(kept.err, "hunter2");
+}
+
 static void a_certificate_must_be_trusted(void **state) {
     (void)state;
     const char *family = tune_negate();
@@ -276,6 +302,7 @@ int main(void) {
         cmocka_unit_test(misses_go_where_they_are_sent_and_are_bounded),
         cmocka_unit_test(each_process_delivers_its_own_misses_by_its_exit),
         cmocka_unit_test(a_silent_server_leaves_the_local_and_the_built_in_winners),
+        cmocka_unit_test(a_password_in_the_url_is_never_shown),
         cmocka_unit_test(a_certificate_must_be_trusted),
         cmocka_unit_test(a_refusal_fails_only_where_there_is_no_copy),
     };

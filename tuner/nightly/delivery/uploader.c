@@ -89,7 +89,7 @@ bool uploader_finish(uploader *uploader, double patience_s, const volatile sig_a
     TRY(uploader_start(uploader, err));
     int channel = uploader->worker.channel;
     channel_send(channel, "", 1);
-    error_set(err, ERROR_UNAVAILABLE, "%s does not answer", uploader->server->url);
+    error_set(err, ERROR_UNAVAILABLE, "%s does not answer", url_shown(uploader->server->url).text);
 
     bool answered = false;
     for (double started_s = clock_now_s(); err->code == ERROR_UNAVAILABLE;) {
