@@ -27,7 +27,7 @@ typedef struct {
 
 #define TUNER_LET(name, value)                                                                                         \
     const tuner_value name = value;                                                                                    \
-    (void)name;
+    (void)(name);
 
 static inline tuner_value tuner_invalid(void) {
     tuner_value result = {TUNER_IS_INVALID, 0, 0.0, ""};

@@ -2,7 +2,7 @@
 #include "tests/api/python/python.h"
 #include "tests/support/gpu.h"
 
-#define CASES(name) "tests/api/python/kernel/test_" name ".py"
+#define CASES(name) ("tests/api/python/kernel/test_" name ".py")
 
 static int set_up(void **state) {
     (void)state;
