@@ -58,6 +58,7 @@ static void assert_refused_by_all(const char *folder) {
         {"best", "negate", "--shape=n=8"},
         {"nightly", test_format("--state=%s/state", folder)},
         {"report"},
+        {"trials", "negate", "--shape=n=8"},
         {"history", "negate"},
         {"pin", "negate", "--shape=n=8"},
         {"unpin", "negate", "--shape=n=8"},
