@@ -17,7 +17,7 @@
  * its loss, sorted, and then TUNER_LAST.
  */
 #define TUNER_WORST_LOSS 3000
-#define TUNER_UNTIMED_LOSS 200 /* What is feared of a choice that was not timed near here. */
+#define TUNER_UNTIMED_LOSS 200 /* The loss assumed of a choice that was not timed near here. */
 #define TUNER_LAST INT32_MAX
 
 /* Each dimension has a row of weights, which say how much it sets two shapes apart. */
@@ -73,11 +73,11 @@ typedef struct {
 } tuner_neighbours;
 
 /* The gap from which a shape is no neighbour. */
-static inline int32_t tuner_horizon(const tuner_neighbours *around) {
+static inline int32_t tuner_search_radius(const tuner_neighbours *around) {
     return around->count < TUNER_NEIGHBOURS ? INT32_MAX : around->gaps[TUNER_NEIGHBOURS - 1];
 }
 
-/* Of a shape within the horizon. */
+/* Of a shape within the search radius. */
 static inline void tuner_add_neighbour(tuner_neighbours *around, int32_t gap, const int32_t *losses) {
     size_t at = around->count < TUNER_NEIGHBOURS ? around->count++ : TUNER_NEIGHBOURS - 1;
     for (; at > 0 && around->gaps[at - 1] > gap; at--) {
@@ -141,8 +141,8 @@ static inline void tuner_expect(const tuner_neighbours *around, tuner_expectatio
 
     for (size_t i = 0; i < count; i++) {
         uint32_t untimed = total - timed[i];
-        uint32_t feared = (((untimed * untimed) >> 12) * 16 * TUNER_UNTIMED_LOSS) >> 12;
-        expected->items[i] |= (int64_t)(16 * lost[i] / timed[i] + feared) << 32;
+        uint32_t assumed = (((untimed * untimed) >> 12) * 16 * TUNER_UNTIMED_LOSS) >> 12;
+        expected->items[i] |= (int64_t)(16 * lost[i] / timed[i] + assumed) << 32;
     }
     expected->count = count;
 }

@@ -54,7 +54,7 @@ static int32_t loss_if_left_out(const fitting *fitting, size_t left_out) {
     for (size_t i = 0; i < fitting->count; i++) {
         int32_t gap =
             tuner_gap(fitting->places + left_out * width, fitting->places + i * width, fitting->dimension_count);
-        if (gap < tuner_horizon(&around) && i != left_out) {
+        if (gap < tuner_search_radius(&around) && i != left_out) {
             tuner_add_neighbour(&around, gap, fitting->shapes[i].losses);
         }
     }

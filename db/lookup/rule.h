@@ -20,24 +20,24 @@ static inline void tuner_offer(const tuner_search *search, const int32_t *place,
                                size_t left, tuner_neighbours *around) {
     const tuner_model *model = search->source;
     size_t count = search->table->dimension_count;
-    int32_t horizon = tuner_horizon(around);
+    int32_t radius = tuner_search_radius(around);
     for (; left > 0; left--, position += step) {
         const int32_t *sample = model->samples.rows + (size_t)position * TUNER_SAMPLE_WIDTH(count);
         int32_t gap = (sample[0] - place[0]) * (int32_t)step;
-        if (gap >= horizon) {
+        if (gap >= radius) {
             return;
         }
         gap += tuner_differences(place + 1, sample + 1, count - 1);
-        gap += gap < horizon ? tuner_differences(place + count, sample + count, count) : 0;
-        if (gap < horizon &&
+        gap += gap < radius ? tuner_differences(place + count, sample + count, count) : 0;
+        if (gap < radius &&
             tuner_shares_exact_dimensions(search, model->winners.cells + (size_t)position * (count + 1))) {
             tuner_add_neighbour(around, gap, model->samples.losses + sample[TUNER_PLACE_WIDTH(count)]);
-            horizon = tuner_horizon(around);
+            radius = tuner_search_radius(around);
         }
     }
 }
 
-/* The nearest few below come first, which draws the horizon in for the rest. */
+/* The nearest few below come first, which shrinks the radius for the rest. */
 static inline void tuner_gather(const tuner_search *search, const int32_t *place, tuner_neighbours *around) {
     tuner_rows winners = search->source->winners;
     size_t below = tuner_rank(winners, search->table->dimension_count + 1, 0, search->shape[0], 0);

@@ -37,16 +37,16 @@ void range_summary_append(const family *family, const gpu_model *gpu, const rang
     if (report->totals.first_failure.outcome != OUTCOME_OK) {
         append_failure(family, &report->totals.first_failure, out);
     }
-    for (size_t i = 0; i < report->remarkable.count; i++) {
-        const tuning_report *own = &report->remarkable.items[i];
+    for (size_t i = 0; i < report->with_remarks.count; i++) {
+        const tuning_report *own = &report->with_remarks.items[i];
         remarks_append(&(problem){family, own->shape, *gpu}, own, out);
     }
 }
 
 json_t *range_summary_to_json(const family *family, const gpu_model *gpu, const range_report *report) {
     json_t *remarks = json_array();
-    for (size_t i = 0; i < report->remarkable.count; i++) {
-        const tuning_report *own = &report->remarkable.items[i];
+    for (size_t i = 0; i < report->with_remarks.count; i++) {
+        const tuning_report *own = &report->with_remarks.items[i];
         json_t *more = remarks_to_json(&(problem){family, own->shape, *gpu}, own);
         json_array_extend(remarks, more);
         json_decref(more);

@@ -200,7 +200,7 @@ static json_t *ask_about(const problem_buffers *buffers, const char *what, uint6
                err);
 }
 
-static bool read_likeness(json_t *node, fill *result) {
+static bool read_similar_fill(json_t *node, fill *result) {
     static const char *const names[] = {"constant", "uniform", "normal", "integers"};
     static const fill_kind kinds[] = {FILL_CONSTANT, FILL_UNIFORM, FILL_NORMAL, FILL_INTEGERS};
     *result = (fill){.kind = FILL_EXTERNAL};
@@ -224,7 +224,7 @@ static bool take_input(const problem_buffers *buffers, size_t index, const json_
 
     uint64_t count = (uint64_t)json_integer_value(json_object_get(given, "count"));
     if (count > array.count || (count == 0 && array.count > 0) ||
-        !read_likeness(json_object_get(given, "like"), fill)) {
+        !read_similar_fill(json_object_get(given, "like"), fill)) {
         return error_set(err, ERROR_INVALID, "%s needs a \"count\" from 1 to %zu, and to be \"like\" a fill or none",
                          name, array.count);
     }

@@ -129,6 +129,6 @@ double shape_relative_cost(const range_run *range_run, const shape *shape) {
     return trial_s <= most_s && shape_fits_memory(range_run, shape, true) ? 1 + 4 * trial_s / most_s : INFINITY;
 }
 
-double shape_appraise(void *range_run, shape *shape) {
+double shape_legalize_and_cost(void *range_run, shape *shape) {
     return shape_make_legal(range_run, shape) ? shape_relative_cost(range_run, shape) : INFINITY;
 }

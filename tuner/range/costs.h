@@ -17,8 +17,8 @@ double shape_trial_s(const range_run *range_run, const shape *shape);
 /* Rounds a shape until some configuration is legal there. False if none is. */
 bool shape_make_legal(const range_run *range_run, shape *shape);
 
-/* The `appraise` of a shape_chooser, with a range_run as the context. */
-double shape_appraise(void *range_run, shape *shape);
+/* The `legalize_and_cost` of a shape_chooser, with a range_run as the context. */
+double shape_legalize_and_cost(void *range_run, shape *shape);
 
 /* Its part that goes by size alone. */
 double shape_relative_cost(const range_run *range_run, const shape *shape);

@@ -93,7 +93,7 @@ static bool decide(range_run *range_run, size_t position, int column, error *err
     if (!tuning_confirm(range_run->tuning, &row->shape, &own->config, own->is_checked ? &own->evidence : NULL, &report,
                         err)) {
         row->is_unfit = true;
-        return range_run_excuse(range_run, &row->shape, err);
+        return range_run_skip_shape(range_run, &row->shape, err);
     }
     range_run->unfit_in_a_row = 0;
 

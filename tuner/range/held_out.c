@@ -82,12 +82,12 @@ static sample_request plan_search(const range_run *range_run, const held_out_sha
     const time_table *table = &range_run->table;
     table_row row = {.fallback = NO_COLUMN, .incumbent = NO_COLUMN};
     time_table_place(table, &own->shape, row.place);
-    column_list rivals = columns_to_time(table, &row, false);
+    column_list nearby = columns_to_time(table, &row, false);
 
     sample_request request = {own->shape, configs, .config_count = own->is_answered, .least_gain = 1};
     configs[0] = own->served;
-    for (size_t i = 0; i < rivals.count; i++) {
-        configs[request.config_count++] = table->columns.items[rivals.items[i]].config;
+    for (size_t i = 0; i < nearby.count; i++) {
+        configs[request.config_count++] = table->columns.items[nearby.items[i]].config;
     }
     problem there = range_run_problem(range_run, &own->shape);
     configs[request.config_count++] = *problem_default(&there);
@@ -125,7 +125,7 @@ static bool search(range_run *range_run, held_out_shape *own, double seconds, er
 
     range_run_show(range_run, "scoring at fresh shapes");
     if (!tuning_sample(range_run->tuning, &request, &own->sample, err)) {
-        return range_run_excuse(range_run, &own->shape, err);
+        return range_run_skip_shape(range_run, &own->shape, err);
     }
     range_run->unfit_in_a_row = 0;
     if (!*range_run->tuning_options->stop) { /* A search that was cut short would flatter the answer. */

@@ -8,7 +8,7 @@
 #include "kernels/model/shape.h"
 
 enum {
-    MOST_REMARKABLE = 4,
+    MOST_WITH_REMARKS = 4,
     MOST_UNFIT_IN_A_ROW = 12
 };
 
@@ -77,21 +77,22 @@ bool range_run_account(range_run *range_run, const tuning_report *report, error 
         whole->totals.first_failure = report->first_failure;
     }
 
-    bool is_news = false;
+    bool has_new_kind = false;
     for (size_t i = 0; i < report->remark_count; i++) {
         bool is_repeat = false;
-        for (size_t j = 0; j < whole->remarkable.count; j++) {
-            const tuning_report *earlier = &whole->remarkable.items[j];
+        for (size_t j = 0; j < whole->with_remarks.count; j++) {
+            const tuning_report *earlier = &whole->with_remarks.items[j];
             for (size_t k = 0; k < earlier->remark_count; k++) {
                 is_repeat |= earlier->remarks[k].kind == report->remarks[i].kind;
             }
         }
-        is_news |= !is_repeat;
+        has_new_kind |= !is_repeat;
     }
-    return !is_news || whole->remarkable.count == MOST_REMARKABLE || array_push(&whole->remarkable, *report, err);
+    return !has_new_kind || whole->with_remarks.count == MOST_WITH_REMARKS ||
+           array_push(&whole->with_remarks, *report, err);
 }
 
-bool range_run_excuse(range_run *range_run, const shape *shape, error *err) {
+bool range_run_skip_shape(range_run *range_run, const shape *shape, error *err) {
     range_report *report = range_run->report;
     shape_blame(range_run->run->family, shape, err);
     TRY(err->code == ERROR_INVALID || err->code == ERROR_LIMIT || err->code == ERROR_DEVICE);
@@ -129,7 +130,7 @@ static bool enter_times(range_run *range_run, size_t row, const sample *sample, 
 }
 
 /* The fastest that is no column, if it beats the row's leader by enough. */
-static const cross_time *find_newcomer(const time_table *table, const table_row *row, const sample *sample) {
+static const cross_time *find_new_column(const time_table *table, const table_row *row, const sample *sample) {
     const cross_time *found = NULL;
     double to_beat_us = row->leader == NO_COLUMN ? INFINITY : time_table_get(row, row->leader) / notable_gain;
     for (size_t i = 0; i < sample->times.count; i++) {
@@ -150,10 +151,10 @@ bool range_run_take_sample(range_run *range_run, size_t row, const sample *sampl
     TRY(enter_times(range_run, row, sample, err));
 
     /* More than one is taken only while they turn out to be barred. */
-    for (const cross_time *newcomer = NULL; (newcomer = find_newcomer(table, own, sample));) {
+    for (const cross_time *added = NULL; (added = find_new_column(table, own, sample));) {
         int column = NO_COLUMN;
-        TRY(range_run_put_column(range_run, &newcomer->config, &column, err));
-        TRY(time_table_set(table, row, column, newcomer->time_us, err));
+        TRY(range_run_put_column(range_run, &added->config, &column, err));
+        TRY(time_table_set(table, row, column, added->time_us, err));
         own->discovered = column;
     }
 

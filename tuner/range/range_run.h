@@ -18,10 +18,10 @@ typedef struct {
     double timing_s;
     size_t to_vary[VARIATIONS_COMPILED_AHEAD]; /* Rows, in order. */
     size_t to_vary_count;
-    size_t fruitless_searches;
+    size_t searches_without_gain;
     bool has_more_rows;
     bool is_complete; /* Nothing is left to learn. */
-} survey;
+} exploration;
 
 typedef struct {
     tuning *tuning;
@@ -32,7 +32,7 @@ typedef struct {
 
     time_table table;
     shape_chooser chooser;
-    survey survey;
+    exploration exploration;
     gpu_model gpu;
     double started_s;
     double usable_bytes;
@@ -43,7 +43,7 @@ typedef struct {
 
 /* The stages, in order. Each ends by its deadline, or a trial later. */
 bool range_run_resume(range_run *range_run, error *err);
-bool range_run_survey(range_run *range_run, double deadline_s, error *err);
+bool range_run_explore(range_run *range_run, double deadline_s, error *err);
 bool range_run_decide(range_run *range_run, double deadline_s, error *err);
 bool range_run_hold_out(range_run *range_run, double deadline_s, error *err);
 
@@ -77,7 +77,7 @@ bool range_run_bar_if_wrong(range_run *range_run, int column, error *err);
 bool range_run_account(range_run *range_run, const tuning_report *report, error *err);
 
 /* Whether the run may go on after this error at one shape, as when the reference does not take it. */
-bool range_run_excuse(range_run *range_run, const shape *shape, error *err);
+bool range_run_skip_shape(range_run *range_run, const shape *shape, error *err);
 
 /* Enters a sample in a row, and stores that. Its best configuration becomes a column if it gains enough. */
 bool range_run_take_sample(range_run *range_run, size_t row, const sample *sample, error *err);

@@ -9,7 +9,7 @@
 static const double usable_memory = 0.8;
 
 /* By when each stage ends, as a part of the budget. The rest goes to the shapes that were served poorly. */
-static const double last_survey_by = 0.7;
+static const double last_exploration_by = 0.7;
 static const double decided_by = 0.74;
 static const double scored_by = 0.93;
 
@@ -17,15 +17,15 @@ static double moment(const range_run *range_run, double part) {
     return range_run->started_s + part * range_run->options->budget.seconds;
 }
 
-/* What deciding will take is only guessed, so whatever it leaves goes back to the survey. */
-static bool survey_and_decide(range_run *range_run, error *err) {
+/* What deciding will take is only guessed, so whatever it leaves goes back to exploring. */
+static bool explore_and_decide(range_run *range_run, error *err) {
     const tuning_options *options = range_run->tuning_options;
     do {
-        TRY(range_run_survey(range_run, moment(range_run, decided_by), err));
+        TRY(range_run_explore(range_run, moment(range_run, decided_by), err));
         TRY(ranges_put(range_run->run, options->l2, &range_run->chooser.range, &(held_out_score){0}, err));
         TRY(*options->stop || range_run_decide(range_run, moment(range_run, decided_by), err));
-    } while (!range_run->survey.is_complete &&
-             !range_run_is_over(range_run, moment(range_run, last_survey_by) - range_run_deciding_s(range_run)));
+    } while (!range_run->exploration.is_complete &&
+             !range_run_is_over(range_run, moment(range_run, last_exploration_by) - range_run_deciding_s(range_run)));
     return true;
 }
 
@@ -36,7 +36,7 @@ static bool run_stages(range_run *range_run, error *err) {
     range_run->usable_bytes = usable_memory * (double)free_bytes;
 
     TRY(range_run_resume(range_run, err));
-    TRY(survey_and_decide(range_run, err));
+    TRY(explore_and_decide(range_run, err));
 
     TRY(*stop || range_run_hold_out(range_run, moment(range_run, scored_by), err));
     if (*stop) {
@@ -82,7 +82,8 @@ bool range_tune(tuning *tuning, const shape_range *range, const range_options *o
         .started_s = clock_now_s(),
     };
     range_run.chooser = (shape_chooser){
-        run->family, *range, range_run.gpu.sm_count, {range_run.tuning_options->seed}, shape_appraise, &range_run};
+        run->family, *range, range_run.gpu.sm_count, {range_run.tuning_options->seed}, shape_legalize_and_cost,
+        &range_run};
 
     bool ok = run_stages(&range_run, err);
     summarize(&range_run);
@@ -95,7 +96,7 @@ bool range_tune(tuning *tuning, const shape_range *range, const range_options *o
 }
 
 void range_report_free(range_report *report) {
-    free(report->remarkable.items);
+    free(report->with_remarks.items);
 }
 
 bool range_report_check(const range_report *report, error *err) {

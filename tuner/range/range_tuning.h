@@ -42,8 +42,8 @@ typedef struct {
     error first_unfit;
     held_out_score held_out;
 
-    tuning_report totals;            /* Of its seconds and counts, and the first failure at any shape. */
-    ARRAY(tuning_report) remarkable; /* The first few shapes at which the checks had something to say. */
+    tuning_report totals;              /* Of its seconds and counts, and the first failure at any shape. */
+    ARRAY(tuning_report) with_remarks; /* The first few shapes at which the checks had something to say. */
 } range_report;
 
 /* It goes on from what earlier runs have stored. Free the report even on failure. */

@@ -226,9 +226,9 @@ class _Attempt:
 
     def _lent_axes(self, buffer: Buffer) -> tuple[int, ...]:
         """The axes that an input has folded into the extent with which this buffer starts, if any has."""
-        for lender in self._inputs:
-            leading = _leading_axes(lender, self._forms[lender.name])
-            if len(leading) > 1 and not lender.is_flat and lender.extents[0] == buffer.extents[0]:
+        for source in self._inputs:
+            leading = _leading_axes(source, self._forms[source.name])
+            if len(leading) > 1 and not source.is_flat and source.extents[0] == buffer.extents[0]:
                 return leading
         return ()
 

@@ -39,7 +39,7 @@ static double waves_and_vectors(int kind, double batch, double n) {
 }
 
 /* As if larger shapes did not fit. */
-static double appraise(void *context, shape *shape) {
+static double legalize_and_cost(void *context, shape *shape) {
     (void)context;
     return shape->values[0] * shape->values[1] <= 10000000 ? 1 : INFINITY;
 }
@@ -88,7 +88,7 @@ static simulation simulate(cost_model *cost, const char *range, size_t most_rows
     simulation result = {
         cost,
         fixture_family("model", "`shape`: {`batch`: {`default`: 1}, `n`: {}}, `parameters`: {`KIND`: `range(12)`}"),
-        .chooser = {.sm_count = SM_COUNT, .appraise = appraise},
+        .chooser = {.sm_count = SM_COUNT, .legalize_and_cost = legalize_and_cost},
         .table = time_table_begin(2),
     };
     error err;
@@ -103,7 +103,7 @@ static simulation simulate(cost_model *cost, const char *range, size_t most_rows
             break;
         }
         assert_true(shape_range_contains(result.family, &result.chooser.range, &next));
-        assert_true(isfinite(appraise(NULL, &next)));
+        assert_true(isfinite(legalize_and_cost(NULL, &next)));
         assert_ok(time_table_put_row(&result.table, &next, &row, &err), err);
         assert_int_equal(row + 1, result.table.rows.count);
 
@@ -156,7 +156,7 @@ static void waves_and_divisibility_cost_little_between_rows(void **state) {
     int poorly_served = 0;
     for (int drawn = 0; drawn < FRESH_SHAPES;) {
         shape fresh;
-        if (shape_chooser_draw(&plane.chooser, &fresh) && isfinite(appraise(NULL, &fresh)) &&
+        if (shape_chooser_draw(&plane.chooser, &fresh) && isfinite(legalize_and_cost(NULL, &fresh)) &&
             !time_table_has_row(&plane.table, &fresh)) {
             double ratio = time_of(&plane, estimated_kind(&plane, &fresh), &fresh) /
                            time_of(&plane, fastest_kind(&plane, &fresh), &fresh);

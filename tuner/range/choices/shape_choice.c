@@ -15,7 +15,7 @@ enum {
     MOST_ROWS = 500
 };
 
-/* What is feared to be lost wherever the rows agree, since something may hide between them. */
+/* The loss assumed wherever the rows agree, since something may hide between them. */
 static const double hidden_loss = 0.01;
 
 /* Where they agree, rows end up twice this many octaves apart. */
@@ -163,7 +163,7 @@ static bool take_best(const shape_chooser *chooser, const time_table *table, con
     double best = 0;
     for (size_t i = 0; i < candidates->count && candidates->items[i].promise > fmax(best, least); i++) {
         shape moved = candidates->items[i].shape;
-        double cost = chooser->appraise(chooser->context, &moved);
+        double cost = chooser->legalize_and_cost(chooser->context, &moved);
         double promise = isinf(cost) ? 0 : promise_of(table, &moved);
         if (promise > least && promise / cost > best) {
             best = promise / cost;
@@ -203,7 +203,7 @@ bool shape_chooser_next_search(const shape_chooser *chooser, const time_table *t
         need *= own->leader == NO_COLUMN ? 16 : 1;
 
         shape same = own->shape;
-        double worth = need > best ? need / sqrt(chooser->appraise(chooser->context, &same)) : 0;
+        double worth = need > best ? need / sqrt(chooser->legalize_and_cost(chooser->context, &same)) : 0;
         *row = worth > best ? i : *row;
         best = fmax(best, worth);
     }

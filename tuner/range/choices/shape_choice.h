@@ -15,7 +15,7 @@ typedef struct {
      * Moves a shape to one nearby at which some configuration is legal, and says what measuring it costs: 1 for a
      * cheap one, and INFINITY for one that must be left out.
      */
-    double (*appraise)(void *context, shape *shape);
+    double (*legalize_and_cost)(void *context, shape *shape);
     void *context;
 } shape_chooser;
 

@@ -123,7 +123,7 @@ void time_table_expect(const time_table *table, const int32_t *place, tuner_expe
     for (size_t i = 0; i < table->rows.count; i++) {
         const table_row *row = &table->rows.items[i];
         int32_t gap = tuner_gap(place, row->place, table->dimension_count);
-        if (row->leader != NO_COLUMN && gap < tuner_horizon(&near)) {
+        if (row->leader != NO_COLUMN && gap < tuner_search_radius(&near)) {
             tuner_add_neighbour(&near, gap, row->losses);
         }
     }

@@ -23,7 +23,7 @@ from tuner.kernel._growth import Growth
 MOST_DRAWN = 1_048_573
 LARGEST_WHOLE_NUMBER = 2**53
 
-Likeness = tuple[str, float, float]  # A fill's name, and its two numbers.
+SimilarFill = tuple[str, float, float]  # A fill's name, and its two numbers.
 
 
 class NoSuchInputError(Exception):
@@ -77,7 +77,7 @@ class Example:
         return self.may_be_indices and (self._is_sorted or _is_distinct(self._rows))
 
     @functools.cached_property
-    def likeness(self) -> Likeness | None:
+    def similar_fill(self) -> SimilarFill | None:
         """The fill that it resembles, within which the checks may vary it."""
         numbers = _arrays.numbers_of(self.elements, self.form.type)
         if numbers.size == 0 or self.may_be_indices:
@@ -99,7 +99,7 @@ class Example:
             volumes = " * ".join(f"min({name} / {size}, 1)" for name, size in self._sizes.items() if size)
             top = f"min({', '.join([str(self._top), *limits])})" if limits else f"int({self._top} * {volumes or 1})"
             return {"integers": [0, self._growth.expression(top)]}
-        name, *numbers = self.likeness or ("normal", 0, 1)
+        name, *numbers = self.similar_fill or ("normal", 0, 1)
         numbers = [int(each) if name == "integers" else float(f"{each:.6g}") for each in numbers]
         return {name: numbers[0] if name == "constant" else numbers}
 

@@ -178,8 +178,8 @@ class Reference:
             drawn = example.elements if is_example else example.draw(shape, buffers[example.name]["extents"], random)
             elements[example.name][: drawn.size] = drawn
             reply[example.name] = {"count": drawn.size}
-            if example.likeness and not self._make_inputs:
-                reply[example.name]["like"] = example.likeness
+            if example.similar_fill and not self._make_inputs:
+                reply[example.name]["like"] = example.similar_fill
         return reply
 
     def _call_maker(
@@ -222,12 +222,12 @@ class Reference:
         return {name: result[name] if name in result else arguments[name] for name in self._written}
 
     @staticmethod
-    def _store(arrays: Mapping[str, Any], giver: str, buffers: Request, elements: Mapping[str, Elements]) -> None:
+    def _store(arrays: Mapping[str, Any], origin: str, buffers: Request, elements: Mapping[str, Elements]) -> None:
         for name, array in arrays.items():
             array = array if hasattr(array, "shape") else np.asarray(array)
             if element_type(array.dtype).startswith(("complex", "object", "<U")):
-                raise TypeError(f"{giver} gave {name} as {array.dtype}, but it should be {buffers[name]['type']}")
+                raise TypeError(f"{origin} gave {name} as {array.dtype}, but it should be {buffers[name]['type']}")
             if math.prod(array.shape) != elements[name].size:
                 wanted = list(buffers[name]["extents"])
-                raise ValueError(f"{giver} gave {name} the extents {list(array.shape)}, but it should have {wanted}")
+                raise ValueError(f"{origin} gave {name} the extents {list(array.shape)}, but it should have {wanted}")
             _arrays.store(array, elements[name], buffers[name]["type"])

@@ -24,7 +24,7 @@ from tuner.kernel._reference import MOST_KEPT_BYTES
 from tuner.kernel._report import TuningError
 from tuner.kernel._tuning import Tuned, failed_configs, is_tuned
 
-RECEIPT = ".saved.json"  # What `save` wrote here, and of which tunings.
+CHECKSUMS = ".saved.json"  # What `save` wrote here, and of which tunings.
 MOST_RECORDED_SHAPES = 31
 
 
@@ -120,9 +120,9 @@ def _write(folder: Folder, tunings: Sequence[Tuned], path: Path, overwrite: bool
         folder.key,
         [(tuned.record["identity"], tuned.reference.layout.shape, *tuned.record["ranges"]) for tuned in tunings],
     )
-    receipt = json.loads((path / RECEIPT).read_bytes()) if (path / RECEIPT).exists() else {"key": None, "files": {}}
-    untouched = {name for name, known in receipt["files"].items() if _digest_on_disk(path / name) == known}
-    if receipt["key"] == key and untouched == receipt["files"].keys():
+    saved = json.loads((path / CHECKSUMS).read_bytes()) if (path / CHECKSUMS).exists() else {"key": None, "files": {}}
+    untouched = {name for name, known in saved["files"].items() if _digest_on_disk(path / name) == known}
+    if saved["key"] == key and untouched == saved["files"].keys():
         return
 
     files = _make_files(folder, tunings)
@@ -131,7 +131,7 @@ def _write(folder: Folder, tunings: Sequence[Tuned], path: Path, overwrite: bool
         if not overwrite and _digest_on_disk(path / name) not in (None, digests[name]):
             raise FileExistsError(f"{path / name} is not as save left it; overwrite=True replaces it")
 
-    write_files(path, files | {RECEIPT: json.dumps({"key": key, "files": digests}).encode()})
+    write_files(path, files | {CHECKSUMS: json.dumps({"key": key, "files": digests}).encode()})
     for name in untouched - files.keys():
         if name.startswith("recorded") and (path / name).resolve().is_relative_to(path.resolve()):
             (path / name).unlink()

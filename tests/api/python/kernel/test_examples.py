@@ -35,7 +35,7 @@ def test_every_type_goes_there_and_back(element):
 
 
 @pytest.mark.parametrize(
-    ("values", "likeness"),
+    ("values", "similar_fill"),
     [
         ([2.0, 2.0], ("constant", 2, 0)),
         ([0.0, 1.0], ("integers", 0, 1)),
@@ -46,8 +46,8 @@ def test_every_type_goes_there_and_back(element):
         ([0, 3, 3], None),
     ],
 )
-def test_data_may_vary_within_its_range_and_indices_not_at_all(values, likeness):
-    assert example(torch.tensor(values), n=len(values)).likeness == likeness
+def test_data_may_vary_within_its_range_and_indices_not_at_all(values, similar_fill):
+    assert example(torch.tensor(values), n=len(values)).similar_fill == similar_fill
 
 
 def test_indices_shrink_with_what_they_index_and_keep_their_marks():

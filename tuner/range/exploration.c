@@ -16,7 +16,7 @@ enum {
     ROWS_OF_A_ROUND = 6,
     ROWS_COMPILED_AHEAD = 8,
     FEWEST_VARIATIONS = 6,
-    FRUITLESS_SEARCHES = 12 /* In a row, for each dimension that spans, after which no more are made. */
+    SEARCHES_WITHOUT_GAIN = 12 /* In a row, for each dimension that spans, after which no more are made. */
 };
 
 /* In time. */
@@ -93,7 +93,7 @@ static bool measure(range_run *range_run, size_t row, const sample_request *requ
              note_absent(range_run, row, request, err);
     } else {
         own->is_unfit = true;
-        ok = range_run_excuse(range_run, &request->shape, err);
+        ok = range_run_skip_shape(range_run, &request->shape, err);
     }
     free(sample.times.items);
     return ok;
@@ -127,22 +127,22 @@ bool range_run_cross_time(range_run *range_run, double deadline_s, error *err) {
     return true;
 }
 
-static bool add_rows(range_run *range_run, survey *survey, error *err) {
+static bool add_rows(range_run *range_run, exploration *exploration, error *err) {
     time_table *table = &range_run->table;
     size_t wanted = table->rows.count == 0 ? 1 : ROWS_OF_A_ROUND + table->rows.count / 32;
     TRY(time_table_fit(table, err));
-    survey->has_more_rows = true;
-    for (size_t i = 0; i < wanted && survey->has_more_rows; i++) {
+    exploration->has_more_rows = true;
+    for (size_t i = 0; i < wanted && exploration->has_more_rows; i++) {
         shape next;
         size_t row = 0;
-        TRY(shape_chooser_next(&range_run->chooser, table, &next, &survey->has_more_rows, err));
-        TRY(!survey->has_more_rows ||
+        TRY(shape_chooser_next(&range_run->chooser, table, &next, &exploration->has_more_rows, err));
+        TRY(!exploration->has_more_rows ||
             (range_run_put_row(range_run, &next, &row, err) && prepare_row(range_run, row, err)));
     }
     return true;
 }
 
-static bool search_at(range_run *range_run, size_t position, double deadline_s, survey *survey, error *err) {
+static bool search_at(range_run *range_run, size_t position, double deadline_s, exploration *exploration, error *err) {
     const time_table *table = &range_run->table;
     const table_row *row = &table->rows.items[position];
     config leader = row->leader == NO_COLUMN ? (config){0} : table->columns.items[row->leader].config;
@@ -161,27 +161,30 @@ static bool search_at(range_run *range_run, size_t position, double deadline_s, 
     double before_s = clock_now_s();
     range_run_show(range_run, "searching");
     TRY(measure(range_run, position, &request, err));
-    survey->searching_s += clock_now_s() - before_s;
-    survey->fruitless_searches = table->columns.count > columns_before ? 0 : survey->fruitless_searches + 1;
+    exploration->searching_s += clock_now_s() - before_s;
+    exploration->searches_without_gain =
+        table->columns.count > columns_before ? 0 : exploration->searches_without_gain + 1;
     return true;
 }
 
 static bool find_search(const range_run *range_run, size_t *row) {
-    size_t patience = FRUITLESS_SEARCHES * (size_t)shape_chooser_width(&range_run->chooser);
+    size_t patience = SEARCHES_WITHOUT_GAIN * (size_t)shape_chooser_width(&range_run->chooser);
     return shape_chooser_next_search(&range_run->chooser, &range_run->table, row) &&
-           (range_run->survey.fruitless_searches < patience || range_run->table.rows.items[*row].leader == NO_COLUMN);
+           (range_run->exploration.searches_without_gain < patience ||
+            range_run->table.rows.items[*row].leader == NO_COLUMN);
 }
 
 /* It takes its share of the time, and all of it once nothing else is left to do. */
-static bool search(range_run *range_run, double deadline_s, survey *survey, error *err) {
+static bool search(range_run *range_run, double deadline_s, exploration *exploration, error *err) {
     size_t row = 0;
     if (!find_search(range_run, &row)) {
         return true;
     }
-    bool is_due = survey->searching_s <= searching_over_the_rest * (survey->varying_s + survey->timing_s) ||
-                  range_run->table.rows.items[row].leader == NO_COLUMN ||
-                  (!survey->has_more_rows && survey->to_vary_count == 0);
-    return !is_due || search_at(range_run, row, deadline_s, survey, err);
+    bool is_due =
+        exploration->searching_s <= searching_over_the_rest * (exploration->varying_s + exploration->timing_s) ||
+        range_run->table.rows.items[row].leader == NO_COLUMN ||
+        (!exploration->has_more_rows && exploration->to_vary_count == 0);
+    return !is_due || search_at(range_run, row, deadline_s, exploration, err);
 }
 
 /* Of the column that the row was queued for. It comes first, to be compared with. Slow trials get fewer. */
@@ -194,20 +197,20 @@ static sample_request plan_variations(const range_run *range_run, size_t positio
     return (sample_request){row->shape, configs, (size_t)fmin((double)count, affordable), .least_gain = notable_gain};
 }
 
-static bool is_queued(const survey *survey, size_t row) {
+static bool is_queued(const exploration *exploration, size_t row) {
     bool queued = false;
-    for (size_t i = 0; i < survey->to_vary_count; i++) {
-        queued |= survey->to_vary[i] == row;
+    for (size_t i = 0; i < exploration->to_vary_count; i++) {
+        queued |= exploration->to_vary[i] == row;
     }
     return queued;
 }
 
-static bool queue_variations(range_run *range_run, survey *survey, error *err) {
+static bool queue_variations(range_run *range_run, exploration *exploration, error *err) {
     for (size_t row = 0;
-         survey->to_vary_count < VARIATIONS_COMPILED_AHEAD && variations_next_row(&range_run->table, &row);) {
+         exploration->to_vary_count < VARIATIONS_COMPILED_AHEAD && variations_next_row(&range_run->table, &row);) {
         range_run->table.rows.items[row].varied = range_run->table.rows.items[row].leader;
-        if (!is_queued(survey, row)) {
-            survey->to_vary[survey->to_vary_count++] = row;
+        if (!is_queued(exploration, row)) {
+            exploration->to_vary[exploration->to_vary_count++] = row;
         }
         config configs[1 + MOST_VARIATIONS];
         sample_request request = plan_variations(range_run, row, configs);
@@ -217,21 +220,23 @@ static bool queue_variations(range_run *range_run, survey *survey, error *err) {
 }
 
 /* It stops after a few, even with time to spare, so that what they found is timed at the rows around. */
-static bool vary(range_run *range_run, double deadline_s, survey *survey, error *err) {
+static bool vary(range_run *range_run, double deadline_s, exploration *exploration, error *err) {
     for (size_t done = 0; done < 2 * VARIATIONS_COMPILED_AHEAD && !range_run_is_over(range_run, deadline_s); done++) {
         double before_s = clock_now_s();
-        TRY(queue_variations(range_run, survey, err));
-        if (survey->to_vary_count == 0 || (done > 1 && survey->varying_s > varying_over_timing * survey->timing_s)) {
+        TRY(queue_variations(range_run, exploration, err));
+        if (exploration->to_vary_count == 0 ||
+            (done > 1 && exploration->varying_s > varying_over_timing * exploration->timing_s)) {
             break;
         }
-        size_t row = survey->to_vary[0];
-        memmove(survey->to_vary, survey->to_vary + 1, --survey->to_vary_count * sizeof *survey->to_vary);
+        size_t row = exploration->to_vary[0];
+        memmove(exploration->to_vary, exploration->to_vary + 1,
+                --exploration->to_vary_count * sizeof *exploration->to_vary);
 
         config configs[1 + MOST_VARIATIONS];
         sample_request request = plan_variations(range_run, row, configs);
         range_run_show(range_run, "varying leaders");
         TRY(measure(range_run, row, &request, err));
-        survey->varying_s += clock_now_s() - before_s;
+        exploration->varying_s += clock_now_s() - before_s;
     }
     return true;
 }
@@ -249,25 +254,25 @@ static bool fail_without_shapes(const range_run *range_run, error *err) {
 }
 
 /* Rows and searches stop early enough to time what the last of them found, and to decide. */
-bool range_run_survey(range_run *range_run, double deadline_s, error *err) {
-    survey *survey = &range_run->survey;
-    while (!survey->is_complete) {
+bool range_run_explore(range_run *range_run, double deadline_s, error *err) {
+    exploration *exploration = &range_run->exploration;
+    while (!exploration->is_complete) {
         double end_s = deadline_s - range_run_deciding_s(range_run);
         bool has_nothing = range_run->table.rows.count == 0;
         if (range_run_is_over(range_run, has_nothing ? INFINITY : end_s)) {
             return true;
         }
         size_t rows_before = range_run->table.rows.count;
-        TRY(add_rows(range_run, survey, err));
+        TRY(add_rows(range_run, exploration, err));
         TRY(range_run->table.rows.count > 0 || fail_without_shapes(range_run, err));
-        TRY(has_nothing || (search(range_run, end_s, survey, err) && vary(range_run, end_s, survey, err)));
+        TRY(has_nothing || (search(range_run, end_s, exploration, err) && vary(range_run, end_s, exploration, err)));
 
         double before_s = clock_now_s();
         TRY(range_run_cross_time(range_run, has_nothing ? INFINITY : end_s + (deadline_s - end_s) / 4, err));
-        survey->timing_s += clock_now_s() - before_s;
-        TRY(queue_variations(range_run, survey, err));
-        survey->is_complete = range_run->table.rows.count == rows_before && survey->to_vary_count == 0 &&
-                              !find_search(range_run, &(size_t){0});
+        exploration->timing_s += clock_now_s() - before_s;
+        TRY(queue_variations(range_run, exploration, err));
+        exploration->is_complete = range_run->table.rows.count == rows_before && exploration->to_vary_count == 0 &&
+                                   !find_search(range_run, &(size_t){0});
     }
     return true;
 }
