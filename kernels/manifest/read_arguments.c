@@ -62,6 +62,11 @@ static bool read_tensor_map(const reader *reader, const json_t *node, const step
                        TENSOR_MAX_RANK);
 }
 
+static bool is_blank(const reader *reader, const json_t *node) {
+    return json_is_string(node) && string_equal(json_string_value(node), MANIFEST_BLANK) &&
+           family_find_buffer(reader->family, MANIFEST_BLANK) < 0;
+}
+
 static bool read_struct(const reader *reader, const json_t *node, step_context context, step_argument *argument) {
     json_t *members = NULL;
     TRY(reader_object(reader, node, "a struct", "struct alignment"));
@@ -71,7 +76,11 @@ static bool read_struct(const reader *reader, const json_t *node, step_context c
 
     TRY(add_members(reader, node, ARGUMENT_STRUCT, json_array_size(members), argument));
     for (size_t i = 0; i < argument->member_count; i++) {
-        TRY(read_argument(reader, json_array_get(members, i), context, &argument->members[i]));
+        json_t *member = json_array_get(members, i);
+        TRY(!is_blank(reader, member) ||
+            reader_fail(reader, member,
+                        "a struct's members are still " MANIFEST_BLANK "; list them in order, as arguments are"));
+        TRY(read_argument(reader, member, context, &argument->members[i]));
     }
     return reader_expr(reader, node, "alignment", context.names, &argument->scalar);
 }

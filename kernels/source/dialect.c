@@ -100,6 +100,20 @@ static bool includes(const source *source, const char *name) {
     return false;
 }
 
+static bool own_files_contain(const source *source, const char *part) {
+    bool is_found = false;
+    for (size_t i = 0; i <= source->header_count; i++) {
+        header file = source_file(source, i);
+        is_found |= !file.library && strstr(file.content, part);
+    }
+    return is_found;
+}
+
+/* <cuda.h> is no sign of it: most files that include it call nothing there, and not every toolkit has its stub. */
+static bool calls_driver(const source *source) {
+    return own_files_contain(source, "cuTensorMapEncode") && !own_files_contain(source, "GetDriverEntryPoint");
+}
+
 void dialect_append_libraries(const source *source, text *out) {
     static const char *const libraries[][2] = {
         {"cublas_v2.h", "cublas"},  {"cublasLt.h", "cublasLt"}, {"cusolverDn.h", "cusolver -lcublas"},
@@ -110,4 +124,5 @@ void dialect_append_libraries(const source *source, text *out) {
             text_printf(out, " -l%s", libraries[i][1]);
         }
     }
+    text_append(out, calls_driver(source) ? " -lcuda" : "");
 }

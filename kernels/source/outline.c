@@ -23,7 +23,9 @@ typedef struct {
     bool is_scope;   /* A namespace or a class. */
     bool is_settled; /* Its name is final: base classes, initialisers or a return type follow. */
     const char *start;
+    cpp_token path; /* The latest word, with the scopes that qualify it. */
     cpp_token name;
+    cpp_token qualifier; /* Of a function's name: the `a::b` of `void a::b::f()`. */
     cpp_token template_opening;
     cpp_token opening;
 } statement;
@@ -125,11 +127,20 @@ static bool open_block(walker *walker, cpp_token brace) {
 
     bool may_name = !opened.in_function && !head->has_assignment && walker->block_depth < MAX_DEPTH;
     bool is_function = may_name && head->has_call;
+    if (is_function && head->qualifier.length > 0) {
+        TRY(opened.scope = scope_inside(walker, opened.scope, head->qualifier));
+    }
     if (is_function) {
         function_definition added = {
-            head->name,        opened.scope, head->start,     head->template_opening,
-            head->opening,     brace,        head->is_kernel, head->has_execution_space,
-            .launches = false,
+            .name = head->name,
+            .scope = opened.scope,
+            .start = head->start,
+            .declarator = head->qualifier.length > 0 ? head->qualifier.start : head->name.start,
+            .template_opening = head->template_opening,
+            .opening = head->opening,
+            .body = brace,
+            .is_kernel = head->is_kernel,
+            .has_execution_space = head->has_execution_space,
         };
         TRY(array_push(&walker->result->functions, added, walker->err));
         opened.function = walker->result->functions.count;
@@ -216,11 +227,41 @@ static bool visit_declarator(walker *walker, cpp_token previous, cpp_token *at) 
     return add_constant(walker, is_type ? CONSTANT_TYPE : CONSTANT_VARIABLE, name, first.start, cpp_end(last));
 }
 
+/* Of `typedef unsigned long size;`. One with a body, an array, a function or several names is passed over. */
+static bool visit_typedef(walker *walker, cpp_token *at) {
+    cpp_token first = cpp_next(*at);
+    cpp_token last = first;
+    cpp_token name = cpp_next(first);
+    for (int count = 0; !cpp_is(cpp_next(name), ";"); count++) {
+        last = cpp_is(name, "<") ? cpp_closing(name) : name;
+        if (last.kind == CPP_END || last.kind == CPP_DIRECTIVE || cpp_among(last, "; , ( [ {") ||
+            count > MAX_VALUE_TOKENS) {
+            return true;
+        }
+        name = cpp_next(last);
+    }
+    if (first.kind != CPP_WORD || name.kind != CPP_WORD) {
+        return true;
+    }
+    *at = name;
+    return add_constant(walker, CONSTANT_TYPE, name, first.start, cpp_end(last));
+}
+
+/* Follows the `a::b::` before a word. */
+static void follow_qualifier(statement *head, cpp_token previous, cpp_token word) {
+    if (cpp_is(previous, "::") && head->path.length > 0 && cpp_end(head->path) == previous.start) {
+        head->path.length = (size_t)(cpp_end(word) - head->path.start);
+    } else {
+        head->path = word;
+    }
+}
+
 static void visit_word(statement *head, cpp_token previous, cpp_token word) {
     head->is_constant |= cpp_among(word, "const constexpr");
     head->is_kernel |= cpp_is(word, "__global__");
     head->has_execution_space |= cpp_among(word, "__global__ __device__ __host__");
     head->is_enum |= cpp_is(word, "enum");
+    follow_qualifier(head, previous, word);
 
     bool may_name = head->is_scope && !head->has_call && !head->is_settled && !cpp_is(word, "final");
     if (may_name && cpp_is(previous, "::") && head->name.length > 0) {
@@ -231,11 +272,18 @@ static void visit_word(statement *head, cpp_token previous, cpp_token word) {
     head->is_scope |= cpp_among(word, "namespace struct class union");
 }
 
+static cpp_token qualifier_of(cpp_token path, cpp_token name) {
+    const char *colons = name.length > 0 && path.start ? memrchr(path.start, ':', path.length) : NULL;
+    path.length = colons ? (size_t)(colons - 1 - path.start) : 0;
+    return path;
+}
+
 /* A function's name stands before its last parentheses: earlier ones belong to macros. */
 static void visit_symbol(statement *head, cpp_token previous, cpp_token symbol) {
     if (cpp_is(symbol, "(") && !cpp_among(previous, CPP_ATTRIBUTES) && !head->is_settled) {
         head->has_call = true;
         head->name = previous.kind == CPP_WORD ? previous : (cpp_token){0};
+        head->qualifier = qualifier_of(head->path, head->name);
         head->opening = symbol;
     }
     head->has_assignment |= cpp_is(symbol, "=") && !cpp_is(previous, "operator");
@@ -265,6 +313,8 @@ static bool visit(walker *walker, cpp_token previous, cpp_token *at) {
         head->template_opening = *at;
         head->start = NULL;
         *at = cpp_closing(*at);
+    } else if (cpp_is(*at, "typedef")) {
+        return visit_typedef(walker, at);
     } else if (at->kind == CPP_WORD) {
         visit_word(head, previous, *at);
         return visit_declarator(walker, previous, at);

@@ -13,7 +13,7 @@
 typedef enum {
     CONSTANT_MACRO,    /* #define N 4 */
     CONSTANT_VARIABLE, /* constexpr int N = 4;  static const int N{4};  enum { N = 4 };  auto n = Int<4>{}; */
-    CONSTANT_TYPE      /* using T = float; */
+    CONSTANT_TYPE      /* using T = float;  typedef float T; */
 } constant_kind;
 
 typedef struct {
@@ -30,6 +30,7 @@ typedef struct {
     cpp_token name; /* Empty for an operator, and for a template's specialisation. */
     const char *scope;
     const char *start;          /* Of its specifiers: after any `template <...>` or `extern "C"`. */
+    const char *declarator;     /* Where its name starts, with the scopes of `void a::b::f()`. */
     cpp_token template_opening; /* The < of its template parameters, or an empty token. */
     cpp_token opening;          /* The ( of its parameters. */
     cpp_token body;             /* The { of its body. */

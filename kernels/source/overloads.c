@@ -29,7 +29,7 @@ static bool add_file(const char *content, const char *name, bool is_launcher, ov
 }
 
 static void append_result_type(const function_definition *function, text *out) {
-    cpp_token at = cpp_next((cpp_token){.start = function->start, .limit = function->name.start});
+    cpp_token at = cpp_next((cpp_token){.start = function->start, .limit = function->declarator});
     for (; !function->is_kernel && at.kind != CPP_END; at = cpp_next(at)) {
         text_printf(out, "%.*s ", cpp_among(at, "static inline extern") ? 0 : (int)at.length, at.start);
     }

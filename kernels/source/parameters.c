@@ -57,3 +57,10 @@ bool parameters_read(cpp_token opening, parameter_list *result, error *err) {
     }
     return true;
 }
+
+declared_parameter parameter_of_type(const char *spelling, size_t length) {
+    declared_parameter result = {0};
+    cpp_token before = {.start = spelling, .limit = spelling + length};
+    read_parameter(cpp_next(before), before.limit, &result);
+    return result;
+}

@@ -18,4 +18,7 @@ typedef ARRAY(declared_parameter) parameter_list;
 /* `opening` is the ( of a function's parameters or the < of a template's, or else empty. Free the items. */
 bool parameters_read(cpp_token opening, parameter_list *result, error *err);
 
+/* A parameter without a name, whose type has this spelling. */
+declared_parameter parameter_of_type(const char *spelling, size_t length);
+
 #endif

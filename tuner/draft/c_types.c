@@ -34,7 +34,17 @@ static const char *find_element(const char *spelling, size_t length) {
     return NULL;
 }
 
+static const char *const library_aliases[][2] = {
+    {"cuComplex", "float2"},        {"cuFloatComplex", "float2"},      {"cufftComplex", "float2"},
+    {"cuDoubleComplex", "double2"}, {"cufftDoubleComplex", "double2"}, {"cufftReal", "float"},
+    {"cufftDoubleReal", "double"},
+};
+
 c_type c_type_find(const char *spelling) {
+    for (size_t i = 0; i < COUNT_OF(library_aliases); i++) {
+        spelling = string_equal(spelling, library_aliases[i][0]) ? library_aliases[i][1] : spelling;
+    }
+
     size_t length = strlen(spelling);
     const char *element = find_element(spelling, length);
     if (element || length == 0 || !strchr("234", spelling[length - 1])) {

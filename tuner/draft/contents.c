@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "base/chars.h"
+#include "kernels/source/parameters.h"
 #include "kernels/source/sources.h"
 
 enum {
-    MAX_LISTED = 40
+    MAX_LISTED = 40,
+    MAX_ALIASES = 8 /* In a chain. */
 };
 
 bool function_mentions(const function_definition *function, cpp_token word) {
@@ -28,8 +30,49 @@ bool constant_integer(const constant_definition *constant, int64_t *result) {
     return is_number && *result <= INT32_MAX && end + strspn(end, "uUlL") == constant->value + constant->value_length;
 }
 
-static bool is_launcher(const function_definition *function) {
+/* Where an #if chooses, the last branch is the likeliest. A wrong guess fails the check of the kernel's arguments. */
+static const constant_definition *find_alias(const file_contents *contents, const char *name) {
+    for (size_t i = contents->constants.count; i-- > 0;) {
+        const constant_definition *alias = &contents->constants.items[i];
+        if (alias->kind != CONSTANT_VARIABLE && cpp_is(alias->name, name)) {
+            return alias;
+        }
+    }
+    return NULL;
+}
+
+c_type contents_find_type(const file_contents *contents, const char *spelling) {
+    c_type found = c_type_find(spelling);
+    const constant_definition *alias = find_alias(contents, spelling);
+    for (int depth = 0; !found.element && alias && depth < MAX_ALIASES; depth++) {
+        declared_parameter meant = parameter_of_type(alias->value, alias->value_length);
+        if (meant.pointer_depth > 0) {
+            break;
+        }
+        found = c_type_find(meant.type);
+        alias = find_alias(contents, meant.type);
+    }
+    return found;
+}
+
+static bool launches(const function_definition *function) {
     return function->launches && !function->is_kernel && function->name.length > 0 && !cpp_is(function->name, "main");
+}
+
+/* One that takes numbers alone is a program's own test: it has no way to be given a buffer. */
+static bool is_launcher(const file_contents *contents, const function_definition *function) {
+    parameter_list parameters = {0};
+    bool takes_memory = false;
+    if (launches(function) && parameters_read(function->opening, &parameters, &(error){0})) {
+        for (size_t i = 0; i < parameters.count; i++) {
+            const declared_parameter *parameter = &parameters.items[i];
+            bool is_plain =
+                contents_find_type(contents, parameter->type).element || c_type_is_supplied(parameter->type);
+            takes_memory |= parameter->pointer_depth > 0 || !is_plain;
+        }
+    }
+    free(parameters.items);
+    return takes_memory;
 }
 
 /* A function is defined after those that it calls, as a rule, so one pass does. */
@@ -38,7 +81,7 @@ static void mark_callers(file_contents *contents) {
     for (size_t i = 0; i < contents->functions.count; i++) {
         for (size_t j = 0; !functions[i].launches && !functions[i].has_execution_space && j < contents->functions.count;
              j++) {
-            functions[i].launches = is_launcher(&functions[j]) && function_mentions(&functions[i], functions[j].name);
+            functions[i].launches = launches(&functions[j]) && function_mentions(&functions[i], functions[j].name);
         }
     }
 }
@@ -100,7 +143,7 @@ static void describe_functions(const file_contents *contents, bool of_kernels, t
     size_t count = 0;
     for (size_t i = 0; i < contents->functions.count; i++) {
         const function_definition *function = &contents->functions.items[i];
-        if (of_kernels ? function->is_kernel && function->name.length > 0 : is_launcher(function)) {
+        if (of_kernels ? function->is_kernel && function->name.length > 0 : is_launcher(contents, function)) {
             append_item(&count, function->scope, function->name, out);
         }
     }
@@ -154,7 +197,7 @@ const function_definition *contents_choose(const file_contents *contents, const 
     size_t counts[2] = {0, 0};
     for (size_t i = 0; i < contents->functions.count; i++) {
         const function_definition *function = &contents->functions.items[i];
-        if (is_launcher(function) || (function->is_kernel && function->name.length > 0)) {
+        if (is_launcher(contents, function) || (function->is_kernel && function->name.length > 0)) {
             last[function->is_kernel] = function;
             counts[function->is_kernel]++;
         }

@@ -4,6 +4,7 @@
 
 #include "kernels/model/family.h"
 #include "kernels/source/outline.h"
+#include "tuner/draft/c_types.h"
 
 typedef struct {
     family *holder; /* Owns the text. */
@@ -23,6 +24,9 @@ void contents_describe(const file_contents *contents, text *out);
 
 /* The function with this name. With NULL, the file's only launcher, or else its only kernel. */
 const function_definition *contents_choose(const file_contents *contents, const char *name, error *err);
+
+/* As c_type_find, but it follows the names that the files give to types. */
+c_type contents_find_type(const file_contents *contents, const char *spelling);
 
 /* Whether the function's body has this word. */
 bool function_mentions(const function_definition *function, cpp_token word);

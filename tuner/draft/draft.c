@@ -8,6 +8,7 @@
 #include "kernels/manifest/manifest.h"
 #include "kernels/source/parameters.h"
 #include "tuner/draft/c_types.h"
+#include "tuner/draft/used_constants.h"
 
 #define BLANK "\"" MANIFEST_BLANK "\""
 #define GUESS "  // " MANIFEST_BLANK ": "
@@ -121,21 +122,14 @@ static bool add_name(draft *draft) {
     return true;
 }
 
-/* A template's type is drafted as float. A name that `using` or #define gives a type is followed. */
+/* A template's type is drafted as float. */
 static c_type type_of(const draft *draft, const declared_parameter *parameter) {
     for (size_t i = 0; i < draft->template_parameters.count; i++) {
         if (cpp_is(draft->template_parameters.items[i].name, parameter->type)) {
             return c_type_find("float");
         }
     }
-    c_type found = c_type_find(parameter->type);
-    for (size_t i = 0; !found.element && i < draft->contents->constants.count; i++) {
-        const constant_definition *alias = &draft->contents->constants.items[i];
-        if (cpp_is(alias->name, parameter->type) && !alias->is_conditional) {
-            found = c_type_find(name_of((cpp_token){.start = alias->value, .length = alias->value_length}, 0).text);
-        }
-    }
-    return found;
+    return contents_find_type(draft->contents, parameter->type);
 }
 
 static void add_buffer(draft *draft, const declared_parameter *parameter, const char *name) {
@@ -206,38 +200,6 @@ static bool add_arguments(draft *draft) {
     return ok;
 }
 
-/* Marks the function, and those that it names, in turn. */
-static void mark_reached(const file_contents *contents, size_t index, bool *reached) {
-    reached[index] = true;
-    for (size_t i = 0; i < contents->functions.count; i++) {
-        if (!reached[i] && function_mentions(&contents->functions.items[index], contents->functions.items[i].name)) {
-            mark_reached(contents, i, reached);
-        }
-    }
-}
-
-static bool is_inside(const constant_definition *constant, const function_definition *function) {
-    size_t length = strlen(function->scope);
-    return string_starts_with(constant->scope, function->scope) &&
-           cpp_equal(cpp_first(constant->scope + length), function->name);
-}
-
-static bool is_reached(const file_contents *contents, const constant_definition *constant, const bool *reached) {
-    bool is_local = false;
-    for (size_t i = 0; constant->kind != CONSTANT_MACRO && i < contents->functions.count; i++) {
-        if (is_inside(constant, &contents->functions.items[i]) && reached[i]) {
-            return true;
-        }
-        is_local |= is_inside(constant, &contents->functions.items[i]);
-    }
-    for (size_t i = 0; !is_local && i < contents->functions.count; i++) {
-        if (reached[i] && function_mentions(&contents->functions.items[i], constant->name)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool add_constant(draft *draft, const constant_definition *constant, int64_t present, map *listed) {
     text full = {0};
     short_name name = name_of(constant->name, 0);
@@ -257,21 +219,14 @@ static bool add_constant(draft *draft, const constant_definition *constant, int6
 }
 
 static bool add_constants(draft *draft) {
-    const file_contents *contents = draft->contents;
-    bool *reached = calloc(contents->functions.count, sizeof *reached);
-    TRY(reached || error_out_of_memory(draft->err));
-    mark_reached(contents, (size_t)(draft->function - contents->functions.items), reached);
-
+    used_constant_list used = {0};
     map listed = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && i < contents->constants.count; i++) {
-        const constant_definition *constant = &contents->constants.items[i];
-        int64_t present = 0;
-        bool is_candidate = constant_integer(constant, &present) && is_reached(contents, constant, reached);
-        ok = !is_candidate || add_constant(draft, constant, present, &listed);
+    bool ok = used_constants_find(draft->contents, draft->function, &used, draft->err);
+    for (size_t i = 0; ok && i < used.count; i++) {
+        ok = add_constant(draft, used.items[i].definition, used.items[i].value, &listed);
     }
     map_free(&listed);
-    free(reached);
+    free(used.items);
     return ok;
 }
 
@@ -301,6 +256,11 @@ static void append_object(const char *key, const text *members, text *out) {
     }
 }
 
+/* An object with a line for each member. */
+static void append_block(const char *key, const text *members, text *out) {
+    text_printf(out, members->length > 0 ? "  \"%s\": {\n%s\n  },\n" : "  \"%s\": {%s},\n", key, text_string(members));
+}
+
 static void append_body(const draft *draft, text *out) {
     text_append(out, GUESS "the sizes that you run.\n");
     append_object("shape", &draft->shape, out);
@@ -309,7 +269,7 @@ static void append_body(const draft *draft, text *out) {
     append_object("scalars", &draft->scalars, out);
 
     text_append(out, "\n" GUESS "the values to try. Take out what must not change.\n");
-    text_printf(out, "  \"parameters\": {\n%s\n  },\n", text_string(&draft->parameters));
+    append_block("parameters", &draft->parameters, out);
     append_object("default", &draft->defaults, out);
     if (draft->renames) {
         append_object("macros", &draft->macro_values, out);
@@ -318,7 +278,7 @@ static void append_body(const draft *draft, text *out) {
     }
 
     text_append(out, "\n  // A count is an expression of the shape. A role is input, output, inout or scratch.\n");
-    text_printf(out, "  \"buffers\": {\n%s\n  },\n", text_string(&draft->buffers));
+    append_block("buffers", &draft->buffers, out);
     text_append(out, draft->guesses_types ? GUESS "the template's types, and then the buffers'.\n" : "");
     text_printf(out, "  \"steps\": [\n    {\"%s\": \"%s\",%s \"args\": [%s]}\n  ],\n",
                 draft->function->is_kernel ? "kernel" : "call", text_string(&draft->name),

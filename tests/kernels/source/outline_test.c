@@ -41,6 +41,9 @@ static void every_form_of_constant_is_found_with_its_value(void **state) {
         {"static const unsigned A{4}; int const B = 1e-3;", "A=4;B=1e-3;"},
         {"enum Sizes : int { A = 1, B, C = A << 2 };", "A=1;C=A << 2;"},
         {"using T = cuda::std::array<float, 2>;", "T=cuda::std::array<float, 2>;"},
+        {"typedef float A; typedef unsigned long long B; typedef n::pair<int, 2> *C;",
+         "A=float;B=unsigned long long;C=n::pair<int, 2> *;"},
+        {"void n::S::f() { const int A = 1; } n::T g() { const int B = 2; }", "n::S::f::A=1;g::B=2;"},
         {"void f() { auto rows = cute::Int<128>{}; auto other = 5; }", "f::rows=128;"},
         {"namespace a::b { struct S : Base<1> { static constexpr int A = 1; }; }", "a::b::S::A=1;"},
         {"void f() { if (x) { const int A = 1; } g([&] { const int B = 2; }); } const int C = 3;",
@@ -61,6 +64,8 @@ static void what_only_looks_like_a_constant_is_passed_over(void **state) {
                                      "}\n"
                                      "// const int G = 1; \\\n const int H = 1;\n"
                                      "/* #define I 1 */ auto *s = R\"x(\n#define J \"1\n)\" const int K = 1;)x\";\n"
+                                     "typedef int L, M; typedef int N[2]; typedef int (*O)(int);\n"
+                                     "typedef struct { int p; } P; typedef;\n"
                                      "struct S { int get() const override { return '{'; } };"),
                         "");
 }
@@ -71,9 +76,9 @@ static void functions_are_told_from_their_attributes(void **state) {
         functions_of("namespace n { template <int N> __global__ void __launch_bounds__(N, 2) k(int *x) {} }\n"
                      "extern \"C\" { BOUNDS(2) __global__ void c() noexcept(true) {} }\n"
                      "struct alignas(16) S { S() : a(1) {} bool operator==(S) const { return 1; } };\n"
-                     "void declared(int); int sizes[] = {f(1)};\n"
+                     "void declared(int); int sizes[] = {f(1)}; __global__ void n::m::late(std::size_t) {}\n"
                      "auto run(struct S s) -> decltype(g(1)) { for (;;) { n::k<1><<<1, 1>>>(0); } }"),
-        "n::k!;c!;S::S;S::;run>;");
+        "n::k!;c!;S::S;S::;n::m::late!;run>;");
 }
 
 static void a_source_for_nvrtc_is_put_in_words_that_nvcc_takes(void **state) {

@@ -9,7 +9,7 @@
 
 #define KERNEL "__global__ void k(float *x) { x[threadIdx.x] = 1; }\n"
 
-static const char *write_source(const char *code, const char *members) {
+static const char *write_source_and_step(const char *code, const char *members, const char *step) {
     if (!compiler_exists(LANGUAGE_CUDA)) {
         skip();
     }
@@ -19,9 +19,13 @@ static const char *write_source(const char *code, const char *members) {
                test_json(test_format(
                    "{`format`: 1, `name`: `k`, `source`: `k.cu`, `parameters`: {`B`: [32]}, `shapes`: [{}], %s"
                    " `buffers`: {`x`: {`type`: `f32`, `count`: 64, `role`: `inout`}}, `reference`: `default`,"
-                   " `steps`: [{`kernel`: `k`, `grid`: 1, `block`: `B`, `args`: [`x`]}]}",
-                   members)));
+                   " `steps`: [%s]}",
+                   members, step)));
     return folder;
+}
+
+static const char *write_source(const char *code, const char *members) {
+    return write_source_and_step(code, members, "{`kernel`: `k`, `grid`: 1, `block`: `B`, `args`: [`x`]}");
 }
 
 static void assert_built_by(const char *compiler, const char *code, const char *members) {
@@ -209,6 +213,27 @@ static void an_export_builds_with_a_launcher_and_its_program(void **state) {
     assert_contains(build_export(write_slices_family("{}")), "--default-stream=per-thread");
 }
 
+static void a_launcher_that_makes_a_tensor_map_is_linked_with_the_driver(void **state) {
+    (void)state;
+    const char *folder = write_source_and_step(
+        "#include <cuda.h>\n__global__ void k(const __grid_constant__ CUtensorMap map) {}\n"
+        "void launch(float *x) { CUtensorMap map; cuuint64_t extent = 64; cuuint32_t box = 8, step = 1;\n"
+        "cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 1, x, &extent, &extent, &box, &step, {}, {}, {},"
+        " {});\nk<<<1, B>>>(map); }\n",
+        "`macros`: true,", "{`call`: `launch`, `args`: [`x`]}");
+    assert_exit(run_tuner("check", folder), 0);
+    assert_contains(build_export(folder), " -lcuda");
+}
+
+static void a_launcher_defined_outside_its_namespace_may_share_its_kernels_name(void **state) {
+    (void)state;
+    const char *folder = write_source_and_step(
+        "typedef double real;\nnamespace n { __global__ void k(real *x, int) {} cudaError_t k(real *x); }\n"
+        "cudaError_t n::k(real *x) { k<<<1, B>>>(x, 0); static_assert(sizeof(real) == 4); return cudaSuccess; }\n",
+        "`macros`: {`B`: `B`, `real`: `'float'`},", "{`call`: `n::k`, `args`: [`x`]}");
+    assert_exit(run_tuner("check", folder), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(ordinary_kernels_stay_on_nvrtc),
@@ -223,6 +248,8 @@ int main(void) {
         cmocka_unit_test(sass_comes_from_nvdisasm),
         cmocka_unit_test(an_export_builds_what_only_nvrtc_took_and_includes_libraries),
         cmocka_unit_test(an_export_builds_with_a_launcher_and_its_program),
+        cmocka_unit_test(a_launcher_that_makes_a_tensor_map_is_linked_with_the_driver),
+        cmocka_unit_test(a_launcher_defined_outside_its_namespace_may_share_its_kernels_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

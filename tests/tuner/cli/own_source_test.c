@@ -77,6 +77,63 @@ static void a_kernels_template_parameters_are_drafted_as_parameters(void **state
     assert_contains(draft, test_json("`out`: {`type`: `f64`"));
 }
 
+/* Gives the manifest. `chosen` may be NULL. */
+static const char *draft_of(const char *content, const char *chosen, const char *listing) {
+    const char *folder = test_folder();
+    const char *path = test_write(folder, "k.cu", content);
+    const char *family = test_format("%s/drafted", folder);
+    process_result drafted = chosen ? run_tuner("init", "--from", path, family, "--kernel", chosen)
+                                    : run_tuner("init", "--from", path, family);
+    assert_contains(assert_exit(drafted, 0).out, listing);
+    return test_read(test_format("%s/family.json", family));
+}
+
+static void a_draft_follows_the_names_of_types(void **state) {
+    (void)state;
+    const char *draft =
+        draft_of("typedef __nv_bfloat16 bf16; using weight = bf16; typedef std::uint64_t key; typedef float *row;\n"
+                 "typedef A B; typedef B A;\n"
+                 "#ifdef WIDE\ntypedef double real;\n#else\ntypedef float real;\n#endif\n"
+                 "__global__ void k(weight *w, key *keys, cufftComplex *z, real *r, row *rows, A *a, key seed) {}",
+                 NULL, "kernels    k\n");
+    static const char *const parts[] = {
+        "`w`: {`type`: `bf16`",    "`keys`: {`type`: `u64`", "`z`: {`type`: `f32`", "`r`: {`type`: `f32`",
+        "`rows`: {`type`: `TODO`", "`a`: {`type`: `TODO`",   "{`u64`: `seed`}",     "`parameters`: {},",
+    };
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        assert_contains(draft, test_json(parts[i]));
+    }
+}
+
+static void a_host_function_that_takes_no_memory_is_not_offered(void **state) {
+    (void)state;
+    const char *draft = draft_of("__global__ void k(float *x) {}\n"
+                                 "void run_test(int n, cudaStream_t stream) { k<<<n, 1, 0, stream>>>(0); }",
+                                 NULL, "launchers  none\n");
+    assert_contains(draft, test_json("{`kernel`: `k`"));
+}
+
+static void a_draft_keeps_to_its_functions_namespace(void **state) {
+    (void)state;
+    const char *draft = draft_of("constexpr int TILE = 2, STEP = 6;\n"
+                                 "__device__ int step() { return STEP; }\n"
+                                 "namespace v1 { constexpr int TILE = 4, OLD = 5; int pad() { return OLD; } }\n"
+                                 "namespace v2 { constexpr int TILE = 8; int pad() { return 0; }\n"
+                                 "struct Other { int step() { const int STEP = 7; return STEP; } }; }\n"
+                                 "__global__ void k(float *x) {}\n"
+                                 "void v2::launch(float *x) { k<<<TILE + pad(), step()>>>(x); }",
+                                 "launch", "launchers  v2::launch\n");
+    assert_contains(draft, test_json("{`STEP`: `STEP`, `v2::TILE`: `TILE`, `v2::Other::step::STEP`: `STEP_`}"));
+    assert_contains(draft, test_json("{`call`: `v2::launch`"));
+}
+
+static void a_struct_that_is_left_blank_is_named_as_such(void **state) {
+    (void)state;
+    const char *folder = write_family(
+        negate_manifest("{`steps`: [{`kernel`: `k`, `grid`: 1, `block`: 1, `args`: [{`struct`: [`TODO`]}]}]}"));
+    assert_contains(assert_exit(run_tuner("check", folder), 1).err, "a struct's members are still TODO");
+}
+
 static void a_file_with_no_obvious_choice_asks_for_one(void **state) {
     (void)state;
     const char *folder = test_folder();
@@ -180,6 +237,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_draft_of_the_only_launcher_is_sound_once_its_blanks_are_filled),
         cmocka_unit_test(a_kernels_template_parameters_are_drafted_as_parameters),
+        cmocka_unit_test(a_draft_follows_the_names_of_types),
+        cmocka_unit_test(a_host_function_that_takes_no_memory_is_not_offered),
+        cmocka_unit_test(a_draft_keeps_to_its_functions_namespace),
+        cmocka_unit_test(a_struct_that_is_left_blank_is_named_as_such),
         cmocka_unit_test(a_file_with_no_obvious_choice_asks_for_one),
         cmocka_unit_test(bench_times_what_is_right_and_names_what_is_not),
         cmocka_unit_test(a_patch_sets_each_constant_and_touches_nothing_else),
