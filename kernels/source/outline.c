@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     size_t block_depth; /* At the #if, to which each other branch goes back. */
     bool is_conditional;
+    cpp_token when;
     cpp_token unless;
 } condition;
 
@@ -65,8 +66,14 @@ static condition *current_condition(walker *walker) {
 static bool add_constant(walker *walker, constant_kind kind, cpp_token name, const char *value, const char *value_end) {
     const condition *around = current_condition(walker);
     constant_definition added = {
-        kind,           name, current_block(walker)->scope, value, (size_t)(value_end - value), around->is_conditional,
-        around->unless,
+        .kind = kind,
+        .name = name,
+        .scope = current_block(walker)->scope,
+        .value = value,
+        .value_length = (size_t)(value_end - value),
+        .is_conditional = around->is_conditional,
+        .when = around->when,
+        .unless = around->unless,
     };
     return array_push(&walker->result->constants, added, walker->err);
 }
@@ -83,6 +90,15 @@ static bool add_macro(walker *walker, cpp_token name) {
     return add_constant(walker, CONSTANT_MACRO, name, first.kind == CPP_END ? end : first.start, end);
 }
 
+/* The X of `#ifdef X`, or of an #if or #elif that opens with `defined X`. Else an empty token. */
+static cpp_token required_macro(cpp_token keyword) {
+    cpp_token at = cpp_next(keyword);
+    if (cpp_is(at, "defined")) {
+        return cpp_is(cpp_next(at), "(") ? cpp_next(cpp_next(at)) : cpp_next(at);
+    }
+    return cpp_is(keyword, "ifdef") ? at : (cpp_token){0};
+}
+
 /* `#ifndef X` and then `#define X`, which guards a header or gives a default, holds unless the caller steps in. */
 static void open_condition(walker *walker, cpp_token directive) {
     cpp_token keyword = cpp_enter(directive);
@@ -91,7 +107,8 @@ static void open_condition(walker *walker, cpp_token directive) {
     bool is_guard = tested.length > 0 && following.kind == CPP_DIRECTIVE && cpp_is(cpp_enter(following), "define") &&
                     cpp_equal(cpp_next(cpp_enter(following)), tested);
 
-    condition opened = is_guard ? *current_condition(walker) : (condition){.is_conditional = true, .unless = tested};
+    condition own = {.is_conditional = true, .when = required_macro(keyword), .unless = tested};
+    condition opened = is_guard ? *current_condition(walker) : own;
     opened.block_depth = walker->block_depth;
     walker->condition_depth++;
     *current_condition(walker) = opened;
@@ -103,7 +120,8 @@ static bool visit_directive(walker *walker, cpp_token directive) {
         open_condition(walker, directive);
     } else if (walker->condition_depth > 0 && cpp_among(keyword, "else elif")) {
         walker->block_depth = current_condition(walker)->block_depth;
-        *current_condition(walker) = (condition){walker->block_depth, .is_conditional = true};
+        *current_condition(walker) =
+            (condition){walker->block_depth, .is_conditional = true, .when = required_macro(keyword)};
     } else if (walker->condition_depth > 0 && cpp_is(keyword, "endif")) {
         walker->condition_depth--;
     }

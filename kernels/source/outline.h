@@ -23,7 +23,8 @@ typedef struct {
     const char *value; /* Points into the file. */
     size_t value_length;
     bool is_conditional; /* Under an #if that is not an include guard. */
-    cpp_token unless;    /* The macro of the innermost such #ifndef, or an empty token. */
+    cpp_token when;      /* The macro that the innermost such #if asks to be defined, or an empty token. */
+    cpp_token unless;    /* Likewise for an #ifndef. */
 } constant_definition;
 
 typedef struct {

@@ -35,9 +35,15 @@ static const char *find_element(const char *spelling, size_t length) {
 }
 
 static const char *const library_aliases[][2] = {
-    {"cuComplex", "float2"},        {"cuFloatComplex", "float2"},      {"cufftComplex", "float2"},
-    {"cuDoubleComplex", "double2"}, {"cufftDoubleComplex", "double2"}, {"cufftReal", "float"},
+    {"cuComplex", "float2"},
+    {"cuFloatComplex", "float2"},
+    {"cufftComplex", "float2"},
+    {"cuDoubleComplex", "double2"},
+    {"cufftDoubleComplex", "double2"},
+    {"cufftReal", "float"},
     {"cufftDoubleReal", "double"},
+    {"dim3", "uint3"},
+    {"clock_t", "long"},
 };
 
 c_type c_type_find(const char *spelling) {

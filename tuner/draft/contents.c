@@ -30,15 +30,23 @@ bool constant_integer(const constant_definition *constant, int64_t *result) {
     return is_number && *result <= INT32_MAX && end + strspn(end, "uUlL") == constant->value + constant->value_length;
 }
 
-/* Where an #if chooses, the last branch is the likeliest. A wrong guess fails the check of the kernel's arguments. */
-static const constant_definition *find_alias(const file_contents *contents, const char *name) {
-    for (size_t i = contents->constants.count; i-- > 0;) {
-        const constant_definition *alias = &contents->constants.items[i];
-        if (alias->kind != CONSTANT_VARIABLE && cpp_is(alias->name, name)) {
-            return alias;
-        }
+static bool defines_macro(const file_contents *contents, cpp_token name) {
+    bool is_defined = false;
+    for (size_t i = 0; name.length > 0 && i < contents->constants.count; i++) {
+        const constant_definition *macro = &contents->constants.items[i];
+        is_defined |= macro->kind == CONSTANT_MACRO && !macro->is_conditional && cpp_equal(macro->name, name);
     }
-    return NULL;
+    return is_defined;
+}
+
+/* Of an #if's branches, the one whose macro the files define, or else the last. `tuner check` finds a wrong guess. */
+static const constant_definition *find_alias(const file_contents *contents, const char *name) {
+    const constant_definition *found = NULL;
+    for (size_t i = 0; i < contents->constants.count && !(found && defines_macro(contents, found->when)); i++) {
+        const constant_definition *alias = &contents->constants.items[i];
+        found = alias->kind != CONSTANT_VARIABLE && cpp_is(alias->name, name) ? alias : found;
+    }
+    return found;
 }
 
 c_type contents_find_type(const file_contents *contents, const char *spelling) {
@@ -59,7 +67,7 @@ static bool launches(const function_definition *function) {
     return function->launches && !function->is_kernel && function->name.length > 0 && !cpp_is(function->name, "main");
 }
 
-/* One that takes numbers alone is a program's own test: it has no way to be given a buffer. */
+/* One that takes only numbers or the command line can be given no buffer: it is the program's own test. */
 static bool is_launcher(const file_contents *contents, const function_definition *function) {
     parameter_list parameters = {0};
     bool takes_memory = false;
@@ -68,7 +76,7 @@ static bool is_launcher(const file_contents *contents, const function_definition
             const declared_parameter *parameter = &parameters.items[i];
             bool is_plain =
                 contents_find_type(contents, parameter->type).element || c_type_is_supplied(parameter->type);
-            takes_memory |= parameter->pointer_depth > 0 || !is_plain;
+            takes_memory |= (parameter->pointer_depth > 0 || !is_plain) && !cpp_is(parameter->name, "argv");
         }
     }
     free(parameters.items);

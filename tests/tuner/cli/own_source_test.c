@@ -94,11 +94,16 @@ static void a_draft_follows_the_names_of_types(void **state) {
         draft_of("typedef __nv_bfloat16 bf16; using weight = bf16; typedef std::uint64_t key; typedef float *row;\n"
                  "typedef A B; typedef B A;\n"
                  "#ifdef WIDE\ntypedef double real;\n#else\ntypedef float real;\n#endif\n"
-                 "__global__ void k(weight *w, key *keys, cufftComplex *z, real *r, row *rows, A *a, key seed) {}",
+                 "#define HALF\n#if defined(BF16)\nusing X = bf16;\n#elif defined HALF\nusing X = half;\n#else\n"
+                 "using X = float;\n#endif\n"
+                 "__global__ void k(X *x, dim3 extent, weight *w, key *keys, cufftComplex *z, real *r, row *rows, A "
+                 "*a, key seed) {}",
                  NULL, "kernels    k\n");
     static const char *const parts[] = {
-        "`w`: {`type`: `bf16`",    "`keys`: {`type`: `u64`", "`z`: {`type`: `f32`", "`r`: {`type`: `f32`",
-        "`rows`: {`type`: `TODO`", "`a`: {`type`: `TODO`",   "{`u64`: `seed`}",     "`parameters`: {},",
+        "`w`: {`type`: `bf16`", "`keys`: {`type`: `u64`",  "`z`: {`type`: `f32`",
+        "`r`: {`type`: `f32`",  "`rows`: {`type`: `TODO`", "`a`: {`type`: `TODO`",
+        "{`u64`: `seed`}",      "`parameters`: {},",       "`x`: {`type`: `f16`",
+        "{`u32x3`: [",
     };
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         assert_contains(draft, test_json(parts[i]));
@@ -107,9 +112,10 @@ static void a_draft_follows_the_names_of_types(void **state) {
 
 static void a_host_function_that_takes_no_memory_is_not_offered(void **state) {
     (void)state;
-    const char *draft = draft_of("__global__ void k(float *x) {}\n"
-                                 "void run_test(int n, cudaStream_t stream) { k<<<n, 1, 0, stream>>>(0); }",
-                                 NULL, "launchers  none\n");
+    const char *draft =
+        draft_of("__global__ void k(float *x) {}\n"
+                 "void run_test(int n, char **argv, cudaStream_t stream) { k<<<n, 1, 0, stream>>>(0); }",
+                 NULL, "launchers  none\n");
     assert_contains(draft, test_json("{`kernel`: `k`"));
 }
 
