@@ -71,7 +71,7 @@ static bool fail_unanswered(const answer *answer, const tuner_search *search, er
     shape_format(family, &answer->shape, &shape);
     error_set(err, ERROR_NOT_FOUND, "%s has no winner that fits %s on %s, and its default does not: %s; %s",
               family->name, text_string(&shape), gpu->name ? gpu->name : "this GPU", why.message,
-              gpu->compute_capability ? "tune this shape" : "give the compute capability, or tune this shape");
+              gpu->compute_capability ? "tune this shape" : "give the compute capability (cc), or tune this shape");
     text_free(&shape);
     return error_blame(err, "shape");
 }
