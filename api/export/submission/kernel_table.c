@@ -68,7 +68,7 @@ static void describe_options(const specialized_source *specialized, json_t *opti
 
     text libraries = {0};
     dialect_append_libraries(&specialized->source, &libraries);
-    for (char *rest = libraries.data ? libraries.data + 1 : NULL; rest && *rest;) {
+    for (char *rest = libraries.length > 0 ? libraries.data + 1 : NULL; rest;) {
         json_array_append_new(nvcc_options, json_string(strsep(&rest, " ")));
     }
     text_free(&libraries);
