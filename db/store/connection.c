@@ -8,8 +8,9 @@ enum {
 
 static bool fail_full(store *store, error *err) {
     store->ran_out_of_room = true;
-    return error_set(err, ERROR_SYSTEM, "%s: the disk is full (its own, or that of $TMPDIR); what was stored is kept",
-                     store_path(store));
+    error_set(err, ERROR_SYSTEM, "%s: the disk is full (its own, or that of $TMPDIR); what was stored is kept",
+              store_path(store));
+    return error_blame(err, CONNECTION_FULL);
 }
 
 bool connection_fail(store *store, error *err) {

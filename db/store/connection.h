@@ -56,8 +56,9 @@ sqlite3_file *connection_file(sqlite3 *database);
 /* Replaces all of the target's content, in one transaction on each side. */
 bool connection_copy(store *source, store *target, error *err);
 
-/* The field of an error that says a file is damaged, or no database at all. */
+/* The field of an error that says a file is damaged, or no database at all; and of one that says its disk is full. */
 #define CONNECTION_DAMAGED "damaged"
+#define CONNECTION_FULL "full"
 
 /* Sets the error from the connection's last failure, and is false. */
 bool connection_fail(store *store, error *err);

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
@@ -136,7 +137,13 @@ static void a_server_refuses_what_does_not_fit_and_goes_on(void **state) {
     assert_status(post_results(server, workload_upload(1, 10)), 200);
 
     leave_room(disk, 256 * KIB);
+    const char *touches = "while :; do touch \"$1\"; echo touched; done"; /* As another connection's checkpoint does. */
+    process toucher = process_start((const char *[]){"sh", "-c", touches, "-", fixture_database(), NULL});
+    process_await(toucher, "touched");
     assert_contains(assert_status(post_results(server, large), 500), FULL);
+    kill(toucher.pid, SIGKILL);
+    process_finish(toucher);
+
     assert_contains(assert_status(http_get(server, "/v1/best/tile?n=1"), 200), "`match`:`exact`");
     assert_status(post_results(server, workload_upload(3, 10)), 200);
 

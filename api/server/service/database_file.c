@@ -30,6 +30,7 @@ store *database_file_open(const char *path, store_mode mode, error *err) {
     }
     if (!store) {
         err->code = ERROR_UNAVAILABLE;
+        err->field[0] = '\0';
     }
     return store;
 }
@@ -44,7 +45,9 @@ void database_file_review_error(const char *path, const struct stat *before, err
     bool has_changed = now.st_ino != before->st_ino || now.st_size != before->st_size ||
                        now.st_ctim.tv_sec != before->st_ctim.tv_sec || now.st_ctim.tv_nsec != before->st_ctim.tv_nsec;
     bool is_damaged = string_equal(err->field, CONNECTION_DAMAGED);
-    if (err->code == ERROR_SYSTEM ? is_damaged || has_changed : is_damaged && has_changed) {
+    if (string_equal(err->field, CONNECTION_FULL)) {
+        err->field[0] = '\0'; /* The cause is known, and any change was only a checkpoint. */
+    } else if (err->code == ERROR_SYSTEM ? is_damaged || has_changed : is_damaged && has_changed) {
         err->code = ERROR_UNAVAILABLE;
         err->field[0] = '\0';
     }
