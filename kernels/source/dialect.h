@@ -22,8 +22,10 @@ void dialect_append_for_nvcc(const char *content, text *out);
 /* Appends the content, with __device__ on each function that has no such word, as that option would have it. */
 bool dialect_append_as_device_code(const char *content, text *out, error *err);
 
-/* Appends " -lcublas" and the like, for the toolkit's libraries whose headers the source includes, and -lcuda for
- * tensor maps. */
+/*
+ * Appends " -lcublas" and the like, for the toolkit's libraries whose headers the source includes, and " -lcuda" if it
+ * makes a tensor map.
+ */
 void dialect_append_libraries(const source *source, text *out);
 
 #endif

@@ -59,7 +59,8 @@ function reportCard({at, body: {alarm, counts = {}, troubles = [], results = []}
     alarming.length > 0 && table([
       ["", result => badge(result.verdict, "bad")],
       ["Family", result => result.family],
-      ["Shape", result => result.reason === "range" ? pairs(result.shape) : shapeLink(result.family, result, result.l2)],
+      ["Shape", result =>
+        result.reason === "range" ? pairs(result.shape) : shapeLink(result.family, result, result.l2)],
       ["GPU", result => result.gpu],
       ["Before", result => duration(result.previous_time_us), "number"],
       ["Now", result => duration(result.time_us), "number"],

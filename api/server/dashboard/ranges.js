@@ -33,7 +33,8 @@ function map({x, y, configs, cells}) {
 
   const every = Math.ceil(x.values.length / MOST_LABELS);
   const ticks = x.values.filter((_, column) => column % every === 0).map((value, index) =>
-    styled(span("muted tick", number(value)), {gridColumn: `span ${Math.min(every, x.values.length - index * every)}`}));
+    styled(span("muted tick", number(value)),
+      {gridColumn: `span ${Math.min(every, x.values.length - index * every)}`}));
   const grid = element("div", {class: y ? "map" : "map line", role: "img", "aria-label": "Configurations by shape"},
     y && styled(span("muted", y.name), {gridColumn: "1 / -1"}),
     rows.toReversed().flat(), span("muted label", x.name), ticks);
