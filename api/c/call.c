@@ -104,15 +104,10 @@ static bool blame_scalars(const family *family, const value *scalars, error *err
 }
 
 /* Scalars reach nothing but arguments, so the new plan has the steps and the kernels of the old. */
-static bool apply_scalars(const checked_call *call, const variant *variant, workspace *workspace, error *err) {
+static bool rebuild_plan(const checked_call *call, const variant *variant, workspace *workspace, error *err) {
     const family *original = call->prepared->problem.family;
-    size_t count = original->scalar_count;
-    if (values_are_identical(call->scalars, workspace->plan ? workspace->scalars : original->scalars, count)) {
-        return true;
-    }
-
     family varied = *original;
-    memcpy(varied.scalars, call->scalars, count * sizeof(value));
+    memcpy(varied.scalars, call->scalars, original->scalar_count * sizeof(value));
     problem problem = call->prepared->problem;
     problem.family = &varied;
     plan *rebuilt = plan_build(&problem, &variant->config, &varied.steps, err);
@@ -120,11 +115,24 @@ static bool apply_scalars(const checked_call *call, const variant *variant, work
 
     rebuilt->family = original;
     executable_replace_plan(workspace->executable, rebuilt);
+    plan_free(workspace->plan);
+    workspace->plan = rebuilt;
+    return true;
+}
+
+static bool apply_scalars(const checked_call *call, const variant *variant, workspace *workspace, error *err) {
+    const problem *problem = &call->prepared->problem;
+    size_t count = problem->family->scalar_count;
+    if (values_are_identical(call->scalars, workspace->plan ? workspace->scalars : problem->family->scalars, count)) {
+        return true;
+    }
+
+    workspace->scalars[0] = value_float(NAN); /* No call has that, so after a failure none uses the plan as it is. */
     if (workspace->graph) {
         graph_forget_arguments(workspace->graph);
     }
-    plan_free(workspace->plan);
-    workspace->plan = rebuilt;
+    TRY((workspace->plan && plan_set_scalars(workspace->plan, problem, &variant->config, call->scalars)) ||
+        rebuild_plan(call, variant, workspace, err));
     memcpy(workspace->scalars, call->scalars, count * sizeof(value));
     return true;
 }

@@ -22,6 +22,9 @@ bool builder_spell(builder *builder, const expr *formula, text *out);
 /* Gives "-DNAME=VALUE", in the plan's memory. NULL on failure. */
 const char *builder_macro(builder *builder, const macro *given);
 
+/* Evaluates the formula of a scalar or a bool. */
+bool builder_value(builder *builder, plan_argument *argument);
+
 bool builder_pointer(builder *builder, const step_pointer *given, plan_pointer *result);
 
 /* Each evaluates one step, the first of any kind that does not nest, and says whether it has nothing to do. */

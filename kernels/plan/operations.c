@@ -53,23 +53,23 @@ bool builder_pointer(builder *builder, const step_pointer *given, plan_pointer *
     return true;
 }
 
-static bool evaluate_scalar(builder *builder, const step_argument *given, plan_argument *result) {
-    if (element_is_float(given->type)) {
-        result->scalar = value_float(0);
-        TRY(expr_real(given->scalar, builder->names, &result->scalar.real, builder->err));
-    } else {
-        result->scalar = value_int(0);
-        TRY(expr_integer(given->scalar, builder->names, &result->scalar.integer, builder->err));
+bool builder_value(builder *builder, plan_argument *argument) {
+    if (argument->kind == ARGUMENT_BOOL) {
+        bool truth = false;
+        TRY(builder_truth(builder, argument->formula, "bool", &truth));
+        argument->scalar = value_bool(truth);
+        argument->bits = truth;
+        return true;
     }
-    return element_encode(given->type, result->scalar, &result->bits, builder->err);
-}
 
-static bool evaluate_bool(builder *builder, const step_argument *given, plan_argument *result) {
-    bool truth = false;
-    TRY(builder_truth(builder, given->scalar, "bool", &truth));
-    result->scalar = value_bool(truth);
-    result->bits = truth;
-    return true;
+    if (element_is_float(argument->type)) {
+        argument->scalar = value_float(0);
+        TRY(expr_real(argument->formula, builder->names, &argument->scalar.real, builder->err));
+    } else {
+        argument->scalar = value_int(0);
+        TRY(expr_integer(argument->formula, builder->names, &argument->scalar.integer, builder->err));
+    }
+    return element_encode(argument->type, argument->scalar, &argument->bits, builder->err);
 }
 
 static bool evaluate_tensor(builder *builder, const step_argument *given, plan_argument *result) {
@@ -132,11 +132,10 @@ static bool evaluate_argument(builder *builder, const step_argument *given, plan
     case ARGUMENT_STRUCT:
         return evaluate_struct(builder, given, result);
     case ARGUMENT_SCALAR:
-        result->bytes = result->alignment = element_size(given->type);
-        return evaluate_scalar(builder, given, result);
     case ARGUMENT_BOOL:
-        result->bytes = result->alignment = sizeof(bool);
-        return evaluate_bool(builder, given, result);
+        result->bytes = result->alignment = given->kind == ARGUMENT_BOOL ? sizeof(bool) : element_size(given->type);
+        result->formula = given->scalar;
+        return builder_value(builder, result);
     case ARGUMENT_TENSOR_MAP:
         result->bytes = result->alignment = PLAN_TENSOR_MAP_BYTES;
         return evaluate_tensor(builder, given, result);

@@ -1,5 +1,7 @@
 #include "kernels/plan/plan.h"
 
+#include <string.h>
+
 #include "base/chars.h"
 #include "kernels/model/ranks.h"
 #include "kernels/plan/builder.h"
@@ -103,4 +105,29 @@ plan *plan_build(const problem *problem, const config *config, const step_list *
         return NULL;
     }
     return result;
+}
+
+static bool evaluate_again(builder *builder, const plan_argument *arguments, size_t count) {
+    const slot_set scalars = slot_range(SLOT_FIRST_SCALAR, FAMILY_MAX_SCALARS);
+    const slot_set locals = slot_range(EXPR_FIRST_LOCAL, EXPR_SLOT_COUNT - EXPR_FIRST_LOCAL);
+    for (const plan_argument *argument = arguments; argument < arguments + count; argument++) {
+        slot_set uses = argument->formula ? expr_uses(argument->formula) : 0;
+        TRY(!(uses & scalars) || (!(uses & locals) && builder_value(builder, (plan_argument *)argument)));
+        TRY(argument->member_count == 0 || evaluate_again(builder, argument->members, argument->member_count));
+    }
+    return true;
+}
+
+bool plan_set_scalars(plan *plan, const problem *problem, const config *config, const value *scalars) {
+    bindings names;
+    problem_bind(problem, config, &names);
+    memcpy(&names.slots[SLOT_FIRST_SCALAR], scalars, problem->family->scalar_count * sizeof *scalars);
+
+    error ignored;
+    builder state = {.plan = plan, .names = &names, .err = &ignored};
+    for (size_t i = 0; i < plan->steps.count; i++) {
+        const plan_launch *launch = &plan->steps.items[i].launch;
+        TRY(launch->argument_count == 0 || evaluate_again(&state, launch->arguments, launch->argument_count));
+    }
+    return true;
 }

@@ -86,6 +86,7 @@ typedef struct plan_argument {
     argument_kind kind;
     plan_pointer pointer;
     element_type type;
+    const expr *formula; /* Of a scalar or a bool. */
     value scalar;
     uint64_t bits; /* Of the scalar as a `type`. Hosts and GPUs are little-endian, so a narrow one is its start. */
     const plan_tensor *tensor;

@@ -10,20 +10,27 @@ import keyword
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
 from tuner._shapes import Layout
 from tuner._signature import Signature
-from tuner._torch import dtype_of, needs_gradient
+from tuner._torch import TORCH, dtype_of, needs_gradient
 
-# Each takes the inputs, the known dimensions and `out`. The first also takes the scalars.
+# It takes the inputs, the known dimensions, `out` and the scalars.
 Run = Callable[[tuple[Any, ...], dict[str, Any] | None, Any, dict[str, Any]], Any]
-Infer = Callable[[tuple[Any, ...], dict[str, Any] | None, Any], Layout]
+
+
+class Kernels(NamedTuple):
+    run: Run
+    run_if_warm: Run  # Gives None, and does nothing, unless the call is warm and PyTorch need not see it.
+    infer: Callable[[tuple[Any, ...], dict[str, Any] | None, Any], Layout]
+
 
 # An argument of such a name would collide in PyTorch's own functions, or not parse in a schema.
 _RESERVED = {"self", "cls", "ctx", "op", "func", "kernel", "keyset", "mode", "interpreter", "Ellipsis", "NoneType"}
+_OTHER_AUTOGRAD = torch._C.DispatchKeySet(torch._C.DispatchKey.AutogradOther)
 
 _library: Any = torch.library.Library("tuner", "IMPL")  # type: ignore[no-untyped-call]
 _naming = threading.Lock()
@@ -47,10 +54,9 @@ def _free_name(signature: Signature, family: str, suffix: str) -> str:
 
 
 class CustomOp:
-    def __init__(self, signature: Signature, family: str, run: Run, infer: Infer, *, takes_outputs: bool) -> None:
+    def __init__(self, signature: Signature, family: str, kernels: Kernels, *, takes_outputs: bool) -> None:
         self._signature = signature
-        self._run = run
-        self._infer = infer
+        self._kernels = kernels
         self._takes_outputs = takes_outputs
         self.has_gradient = False
 
@@ -70,8 +76,8 @@ class CustomOp:
             )
         self._definition.register_fake(self._call_on_fakes)
         self.overload = getattr(torch.ops.tuner, name).default
-        if self._mutated:
-            _library.impl(name, self._refuse_gradients, "AutogradCUDA", with_keyset=True)
+        for key in TORCH.autograd_keys:
+            _library.impl(name, self._call_before_autograd, key, with_keyset=True)
 
     def dispatch(self, arrays: dict[str, Any], keywords: Mapping[str, Any]) -> Any:
         """Takes and returns what `Op.call` does, with the dimensions and scalars together."""
@@ -120,28 +126,38 @@ class CustomOp:
             return None
         return outputs[0] if len(outputs) == 1 else tuple(outputs)
 
-    def _call(self, /, *tensors: Any, **keywords: Any) -> Any:
-        signature = self._signature
+    def _run(self, run: Run, tensors: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         inputs, out = self._split(tensors)
-        if keywords:
-            shape, scalars = self._given(signature.dimensions, keywords), self._given(signature.scalars, keywords)
-            result = self._run(inputs, shape, out, scalars)
-        else:
-            result = self._run(inputs, None, out, {})
+        if not keywords:
+            return run(inputs, None, out, {})
+        signature = self._signature
+        return run(inputs, self._given(signature.dimensions, keywords), out, self._given(signature.scalars, keywords))
+
+    def _without_mutated(self, result: Any) -> Any:
         if not self._mutated:
             return result
-        written = zip(signature.written, result if isinstance(result, tuple) else (result,), strict=True)
-        return self._returned([tensor for name, tensor in written if name in signature.outputs])
+        written = zip(self._signature.written, result if isinstance(result, tuple) else (result,), strict=True)
+        return self._returned([tensor for name, tensor in written if name in self._signature.outputs])
 
-    def _refuse_gradients(self, keyset: Any, /, *tensors: Any, **keywords: Any) -> Any:
-        """PyTorch would let a gradient pass through a mutated tensor as if it had not changed."""
-        if any(map(needs_gradient, tensors)):
+    def _call(self, /, *tensors: Any, **keywords: Any) -> Any:
+        return self._without_mutated(self._run(self._kernels.run, tensors, keywords))
+
+    def _call_before_autograd(self, keyset: Any, /, *tensors: Any, **keywords: Any) -> Any:
+        """A compiled graph's warm calls end here, since custom_op's own layers cost the host more than a launch."""
+        result = self._run(self._kernels.run_if_warm, tensors, keywords)
+        if result is not None:
+            return self._without_mutated(result)
+
+        keys_below = keyset & torch._C._after_autograd_keyset
+        if not self._mutated:  # custom_op's kernel for autograd serves every backend but ours.
+            return self.overload.redispatch(keys_below | _OTHER_AUTOGRAD, *tensors, **keywords)
+        if any(map(needs_gradient, tensors)):  # PyTorch would let it pass as if the tensor had not changed.
             raise ValueError(f"{self.overload} writes in place, so no argument may require a gradient")
         with torch._C._AutoDispatchBelowAutograd():
-            return self.overload.redispatch(keyset & torch._C._after_autograd_keyset, *tensors, **keywords)
+            return self.overload.redispatch(keys_below, *tensors, **keywords)
 
     def _call_on_fakes(self, /, *tensors: Any, **keywords: Any) -> Any:
         inputs, out = self._split(tensors)
-        layout = self._infer(inputs, self._given(self._signature.dimensions, keywords), out)
+        layout = self._kernels.infer(inputs, self._given(self._signature.dimensions, keywords), out)
         forms = () if self._takes_outputs else layout.outputs.values()
         return self._returned([tensors[0].new_empty(form.extents, dtype=dtype_of(form)) for form in forms])

@@ -153,6 +153,9 @@ class Op:
         result = None if self._warm is None else self._warm.run_unless_intercepted(inputs, shape, out, scalars)
         return self._check_and_run(inputs, shape, out, scalars, may_dispatch=True) if result is None else result
 
+    def _run_if_warm(self, inputs: tuple[Any, ...], shape: Any, out: Any, scalars: dict[str, float]) -> Any:
+        return None if self._warm is None else self._warm.run_unless_intercepted(inputs, shape, out, scalars)
+
     def _run_for_dispatcher(self, inputs: tuple[Any, ...], shape: Any, out: Any, scalars: dict[str, float]) -> Any:
         result = None if self._warm is None else self._warm.run(inputs, shape, out, scalars)
         return self._check_and_run(inputs, shape, out, scalars, may_dispatch=False) if result is None else result
@@ -236,17 +239,12 @@ class Op:
         return self._signatures.get(device) or self._signatures.setdefault(device, self._read_signature(device))
 
     def _custom_op(self, takes_outputs: bool) -> "CustomOp":
-        from tuner._custom_op import CustomOp
+        from tuner._custom_op import CustomOp, Kernels
 
         signature = self._signatures[None]
         with self._lock:
             key = (signature.digest, takes_outputs)
             if key not in self._custom_ops:
-                self._custom_ops[key] = CustomOp(
-                    signature,
-                    self.family,
-                    self._run_for_dispatcher,
-                    self._infer_for_dispatcher,
-                    takes_outputs=takes_outputs,
-                )
+                kernels = Kernels(self._run_for_dispatcher, self._run_if_warm, self._infer_for_dispatcher)
+                self._custom_ops[key] = CustomOp(signature, self.family, kernels, takes_outputs=takes_outputs)
             return self._custom_ops[key]

@@ -21,6 +21,7 @@ class Torch:
     name = "torch.Tensor"
     array_type: type = torch.Tensor
     is_immutable = False
+    autograd_keys: tuple[str, ...] = ("AutogradCUDA",)
 
     def device(self, array: Any, name: str) -> int:
         if array.layout != torch.strided or array.is_nested:

@@ -70,6 +70,41 @@ static void scalars_hold_for_one_call(void **state) {
     assert_fails(TUNER_ERROR_INVALID, "did you mean \"addend\"?", tuner_run, plan, &call);
 }
 
+/* y = x + addend, and then twice y += `later`, which divides by the addend. */
+static void assert_follows_scalar(gpu_fixture *fixture, const char *later, float at_2, float at_4) {
+    const char *manifest = test_format(
+        "{`format`: 1, `name`: `twice`, `source`: `plumbing.cu`, `scalars`: {`addend`: 1.0}, `buffers`: {"
+        "  `x`: {`type`: `f32`, `count`: 1, `role`: `input`}, `y`: {`type`: `f32`, `count`: 1, `role`: `output`}},"
+        " `steps`: [{`kernel`: `add<1>`, `grid`: 1, `block`: 1, `args`: [`x`, `y`, {`f32`: `addend`}, {`i64`: 0}]},"
+        "  {`for`: `i`, `in`: `[1, 2]`, `steps`: [{`kernel`: `add<1>`, `grid`: 1, `block`: 1,"
+        "   `args`: [`y`, `y`, {`f32`: `%s`}, {`i64`: 0}]}]}], `reference`: [{`memset`: `y`}]}",
+        later);
+    tuner_plan *plan = prepare(fixture, write_family(manifest), NULL);
+    tuner_scalar addend = {"addend", TUNER_SCALAR_INTEGER, {0}};
+    tuner_call call = CALL(fixture->gpu.stream, fixture->x, fixture->y);
+    call.scalars = &addend;
+    call.scalar_count = 1;
+
+    const int addends[] = {2, 4, 0, 4, 2};
+    for (size_t i = 0; i < COUNT_OF(addends); i++) {
+        addend.value.integer = addends[i];
+        if (addends[i] == 0) {
+            assert_fails(TUNER_ERROR_INVALID, "with addend=0", tuner_run, plan, &call);
+            continue;
+        }
+        assert_succeeds(tuner_run, plan, &call);
+        assert_float_equal(float_at(fixture, fixture->y), addends[i] == 2 ? at_2 : at_4, 0);
+    }
+}
+
+static void formulas_follow_a_scalar_also_after_a_refused_call(void **state) {
+    assert_follows_scalar(open_gpu(state), "20 / addend", 2 + 10 + 10, 4 + 5 + 5);
+}
+
+static void a_formula_may_use_a_scalar_and_a_loops_variable(void **state) {
+    assert_follows_scalar(open_gpu(state), "20 * i / addend", 2 + 10 + 20, 4 + 5 + 10);
+}
+
 /* Such a plan runs as a graph of the library's own. */
 static void a_plan_of_many_launches_follows_its_buffers_and_scalars(void **state) {
     gpu_fixture *fixture = open_gpu(state);
@@ -198,6 +233,8 @@ int main(void) {
         TEST(the_winner_runs_where_it_is_legal_and_the_default_elsewhere),
         TEST(a_plan_outlasts_a_reload_and_the_next_one_is_new),
         TEST(scalars_hold_for_one_call),
+        TEST(formulas_follow_a_scalar_also_after_a_refused_call),
+        TEST(a_formula_may_use_a_scalar_and_a_loops_variable),
         TEST(a_plan_of_many_launches_follows_its_buffers_and_scalars),
         TEST(constants_are_set_at_each_call_on_each_stream),
         TEST(a_wrong_call_is_refused_and_queues_nothing),

@@ -27,6 +27,7 @@ def allocate_as_on_a_gpu(form):
 if not ON_GPU:
     _check_gpu = _torch.TORCH.gpu_number
     _torch.TORCH.gpu_number = lambda device, name: 0 if device.type == "cpu" else _check_gpu(device, name)
+    _torch.TORCH.autograd_keys += ("AutogradCPU",)
     _torch.TORCH.allocator = lambda form, device: lambda: allocate_as_on_a_gpu(form)
     _torch.TORCH.stream_getter = lambda device: lambda: driver_stream.value or 0
 

@@ -71,15 +71,19 @@ def test_writes_are_seen_by_the_compiler(add, replace, clear, dynamic):
 
 
 def test_a_compiled_call_may_write_over_its_input(add):
-    folder = pathlib.Path(add.family)
-
     def shift(memory):
-        tuner.run(folder, memory[:6], out=memory[1:])
+        tuner.run(add.family, memory[:6], out=memory[1:])
         return add(memory, out=memory)
 
     memory = integers(7, 4)
     expected = torch.cat([memory[:1], memory[:6] + 1]) + 1
     assert_equal([compiled(shift)(memory), memory], [expected, expected])
+
+
+@pytest.mark.skipif(torch.__version__ < "2.7", reason="its Dynamo cannot trace a Path")
+def test_a_compiled_call_takes_a_path(add):
+    folder, x = pathlib.Path(add.family), integers(6, 4)
+    assert_equal(compiled(lambda x: tuner.run(folder, x))(x), x + 1)
 
 
 def test_a_size_may_depend_on_data(add):
@@ -94,6 +98,29 @@ def test_an_op_that_writes_in_place_refuses_a_gradient(clear):
         clear.torch_op(y)
         with pytest.raises(ValueError, match="no argument may require a gradient"):
             clear.torch_op(y.requires_grad_())
+
+
+def test_a_warm_op_returns_and_refuses_what_a_cold_one_does(add, replace):
+    add, replace = (tuner.Results().op(each.family) for each in (add, replace))
+    for _ in range(2):
+        x, y = integers(6, 4), integers(6, 4)
+        assert_equal(add.torch_op(x, addend=3), x + 3)
+        assert add.torch_out_op(x, y) is None
+        version = y._version
+        assert_equal([replace.torch_op(x, y), y], [x + 1, x])
+        assert y._version > version
+
+        with pytest.raises(ValueError, match="no argument may require a gradient"):
+            replace.torch_op(x.requires_grad_(), y)
+        with pytest.raises(RuntimeError, match="no autograd formula"):
+            add.torch_op(x).sum().backward()
+
+
+def test_a_warm_op_ends_before_autograd(add, monkeypatch):
+    op, x = add.torch_op, integers(6, 4)
+    op(x)
+    monkeypatch.setattr(op, "redispatch", None)
+    assert_equal(op(x, addend=2), x + 2)
 
 
 def test_the_first_use_may_be_in_a_compiled_function():

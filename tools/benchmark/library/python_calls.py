@@ -4,6 +4,7 @@ python tools/benchmark/library/python_calls.py [--only host|qr]
 """
 
 import argparse
+import itertools
 import statistics
 import time
 from collections.abc import Callable, Mapping
@@ -51,6 +52,7 @@ def compare_host_times() -> None:
     image, matrices = torch.rand(2, 4, 16, 16, 3, device="cuda"), torch.randn(20, 32, 32, device="cuda")
     logits, scores, last = torch.randn(4, 16, 16, device="cuda"), x[:4], torch.arange(4, device="cuda")
     every_other, scan = x[::2], tuner.op("scan")
+    thresholds = itertools.cycle([0.25, 0.75])
     calls: dict[str, Call] = {
         "x * 2": lambda: x * 2,
         "scan(x)": lambda: scan(x),
@@ -60,7 +62,11 @@ def compare_host_times() -> None:
         "run('grayscale', image), folded": lambda: tuner.run("grayscale", image),
         "run('qr', matrices), two outputs": lambda: tuner.run("qr", matrices),
         "run('mask_iou', ...), three of each": lambda: tuner.run("mask_iou", logits, scores, last, threshold=0.5),
+        "the same, with a scalar that changes": lambda: tuner.run(
+            "mask_iou", logits, scores, last, threshold=next(thresholds)
+        ),
         "run('scan', x[::2]), with a copy": lambda: tuner.run("scan", every_other),
+        "x[::2].contiguous() * 2": lambda: every_other.contiguous() * 2,
         "torch.ops.tuner.scan(x)": partial(scan.torch_op, x),
     }
     times = medians_by_turns(calls, host_time_us, HOST_ROUNDS)
