@@ -36,7 +36,8 @@ __device__ float block_sum(float term) {
 
 // A block takes a row. Each thread holds its first HELD packs in registers, and reads any others twice.
 template <typename T, int BLOCK, int WIDTH, int HELD>
-__global__ void __launch_bounds__(BLOCK) rmsnorm(const T *x, const T *w, T *y, int cols, float eps) {
+__global__ void __launch_bounds__(BLOCK)
+    rmsnorm(const T *__restrict__ x, const T *__restrict__ w, T *__restrict__ y, int cols, float eps) {
     using P = Pack<T, WIDTH>;
     const int packs = cols / WIDTH;
     const P *in = reinterpret_cast<const P *>(x) + size_t(blockIdx.x) * packs;
@@ -54,6 +55,7 @@ __global__ void __launch_bounds__(BLOCK) rmsnorm(const T *x, const T *w, T *y, i
                 visit(i, held[k]);
             }
         }
+#pragma unroll 1
         for (int i = HELD * BLOCK + threadIdx.x; i < packs; i += BLOCK) {
             visit(i, in[i]);
         }
@@ -80,7 +82,7 @@ __global__ void __launch_bounds__(BLOCK) rmsnorm(const T *x, const T *w, T *y, i
 rmsnorm = tuner.Kernel(
     SOURCE,
     "rmsnorm<T, BLOCK, WIDTH, HELD>",
-    parameters={"BLOCK": [256, 64, 128, 512], "WIDTH": [1, 4, 8], "HELD": [1, 2, 3, 4]},
+    parameters={"BLOCK": [256, 32, 64, 128, 512], "WIDTH": [1, 4, 8], "HELD": [1, 2, 3, 4]},
     constraints=["cols % WIDTH == 0", "WIDTH <= (4 if dtype == 'f32' else 8)"],
     args={"x": "T[rows, cols]", "w": "T[cols]", "y": "out T[rows, cols]", "cols": "i32", "eps": "f32 = 1e-6"},
     shape={"dtype": {"choices": ["f32", "f16", "bf16"]}},

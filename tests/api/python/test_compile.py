@@ -80,7 +80,7 @@ def test_a_compiled_call_may_write_over_its_input(add):
     assert_equal([compiled(shift)(memory), memory], [expected, expected])
 
 
-@pytest.mark.skipif(torch.__version__ < "2.7", reason="its Dynamo cannot trace a Path")
+@pytest.mark.skipif(torch.__version__ < "2.8", reason="its Dynamo cannot trace a Path")
 def test_a_compiled_call_takes_a_path(add):
     folder, x = pathlib.Path(add.family), integers(6, 4)
     assert_equal(compiled(lambda x: tuner.run(folder, x))(x), x + 1)

@@ -114,7 +114,7 @@ def test_symbolic_sizes_stay_symbolic(write_family):
         y = op(x)
     sizes = {size.node.expr: value for size, value in zip(x.shape, (5, 7, 19), strict=True)}
     assert [size.node.expr.subs(sizes) for size in y.shape[:3]] == [5, 7, 3]
-    if torch.__version__ >= "2.7":  # Before that, sym_min guards on the order, and so compiles again.
+    if torch.__version__ >= "2.8":  # Before that, sym_min guards on the order, and so compiles again.
         assert y.shape[3].node.expr.subs(sizes) == 9
     assert y.dtype == torch.float16
 

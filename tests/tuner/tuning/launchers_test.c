@@ -170,6 +170,33 @@ static void an_exported_launcher_runs_with_either_default_stream(void **state) {
         " \"$2\" $(echo $flags | sed s/per-thread/legacy/) main.cu && ./a.out";
     assert_string_equal(assert_exit(run_program("sh", "-c", script, "-", folder, nvcc_path), 0).out, "0 1\n0 1\n");
 }
+
+static void a_launcher_may_call_the_driver_for_a_tensor_map(void **state) {
+    (void)state;
+    choose_gpu_and_nvcc();
+    const char *folder = write_slices_family("{`source`: `mapped.cu`, `parameters`: {`BOX`: [32, 64]}, `macros`: true,"
+                                             " `steps`: [{`call`: `add_half`, `args`: [`x`, `y`]}]}");
+    test_write(folder, "mapped.cu",
+               "#include <cuda.h>\n"
+               "__global__ void store(const __grid_constant__ CUtensorMap map, const float *x) {\n"
+               "    __shared__ alignas(128) float box[64];\n"
+               "    box[threadIdx.x] = x[threadIdx.x] + 0.5f;\n"
+               "    asm volatile(\"fence.proxy.async;\" ::: \"memory\");\n"
+               "    __syncthreads();\n"
+               "    asm volatile(\"cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%0, {0}], [%1];\"\n"
+               "                 \"cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;\"\n"
+               "                 :: \"l\"(&map), \"r\"(unsigned(__cvta_generic_to_shared(box))) : \"memory\");\n"
+               "}\n"
+               "void add_half(const float *x, float *y) {\n"
+               "    CUtensorMap map;\n"
+               "    cuuint64_t extent = 64;\n"
+               "    cuuint32_t box = BOX, step = 1;\n"
+               "    cuTensorMapEncodeTiled(&map, CU_TENSOR_MAP_DATA_TYPE_FLOAT32, 1, y, &extent, &extent, &box,\n"
+               "                           &step, {}, {}, {}, {});\n"
+               "    store<<<1, 64>>>(map, x);\n"
+               "}\n");
+    assert_contains(assert_exit(run_tuner("tune", folder), 0).out, "1 ok, 1 wrong");
+}
 #endif
 
 int main(void) {
@@ -185,6 +212,7 @@ int main(void) {
         cmocka_unit_test(a_parameter_that_reaches_nothing_is_named_and_not_searched),
 #ifdef ON_REAL_GPU
         cmocka_unit_test(an_exported_launcher_runs_with_either_default_stream),
+        cmocka_unit_test(a_launcher_may_call_the_driver_for_a_tensor_map),
 #endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
