@@ -28,10 +28,21 @@ if TYPE_CHECKING:
 _SYMBOLIC_NUMBERS = ("SymInt", "SymFloat", "SymBool")
 
 
+def _is_torch_imported() -> bool:
+    return "torch" in sys.modules
+
+
+# What torch.compiler.assume_constant_result does. Dynamo would otherwise walk sys.modules while imports change it.
+_is_torch_imported._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
 def is_compiling() -> bool:
     """Whether Dynamo is tracing the caller."""
-    torch = sys.modules.get("torch")
-    return torch is not None and bool(torch.compiler.is_dynamo_compiling())
+    if not _is_torch_imported():
+        return False
+    import torch
+
+    return bool(torch.compiler.is_dynamo_compiling())
 
 
 def _read_scalar(signature: Signature, name: str, number: Any) -> Any:

@@ -123,6 +123,14 @@ def test_a_warm_op_ends_before_autograd(add, monkeypatch):
     assert_equal(op(x, addend=2), x + 2)
 
 
+def test_tracing_a_call_does_not_read_the_table_of_modules(add):
+    """Any import changes it, also while Dynamo walks it."""
+    torch.compiler.reset()
+    guards = torch._dynamo.explain(lambda x: add(x))(integers(6, 4)).out_guards
+    assert guards
+    assert not [guard.name for guard in guards if "modules" in guard.name]
+
+
 def test_the_first_use_may_be_in_a_compiled_function():
     script = """
 import tuner, torch
