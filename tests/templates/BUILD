@@ -28,3 +28,12 @@ c_test(
         "//tests/support:process",
     ],
 )
+
+c_test(
+    name = "qr_plans_test",
+    deps = [
+        "//kernels:manifest",
+        "//kernels:space",
+        "//tests/support:testing",
+    ],
+)
