@@ -23,22 +23,15 @@ static bool assert_current(const winner *shipped, void *context, error *err) {
     return true;
 }
 
-/* The H100 has not been tuned since `sum`'s clusters and the QR kernels last changed. Other winners answer there. */
-static bool awaits_tuning(const family *built_in, const shape *shape, const char *gpu) {
-    bool is_clusters = string_equal(built_in->name, "sum") && shape->values[1] == 0 && shape->values[0] <= 26214400;
-    return gpu == models[0] && (is_clusters || string_starts_with(built_in->name, "qr"));
-}
-
 static void assert_served(const family *built_in, const shape *shape, const char *gpu) {
     text typed = {0};
     shape_format(built_in, shape, &typed);
     json_t *answer = run_tuner_json("best", built_in->name, "--shape", test_keep(&typed), "--gpu", gpu);
-    bool is_tuned = !awaits_tuning(built_in, shape, gpu);
     const char *match = json_string_value(json_object_get(answer, "match"));
-    if (is_tuned ? !string_equal(match, "exact") : string_equal(match, "default")) {
+    if (!string_equal(match, "exact")) {
         fail_msg("%s is answered as %s on the %s: tune it, and export it", built_in->name, match, gpu);
     }
-    assert_int_equal(json_is_true(json_object_get(answer, "verified")), is_tuned);
+    assert_true(json_is_true(json_object_get(answer, "verified")));
     assert_true(json_is_false(json_object_get(answer, "stale")));
     json_decref(answer);
 }
