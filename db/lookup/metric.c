@@ -82,7 +82,7 @@ static int64_t total_loss(fitting *fitting) {
     return total;
 }
 
-/* Of so many tries, one gains a little by chance. So it must gain a tenth, and a thousandth at each shape. */
+/* Of so many tries, one gains a little by chance. So it must gain a twentieth, and a thousandth at each shape. */
 static void try_weights(fitting *fitting, size_t dimension, int32_t scale, int32_t multiple, int32_t ragged_gap,
                         int64_t to_beat) {
     int32_t *own = fitting->weights + dimension * TUNER_WEIGHT_COUNT;
@@ -93,17 +93,21 @@ static void try_weights(fitting *fitting, size_t dimension, int32_t scale, int32
     own[TUNER_RAGGED_GAP] = ragged_gap;
 
     int64_t loss = total_loss(fitting);
-    if (loss < fitting->loss && loss < to_beat - to_beat / 10 - (int64_t)MIN(fitting->count, MOST_PREDICTED)) {
+    if (loss < fitting->loss && loss < to_beat - to_beat / 20 - (int64_t)MIN(fitting->count, MOST_PREDICTED)) {
         fitting->loss = loss;
     } else {
         memcpy(own, before, sizeof before);
     }
 }
 
-static void fit_multiple(fitting *fitting, size_t dimension) {
+/* Off a line, shapes are so sparse that the nearest of the same kind may be too far to be the better guide. */
+static void fit_multiple(fitting *fitting, size_t dimension, bool is_line) {
     int64_t to_beat = fitting->loss;
     for (int32_t multiple = 2; multiple <= LARGEST_MULTIPLE; multiple *= 2) {
         try_weights(fitting, dimension, TUNER_UNIT_SCALE, multiple, 4 * TUNER_OCTAVE, to_beat);
+        if (!is_line) {
+            try_weights(fitting, dimension, TUNER_UNIT_SCALE, multiple, TUNER_OCTAVE, to_beat);
+        }
     }
 }
 
@@ -116,18 +120,25 @@ static void fit_scale(fitting *fitting, size_t dimension) {
     }
 }
 
-/* A dimension that is the same everywhere, or always equal to an earlier one, has nothing to fit. */
-static bool is_free(const fitting *fitting, size_t dimension) {
-    bool varies = false;
+/* A dimension that is the same everywhere has nothing to fit. */
+static bool varies(const fitting *fitting, size_t dimension) {
+    bool differs = false;
+    for (size_t i = 0; i < fitting->count; i++) {
+        differs |= fitting->shapes[i].shape[dimension] != fitting->shapes[0].shape[dimension];
+    }
+    return differs && !(fitting->exact >> dimension & 1U);
+}
+
+/* One that always equals an earlier one needs no scale, but lends that a second multiple, such as a tile's. */
+static bool has_own_scale(const fitting *fitting, size_t dimension) {
     unsigned differs_from = 0;
     for (size_t i = 0; i < fitting->count; i++) {
         const int64_t *shape = fitting->shapes[i].shape;
-        varies |= shape[dimension] != fitting->shapes[0].shape[dimension];
         for (size_t j = 0; j < dimension; j++) {
             differs_from |= (unsigned)(shape[j] != shape[dimension]) << j;
         }
     }
-    return varies && differs_from == (1U << dimension) - 1 && !(fitting->exact >> dimension & 1U);
+    return varies(fitting, dimension) && differs_from == (1U << dimension) - 1;
 }
 
 bool metric_fit(const timed_shape *shapes, size_t count, size_t dimension_count, unsigned exact, int32_t *weights,
@@ -147,15 +158,17 @@ bool metric_fit(const timed_shape *shapes, size_t count, size_t dimension_count,
     }
     fit->loss = total_loss(fit);
 
-    size_t free_count = 0;
+    size_t scale_count = 0;
     for (size_t i = 0; i < dimension_count; i++) {
-        if (is_free(fit, i)) {
-            free_count++;
-            fit_multiple(fit, i);
+        scale_count += has_own_scale(fit, i);
+    }
+    for (size_t i = 0; i < dimension_count; i++) {
+        if (varies(fit, i)) {
+            fit_multiple(fit, i, scale_count == 1);
         }
     }
-    for (size_t i = 0; free_count > 1 && i < dimension_count; i++) {
-        if (is_free(fit, i)) {
+    for (size_t i = 0; scale_count > 1 && i < dimension_count; i++) {
+        if (has_own_scale(fit, i)) {
             fit_scale(fit, i);
         }
     }

@@ -26,6 +26,7 @@ c_library(
         "store/history_test",
         "lookup/estimate_test",
         "lookup/lookup_test",
+        "lookup/metric_test",
         "store/pruning_test",
         "store/results_test",
         "store/store_test",
