@@ -79,10 +79,15 @@ static inline int32_t tuner_search_radius(const tuner_neighbours *around) {
 
 /* Of a shape within the search radius. */
 static inline void tuner_add_neighbour(tuner_neighbours *around, int32_t gap, const int32_t *losses) {
-    size_t at = around->count < TUNER_NEIGHBOURS ? around->count++ : TUNER_NEIGHBOURS - 1;
-    for (; at > 0 && around->gaps[at - 1] > gap; at--) {
-        around->gaps[at] = around->gaps[at - 1];
-        around->losses[at] = around->losses[at - 1];
+    size_t last = around->count < TUNER_NEIGHBOURS ? around->count++ : TUNER_NEIGHBOURS - 1;
+    size_t at = last;
+    around->gaps[last] = gap;
+    around->losses[last] = losses;
+    for (size_t i = last; i > 0; i--) { /* With no branch to mispredict. */
+        size_t moves = around->gaps[i - 1] > gap;
+        around->gaps[i] = around->gaps[i - moves];
+        around->losses[i] = around->losses[i - moves];
+        at -= moves;
     }
     around->gaps[at] = gap;
     around->losses[at] = losses;

@@ -27,8 +27,8 @@ static inline void tuner_offer(const tuner_search *search, const int32_t *place,
         if (gap >= radius) {
             return;
         }
-        gap += tuner_differences(place + 1, sample + 1, count - 1);
-        gap += gap < radius ? tuner_differences(place + count, sample + count, count) : 0;
+        gap += tuner_differences(place + 1, sample + 1, 1); /* That rules out most. */
+        gap += gap < radius ? tuner_differences(place + 2, sample + 2, TUNER_PLACE_WIDTH(count) - 2) : 0;
         if (gap < radius &&
             tuner_shares_exact_dimensions(search, model->winners.cells + (size_t)position * (count + 1))) {
             tuner_add_neighbour(around, gap, model->samples.losses + sample[TUNER_PLACE_WIDTH(count)]);
@@ -57,7 +57,8 @@ static inline int tuner_try_choice(tuner_search *search, const int32_t *place, i
     for (int32_t position = model->samples.first_winners[choice]; position >= 0;) {
         const int32_t *sample = model->samples.rows + (size_t)position * TUNER_SAMPLE_WIDTH(count);
         const int64_t *row = model->winners.cells + (size_t)position * (count + 1);
-        int32_t gap = tuner_gap(place, sample, count);
+        int32_t gap = tuner_differences(place, sample, 2);
+        gap += gap < least ? tuner_differences(place + 2, sample + 2, TUNER_PLACE_WIDTH(count) - 2) : 0;
         if (gap < least && tuner_shares_exact_dimensions(search, row) && tuner_vouches(search, row)) {
             nearest = row;
             least = gap;
@@ -72,9 +73,37 @@ static inline int tuner_try_choice(tuner_search *search, const int32_t *place, i
     return nearest && tuner_take(search, nearest, distance);
 }
 
-/* Tries the choices by what they are expected to lose, if a shape nearer than `limit` has timed more than one. */
-static inline int tuner_try_estimate(tuner_search *search, const tuner_model *model, int32_t limit) {
-    if (!model->samples.rows || limit <= 0) {
+/* A distance beyond which every gap is greater than this one, whatever the weights and the rounding. */
+static inline double tuner_distance_beyond(const int32_t *weights, size_t dimension_count, int32_t gap) {
+    int32_t least_scale = TUNER_UNIT_SCALE;
+    for (size_t i = 0; i < dimension_count; i++) {
+        int32_t scale = weights[i * TUNER_WEIGHT_COUNT + TUNER_SCALE];
+        least_scale = scale < least_scale ? scale : least_scale;
+    }
+    int32_t octaves = (gap * TUNER_UNIT_SCALE / least_scale + 32 * (int32_t)dimension_count) / TUNER_OCTAVE + 1;
+    return octaves < 63 ? (double)(INT64_C(1) << octaves) : 1e308;
+}
+
+/* Another model's times, `gap` away, count for more than the own one's nearest winner if they are clearly nearer. */
+static inline int tuner_may_borrow(tuner_search *search, const int32_t *weights, const int32_t *place, int32_t gap) {
+    size_t count = search->table->dimension_count;
+    gap += TUNER_OCTAVE / 8;
+    search->distance = tuner_distance_beyond(weights, count, gap);
+    search->only_looks = 1;
+    int has_winner = search->own && tuner_try_model(search, search->own);
+    search->only_looks = 0;
+    if (!has_winner) {
+        return 1;
+    }
+    int32_t own_place[TUNER_PLACE_WIDTH(16)] = {0};
+    tuner_place(search->row, weights, count, own_place);
+    search->row = NULL;
+    return gap < tuner_gap(place, own_place, count);
+}
+
+/* Tries the choices by what they are expected to lose, if a neighbour has timed more than one. */
+static inline int tuner_try_estimate(tuner_search *search, const tuner_model *model, int yields_to_own) {
+    if (!model->samples.rows) {
         return 0;
     }
     int32_t place[TUNER_PLACE_WIDTH(16)] = {0};
@@ -83,36 +112,24 @@ static inline int tuner_try_estimate(tuner_search *search, const tuner_model *mo
     tuner_place(search->shape, model->samples.weights, search->table->dimension_count, place);
     tuner_gather(search, place, &around);
 
-    int is_known = 0;
-    for (size_t i = 0; i < around.count; i++) {
-        is_known |= around.gaps[i] < limit && around.losses[i][2] != TUNER_LAST;
+    size_t known = 0;
+    while (known < around.count && around.losses[known][2] == TUNER_LAST) {
+        known++;
     }
+    if (known == around.count ||
+        (yields_to_own && !tuner_may_borrow(search, model->samples.weights, place, around.gaps[known]))) {
+        return 0;
+    }
+
     tuner_expectations expected;
-    expected.count = 0;
-    if (is_known) {
-        tuner_expect(&around, &expected);
-    }
+    search->source = model;
+    tuner_expect(&around, &expected);
     while (expected.count > 0) {
         if (tuner_try_choice(search, place, tuner_take_best(&expected) & INT32_MAX)) {
             return 1;
         }
     }
     return 0;
-}
-
-/* Another model's times count for more than the own one's nearest winner, if they are this much nearer. */
-static inline int32_t tuner_borrowing_limit(tuner_search *search, const tuner_model *other) {
-    search->only_looks = 1;
-    int has_winner = search->own && tuner_try_model(search, search->own);
-    search->only_looks = 0;
-    if (!has_winner) {
-        return INT32_MAX;
-    }
-    int32_t places[2][TUNER_PLACE_WIDTH(16)] = {{0}};
-    tuner_place(search->shape, other->samples.weights, search->table->dimension_count, places[0]);
-    tuner_place(search->row, other->samples.weights, search->table->dimension_count, places[1]);
-    search->row = NULL;
-    return tuner_gap(places[0], places[1], search->table->dimension_count) - TUNER_OCTAVE / 8;
 }
 
 /* The order in which other models are tried: the nearest SM count first, then as they are listed. */
@@ -139,7 +156,7 @@ static inline const tuner_model *tuner_next_similar(const tuner_search *search, 
 static inline int tuner_try_borrowing(tuner_search *search) {
     for (const tuner_model *other = tuner_next_similar(search, NULL); other;
          other = tuner_next_similar(search, other)) {
-        if (other->samples.rows && tuner_try_estimate(search, other, tuner_borrowing_limit(search, other))) {
+        if (tuner_try_estimate(search, other, 1)) {
             return 1;
         }
     }
@@ -167,7 +184,7 @@ static inline tuner_match tuner_walk(tuner_search *search) {
     if (own && tuner_try_exact(search, own)) {
         return TUNER_MATCH_EXACT;
     }
-    if (own && tuner_try_estimate(search, own, INT32_MAX)) {
+    if (own && tuner_try_estimate(search, own, 0)) {
         return TUNER_MATCH_NEAREST_SHAPE;
     }
     if (tuner_try_borrowing(search)) {
@@ -178,7 +195,7 @@ static inline tuner_match tuner_walk(tuner_search *search) {
     }
     for (const tuner_model *other = tuner_next_similar(search, NULL); other;
          other = tuner_next_similar(search, other)) {
-        if (tuner_try_estimate(search, other, INT32_MAX) || tuner_try_model(search, other)) {
+        if (tuner_try_estimate(search, other, 0) || tuner_try_model(search, other)) {
             return TUNER_MATCH_SIMILAR_GPU;
         }
     }

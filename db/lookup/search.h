@@ -28,7 +28,7 @@ typedef struct {
     const tuner_model *own; /* The stored model that was asked about, if any. */
     const tuner_needs *needs;
     int minds_alignment;
-    int only_looks; /* Whether a winner's choice is usable does not matter. */
+    int only_looks; /* For a winner within `distance`, whether its choice is usable or not. */
     int64_t volume;
     uint64_t unusable[4]; /* A bit for each of the first choices, once it is known not to fit. */
 
@@ -273,7 +273,8 @@ static inline void tuner_descend(tuner_search *search, tuner_rows rows, size_t c
         int64_t upper = rows.cells[(above < rows.count ? above : below - 1) * width + column];
         int64_t value = tuner_ratio(upper, wanted) <= tuner_ratio(lower, wanted) ? upper : lower;
         double reach = distance * tuner_ratio(value, wanted);
-        if ((exact && value != wanted) || (search->row && reach > search->distance * TUNER_DOUBT)) {
+        int is_limited = search->row || search->only_looks;
+        if ((exact && value != wanted) || (is_limited && reach > search->distance * TUNER_DOUBT)) {
             return;
         }
 

@@ -115,6 +115,9 @@ static inline tuner_value tuner_equal(tuner_value a, tuner_value b) {
     if (tuner_are_ints(a, b)) {
         return tuner_int(a.integer == b.integer);
     }
+    if (a.kind == TUNER_IS_STRING && b.kind == TUNER_IS_STRING) {
+        return tuner_int(strcmp(a.string, b.string) == 0);
+    }
     int equal = tuner_holds(tuner_less_equal(a, b)) && tuner_holds(tuner_less_equal(b, a));
     return tuner_after(a, tuner_after(b, tuner_int(equal)));
 }
@@ -271,6 +274,9 @@ static inline tuner_value tuner_floor_divide(tuner_value a, tuner_value b) {
 }
 
 static inline tuner_value tuner_cdiv(tuner_value a, tuner_value b) {
+    if (tuner_are_ints(a, b) && b.integer > 0 && (uint64_t)(a.integer | b.integer) <= INT32_MAX) {
+        return tuner_int((uint32_t)(a.integer + b.integer - 1) / (uint32_t)b.integer); /* Nearly always, and quick. */
+    }
     return tuner_are_ints(a, b) ? tuner_add(tuner_floor_divide(a, b), tuner_int(tuner_holds(tuner_modulo(a, b))))
                                 : tuner_negate(tuner_floor_divide(tuner_negate(tuner_to_float(a)), b));
 }
