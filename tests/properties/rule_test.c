@@ -129,10 +129,10 @@ static void compare_with_a_scan(rng *rng) {
             draw_evidence(rng, rows[i], evidence[i]);
         }
         model.evidence = evidence[0];
-        tuner_table table = table_of(DIMENSIONS, &model, 1);
-        table.exact_dimensions = number % 2 ? 2U : 0U;
 
         for (int i = 0; i < 100; i++) {
+            tuner_table table = table_of(DIMENSIONS, &model, 1);
+            table.exact_dimensions = number % 2 ? 2U : 0U;
             int64_t shape[DIMENSIONS];
             draw_shape(rng, large, shape);
             tuner_search search;
