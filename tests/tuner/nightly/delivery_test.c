@@ -1,9 +1,12 @@
 /* Nights that work for a server, which may be down. */
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "db/store/misses.h"
 #include "tests/tuner/nightly/fixture.h"
 
@@ -86,6 +89,43 @@ static void results_wait_on_disk_while_the_server_is_down(void **state) {
                         "1000 unchanged current US=100; 2000 unchanged current US=220; ");
     assert_string_equal(fixture_sql(fleet.database, ROW_COUNTS), "5 trials, 4 reports");
     assert_int_equal(waiting_files(fleet), 0);
+    served_stop(fleet.server);
+}
+
+/* Opens a named pipe for writing, once another process has opened it for reading. */
+static int await_reader(const char *path) {
+    int pipe_end = -1;
+    for (double deadline_s = clock_now_s() + 60; (pipe_end = open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC)) < 0;
+         usleep(20000)) {
+        assert_true(clock_now_s() < deadline_s);
+    }
+    return pipe_end;
+}
+
+/* A named pipe at the head of the outbox holds the night there, while the test acts as another task's uploader. */
+static void results_that_another_task_delivers_as_a_night_starts_are_not_measured_again(void **state) {
+    (void)state;
+    fleet fleet = fleet_create();
+    const char *folder = test_format("%s/state", fleet.local.folder);
+    served_stop(fleet.server);
+    assert_exit(run_tuner("nightly", FOR_SERVER(fleet), "--patience=100ms", "--state", folder), 1);
+    const char *waiting = test_format("%s/outbox/2.jsonl", folder);
+    assert_exit(run_program("sh", "-c", "mv \"$0\"/outbox/*.jsonl \"$1\"", folder, waiting), 0);
+    const char *copy = test_write(fleet.local.folder, "copy.jsonl", test_read(waiting));
+
+    fleet.server = serve_database(fleet.local, fleet.database, fleet.server.url);
+    const char *head = test_format("%s/outbox/1.jsonl", folder);
+    assert_int_equal(mkfifo(head, 0600), 0);
+    process running = start_tuner("nightly", FOR_SERVER(fleet), "--state", folder, "--json");
+    int pipe_end = await_reader(head);
+    unlink(head);
+    assert_exit(run_tuner("import", copy, "--server", fleet.server.url, token_option(fleet.local.folder)), 0);
+    unlink(waiting);
+    close(pipe_end);
+
+    assert_string_equal(summarize_report(assert_exit(process_finish(running), 0).out),
+                        "1000 unchanged current US=120; 2000 unchanged current US=220; ");
+    assert_string_equal(fixture_sql(fleet.database, ROW_COUNTS), "4 trials, 2 reports");
     served_stop(fleet.server);
 }
 
@@ -249,6 +289,7 @@ int main(void) {
         cmocka_unit_test(the_server_is_the_memory_of_a_host_that_keeps_no_database),
         cmocka_unit_test(a_pin_on_the_server_is_obeyed_and_kept_fresh),
         cmocka_unit_test(results_wait_on_disk_while_the_server_is_down),
+        cmocka_unit_test(results_that_another_task_delivers_as_a_night_starts_are_not_measured_again),
         cmocka_unit_test(a_server_that_restarts_during_the_night_gets_everything_once),
         cmocka_unit_test(what_a_killed_night_had_not_flushed_is_recovered),
         cmocka_unit_test(the_draft_of_a_killed_night_is_removed_and_that_of_another_is_kept),

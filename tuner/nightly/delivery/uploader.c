@@ -31,14 +31,13 @@ static bool deliver_file(const remote *server, const char *path, error *err) {
     return ok || (err->code != ERROR_UNAVAILABLE && error_prefix(err, "%s", path));
 }
 
-/* Oldest first. A file that the server refuses does not hold up the others. */
-static error deliver_all(const uploader *uploader) {
+error outbox_deliver(const remote *server, const char *state) {
     error failure = {0};
     glob_t waiting;
-    folder_match(state_outbox(uploader->state).text, "*.jsonl", &waiting, &failure);
+    folder_match(state_outbox(state).text, "*.jsonl", &waiting, &failure);
     for (size_t i = 0; i < waiting.gl_pathc && failure.code != ERROR_UNAVAILABLE; i++) {
         error err;
-        if (!deliver_file(uploader->server, waiting.gl_pathv[i], &err)) {
+        if (!deliver_file(server, waiting.gl_pathv[i], &err)) {
             failure = err;
         }
     }
@@ -68,7 +67,7 @@ static void serve(int channel, void *context) {
             finishing = channel_receive(channel, &message, sizeof message) > 0;
         }
 
-        error failure = deliver_all(uploader);
+        error failure = outbox_deliver(uploader->server, uploader->state);
         if (failing != (failure.code != ERROR_NONE)) {
             failing = !failing;
             log_change(uploader, &failure);

@@ -15,6 +15,9 @@ typedef struct {
     worker worker;
 } uploader;
 
+/* One round, in this process, oldest first. A refused file does not hold up the others. Gives the last failure. */
+error outbox_deliver(const remote *server, const char *state);
+
 bool uploader_start(uploader *uploader, error *err);
 
 /* Starts it if need be, waits until it has delivered all, and ends it. The rest stays in the outbox. */

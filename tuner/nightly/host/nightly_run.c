@@ -140,11 +140,12 @@ static bool flush_replica(void *replica, error *err) {
 static bool fill_replica(const nightly_run *nightly, const device_list *devices, const replica *replica,
                          miss_list *misses, error *err) {
     remote server = nightly_run_server_at_start(nightly);
-    if (!fetch_from_server(&server, devices, nightly->state, clock_now_s() + waiting_s(nightly), misses, err)) {
+    if (!fetch_from_server(&server, devices, replica, clock_now_s() + waiting_s(nightly), misses, err)) {
         TRY(err->code == ERROR_UNAVAILABLE);
         nightly_run_notify(nightly, "%s; going on from what it last said", err->message);
+        TRY(fetch_from_last_answer(devices, replica, err));
     }
-    return fetch_fill_replica(replica, devices, err);
+    return fetch_from_outbox(replica, err);
 }
 
 static bool run_on_replica(const nightly_run *nightly, scheduler_options options, replica *replica,
