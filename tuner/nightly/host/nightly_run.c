@@ -13,6 +13,7 @@
 #include "db/store/timestamp.h"
 #include "kernels/compile/compiler.h"
 #include "tuner/nightly/delivery/fetch.h"
+#include "tuner/nightly/delivery/replica.h"
 #include "tuner/nightly/delivery/uploader.h"
 #include "tuner/nightly/rendering.h"
 #include "tuner/nightly/state.h"
@@ -137,15 +138,24 @@ static bool flush_replica(void *replica, error *err) {
     return replica_flush(replica, err);
 }
 
-static bool fill_replica(const nightly_run *nightly, const device_list *devices, const replica *replica,
-                         miss_list *misses, error *err) {
+static bool fetch_results(const nightly_run *nightly, const device_list *devices, store *replica, miss_list *misses,
+                          error *err) {
     remote server = nightly_run_server_at_start(nightly);
-    if (!fetch_from_server(&server, devices, replica, clock_now_s() + waiting_s(nightly), misses, err)) {
+    if (!fetch_from_server(&server, devices, nightly->state, replica, clock_now_s() + waiting_s(nightly), misses,
+                           err)) {
         TRY(err->code == ERROR_UNAVAILABLE);
         nightly_run_notify(nightly, "%s; going on from what it last said", err->message);
-        TRY(fetch_from_last_answer(devices, replica, err));
+        TRY(fetch_from_last_answer(devices, nightly->state, replica, err));
     }
-    return fetch_from_outbox(replica, err);
+    return fetch_from_outbox(nightly->state, replica, err);
+}
+
+static bool fill_replica(const nightly_run *nightly, const device_list *devices, const replica *replica,
+                         miss_list *misses, error *err) {
+    store *store = store_open(replica->database.text, STORE_WRITE, err);
+    bool ok = store && fetch_results(nightly, devices, store, misses, err);
+    store_close(store);
+    return ok;
 }
 
 static bool run_on_replica(const nightly_run *nightly, scheduler_options options, replica *replica,
