@@ -100,12 +100,15 @@ static void try_weights(fitting *fitting, size_t dimension, int32_t scale, int32
     }
 }
 
-/* Off a line, shapes are so sparse that the nearest of the same kind may be too far to be the better guide. */
-static void fit_multiple(fitting *fitting, size_t dimension, bool is_line) {
+/*
+ * Over several dimensions, shapes are sparse. The nearest that is also a multiple may then be too far to be the better
+ * guide, so a smaller gap is tried too.
+ */
+static void fit_multiple(fitting *fitting, size_t dimension, bool is_sparse) {
     int64_t to_beat = fitting->loss;
     for (int32_t multiple = 2; multiple <= LARGEST_MULTIPLE; multiple *= 2) {
         try_weights(fitting, dimension, TUNER_UNIT_SCALE, multiple, 4 * TUNER_OCTAVE, to_beat);
-        if (!is_line) {
+        if (is_sparse) {
             try_weights(fitting, dimension, TUNER_UNIT_SCALE, multiple, TUNER_OCTAVE, to_beat);
         }
     }
@@ -164,7 +167,7 @@ bool metric_fit(const timed_shape *shapes, size_t count, size_t dimension_count,
     }
     for (size_t i = 0; i < dimension_count; i++) {
         if (varies(fit, i)) {
-            fit_multiple(fit, i, scale_count == 1);
+            fit_multiple(fit, i, scale_count != 1);
         }
     }
     for (size_t i = 0; scale_count > 1 && i < dimension_count; i++) {
